@@ -1,0 +1,30 @@
+"""Commands: `hmdp …` once installed, and the same under `flask …`."""
+
+import click
+from flask import Flask
+from flask.cli import ScriptInfo, run_command
+
+import hmdp
+from hmdp.cli import keys, serve, service_keys, sessions, setup, users
+
+COMMANDS = (
+    serve.serve,
+    setup.db,
+    setup.doctor,
+    setup.sms,
+    users.users,
+    sessions.sessions,
+    service_keys.services,
+    keys.keys,
+)
+
+
+def register_commands(app: Flask) -> None:
+    for command in COMMANDS:
+        app.cli.add_command(command)
+
+
+def main() -> None:
+    group = click.Group("hmdp", [run_command, *COMMANDS], help=hmdp.__doc__)
+    loader = ScriptInfo(create_app=lambda: hmdp.create_app(), load_dotenv_defaults=False)
+    group(prog_name="hmdp", obj=loader, auto_envvar_prefix="FLASK")

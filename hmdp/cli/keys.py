@@ -1,0 +1,57 @@
+"""`keys audit`"""
+
+import json
+import sys
+from typing import Any
+
+import click
+
+from hmdp.cli.support import need_real_redis, print_table, with_services
+from hmdp.flows import key_audit
+from hmdp.flows.key_report import TTL_BANDS
+from hmdp.i18n import translate
+from hmdp.services import Services
+from hmdp.store.health import if_allowed
+
+
+@click.group()
+def keys() -> None:
+    """Redis keys."""
+
+
+@keys.command()
+@click.option("--json", "as_json", is_flag=True, help="Print the report as JSON.")
+@click.option("--fix", is_flag=True, help="Restore TTLs and index entries on our own keys.")
+@with_services
+def audit(app: Services, as_json: bool, fix: bool) -> None:
+    """Walk Redis with SCAN, and report on every key. Exits 1 while a problem remains."""
+    need_real_redis(app)
+    with app.store.masters() as masters:
+        total = sum(if_allowed(master.dbsize) or 0 for master in masters.values())
+    hidden = not sys.stderr.isatty()
+    with click.progressbar(length=total, label="Keys", file=sys.stderr, hidden=hidden) as bar:
+        report = key_audit.run(app, fix, bar.update)
+    if as_json:
+        click.echo(json.dumps(report, indent=2))
+    else:
+        _print_report(report)
+    if any(finding["count"] > finding["fixed"] for finding in report["findings"]):
+        raise SystemExit(1)
+
+
+def _print_report(report: dict[str, Any]) -> None:
+    print_table(
+        ("NAMESPACE", "KEYS", "BYTES", *(translate("en", f"ttl.{band}") for band in TTL_BANDS)),
+        ((n["name"], n["count"], n["bytes"], *n["ttl"].values()) for n in report["namespaces"]),
+    )
+    click.echo(f"\n{report['keys']} keys, {report['bytes']} bytes.")
+    for unknown in report["notChecked"]:
+        click.echo(translate("en", f"unchecked.{unknown}"))
+    for finding in report["findings"]:
+        fixed = f", {finding['fixed']} fixed" if finding["fixed"] else ""
+        meaning = translate("en", f"finding.{finding['kind']}")
+        click.echo(f"\n{finding['kind']}: {finding['count']}{fixed}. {meaning}")
+        for example in finding["examples"]:
+            click.echo(f"  {example}")
+    if not report["findings"]:
+        click.echo("No problems found.")

@@ -1,0 +1,69 @@
+"""Commands for setting up: `db upgrade`, `doctor` and `sms test`."""
+
+import click
+
+from hmdp import database
+from hmdp.cli.support import with_services
+from hmdp.flows.delivery import code_message
+from hmdp.flows.doctor import examine
+from hmdp.i18n import DEFAULT_LANGUAGE
+from hmdp.phone import normalise
+from hmdp.services import Services
+from hmdp.sms import Verdict
+from hmdp.sms.providers import without_secrets
+from hmdp.store.codes import random_code
+
+_COLOURS = {"ok": "green", "note": "yellow", "problem": "red"}
+_USUAL_CURES = {
+    Verdict.INVALID_NUMBER: "Check the number.",
+    Verdict.NUMBER_LIMITED: "This number is at the provider's limit. Wait, or use another.",
+}
+
+
+@click.group()
+def db() -> None:
+    """The database."""
+
+
+@db.command()
+@with_services
+def upgrade(app: Services) -> None:
+    """Create or migrate our tables. The tutorial's own are never altered."""
+    database.upgrade()
+    click.echo("The database is up to date.")
+
+
+@click.command()
+@with_services
+def doctor(app: Services) -> None:
+    """Check the settings, the database and Redis."""
+    healthy = True
+    for result, text in examine(app):
+        click.echo(f"{click.style(result.ljust(7), fg=_COLOURS[result])} {text}")
+        healthy &= result != "problem"
+    if not healthy:
+        raise SystemExit(1)
+
+
+@click.group()
+def sms() -> None:
+    """SMS providers."""
+
+
+@sms.command()
+@click.argument("phone")
+@with_services
+def test(app: Services, phone: str) -> None:
+    """Send PHONE a real message through each provider. Its code logs nobody in."""
+    phone = normalise(phone, app.settings.regions)
+    message = code_message(app.settings, phone, random_code(), DEFAULT_LANGUAGE)
+    all_accepted = True
+    for name in app.providers.senders:
+        if error := app.providers.offer(name, message):
+            cure = error.cure or _USUAL_CURES.get(error.verdict, "See the provider's error codes.")
+            click.echo(f"{name}: {error.verdict} ({without_secrets(error.code, message)}). {cure}")
+            all_accepted = False
+        else:
+            click.echo(f"{name}: accepted")
+    if not all_accepted:
+        raise SystemExit(1)

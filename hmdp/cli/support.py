@@ -1,0 +1,58 @@
+"""What commands share."""
+
+from collections.abc import Callable, Iterable, Sequence
+from datetime import datetime
+from functools import wraps
+from typing import Any
+
+import click
+from flask.cli import with_appcontext
+
+from hmdp import database, services
+from hmdp.errors import NotFound, Refusal
+from hmdp.flows import accounts
+from hmdp.flows.accounts import Account
+from hmdp.i18n import translate
+from hmdp.phone import normalise
+from hmdp.redact import printable
+from hmdp.services import Services
+
+
+def with_services(command: Callable[..., None]) -> Callable[..., None]:
+    """Load the application, pass its services in, and turn refusals into plain errors."""
+
+    @with_appcontext
+    @wraps(command)
+    def run(**options: Any) -> None:
+        try:
+            with database.or_unavailable():
+                command(services.current(), **options)
+        except Refusal as refusal:
+            raise click.ClickException(translate("en", f"error.{refusal.message}")) from None
+
+    return run
+
+
+def need_real_redis(app: Services) -> None:
+    if not app.settings.redis_url:
+        raise click.ClickException(
+            "The embedded store lives inside the running server, where a command cannot reach it. "
+            "Use /admin, or set REDIS_URL."
+        )
+
+
+def account_of(app: Services, phone: str) -> Account:
+    if account := accounts.by_phone(normalise(phone, app.settings.regions)):
+        return account
+    raise NotFound("no_such_user")
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    lines = [list(header), *([printable(str(cell)) for cell in row] for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    for line in lines:
+        click.echo("  ".join(map(str.ljust, line, widths)).rstrip())
+
+
+def local_time(seconds: int) -> str:
+    return datetime.fromtimestamp(seconds).strftime("%Y-%m-%d %H:%M") if seconds else "-"

@@ -1,0 +1,172 @@
+"""A small SDK for other services. It speaks HTTP, and imports without Flask."""
+
+import json
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, Literal, Self
+
+import urllib3
+
+from hmdp.credentials import find_token
+
+__all__ = ["Client", "HmdpError", "NotLoggedIn", "Session", "Unavailable", "User"]
+
+
+class HmdpError(Exception):
+    """A refusal. `error_code` is the answer's `errorCode`."""
+
+    def __init__(
+        self,
+        error_code: str,
+        message: str,
+        retry_after: int | None = None,
+        attempts_left: int | None = None,
+    ) -> None:
+        super().__init__(error_code, message)
+        self.error_code = error_code
+        self.message = message
+        self.retry_after = retry_after
+        self.attempts_left = attempts_left
+
+    def __str__(self) -> str:
+        return f"{self.error_code}: {self.message}"
+
+
+class NotLoggedIn(HmdpError):
+    """The centre says that there is no live session. `error_code` says why."""
+
+
+class Unavailable(HmdpError):
+    """The centre is down, or something else answered. This says nothing of the session."""
+
+
+@dataclass(frozen=True)
+class User:
+    id: int
+    nick_name: str
+    icon: str
+
+
+@dataclass(frozen=True)
+class Session:
+    id: str
+    client: str
+    device: str
+    ip: str
+    login_at: datetime | None
+    last_seen_at: datetime | None
+
+
+class Client:
+    """Share one between threads: it keeps a pool of connections."""
+
+    def __init__(
+        self, url: str, service_key: str | None = None, *, timeout: float = 3, language: str = "zh"
+    ) -> None:
+        self._url = url.rstrip("/")
+        self._service_key = (service_key or "").strip()  # it often comes from a file
+        if not (self._service_key.isascii() and self._service_key.isprintable()):
+            raise ValueError("service_key has characters that no key has")
+        self._language = language
+        self._http = urllib3.PoolManager(timeout=timeout, retries=False, maxsize=32)
+
+    def send_code(self, phone: str, *, ip: str | None = None) -> int:
+        """Returns the cooldown in seconds. `ip` is the end user's, for the per-IP limits."""
+        return int(self._call("POST", "/user/code", body={"phone": phone}, ip=ip)["retryAfter"])
+
+    def login(
+        self,
+        phone: str,
+        code: str | None = None,
+        *,
+        password: str | None = None,
+        client: Literal["web", "app"] = "web",
+        remember: bool = False,
+        ip: str | None = None,
+    ) -> str:
+        """Returns the token."""
+        proof = {"code": code, "password": password}
+        body = {"phone": phone, **proof, "client": client, "remember": remember}
+        return str(self._call("POST", "/user/login", body=body, ip=ip)["data"])
+
+    def logout(self, token: str) -> None:
+        self._call("POST", "/user/logout", _well_formed(token))
+
+    def verify(self, token: str) -> User:
+        """Renews the session. Raises NotLoggedIn or Unavailable."""
+        match self._call("GET", "/auth/verify", _well_formed(token)):
+            case {"data": {"id": int(user_id), "nickName": str(nick_name), "icon": str(icon)}}:
+                return User(user_id, nick_name, icon)
+        raise Unavailable("unavailable", "The answer names no user")
+
+    def sessions(self, user_id: int) -> list[Session]:
+        return [
+            Session(
+                **{name: each[name] for name in ("id", "client", "device", "ip")},
+                login_at=_time(each.get("loginAt")),
+                last_seen_at=_time(each.get("lastSeenAt")),
+            )
+            for each in self._admin("GET", f"users/{user_id:d}/sessions")
+        ]
+
+    def kick(self, user_id: int) -> None:
+        self._admin("POST", f"users/{user_id:d}/kick")
+
+    def ban(self, user_id: int) -> None:
+        self._admin("POST", f"users/{user_id:d}/ban")
+
+    def unban(self, user_id: int) -> None:
+        self._admin("POST", f"users/{user_id:d}/unban")
+
+    def online_users(self) -> int:
+        return int(self._admin("GET", "stats")["onlineUsers"])
+
+    def close(self) -> None:
+        self._http.clear()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _admin(self, method: str, path: str) -> Any:
+        return self._call(method, f"/admin/api/{path}", self._service_key).get("data")
+
+    def _call(
+        self,
+        method: str,
+        path: str,
+        credential: str | None = None,
+        body: dict[str, Any] | None = None,
+        ip: str | None = None,
+    ) -> dict[str, Any]:
+        headers = {"Accept-Language": self._language}
+        if credential:
+            headers["Authorization"] = f"Bearer {credential}"
+        if ip:
+            headers["X-Forwarded-For"] = ip
+        try:
+            response = self._http.request(method, self._url + path, json=body, headers=headers)
+            answer = json.loads(response.data)
+        except (urllib3.exceptions.HTTPError, ValueError) as error:
+            raise Unavailable(
+                "unavailable", f"No usable answer ({type(error).__name__})"
+            ) from error
+        match answer:
+            case {"success": True} if response.status == 200:
+                return dict(answer)
+            case {"errorCode": str(code), "errorMsg": str(message)}:
+                kind = {401: NotLoggedIn, 500: Unavailable, 503: Unavailable}.get(response.status)
+                retry_after, attempts_left = answer.get("retryAfter"), answer.get("attemptsLeft")
+                raise (kind or HmdpError)(code, message, retry_after, attempts_left)
+        raise Unavailable("unavailable", f"HTTP {response.status} did not come from hmdp")
+
+
+def _well_formed(token: str) -> str | None:
+    # It came from an end user, and goes into a header.
+    return find_token(token, "")[0]
+
+
+def _time(text: str | None) -> datetime | None:
+    return datetime.fromisoformat(text) if text else None

@@ -1,0 +1,92 @@
+"""Every way a request is refused. `code` is the stable `errorCode` that clients see."""
+
+from typing import Any
+
+
+class Refusal(Exception):
+    """`message` names a text under `[error]` in the translations; `details` fill its gaps."""
+
+    code: str
+    status: int
+
+    def __init__(
+        self,
+        message: str | None = None,
+        *,
+        retry_after: int | None = None,
+        attempts_left: int | None = None,
+        field: str | None = None,
+        **details: Any,
+    ) -> None:
+        self.message = message or self.code
+        self.retry_after = retry_after
+        self.attempts_left = attempts_left
+        self.field = field
+        self.details = details
+        super().__init__(self.message)
+
+
+class InvalidRequest(Refusal):
+    code, status = "invalid_request", 400
+
+
+class InvalidPhone(Refusal):
+    code, status = "invalid_phone", 400
+
+
+class WeakPassword(Refusal):
+    code, status = "weak_password", 400
+
+
+class WrongCode(Refusal):
+    code, status = "wrong_code", 400
+
+
+class WrongPassword(Refusal):
+    code, status = "wrong_password", 400
+
+
+class PhoneTaken(Refusal):
+    code, status = "phone_taken", 409
+
+
+class RateLimited(Refusal):
+    code, status = "rate_limited", 429
+
+
+class Banned(Refusal):
+    code, status = "banned", 403
+
+
+class Forbidden(Refusal):
+    code, status = "forbidden", 403
+
+
+class SmsFailed(Refusal):
+    code, status = "sms_failed", 502
+
+
+class NotLoggedIn(Refusal):
+    """No live session. Its code is the reason why the session ended, when that is known."""
+
+    status = 401
+
+    def __init__(self, reason: str | None = None) -> None:
+        self.code = reason or "not_logged_in"
+        super().__init__()
+
+
+class NotFound(Refusal):
+    code, status = "not_found", 404
+
+
+class TooLarge(Refusal):
+    code, status = "too_large", 413
+
+
+class Unavailable(Refusal):
+    code, status = "unavailable", 503
+
+
+class InternalError(Refusal):
+    code, status = "internal_error", 500

@@ -1,0 +1,41 @@
+"""Tell a user by SMS of a login from a network that is new to the account."""
+
+from contextlib import suppress
+
+from sqlalchemy import select
+
+from hmdp.errors import RateLimited, Unavailable
+from hmdp.flows.accounts import Account
+from hmdp.flows.visitor import Visitor
+from hmdp.i18n import translate
+from hmdp.models import AuditEntry, db
+from hmdp.phone import to_e164
+from hmdp.services import Services
+from hmdp.sms import Message, Verdict
+
+
+def is_new_network(services: Services, user_id: int, visitor: Visitor) -> bool:
+    """Ask before the login is recorded. A first login has nothing to differ from."""
+    if not services.settings.new_ip_alert or visitor.network is None:
+        return False
+    logins = select(AuditEntry.id).where(
+        AuditEntry.user_id == user_id, AuditEntry.action == "login"
+    )
+    from_here = logins.where(AuditEntry.network == visitor.network)
+    return bool(db.session.scalar(select(logins.exists() & ~from_here.exists())))
+
+
+def send_alert(services: Services, account: Account, visitor: Visitor) -> None:
+    limits, site = services.limits, services.settings.site_name
+    text = translate(visitor.language, "sms.alert", site=site, address=visitor.address)
+    message = Message(to_e164(account.phone), "alert", text)
+
+    def deliver() -> None:
+        with suppress(RateLimited, Unavailable):
+            receipt = limits.charge([limits.alerts_to(account.id), limits.site_budget()])
+            if services.providers.deliver(message) in (None, Verdict.UNKNOWN):
+                services.stats.count("messages")
+            else:
+                limits.refund([limits.site_budget()], receipt)
+
+    services.outbox.submit(deliver)

@@ -1,0 +1,89 @@
+"""Audit every key in Redis, and mend our own on request."""
+
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from threading import Thread
+from typing import Any
+
+import orjson
+
+from hmdp.errors import RateLimited, Unavailable
+from hmdp.flows import adoption
+from hmdp.flows.key_report import Tally, shown_name
+from hmdp.services import Services
+from hmdp.store import keys
+from hmdp.store.key_walk import KeyFacts, Walk
+from hmdp.store.sessions import ref_of
+
+_SESSION_KEYS = (keys.SESSION, keys.SESSION_V2)
+
+
+def run(
+    services: Services, fix: bool = False, progress: Callable[[int], None] = lambda keys: None
+) -> dict[str, Any]:
+    tally = Tally()
+    with services.store.masters() as masters:
+        for master in masters.values():
+            walk = Walk(master)
+            for batch in walk:
+                for key in batch:
+                    tally.add(key)
+                    if fix and key.ttl_ms == -1 and key.declared and key.declared.type == key.type:
+                        _restore_ttl(services, key, key.declared)
+                        tally.fixed("no_ttl")
+                _check_index(services, batch, tally, fix)
+                progress(len(batch))
+            tally.unknowns |= walk.unknowns
+    report = tally.finish()
+    with suppress(Unavailable):  # a full Redis is when the report is needed most
+        ttl = keys.AUDIT_REPORT.ttl(services.settings)
+        services.store.call("SET", keys.AUDIT_REPORT(), orjson.dumps(report), "EX", ttl)
+    return report
+
+
+def start_in_background(services: Services) -> None:
+    running = keys.AUDIT_RUNNING
+    if not services.store.call("SET", running(), 1, "NX", "EX", running.ttl(services.settings)):
+        raise RateLimited("audit_running", retry_after=10)
+
+    def audit() -> None:
+        with suppress(Unavailable):  # already logged by the store
+            try:
+                run(services)
+            finally:
+                services.store.call("DEL", running())
+
+    Thread(target=audit, name="key-audit", daemon=True).start()
+
+
+def is_running(services: Services) -> bool:
+    return bool(services.store.call("EXISTS", keys.AUDIT_RUNNING()))
+
+
+def latest(services: Services) -> dict[str, Any] | None:
+    report: dict[str, Any] | None = orjson.loads(
+        services.store.call("GET", keys.AUDIT_REPORT()) or "null"
+    )
+    return report
+
+
+def _restore_ttl(services: Services, key: KeyFacts, declared: keys.Key) -> None:
+    ttl = declared.ttl(services.settings)
+    if declared in _SESSION_KEYS:
+        [session] = services.sessions.read([ref_of(key.name)])
+        if session and session.deadline:
+            ttl = min(session.idle, session.deadline - int(time.time()))
+    services.store.restore_ttl(key.name, ttl)
+
+
+def _check_index(services: Services, batch: list[KeyFacts], tally: Tally, fix: bool) -> None:
+    found = {ref_of(k.name): k for k in batch if k.declared in _SESSION_KEYS and k.type == "hash"}
+    if suspects := services.sessions.unindexed(list(found)):
+        time.sleep(0.05)  # a login or logout under way is between its two steps; look again
+        for session in services.sessions.unindexed([session.ref for session in suspects]):
+            tally.flag("unindexed", shown_name(found[session.ref]))
+            if fix:
+                with suppress(Unavailable):  # it stays in the report as not fixed
+                    adoption.restore_index_entry(services, session)
+                    tally.fixed("unindexed")

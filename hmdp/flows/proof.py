@@ -1,0 +1,72 @@
+"""Codes and passwords as proof. Every guess counts, on whichever route it arrives."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from hmdp import passwords
+from hmdp.errors import Banned, Unavailable, WrongCode, WrongPassword
+from hmdp.flows import accounts
+from hmdp.flows.accounts import Account
+from hmdp.flows.visitor import Visitor
+from hmdp.services import Services
+
+
+@contextmanager
+def using_code(
+    services: Services, phone: str, code: str, visitor: Visitor, field: str = "code"
+) -> Iterator[None]:
+    """Use a code up. If the work that it was for fails, it is put back for another try."""
+    limits = services.limits
+    at_phone, from_ip = limits.code_guesses_at(phone), limits.code_guesses_from(visitor.network)
+    receipt = limits.charge([from_ip], also_needs=[at_phone])
+    judged = services.codes.judge(phone, code, at_phone)
+    if judged.outcome == "none_pending":
+        # Only the address pays, or anyone could lock a number out for free.
+        raise WrongCode("expired_code", attempts_left=0, field=field)
+    if judged.outcome == "wrong":
+        message = "wrong_code_left" if judged.attempts_left else "burnt_code"
+        raise WrongCode(message, attempts_left=judged.attempts_left, field=field)
+    limits.refund([from_ip], receipt)
+    if judged.outcome == "limited":
+        raise limits.refusal([at_phone])
+    try:
+        yield
+    except Banned:
+        raise
+    except Exception:
+        with suppress(Unavailable):
+            services.codes.restore(phone, code, judged)
+        raise
+
+
+def check_password(
+    services: Services, phone: str, account: Account | None, password: str, visitor: Visitor
+) -> Account:
+    limits = services.limits
+    guesses = [limits.password_guesses_at(phone), limits.password_guesses_from(visitor.network)]
+    with services.passwords.turn():
+        receipt = limits.charge(guesses)
+        matches = services.passwords.matches(account.password if account else "", password)
+        if account is None or not matches:
+            raise WrongPassword
+        limits.refund(guesses, receipt)
+        stronger = passwords.is_outdated(account.password) and services.passwords.hash(password)
+    if stronger:
+        accounts.upgrade_hash(account, stronger)
+    return account
+
+
+@contextmanager
+def proving(
+    services: Services, account: Account, code: str | None, password: str | None, visitor: Visitor
+) -> Iterator[None]:
+    """Prove an account with a code sent to its phone, or else with its password."""
+    if code:
+        with using_code(services, account.phone, code, visitor):
+            yield
+    else:
+        try:
+            check_password(services, account.phone, account, password or "", visitor)
+        except WrongPassword:
+            raise WrongPassword("wrong_own_password") from None
+        yield

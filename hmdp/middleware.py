@@ -1,0 +1,152 @@
+"""Protect another WSGI or ASGI application with the session centre. Imports without Flask."""
+
+import asyncio
+import json
+from collections.abc import Awaitable, Callable, Iterable, Mapping, MutableMapping
+from dataclasses import dataclass
+from http import HTTPStatus
+from inspect import isawaitable
+from typing import Any, Generic, Literal, TypeVar
+from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
+
+from hmdp.client import Client, HmdpError, NotLoggedIn, User
+from hmdp.credentials import find_token
+from hmdp.i18n import choose_language, translate
+from hmdp.origins import SAFE_METHODS, is_cross_origin, origin_of
+
+__all__ = ["ASGIMiddleware", "Identity", "WSGIMiddleware"]
+
+Scope = MutableMapping[str, Any]
+Receive = Callable[[], Awaitable[Any]]
+Send = Callable[[Any], Awaitable[None]]
+Application = TypeVar("Application")
+IDENTITY = "hmdp.identity"
+
+
+@dataclass(frozen=True)
+class Identity:
+    """`user` is a `User` when `source` is "hmdp", and what `legacy` returned when "legacy"."""
+
+    user: User | Any
+    source: Literal["hmdp", "legacy"]
+
+
+@dataclass(frozen=True)
+class _Denial:
+    status: int
+    headers: list[tuple[str, str]]
+    body: bytes
+
+
+class _Guard(Generic[Application]):
+    def __init__(
+        self,
+        app: Application,
+        client: Client,
+        *,
+        public: Iterable[str] = (),
+        trusted_origins: Iterable[str] = (),
+        legacy: Callable[[Mapping[str, str]], Any] | None = None,
+    ) -> None:
+        """`public` paths are open; one that ends in `/*` opens all below it.
+
+        `legacy` checks the application's old login. It gets the headers, by lower-case name, and
+        returns its user or None. It is asked only when the centre answers `not_logged_in`.
+        """
+        if isinstance(public, str) or isinstance(trusted_origins, str):
+            raise TypeError("public and trusted_origins are lists")
+        self._app = app
+        self._client = client
+        self._public = frozenset(public)
+        self._public_prefixes = tuple(path[:-1] for path in self._public if path.endswith("/*"))
+        self._trusted_origins = frozenset(map(origin_of, trusted_origins))
+        self._legacy = legacy
+
+    def _is_public(self, path: str) -> bool:
+        is_below = path.startswith(self._public_prefixes) and ".." not in path.split("/")
+        return is_below or path in self._public
+
+    def _judge(self, is_write: bool, scheme: str, headers: Mapping[str, str]) -> Identity | _Denial:
+        token, in_cookie = find_token(headers.get("authorization", ""), headers.get("cookie", ""))
+        # Browsers add cookies by themselves, the old login's too, but never an Authorization token.
+        by_cookie = in_cookie or (token is None and "cookie" in headers)
+        if is_write and by_cookie and self._is_foreign(scheme, headers):
+            return _deny(403, "forbidden", headers, "cross_origin")
+        reason = "not_logged_in"
+        try:
+            if token:
+                return Identity(self._client.verify(token), "hmdp")
+        except NotLoggedIn as refusal:
+            reason = refusal.error_code
+        except HmdpError:
+            return _deny(503, "unavailable", headers)
+        if reason == "not_logged_in" and self._legacy and (user := self._legacy(headers)):
+            return Identity(user, "legacy")
+        return _deny(401, reason, headers)
+
+    def _is_foreign(self, scheme: str, headers: Mapping[str, str]) -> bool:
+        own_origin = origin_of(f"{scheme}://{headers.get('host', '')}")
+        fetch_site, origin = headers.get("sec-fetch-site"), headers.get("origin")
+        return is_cross_origin(fetch_site, origin, own_origin, self._trusted_origins)
+
+
+class WSGIMiddleware(_Guard[WSGIApplication]):
+    """The application finds an `Identity` in `environ["hmdp.identity"]`."""
+
+    def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+        if not self._is_public(environ.get("PATH_INFO", "")):
+            headers = {
+                name[5:].replace("_", "-").lower(): value
+                for name, value in environ.items()
+                if name.startswith("HTTP_")
+            }
+            is_write = environ["REQUEST_METHOD"] not in SAFE_METHODS
+            outcome = self._judge(is_write, environ["wsgi.url_scheme"], headers)
+            if isinstance(outcome, _Denial):
+                status = f"{outcome.status} {HTTPStatus(outcome.status).phrase}"
+                start_response(status, outcome.headers)
+                return [outcome.body]
+            if isawaitable(outcome.user):
+                raise TypeError("Under WSGI, `legacy` cannot be async")
+            environ[IDENTITY] = outcome
+        return self._app(environ, start_response)
+
+
+class ASGIMiddleware(_Guard[Callable[[Any, Receive, Send], Awaitable[None]]]):
+    """The application finds an `Identity` in `scope["hmdp.identity"]`. Needs asyncio."""
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        path = scope.get("path", "").removeprefix(scope.get("root_path", ""))
+        if scope["type"] == "lifespan" or self._is_public(path):
+            return await self._app(scope, receive, send)
+        headers: dict[str, str] = {}
+        for raw_name, raw_value in scope["headers"]:
+            name, value = raw_name.decode("latin-1"), raw_value.decode("latin-1")
+            headers[name] = f"{headers[name]}; {value}" if name in headers else value
+        is_write = scope.get("method") not in SAFE_METHODS  # a WebSocket has none, and can write
+        scheme = scope.get("scheme", "http").replace("ws", "http")
+        outcome = await asyncio.to_thread(self._judge, is_write, scheme, headers)
+        if isinstance(outcome, Identity) and isawaitable(outcome.user):
+            user = await outcome.user
+            outcome = Identity(user, "legacy") if user else _deny(401, "not_logged_in", headers)
+        if isinstance(outcome, Identity):
+            await self._app({**scope, IDENTITY: outcome}, receive, send)
+        elif scope["type"] == "websocket":
+            await send({"type": "websocket.close", "code": 1008})
+        else:
+            encoded = [(name.encode(), value.encode()) for name, value in outcome.headers]
+            await send(
+                {"type": "http.response.start", "status": outcome.status, "headers": encoded}
+            )
+            await send({"type": "http.response.body", "body": outcome.body})
+        return None
+
+
+def _deny(status: int, code: str, headers: Mapping[str, str], message: str = "") -> _Denial:
+    text = translate(
+        choose_language(headers.get("accept-language", "")), f"error.{message or code}"
+    )
+    body = json.dumps({"success": False, "errorMsg": text, "errorCode": code}).encode()
+    return _Denial(
+        status, [("content-type", "application/json"), ("cache-control", "no-store")], body
+    )

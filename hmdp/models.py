@@ -1,0 +1,97 @@
+"""Tables. The two `tb_*` are the tutorial's and are never altered; ours begin with `hmdp_`."""
+
+from datetime import date, datetime
+
+from flask_sqlalchemy import SQLAlchemy
+from sqlalchemy import BigInteger, Index, Integer, SmallInteger, String, UniqueConstraint, func
+from sqlalchemy.dialects import mysql
+from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
+
+# SQLite numbers rows only in a column declared exactly INTEGER.
+Id = (
+    BigInteger()
+    .with_variant(Integer(), "sqlite")
+    .with_variant(mysql.BIGINT(unsigned=True), "mysql", "mariadb")
+)
+
+
+class Base(DeclarativeBase):
+    pass
+
+
+db = SQLAlchemy(model_class=Base, session_options={"expire_on_commit": False})
+
+
+class Timestamped:
+    create_time: Mapped[datetime] = mapped_column(default=func.now(), deferred=True)
+    update_time: Mapped[datetime] = mapped_column(
+        default=func.now(), onupdate=func.now(), deferred=True
+    )
+
+
+class User(Timestamped, Base):
+    __tablename__ = "tb_user"
+    __table_args__ = (UniqueConstraint("phone", name="uniqe_key_phone"),)
+
+    id: Mapped[int] = mapped_column(Id, primary_key=True)
+    phone: Mapped[str] = mapped_column(String(16))
+    password: Mapped[str | None] = mapped_column(String(128), default="")
+    nick_name: Mapped[str | None] = mapped_column(String(32), default="")
+    icon: Mapped[str | None] = mapped_column(String(255), default="")
+
+
+class UserInfo(Timestamped, Base):
+    __tablename__ = "tb_user_info"
+
+    user_id: Mapped[int] = mapped_column(Id, primary_key=True, autoincrement=False)
+    city: Mapped[str | None] = mapped_column(String(64), default="")
+    introduce: Mapped[str | None] = mapped_column(String(128))
+    fans: Mapped[int | None] = mapped_column(default=0)
+    followee: Mapped[int | None] = mapped_column(default=0)
+    gender: Mapped[int | None] = mapped_column(SmallInteger)
+    birthday: Mapped[date | None]
+    credits: Mapped[int | None] = mapped_column(default=0)
+    level: Mapped[int | None] = mapped_column(SmallInteger, default=0)
+
+
+class Standing(Base):
+    """What we know of a user beyond `tb_user`. Most users have no row. It outlives a deletion."""
+
+    __tablename__ = "hmdp_standing"
+
+    user_id: Mapped[int] = mapped_column(Id, primary_key=True, autoincrement=False)
+    is_admin: Mapped[bool] = mapped_column(default=False)
+    demotions: Mapped[int] = mapped_column(default=0)
+    banned: Mapped[bool] = mapped_column(default=False)
+    deleted: Mapped[bool] = mapped_column(default=False)
+    profile_edited: Mapped[bool] = mapped_column(default=False)
+    # Goes up with each ban, deletion, and new password or phone: logins under way then fail.
+    generation: Mapped[int] = mapped_column(default=0)
+    swept_at: Mapped[int | None] = mapped_column(BigInteger)
+    sweep_reason: Mapped[str | None] = mapped_column(String(16))
+    # The id of the session whose change is committed, but whose sweep has not finished.
+    sweep_owed_by: Mapped[str | None] = mapped_column(String(16))
+
+
+class AuditEntry(Base):
+    __tablename__ = "hmdp_audit"
+    __table_args__ = (Index("hmdp_audit_user", "user_id", "id"), Index("hmdp_audit_at", "at"))
+
+    id: Mapped[int] = mapped_column(Id, primary_key=True)
+    at: Mapped[int] = mapped_column(BigInteger)
+    user_id: Mapped[int | None] = mapped_column(Id)
+    action: Mapped[str] = mapped_column(String(32))
+    actor: Mapped[str] = mapped_column(String(80))
+    detail: Mapped[str] = mapped_column(String(80))
+    address: Mapped[str] = mapped_column(String(45))
+    network: Mapped[str | None] = mapped_column(String(45))
+
+
+class ServiceKey(Base):
+    __tablename__ = "hmdp_service_key"
+    __table_args__ = (UniqueConstraint("digest", name="hmdp_service_key_digest"),)
+
+    name: Mapped[str] = mapped_column(String(64), primary_key=True)
+    digest: Mapped[str] = mapped_column(String(64))
+    scope: Mapped[str] = mapped_column(String(16))
+    created_at: Mapped[int] = mapped_column(BigInteger)

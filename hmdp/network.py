@@ -1,0 +1,37 @@
+"""A client's address, spelt one way whatever the proxy wrote."""
+
+import re
+from ipaddress import IPv6Address, ip_address, ip_network
+
+UNKNOWN = "unknown"
+_UNIX_SOCKET = ("", "<local>", "localhost")  # as various servers name its peer
+_WITH_PORT = re.compile(r"\[(.+)\](?::\d+)?|([0-9.]+):\d+")
+
+
+def canonical_address(written: str) -> str:
+    """Unreadable addresses all become `unknown`, and so share one allowance."""
+    written = written.strip()
+    if written in _UNIX_SOCKET:
+        return "127.0.0.1"
+    if match := _WITH_PORT.fullmatch(written):
+        written = match[1] or match[2]
+    try:
+        address = ip_address(written.partition("%")[0])
+    except ValueError:
+        return UNKNOWN
+    if isinstance(address, IPv6Address) and address.ipv4_mapped:
+        return str(address.ipv4_mapped)
+    return str(address)
+
+
+def network_of(address: str) -> str | None:
+    """What limits and alerts count by: an IPv4 address, or an IPv6 /64.
+
+    None for loopback: behind a local proxy that forwards no address, that would be everybody.
+    """
+    if address == UNKNOWN:
+        return UNKNOWN
+    parsed = ip_address(address)
+    if parsed.is_loopback:
+        return None
+    return address if parsed.version == 4 else str(ip_network((parsed, 64), strict=False))

@@ -1,0 +1,23 @@
+"""Make text from elsewhere safe for logs and terminals."""
+
+import logging
+import re
+
+_SECRET_LIKE = re.compile(r"[\w+/=.-]{20,}|[0-9a-fA-F]{16,}|\d{6,}", re.ASCII)
+_QUERY = re.compile(r"\?.*?(?= HTTP/|$)", re.DOTALL)
+
+
+def printable(text: str) -> str:
+    """Spell out control characters, so that they cannot drive a terminal or forge a log line."""
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+
+
+def redact(text: str) -> str:
+    """Hide whatever is shaped like a token, a phone or a code."""
+    return printable(_SECRET_LIKE.sub("***", text))
+
+
+def drop_query(record: logging.LogRecord) -> bool:
+    """A filter for other libraries' request logs, whose query strings hold phones and codes."""
+    record.msg, record.args = _QUERY.sub("", record.getMessage()), ()
+    return True

@@ -1,0 +1,41 @@
+"""The long-lived objects that flows work with, built once per application."""
+
+from flask import Flask, current_app
+
+from hmdp.metrics import Metrics
+from hmdp.passwords import Passwords
+from hmdp.settings import Settings
+from hmdp.sms import Sender
+from hmdp.sms.outbox import Outbox
+from hmdp.sms.providers import Providers
+from hmdp.store.codes import Codes
+from hmdp.store.connection import Store
+from hmdp.store.limits import Limits
+from hmdp.store.profile_cache import ProfileCache
+from hmdp.store.redis_url import topology_for
+from hmdp.store.sessions import Sessions
+from hmdp.store.stats import Stats
+
+
+class Services:
+    def __init__(self, app: Flask, settings: Settings, sms_sender: Sender | None) -> None:
+        self.app_context = app.app_context  # for database work outside a request
+        self.settings = settings
+        self.metrics = Metrics()
+        self.store = Store(topology_for(settings), self.metrics)
+        self.codes = Codes(self.store, settings)
+        self.sessions = Sessions(self.store, settings)
+        self.limits = Limits(self.store, settings, self.metrics)
+        self.stats = Stats(self.store, settings)
+        self.profiles = ProfileCache(self.store, settings)
+        self.providers = Providers(settings, self.metrics, sms_sender)
+        self.outbox = Outbox(settings)
+        # `serve` always sets THREADS. `flask run` has a thread for every request.
+        self.passwords = Passwords(settings.threads if "THREADS" in settings.given else 64)
+        self.audit_purge_at = 0.0
+        self.warned: set[str] = set()
+
+
+def current() -> Services:
+    services: Services = current_app.extensions["hmdp"]
+    return services

@@ -1,0 +1,120 @@
+"""The types that a setting can have. Each carries its parser, which raises ValueError."""
+
+import re
+from collections.abc import Callable
+from typing import Annotated, NamedTuple
+from urllib.parse import urlsplit
+
+import phonenumbers
+
+from hmdp.origins import origin_of
+
+_UNITS = {"second": 1, "minute": 60, "hour": 3600, "day": 86400}
+_WINDOW = re.compile(r"([1-9]\d{0,8}) */ *([1-9]\d{0,4})? *(second|minute|hour|day)s?", re.ASCII)
+_TEN_YEARS = 315_360_000
+
+
+class Window(NamedTuple):
+    allowed: int
+    seconds: int
+
+
+def _number(kind: type[int | float], least: float, most: float) -> Callable[[object], float]:
+    def parse(value: object) -> float:
+        try:
+            if least <= (number := kind(str(value))) <= most:
+                return number
+        except ValueError:
+            pass
+        raise ValueError(f"must be a {'whole ' * (kind is int)}number from {least} to {most}")
+
+    return parse
+
+
+def _text(value: object) -> str:
+    if not isinstance(value, str | int) or isinstance(value, bool):
+        raise ValueError("must be text")
+    return str(value).strip()
+
+
+def _flag(value: object) -> bool:
+    word = str(value).strip().lower()
+    if word not in ("true", "1", "yes", "on", "false", "0", "no", "off"):
+        raise ValueError("must be true or false")
+    return word in ("true", "1", "yes", "on")
+
+
+def _items(value: object) -> list[str]:
+    items = value if isinstance(value, list | tuple) else _text(value).split(",")
+    return [text for item in items if (text := _text(item))]
+
+
+def _windows(value: object) -> tuple[Window, ...]:
+    parts = [part.strip() for part in re.split("[;,]", _text(value).lower()) if part.strip()]
+    matches = [match for part in parts if (match := _WINDOW.fullmatch(part))]
+    if len(matches) != len(parts):
+        raise ValueError("must look like 5/hour;10/day, or be empty for no limit")
+    return tuple(Window(int(match[1]), int(match[2] or 1) * _UNITS[match[3]]) for match in matches)
+
+
+def _url(value: object) -> str:
+    url = _text(value)
+    if url and not re.fullmatch(r"https?://[^\s/?#*]+([/?]\S*)?", url, re.IGNORECASE):
+        raise ValueError("must be an address such as https://example.com")
+    if urlsplit(url).port == 0:
+        raise ValueError("has no valid port")
+    return url
+
+
+def _site(value: object) -> str:
+    url = _url(value)
+    if not re.fullmatch(r"([a-z]+://[a-z0-9_.:\[\]-]+(/[a-z0-9_.~-]+)*/?)?", url, re.IGNORECASE):
+        raise ValueError("must be an ASCII origin, with at most a path after it")
+    return url and origin_of(url) + urlsplit(url).path.rstrip("/")
+
+
+def _origins(value: object) -> tuple[str, ...]:
+    return tuple(origin_of(_site(item)) for item in _items(value))
+
+
+def _regions(value: object) -> tuple[str, ...]:
+    regions = tuple(dict.fromkeys(item.upper() for item in _items(value)))
+    if not regions or not phonenumbers.SUPPORTED_REGIONS.issuperset(regions):
+        raise ValueError("must list two-letter regions, such as CN,HK,US")
+    return regions
+
+
+def _some_of(*choices: str) -> Callable[[object], tuple[str, ...]]:
+    def parse(value: object) -> tuple[str, ...]:
+        chosen = tuple(item.lower() for item in _items(value))
+        if not chosen or not set(chosen) <= set(choices):
+            raise ValueError(f"must list some of: {', '.join(choices)}")
+        return chosen
+
+    return parse
+
+
+def _environment(value: object) -> str:
+    if (name := _text(value).lower()) not in ("demo", "production"):
+        raise ValueError("must be demo or production")
+    return name
+
+
+Text = Annotated[str, _text]
+Flag = Annotated[bool, _flag]
+Positive = Annotated[int, _number(int, 1, _TEN_YEARS)]
+ZeroOrMore = Annotated[int, _number(int, 0, _TEN_YEARS)]
+Threads = Annotated[int, _number(int, 2, 256)]
+Percent = Annotated[int, _number(int, 0, 100)]
+Share = Annotated[float, _number(float, 0, 1)]
+Timeout = Annotated[float, _number(float, 0.05, 60)]
+Windows = Annotated[tuple[Window, ...], _windows]
+Url = Annotated[str, _url]
+Site = Annotated[str, _site]
+Origins = Annotated[tuple[str, ...], _origins]
+Regions = Annotated[tuple[str, ...], _regions]
+Environment = Annotated[str, _environment]
+Providers = Annotated[
+    tuple[str, ...], _some_of("console", "aliyun", "tencent", "twilio", "webhook")
+]
+TemplateParams = Annotated[tuple[str, ...], _some_of("code", "minutes")]

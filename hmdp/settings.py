@@ -1,0 +1,168 @@
+"""Every setting with its type and default, and where values come from. See docs/settings.md."""
+
+import difflib
+import logging
+import os
+import runpy
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, get_type_hints
+
+import click
+from dotenv import dotenv_values
+
+from hmdp import setting_types as types
+from hmdp.origins import origin_of
+from hmdp.setting_types import Window
+
+log = logging.getLogger(__name__)
+PREFIX = "HMDP_"
+HOUR, DAY = 3600, 86400
+
+
+class SettingsError(click.ClickException):
+    """Stops start-up. Commands print a ClickException without a traceback."""
+
+
+@dataclass(frozen=True, repr=False)
+class Settings:
+    given: frozenset[str] = frozenset()  # the names that were set, rather than left at a default
+
+    env: types.Environment = "demo"
+    site_name: types.Text = "hmdp"
+    public_url: types.Site = ""
+    cors_origins: types.Origins = ()
+    trusted_proxies: types.ZeroOrMore = 0
+    strict_status: types.Flag = False
+    secret_key: types.Text = ""
+    instance_path: types.Text = "instance"
+    threads: types.Threads = 4
+
+    redis_url: types.Text = ""
+    redis_timeout: types.Timeout = 1.0
+    redis_max_connections: types.Positive = 32
+    database_url: types.Text = ""
+
+    regions: types.Regions = ("CN",)
+    code_ttl: types.Positive = 120
+    code_attempts: types.Positive = 5
+    code_cooldown: types.ZeroOrMore = 58
+    limit_send_phone: types.Windows = (Window(5, HOUR), Window(10, DAY))
+    limit_send_ip: types.Windows = (Window(60, HOUR),)
+    limit_send_site: types.Windows = (Window(5000, DAY),)
+    limit_guess_phone: types.Windows = (Window(10, HOUR),)
+    limit_guess_ip: types.Windows = (Window(100, HOUR),)
+
+    session_ttl: types.Positive = 1800
+    remember_ttl: types.Positive = 7 * DAY
+    app_ttl: types.Positive = 7 * DAY
+    admin_ttl: types.Positive = 900
+    session_lifetime: types.Positive = 30 * DAY
+    ttl_jitter: types.Share = 0.05
+    renew_below: types.Share = 1.0
+    max_sessions: types.ZeroOrMore = 10
+    max_sessions_per_client: types.ZeroOrMore = 0
+    key_v2_percent: types.Percent = 0
+    new_ip_alert: types.Flag = False
+    audit_retention: types.Positive = 180 * DAY
+    profile_cache_ttl: types.Positive = 600
+
+    sms_providers: types.Providers = ("console",)
+    sms_timeout: types.Timeout = 5.0
+    sms_queue_size: types.Positive = 100
+    sms_webhook_url: types.Url = ""
+    sms_webhook_secret: types.Text = ""
+    sms_aliyun_access_key_id: types.Text = ""
+    sms_aliyun_access_key_secret: types.Text = ""
+    sms_aliyun_sign_name: types.Text = ""
+    sms_aliyun_template: types.Text = ""
+    sms_aliyun_template_abroad: types.Text = ""
+    sms_aliyun_alert_template: types.Text = ""
+    sms_aliyun_alert_template_abroad: types.Text = ""
+    sms_aliyun_endpoint: types.Url = "https://dysmsapi.aliyuncs.com"
+    sms_tencent_secret_id: types.Text = ""
+    sms_tencent_secret_key: types.Text = ""
+    sms_tencent_app_id: types.Text = ""
+    sms_tencent_sign_name: types.Text = ""
+    sms_tencent_template: types.Text = ""
+    sms_tencent_template_abroad: types.Text = ""
+    sms_tencent_template_params: types.TemplateParams = ("code",)
+    sms_tencent_alert_template: types.Text = ""
+    sms_tencent_alert_template_abroad: types.Text = ""
+    sms_tencent_region: types.Text = "ap-guangzhou"
+    sms_tencent_endpoint: types.Url = "https://sms.tencentcloudapi.com"
+    sms_twilio_account_sid: types.Text = ""
+    sms_twilio_auth_token: types.Text = ""
+    sms_twilio_from: types.Text = ""
+    sms_twilio_endpoint: types.Url = "https://api.twilio.com"
+
+    @property
+    def is_demo(self) -> bool:
+        return self.env == "demo"
+
+    @cached_property
+    def trusted_origins(self) -> frozenset[str]:
+        return frozenset(origin_of(url) for url in (self.public_url, *self.cors_origins) if url)
+
+    def sms_template(self, provider: str, kind: str, mainland: bool) -> str:
+        name = f"sms_{provider}_{'alert_template' if kind == 'alert' else 'template'}"
+        return str((not mainland and getattr(self, f"{name}_abroad")) or getattr(self, name))
+
+    def require(self, needed_by: str, *names: str) -> None:
+        if missing := [name for name in names if name not in self.given]:
+            raise SettingsError(
+                f"{needed_by} needs {', '.join(missing)}. "
+                f"Set each in config.py, or as {PREFIX}<NAME> in the environment or .env."
+            )
+
+    def require_env(self) -> None:
+        """A server must not turn into a demo because a variable was forgotten."""
+        if "ENV" not in self.given:
+            raise SettingsError(
+                f"ENV is not set. Set {PREFIX}ENV=production, or {PREFIX}ENV=demo to try it out."
+            )
+
+
+PARSERS = {
+    name.upper(): hint.__metadata__[0]
+    for name, hint in get_type_hints(Settings, include_extras=True).items()
+    if name != "given"
+}
+
+
+def gather(overrides: Mapping[str, Any]) -> dict[str, Any]:
+    """Later wins: config.py, .env, the environment, the mapping given to `create_app`."""
+    in_file = runpy.run_path("config.py") if Path("config.py").is_file() else {}
+    variables = {**dotenv_values(".env", encoding="utf-8-sig"), **os.environ}
+    in_environment = {
+        name.removeprefix(PREFIX): value
+        for name, value in variables.items()
+        if name.startswith(PREFIX)
+    }
+    for name in {*in_file, *in_environment, *overrides} - PARSERS.keys():
+        # Not an error: Flask's own settings live beside ours.
+        for meant in difflib.get_close_matches(name, PARSERS, n=1, cutoff=0.85):
+            log.warning("%s is not a setting. Did you mean %s?", name, meant)
+    # Flask's are not taken from the environment, where "False" would count as true.
+    ours = {name: value for name, value in in_environment.items() if name in PARSERS}
+    return {
+        name: value for name, value in {**in_file, **ours, **overrides}.items() if name.isupper()
+    }
+
+
+def parse(values: Mapping[str, Any]) -> Settings:
+    parsed = {}
+    for name, value in values.items():
+        if name in PARSERS and value is not None:
+            try:
+                parsed[name] = PARSERS[name](value)
+            except ValueError as error:
+                raise SettingsError(f"Bad setting {name}: {error}.") from None
+    given = {name: value for name, value in parsed.items() if value != ""}
+    settings = Settings(frozenset(given), **{name.lower(): value for name, value in given.items()})
+    if not settings.is_demo:
+        needed = ("REDIS_URL", "SECRET_KEY", "DATABASE_URL", "PUBLIC_URL", "TRUSTED_PROXIES")
+        settings.require("ENV=production", *needed)
+    return settings

@@ -1,0 +1,71 @@
+"""What a provider is given, and how it says no."""
+
+import socket
+import ssl
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Literal, Protocol
+
+from urllib3.exceptions import ConnectTimeoutError, ProxyError
+
+
+@dataclass(frozen=True, repr=False)
+class Message:
+    phone: str  # E.164
+    kind: Literal["code", "alert"]
+    text: str
+    code: str | None = None
+
+    @property
+    def is_mainland(self) -> bool:
+        return self.phone.startswith("+86")
+
+
+class Verdict(StrEnum):
+    REFUSED = "refused"  # certainly not sent: the next provider is tried
+    UNKNOWN = "unknown"  # may still arrive: the next provider is tried, and nothing is refunded
+    INVALID_NUMBER = "invalid_number"  # no provider would do better
+    NUMBER_LIMITED = "number_limited"  # the provider's own limit for this number
+
+
+class SendError(Exception):
+    """Holds no text from the provider, which may quote the phone or the code."""
+
+    def __init__(
+        self, verdict: Verdict, code: str = "", request_id: str | None = None, cure: str = ""
+    ) -> None:
+        super().__init__(verdict.value)
+        self.verdict = verdict
+        self.code = code
+        self.request_id = request_id
+        self.cure = cure
+
+
+class Sender(Protocol):
+    def send(self, message: Message) -> str | None:
+        """Return the provider's id for the message, if any, or raise SendError."""
+
+
+# urllib3's NewConnectionError is a ConnectTimeoutError.
+_NEVER_CONNECTED = (ConnectTimeoutError, ProxyError, socket.gaierror, ssl.SSLCertVerificationError)
+
+
+def transport_error(error: BaseException) -> SendError:
+    """The SDKs wrap "refused" and "timed out" alike; only the cause says whether anything left."""
+    cause: BaseException | None = error
+    timed_out = False
+    while cause is not None:
+        if isinstance(cause, _NEVER_CONNECTED):
+            cure = "Check the endpoint, DNS, the firewall and the proxy variables."
+            return SendError(Verdict.REFUSED, "unreachable", cure=cure)
+        timed_out |= isinstance(cause, TimeoutError)
+        cause = cause.__cause__ or cause.__context__ or getattr(cause, "inner_exception", None)
+    if timed_out:
+        cure = "The provider is slow. Try again, or raise SMS_TIMEOUT."
+        return SendError(Verdict.UNKNOWN, "timeout", cure=cure)
+    return malformed_reply()
+
+
+def malformed_reply() -> SendError:
+    cure = "Check that the endpoint is the provider's, and that no proxy answers in its place."
+    return SendError(Verdict.UNKNOWN, "malformed_reply", cure=cure)

@@ -1,0 +1,89 @@
+"""Tencent Cloud SMS."""
+
+import logging
+from urllib.parse import urlsplit
+
+from tencentcloud.common.credential import Credential
+from tencentcloud.common.profile.client_profile import ClientProfile
+from tencentcloud.common.profile.http_profile import HttpProfile
+from tencentcloud.sms.v20210111.models import SendSmsRequest
+from tencentcloud.sms.v20210111.sms_client import SmsClient
+
+from hmdp.settings import Settings
+from hmdp.sms.sender import Message, SendError, Verdict, malformed_reply, transport_error
+
+_VERDICTS = {
+    "InvalidParameterValue.IncorrectPhoneNumber": Verdict.INVALID_NUMBER,
+    "FailedOperation.PhoneNumberParseFail": Verdict.INVALID_NUMBER,
+    "LimitExceeded.PhoneNumberThirtySecondLimit": Verdict.NUMBER_LIMITED,
+    "LimitExceeded.PhoneNumberOneHourLimit": Verdict.NUMBER_LIMITED,
+    "LimitExceeded.PhoneNumberDailyLimit": Verdict.NUMBER_LIMITED,
+    "LimitExceeded.PhoneNumberSameContentDailyLimit": Verdict.NUMBER_LIMITED,
+    "InternalError.Timeout": Verdict.UNKNOWN,
+    "InternalError.SendAndRecvFail": Verdict.UNKNOWN,
+}
+# By a word in the error code.
+_CURES = {
+    "AuthFailure": "Check SMS_TENCENT_SECRET_ID, SMS_TENCENT_SECRET_KEY and this machine's clock.",
+    "SdkAppId": "Check SMS_TENCENT_APP_ID.",
+    "Signature": "Check that SMS_TENCENT_SIGN_NAME is an approved signature.",
+    "Template": "Check SMS_TENCENT_TEMPLATE, and that SMS_TENCENT_TEMPLATE_PARAMS matches it.",
+    "InsufficientBalance": "Buy another SMS package.",
+    "LimitExceeded.App": "Raise the application's limit in the console.",
+}
+
+
+class TencentSender:
+    def __init__(self, settings: Settings) -> None:
+        logging.getLogger("tencentcloud_sdk_common").disabled = True  # it logs whole requests
+        self._settings = settings
+        endpoint = urlsplit(settings.sms_tencent_endpoint)
+        http = HttpProfile(
+            protocol=endpoint.scheme, endpoint=endpoint.netloc, reqTimeout=settings.sms_timeout
+        )
+        self._client = SmsClient(
+            Credential(settings.sms_tencent_secret_id, settings.sms_tencent_secret_key),
+            settings.sms_tencent_region,
+            ClientProfile(httpProfile=http),
+        )
+
+    def send(self, message: Message) -> str | None:
+        try:
+            response = self._client.SendSms(self._request(message))
+        except Exception as error:
+            if request_id := getattr(error, "requestId", None):
+                raise _refusal(getattr(error, "code", ""), request_id) from None
+            raise transport_error(error) from None
+        if not response.SendStatusSet or not (code := response.SendStatusSet[0].Code):
+            raise malformed_reply()
+        if code != "Ok":
+            raise _refusal(code, response.RequestId)
+        return str(response.RequestId)
+
+    def _request(self, message: Message) -> SendSmsRequest:
+        settings = self._settings
+        values = {"code": message.code, "minutes": str(max(1, settings.code_ttl // 60))}
+        request = SendSmsRequest()
+        request.PhoneNumberSet = [message.phone]
+        request.SmsSdkAppId = settings.sms_tencent_app_id
+        request.TemplateId = settings.sms_template("tencent", message.kind, message.is_mainland)
+        if message.is_mainland:  # a mainland signature is not approved for messages abroad
+            request.SignName = settings.sms_tencent_sign_name
+        if message.code:
+            request.TemplateParamSet = [
+                values[name] for name in settings.sms_tencent_template_params
+            ]
+        return request
+
+
+def _refusal(code: str, request_id: str) -> SendError:
+    cure = next((cure for word, cure in _CURES.items() if word in code), "")
+    return SendError(_VERDICTS.get(code, Verdict.REFUSED), code, request_id, cure)
+
+
+def build(settings: Settings) -> TencentSender:
+    needed = ["SECRET_ID", "SECRET_KEY", "APP_ID", "SIGN_NAME", "TEMPLATE"]
+    if settings.new_ip_alert:
+        needed.append("ALERT_TEMPLATE")
+    settings.require("The tencent provider", *(f"SMS_TENCENT_{name}" for name in needed))
+    return TencentSender(settings)

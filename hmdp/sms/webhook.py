@@ -1,0 +1,47 @@
+"""Any other gateway: a signed JSON POST."""
+
+import hmac
+import time
+
+import orjson
+import urllib3
+
+from hmdp.settings import Settings
+from hmdp.sms.sender import Message, SendError, Verdict, transport_error
+
+_VERDICTS = {"invalid_phone": Verdict.INVALID_NUMBER, "rate_limited": Verdict.NUMBER_LIMITED}
+
+
+class WebhookSender:
+    def __init__(self, settings: Settings) -> None:
+        self._url = settings.sms_webhook_url
+        self._secret = settings.sms_webhook_secret.encode()
+        # No retries, which also means that no redirect carries the code to another host.
+        self._http = urllib3.PoolManager(timeout=settings.sms_timeout, retries=False, maxsize=8)
+
+    def send(self, message: Message) -> str | None:
+        fields = {name: getattr(message, name) for name in ("phone", "kind", "text", "code")}
+        body = orjson.dumps({name: value for name, value in fields.items() if value is not None})
+        timestamp = str(int(time.time()))
+        signature = hmac.new(self._secret, f"{timestamp}.".encode() + body, "sha256").hexdigest()
+        headers = {
+            "Content-Type": "application/json",
+            "X-Hmdp-Timestamp": timestamp,
+            "X-Hmdp-Signature": f"sha256={signature}",
+        }
+        try:
+            response = self._http.request("POST", self._url, body=body, headers=headers)
+        except urllib3.exceptions.HTTPError as error:
+            raise transport_error(error) from None
+        request_id = response.headers.get("X-Request-Id")
+        if 200 <= response.status < 300:
+            return request_id
+        by_status = Verdict.UNKNOWN if response.status == 504 else Verdict.REFUSED
+        verdict = _VERDICTS.get(response.headers.get("X-Hmdp-Error", ""), by_status)
+        cure = "Check SMS_WEBHOOK_URL, SMS_WEBHOOK_SECRET and the gateway's own log."
+        raise SendError(verdict, f"http_{response.status}", request_id, cure)
+
+
+def build(settings: Settings) -> WebhookSender:
+    settings.require("The webhook provider", "SMS_WEBHOOK_URL", "SMS_WEBHOOK_SECRET")
+    return WebhookSender(settings)

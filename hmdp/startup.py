@@ -1,0 +1,55 @@
+"""The chores of starting up."""
+
+import logging
+import secrets
+from contextlib import suppress
+from pathlib import Path
+
+import click
+from flask.cli import ScriptInfo
+from flask.logging import default_handler, has_level_handler
+
+from hmdp import database
+from hmdp.errors import Unavailable
+from hmdp.redact import drop_query
+from hmdp.settings import Settings, SettingsError
+
+log = logging.getLogger("hmdp")
+
+
+def flask_command() -> str | None:
+    """The `flask` or `hmdp` command that is loading us; None under a WSGI server."""
+    context = click.get_current_context(silent=True)
+    return context.command.name if context and context.find_object(ScriptInfo) else None
+
+
+def set_up_logging() -> None:
+    if not log.level:
+        log.setLevel(logging.INFO)
+    if not has_level_handler(log):
+        log.addHandler(default_handler)
+    for name in ("werkzeug", "urllib3.connectionpool", "urllib3.connection"):
+        logging.getLogger(name).addFilter(drop_query)
+
+
+def kept_secret_key(instance: Path) -> str:
+    try:
+        instance.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise SettingsError(f"Cannot make the folder INSTANCE_PATH: {error}") from None
+    file, key = instance / "secret_key", secrets.token_hex(32)
+    with suppress(FileExistsError):
+        file.touch(mode=0o600, exist_ok=False)
+        file.write_text(key)
+    return file.read_text() or key
+
+
+def announce(settings: Settings) -> None:
+    if not settings.redis_url:
+        log.warning(
+            "Using the embedded store (fakeredis): one worker only, and sessions end with the "
+            "process. Set REDIS_URL to use a real Redis."
+        )
+    with suppress(Unavailable), database.or_unavailable():
+        if database.needs_upgrade():
+            log.error("The database needs migrations. Run: hmdp db upgrade")

@@ -1,0 +1,60 @@
+"""What a Redis server says of itself, for /metrics and `doctor`."""
+
+from collections.abc import Callable
+from time import perf_counter
+from typing import Any, TypeVar
+
+from redis.exceptions import ResponseError
+
+from hmdp.store import keys
+from hmdp.store.connection import Store
+
+Answer = TypeVar("Answer")
+_PROBE = keys.PROBE()
+# Every command that we need, in scripts or outside. SET comes first and DEL last, so that
+# the others meet a string with a TTL and leave nothing behind.
+_NEEDED = (
+    "SET {key} probe EX 10",
+    *(f"{name} {{key}}" for name in ("GET", "EXISTS", "TTL", "PTTL", "INCR", "TYPE")),
+    "EXPIRE {key} 10",
+    "PEXPIRE {key} 10000",
+    *(f"{name} {{key}} 0" for name in ("HMGET", "HEXISTS", "LINDEX", "LPUSH", "ZREM", "ZSCORE")),
+    *(f"{name} {{key}} 0 0" for name in ("HSET", "HINCRBY", "LTRIM", "LREM", "ZADD", "ZRANGE")),
+    *(f"{name} {{key}} 0 0" for name in ("ZCOUNT", "ZREMRANGEBYSCORE")),
+    "SCAN 0 COUNT 1",
+    "EVAL return 1 {key}",
+    f"EVALSHA {'0' * 40} 1 {{key}}",
+    "DEL {key}",
+)
+
+
+def if_allowed(question: Callable[[], Answer]) -> Answer | None:
+    """None where the server forbids or lacks the command, as managed ones often do."""
+    try:
+        return question()
+    except ResponseError:
+        return None
+
+
+def forbidden_commands(store: Store) -> list[str]:
+    commands = (tuple(command.format(key=_PROBE).split()) for command in _NEEDED)
+    return [command[0] for command in commands if not store.permits(_PROBE, command)]
+
+
+def latency_ms(master: Any) -> float:
+    timings = []
+    for _ in range(9):
+        started = perf_counter()
+        master.ping()
+        timings.append(perf_counter() - started)
+    return sorted(timings)[4] * 1000
+
+
+def figures(master: Any) -> dict[str, Any]:
+    """INFO, with the number of keys and of slow commands, as far as the server tells."""
+    found = if_allowed(master.info) or {}
+    if (size := if_allowed(master.dbsize)) is not None:
+        found["keys"] = size
+    if (slowest := if_allowed(lambda: master.slowlog_get(1))) is not None:
+        found["slow_commands"] = slowest[0]["id"] + 1 if slowest else 0
+    return found

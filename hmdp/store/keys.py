@@ -1,0 +1,158 @@
+"""The registry: every key that we write, with its type, TTL and purpose.
+
+A name that holds `{another key}` shares that key's Cluster slot, so one script can use both.
+"""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+from hmdp.setting_types import Window
+from hmdp.settings import DAY, HOUR, Settings
+
+NAMESPACE = "login:"
+REGISTRY: list["Key"] = []
+_PARTS = {
+    "<phone>": r"\+?\d+",
+    "<token>": "[0-9a-f]{32}",
+    "<digest>": "[0-9a-f]{40}",
+    "<session>": r"login:(v2:)?token:[0-9a-f]+",
+    "<id>": r"\d+",
+    "<network>": r"[0-9a-z.:/]+",
+    "<date>": r"[\d-]+",
+}
+_PART = re.compile("<[a-z]+>")
+
+
+@dataclass(frozen=True, eq=False)
+class Key:
+    pattern: str
+    type: str
+    ttl: Callable[[Settings], int]
+    purpose: str
+    jittered: bool = False
+    site_wide: bool = False
+
+    def __post_init__(self) -> None:
+        REGISTRY.append(self)
+
+    def __call__(self, part: str | int = "") -> str:
+        return self._template % part if "<" in self.pattern else self.pattern
+
+    @cached_property
+    def _template(self) -> str:
+        return _PART.sub("%s", self.pattern)
+
+    @cached_property
+    def regex(self) -> re.Pattern[str]:
+        return re.compile(_PART.sub(lambda part: _PARTS[part[0]], re.escape(self.pattern)))
+
+
+def declared(name: str) -> Key | None:
+    if not name.startswith(NAMESPACE):
+        return None
+    return next((key for key in REGISTRY if key.regex.fullmatch(name)), None)
+
+
+def _longest(windows: tuple[Window, ...]) -> int:
+    return max((window.seconds for window in windows), default=0)
+
+
+SESSION = Key("login:token:<token>", "hash", lambda s: s.session_ttl, "A session", jittered=True)
+SESSION_V2 = Key(
+    "login:v2:token:<digest>",
+    "hash",
+    lambda s: s.session_ttl,
+    "A session in key layout 2",
+    jittered=True,
+)
+USER_INDEX = Key(
+    "login:user:<id>",
+    "zset",
+    lambda s: s.session_lifetime + HOUR,
+    "A user's sessions, oldest first",
+)
+ENDED = Key("login:ended:{<session>}", "string", lambda s: DAY, "Why a session ended")
+
+CODE = Key("login:code:<phone>", "string", lambda s: s.code_ttl, "The pending code")
+CODE_TRIES = Key(
+    "login:tries:{login:code:<phone>}", "string", lambda s: s.code_ttl, "Wrong guesses at that code"
+)
+
+COOLDOWN = Key("login:limit:cooldown:<phone>", "list", lambda s: s.code_cooldown, "The last send")
+SENDS_TO_PHONE = Key(
+    "login:limit:send-phone:<phone>",
+    "list",
+    lambda s: _longest(s.limit_send_phone),
+    "Sends to a phone",
+)
+SENDS_FROM_IP = Key(
+    "login:limit:send-ip:<network>",
+    "list",
+    lambda s: _longest(s.limit_send_ip),
+    "Sends from an address",
+)
+SENDS_OF_SITE = Key(
+    "login:limit:send-site",
+    "list",
+    lambda s: _longest(s.limit_send_site),
+    "Sends by the whole site",
+    site_wide=True,
+)
+CODE_GUESSES_AT_PHONE = Key(
+    "login:limit:code-phone:{login:code:<phone>}",
+    "list",
+    lambda s: _longest(s.limit_guess_phone),
+    "Wrong codes for a phone",
+)
+CODE_GUESSES_FROM_IP = Key(
+    "login:limit:code-ip:<network>",
+    "list",
+    lambda s: _longest(s.limit_guess_ip),
+    "Wrong codes from an address",
+)
+PASSWORD_GUESSES_AT_PHONE = Key(
+    "login:limit:password-phone:<phone>",
+    "list",
+    lambda s: _longest(s.limit_guess_phone),
+    "Wrong passwords for a phone",
+)
+PASSWORD_GUESSES_FROM_IP = Key(
+    "login:limit:password-ip:<network>",
+    "list",
+    lambda s: _longest(s.limit_guess_ip),
+    "Wrong passwords from an address",
+)
+ALERTS = Key("login:limit:alert:<id>", "list", lambda s: HOUR, "The last new-network alert")
+
+CACHED_USER = Key(
+    "login:cache:user:<id>",
+    "string",
+    lambda s: s.profile_cache_ttl,
+    "The answer to /user/<id>",
+    jittered=True,
+)
+CACHED_INFO = Key(
+    "login:cache:info:<id>",
+    "string",
+    lambda s: s.profile_cache_ttl,
+    "The answer to /user/info/<id>",
+    jittered=True,
+)
+
+ONLINE = Key("login:stats:online", "zset", lambda s: 300, "Users by last activity", site_wide=True)
+DAILY = Key(
+    "login:stats:day:<date>",
+    "hash",
+    lambda s: 2 * DAY,
+    "A day's logins and messages",
+    site_wide=True,
+)
+AUDIT_REPORT = Key(
+    "login:audit:latest", "string", lambda s: 30 * DAY, "The latest key audit", site_wide=True
+)
+PROBE = Key("login:doctor:probe", "string", lambda s: 10, "Where `doctor` tries each command")
+AUDIT_RUNNING = Key(
+    "login:audit:running", "string", lambda s: 600, "Set while /admin runs a key audit"
+)

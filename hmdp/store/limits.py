@@ -1,0 +1,120 @@
+"""Sliding-window limits. Each is a list of the times of its latest uses, newest first."""
+
+import logging
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+from hmdp.errors import RateLimited, Unavailable
+from hmdp.metrics import Metrics
+from hmdp.setting_types import Window
+from hmdp.settings import Settings
+from hmdp.store import keys
+from hmdp.store.connection import Script, Store
+
+log = logging.getLogger(__name__)
+_CHARGE = Script("windows", "charge_limit")
+_WAIT = Script("windows", "limit_wait")
+
+
+class Limit(NamedTuple):
+    name: str
+    key: str
+    windows: tuple[Window, ...]
+
+    @property
+    def encoded_windows(self) -> str:
+        return " ".join(f"{allowed}/{seconds}" for allowed, seconds in self.windows)
+
+
+def now_ms() -> int:
+    return int(time.time() * 1000)
+
+
+class Limits:
+    def __init__(self, store: Store, settings: Settings, metrics: Metrics) -> None:
+        self._store = store
+        self._settings = settings
+        self._metrics = metrics
+
+    def cooldown(self, phone: str) -> Limit:
+        seconds = self._settings.code_cooldown
+        return Limit("cooldown", keys.COOLDOWN(phone), (Window(1, seconds),) if seconds else ())
+
+    def sends_to(self, phone: str) -> Limit:
+        return Limit("send_phone", keys.SENDS_TO_PHONE(phone), self._settings.limit_send_phone)
+
+    def sends_from(self, network: str | None) -> Limit:
+        return _per_network("send_ip", keys.SENDS_FROM_IP, network, self._settings.limit_send_ip)
+
+    def site_budget(self) -> Limit:
+        return Limit("send_site", keys.SENDS_OF_SITE(), self._settings.limit_send_site)
+
+    def code_guesses_at(self, phone: str) -> Limit:
+        windows = self._settings.limit_guess_phone
+        return Limit("code_phone", keys.CODE_GUESSES_AT_PHONE(phone), windows)
+
+    def code_guesses_from(self, network: str | None) -> Limit:
+        windows = self._settings.limit_guess_ip
+        return _per_network("code_ip", keys.CODE_GUESSES_FROM_IP, network, windows)
+
+    def password_guesses_at(self, phone: str) -> Limit:
+        windows = self._settings.limit_guess_phone
+        return Limit("password_phone", keys.PASSWORD_GUESSES_AT_PHONE(phone), windows)
+
+    def password_guesses_from(self, network: str | None) -> Limit:
+        windows = self._settings.limit_guess_ip
+        return _per_network("password_ip", keys.PASSWORD_GUESSES_FROM_IP, network, windows)
+
+    def alerts_to(self, user_id: int) -> Limit:
+        return Limit("alert", keys.ALERTS(user_id), (Window(1, keys.ALERTS.ttl(self._settings)),))
+
+    def charge(self, limits: Sequence[Limit], also_needs: Sequence[Limit] = ()) -> int:
+        """Spend one use of every limit, or of none. Returns the receipt that `refund` takes.
+
+        `also_needs` are limits that must have room, but are not spent.
+        """
+        receipt = now_ms()
+        charged: list[Limit] = []
+        try:
+            if any(self._wait_ms(limit) for limit in also_needs):
+                raise self.refusal([*also_needs, *limits])
+            for limit in limits:
+                if not self._charge_one(limit, receipt):
+                    raise self.refusal([*limits[len(charged) :], *also_needs])
+                charged.append(limit)
+        except (RateLimited, Unavailable):
+            self.refund(charged, receipt)
+            raise
+        return receipt
+
+    def refund(self, limits: Sequence[Limit], receipt: int) -> None:
+        # A refund that is lost errs on the strict side.
+        with suppress(Unavailable):
+            self._store.batch([("LREM", each.key, 1, receipt) for each in limits if each.windows])
+
+    def refusal(self, limits: Sequence[Limit]) -> RateLimited:
+        """Name the limit with the longest wait: a shorter `retryAfter` would not be true."""
+        wait_ms, limit = max(((self._wait_ms(each), each) for each in limits), key=lambda x: x[0])
+        self._metrics.refusals.labels(limit.name).inc()
+        return RateLimited(f"limit_{limit.name}", retry_after=max(1, -(-wait_ms // 1000)))
+
+    def _charge_one(self, limit: Limit, now: int) -> bool:
+        if not limit.windows:
+            return True
+        charged, nearly_spent = self._store.run(_CHARGE, [limit.key], limit.encoded_windows, now)
+        if nearly_spent and limit.name == "send_site":
+            log.warning("80% of the site's SMS budget (LIMIT_SEND_SITE) is spent")
+        return bool(charged)
+
+    def _wait_ms(self, limit: Limit) -> int:
+        if not limit.windows:
+            return 0
+        return int(self._store.run(_WAIT, [limit.key], limit.encoded_windows, now_ms()))
+
+
+def _per_network(
+    name: str, key: keys.Key, network: str | None, windows: tuple[Window, ...]
+) -> Limit:
+    return Limit(name, key(network or ""), windows if network else ())

@@ -1,0 +1,1 @@
+return wait_ms(KEYS[1], ARGV[1], ARGV[2])

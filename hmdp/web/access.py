@@ -1,0 +1,52 @@
+"""Who may use the admin routes and /metrics."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, cast
+
+from flask import g, request
+
+from hmdp.errors import Forbidden, NotLoggedIn
+from hmdp.flows import accounts, service_keys
+from hmdp.web.hooks import View, public, why_no_user
+
+
+def for_admins(*, or_service_scopes: tuple[str, ...] = ()) -> Callable[[View], View]:
+    """Let in an admin's session, or a service key with one of these scopes."""
+
+    def decorate(view: View) -> View:
+        @wraps(view)
+        def guarded(*args: Any, **kwargs: Any) -> Any:
+            g.admin_name = _service_name(or_service_scopes) or _admin_name()
+            return view(*args, **kwargs)
+
+        guarded.__dict__["service_scopes"] = or_service_scopes
+        # The second hook knows only sessions, so it must leave the decision to us.
+        return cast(View, public(guarded))
+
+    return decorate
+
+
+def _service_name(scopes: tuple[str, ...]) -> str | None:
+    scheme, _, presented = request.headers.get("Authorization", "").partition(" ")
+    if scheme.lower() != "bearer" or not service_keys.KEY_FORM.fullmatch(presented.strip()):
+        return None
+    key = service_keys.find(presented.strip())
+    if key is None:
+        raise NotLoggedIn
+    if key.scope not in scopes:
+        raise Forbidden
+    return f"service:{key.name}"
+
+
+def _admin_name() -> str:
+    if g.user is None:
+        raise why_no_user()
+    # Both are needed: the session's kind makes promotion take a new login with its short timeout,
+    # and the database makes demotion work at once.
+    account = accounts.by_id(g.user.id)
+    if account is None or not account.is_admin or account.banned:
+        raise Forbidden
+    if g.user.kind != account.admin_kind:
+        raise Forbidden("admin_login_again")
+    return f"admin:{account.id}"

@@ -1,0 +1,108 @@
+"""The admin's JSON routes."""
+
+from flask import Blueprint, Response
+
+from hmdp import services
+from hmdp.flows import accounts, audit, key_audit, moderation, service_keys
+from hmdp.web import schemas, shapes
+from hmdp.web.access import for_admins
+from hmdp.web.envelope import ok
+from hmdp.web.inputs import gives, takes
+from hmdp.web.visitors import visitor
+
+blueprint = Blueprint("hmdp_admin", __name__, url_prefix="/admin/api")
+admins_and_services = for_admins(or_service_scopes=("admin",))
+admins_only = for_admins()  # a leaked key must not be able to make more keys
+
+
+@blueprint.get("/users")
+@admins_and_services
+@gives(shapes.LISTED_USERS)
+@takes(schemas.UserSearch(), body=False, query=True)
+def users(q: str, page: int) -> Response:
+    """Search by phone, id or nickname, 20 to a page. The top-level `total` counts all matches."""
+    found, total = moderation.search(services.current(), q, page)
+    return ok(shapes.LISTED_USERS.dump(user._asdict() for user in found), total=total)
+
+
+@blueprint.get("/users/<id:user_id>/sessions")
+@admins_and_services
+@gives(shapes.SESSIONS)
+def sessions(user_id: int) -> Response:
+    """A user's live sessions."""
+    accounts.existing(user_id)
+    return ok(shapes.SESSIONS.dump(services.current().sessions.of_user(user_id)))
+
+
+@blueprint.post("/users/<id:user_id>/kick")
+@admins_and_services
+def kick(user_id: int) -> Response:
+    """End all of a user's sessions."""
+    moderation.kick(services.current(), user_id, visitor())
+    return ok()
+
+
+@blueprint.post("/users/<id:user_id>/ban")
+@admins_and_services
+def ban(user_id: int) -> Response:
+    """End all of a user's sessions, and refuse their logins."""
+    moderation.ban(services.current(), user_id, visitor())
+    return ok()
+
+
+@blueprint.post("/users/<id:user_id>/unban")
+@admins_and_services
+def unban(user_id: int) -> Response:
+    """Let a user log in again."""
+    moderation.unban(services.current(), user_id, visitor())
+    return ok()
+
+
+@blueprint.get("/stats")
+@admins_and_services
+@gives(shapes.Stats())
+def stats() -> Response:
+    """Users active in the last five minutes, and today's logins and messages."""
+    return ok(services.current().stats.summary())
+
+
+@blueprint.get("/audit")
+@admins_and_services
+@gives(shapes.AUDIT_ENTRIES)
+@takes(schemas.Paging(), body=False, query=True)
+def audit_trail(page: int) -> Response:
+    """The audit trail, newest first, 20 to a page."""
+    return ok(shapes.AUDIT_ENTRIES.dump(audit.recent(services.current(), page=page)))
+
+
+@blueprint.get("/services")
+@admins_only
+@gives(shapes.SERVICE_KEYS)
+def list_services() -> Response:
+    """The names of the service keys."""
+    return ok(shapes.SERVICE_KEYS.dump(service_keys.listing()))
+
+
+@blueprint.post("/services")
+@admins_only
+@gives({"type": "string", "description": "The key, shown only this once"})
+@takes(schemas.NewServiceKey())
+def add_service(name: str, scope: str) -> Response:
+    """Make a service key."""
+    return ok(service_keys.add(services.current(), name, scope, visitor()))
+
+
+@blueprint.delete("/services/<name>")
+@admins_only
+def revoke_service(name: str) -> Response:
+    """Revoke a service key."""
+    service_keys.revoke(services.current(), name, visitor())
+    return ok()
+
+
+@blueprint.post("/keys/audit")
+@admins_only
+def start_key_audit() -> Response:
+    """Start a key audit in the background."""
+    key_audit.start_in_background(services.current())
+    return ok()

@@ -1,0 +1,109 @@
+"""The OpenAPI document, made from the routes, and a page for it that works offline."""
+
+import re
+from importlib.resources import files
+from inspect import getdoc
+from typing import Any
+
+from apispec import APISpec
+from apispec.ext.marshmallow import MarshmallowPlugin
+from flask import Blueprint, Response, current_app, jsonify, render_template, request, send_file
+from werkzeug.routing import Rule
+
+from hmdp.web import verify
+from hmdp.web.hooks import is_public, public
+
+blueprint = Blueprint("hmdp_docs", __name__)
+_DOCUMENTED = ("login", "profile", "account", "admin", "health", "monitoring")
+_PARAMETER = re.compile(r"<(id:)?(\w+)>")
+_REFUSAL = {
+    "type": "object",
+    "required": ["success", "errorMsg", "errorCode"],
+    "properties": {
+        "success": {"type": "boolean", "enum": [False]},
+        "errorMsg": {"type": "string"},
+        "errorCode": {"type": "string"},
+        "retryAfter": {"type": "integer"},
+        "attemptsLeft": {"type": "integer"},
+    },
+}
+_INTRODUCTION = (
+    "Under `/user/`, a refusal has HTTP status 200 unless `STRICT_STATUS` is on, "
+    "except for 401, 404, 405, 413, 500 and 503. Read `success`."
+)
+
+
+@blueprint.get("/openapi.json")
+@public
+def openapi() -> Response:
+    spec = APISpec(
+        "hmdp",
+        "1",
+        "3.0.3",
+        [MarshmallowPlugin(schema_name_resolver=lambda schema: None)],  # type: ignore[arg-type,return-value]
+        info={"description": _INTRODUCTION},
+        tags=[{"name": section} for section in _DOCUMENTED],
+        servers=[{"url": request.script_root or "/"}],
+    )
+    spec.components.security_scheme("token", {"type": "http", "scheme": "bearer"})
+    spec.components.schema("Refusal", _REFUSAL)
+    for rule in current_app.url_map.iter_rules():
+        section = rule.endpoint.partition(".")[0].removeprefix("hmdp_")
+        if rule.endpoint.startswith("hmdp_") and section in _DOCUMENTED:
+            methods = (rule.methods or set()) - {"HEAD", "OPTIONS"}
+            operations = {method.lower(): _operation(rule, section) for method in methods}
+            spec.path(_PARAMETER.sub(r"{\2}", rule.rule), operations=operations)
+    verifying = {
+        "tags": ["login"],
+        "summary": "Check a token for a proxy or another service. Takes any method.",
+        "security": [{"token": []}],
+        "responses": {"200": {"description": "With X-User-Id and X-User-Nickname"}, **_refusals()},
+    }
+    spec.path(verify.PATH, operations={"get": verifying})
+    return jsonify(spec.to_dict())
+
+
+@blueprint.get("/docs")
+@public
+def page() -> str:
+    return render_template("docs.html")
+
+
+@blueprint.get('/docs/<any("swagger-ui.css", "swagger-ui-bundle.js"):name>')
+@public
+def asset(name: str) -> Response:
+    return send_file(str(files("flask_swagger_ui") / "dist" / name))
+
+
+def _operation(rule: Rule, section: str) -> dict[str, Any]:
+    view = current_app.view_functions[rule.endpoint]
+    envelope: dict[str, Any] = {"success": {"type": "boolean"}}
+    if data := getattr(view, "data_schema", None):
+        envelope["data"] = data
+    success = _json({"type": "object", "properties": envelope})
+    if section == "monitoring":
+        success = {"content": {"text/plain": {}}}
+    parameters: list[dict[str, Any]] = [
+        {"in": "path", "name": name, "schema": {"type": "integer" if is_id else "string"}}
+        for is_id, name in _PARAMETER.findall(rule.rule)
+    ]
+    body, query = getattr(view, "body_schema", None), getattr(view, "query_schema", None)
+    if query:
+        parameters.append({"in": "query", "schema": type(query)(partial=True)})
+    is_open = is_public(view) and not hasattr(view, "service_scopes")
+    return {
+        "tags": [section],
+        "summary": getdoc(view),
+        "parameters": parameters,
+        "security": [] if is_open else [{"token": []}],
+        "responses": {"200": {"description": "The answer", **success}, **_refusals()},
+        **({"requestBody": _json(body)} if body else {}),
+    }
+
+
+def _refusals() -> dict[str, Any]:
+    return {"default": {"description": "A refusal", **_json("Refusal")}}
+
+
+def _json(schema: Any) -> dict[str, Any]:
+    return {"content": {"application/json": {"schema": schema}}}

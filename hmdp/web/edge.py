@@ -1,0 +1,81 @@
+"""Around Flask, where it costs least: proxy headers, security headers and request metrics."""
+
+import logging
+from collections.abc import Iterable
+from time import perf_counter
+from typing import Any
+from urllib.parse import urlsplit
+from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
+
+from werkzeug.middleware.proxy_fix import ProxyFix
+
+from hmdp.errors import Unavailable
+from hmdp.services import Services
+from hmdp.web import browser, verify
+from hmdp.web.envelope import wsgi_refusal
+
+log = logging.getLogger(__name__)
+# Each is added unless the view has set its own.
+DEFAULT_HEADERS = {
+    "cache-control": "no-store",
+    "content-security-policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; "
+        "font-src 'self'; img-src 'self' data: https: http:; form-action 'self'; "
+        "base-uri 'none'; frame-ancestors 'none'"
+    ),
+    "referrer-policy": "same-origin",
+    "x-content-type-options": "nosniff",
+}
+_METHODS = frozenset({"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"})
+
+
+class Edge:
+    def __init__(self, flask: WSGIApplication, services: Services) -> None:
+        self._flask = flask
+        self._services = services
+        self._settings = settings = services.settings
+        self._prefix = urlsplit(settings.public_url).path
+        self._timers: dict[tuple[str, str, str], Any] = {}
+        self._inner: WSGIApplication = self._route
+        if hops := settings.trusted_proxies:
+            # Proxies append to X-Forwarded-For, but overwrite the other three.
+            self._inner = ProxyFix(self._route, x_for=hops, x_proto=1, x_host=1, x_prefix=1)
+
+    def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+        started = perf_counter()
+
+        def start(status: str, headers: list[tuple[str, str]], exc_info: Any = None) -> Any:
+            final = DEFAULT_HEADERS.copy()
+            for name, _ in headers:
+                final.pop(name.lower(), None)
+            headers += final.items()
+            if browser.PENDING_COOKIE in environ and "cache-control" in final:
+                headers.append(browser.cookie_header(environ, self._settings))
+            self._timer(environ, status).observe(perf_counter() - started)
+            return start_response(status, headers, exc_info)
+
+        if '"' in environ.get("HTTP_X_FORWARDED_FOR", ""):
+            # A client's open quote would swallow the address that the proxy appended.
+            environ["HTTP_X_FORWARDED_FOR"] = environ["HTTP_X_FORWARDED_FOR"].replace('"', "")
+        return self._inner(environ, start)
+
+    def _route(self, environ: WSGIEnvironment, start: StartResponse) -> Iterable[bytes]:
+        if self._prefix:
+            environ["SCRIPT_NAME"] = self._prefix
+        if not self._settings.redis_url and environ.get("wsgi.multiprocess"):
+            log.error("The embedded store cannot serve several workers. Set REDIS_URL.")
+            return wsgi_refusal(Unavailable(), environ, start)
+        if environ.get("PATH_INFO") == verify.PATH:
+            return verify.answer(self._services, environ, start)
+        return self._flask(environ, start)
+
+    def _timer(self, environ: WSGIEnvironment, status: str) -> Any:
+        if rule := getattr(environ.get("werkzeug.request"), "url_rule", None):
+            route = rule.rule
+        else:
+            route = verify.PATH if environ.get("PATH_INFO") == verify.PATH else "unmatched"
+        method = environ["REQUEST_METHOD"]
+        labels = route, method if method in _METHODS else "other", status[:3]
+        if labels not in self._timers:
+            self._timers[labels] = self._services.metrics.requests.labels(*labels)
+        return self._timers[labels]

@@ -1,0 +1,27 @@
+"""Probes for load balancers and orchestrators."""
+
+from flask import Blueprint, Response
+
+from hmdp import database, services
+from hmdp.errors import Unavailable
+from hmdp.web.envelope import ok
+from hmdp.web.hooks import public
+
+blueprint = Blueprint("hmdp_health", __name__)
+
+
+@blueprint.get("/healthz")
+@public
+def alive() -> Response:
+    """200 while the process runs."""
+    return ok()
+
+
+@blueprint.get("/readyz")
+@public
+def ready() -> Response:
+    """200 when Redis answers, and the database answers and is migrated."""
+    services.current().store.ping()
+    if database.needs_upgrade():
+        raise Unavailable("needs_upgrade")
+    return ok()

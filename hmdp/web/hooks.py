@@ -1,0 +1,59 @@
+"""The tutorial's two interceptors. The first runs on every path; the second enforces login."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from flask import current_app, g, request
+
+from hmdp import services
+from hmdp.errors import Forbidden, NotLoggedIn, Unavailable
+from hmdp.flows.check_login import check_login
+from hmdp.origins import SAFE_METHODS
+from hmdp.web import browser
+
+View = TypeVar("View", bound=Callable[..., Any])
+
+
+def load_user() -> None:
+    """Put the token's user in `g.user`, and renew the session. Refuses nothing."""
+    g.user = None
+    environ = request.environ
+    token, in_cookie = browser.token_of(environ)
+    if token is None:
+        return
+    try:
+        g.user = user = check_login(services.current(), token)
+    except (NotLoggedIn, Unavailable) as refusal:
+        g.why_no_user = refusal  # only a protected route minds
+        return
+    if in_cookie and user.kind == "remember":
+        browser.set_cookie(environ, token, max_age=user.ttl)
+
+
+def require_login() -> None:
+    """Refuse writes from other origins, and anonymous requests for all that is not public."""
+    rule, method = request.url_rule, request.method
+    if rule is None:
+        return  # becomes 404 or 405
+    is_write = method not in SAFE_METHODS
+    if is_write and browser.is_foreign(request.environ, services.current().settings):
+        raise Forbidden("cross_origin")
+    if g.user is not None or rule.endpoint == "static":
+        return
+    is_preflight = method == "OPTIONS" and getattr(rule, "provide_automatic_options", False)
+    if not is_preflight and not is_public(current_app.view_functions[rule.endpoint]):
+        raise why_no_user()
+
+
+def why_no_user() -> NotLoggedIn | Unavailable:
+    return g.get("why_no_user") or NotLoggedIn()
+
+
+def public(view: View) -> View:
+    """Open a view to visitors who are not logged in. There, `g.user` may be None."""
+    view.__dict__["is_public"] = True
+    return view
+
+
+def is_public(view: Callable[..., Any]) -> bool:
+    return getattr(view, "is_public", False)

@@ -1,0 +1,68 @@
+"""Read a request through a schema, and note both schemas for the OpenAPI document."""
+
+from collections.abc import Callable, Mapping
+from functools import wraps
+from typing import Any, cast
+
+import orjson
+from flask import request
+from marshmallow import Schema, ValidationError
+
+from hmdp.errors import InvalidPhone, InvalidRequest, TooLarge
+from hmdp.web.hooks import View
+
+LARGEST_BODY = 16 * 1024
+_FORMS = ("application/x-www-form-urlencoded", "multipart/form-data")
+
+
+def takes(schema: Schema, *, body: bool = True, query: bool = False) -> Callable[[View], View]:
+    """Pass the validated fields to the view as keyword arguments."""
+
+    def decorate(view: View) -> View:
+        @wraps(view)
+        def validated(**path_values: Any) -> Any:
+            given = {**(request.args.to_dict() if query else {}), **(_body() if body else {})}
+            return view(**path_values, **_load(schema, given))
+
+        validated.__dict__.update(body_schema=body and schema, query_schema=query and schema)
+        return cast(View, validated)
+
+    return decorate
+
+
+def gives(data: Schema | dict[str, Any]) -> Callable[[View], View]:
+    """Document the answer's `data`. Nothing is wrapped, so it costs a request nothing."""
+
+    def decorate(view: View) -> View:
+        view.__dict__["data_schema"] = data
+        return view
+
+    return decorate
+
+
+def _body() -> Mapping[str, Any]:
+    # One byte more, because Werkzeug cuts a chunked body off at the limit without an error.
+    request.max_content_length = LARGEST_BODY + 1
+    raw = request.get_data()
+    if len(raw) > LARGEST_BODY:
+        raise TooLarge
+    # `curl -d` labels JSON as a form.
+    if not raw or (request.mimetype in _FORMS and not raw.startswith(b"{")):
+        return request.form.to_dict()
+    try:
+        parsed = orjson.loads(raw)
+    except orjson.JSONDecodeError:
+        raise InvalidRequest("bad_json") from None
+    if not isinstance(parsed, dict):
+        raise InvalidRequest("bad_json")
+    return parsed
+
+
+def _load(schema: Schema, given: Mapping[str, Any]) -> Any:
+    try:
+        return schema.load(given)
+    except ValidationError as error:
+        field = next(iter(error.messages_dict))
+        if field in ("phone", "newPhone"):
+            raise InvalidPhone(field=field) from None
+        raise InvalidRequest(f"bad_{field}", field=field) from None

@@ -1,0 +1,65 @@
+"""Send a code, log in, log out."""
+
+from flask import Blueprint, Response, g, request
+
+from hmdp import services
+from hmdp.errors import Refusal
+from hmdp.flows import accounts
+from hmdp.flows.login import Options, log_in_with_code, log_in_with_password
+from hmdp.flows.send_code import send_code
+from hmdp.web import browser, schemas
+from hmdp.web.envelope import ok
+from hmdp.web.hooks import public
+from hmdp.web.inputs import gives, takes
+from hmdp.web.visitors import visitor
+
+blueprint = Blueprint("hmdp_login", __name__, url_prefix="/user")
+
+
+@blueprint.post("/code")
+@public
+@takes(schemas.CodeRequest(), query=True)
+def code(phone: str) -> Response:
+    """Send a code. The top-level `retryAfter` is the cooldown."""
+    send_code(services.current(), phone, visitor())
+    return ok(retryAfter=services.current().settings.code_cooldown)
+
+
+@blueprint.post("/me/code")
+def own_code() -> Response:
+    """Send a code to your own phone, as proof for a change."""
+    send_code(services.current(), accounts.existing(g.user.id).phone, visitor())
+    return ok(retryAfter=services.current().settings.code_cooldown)
+
+
+@blueprint.post("/login")
+@public
+@gives({"type": "string", "description": "The token"})
+@takes(schemas.Login())
+def login(
+    phone: str, client: str, remember: bool, cookie: bool, code: str = "", password: str = ""
+) -> Response:
+    """Log in with a code or a password. A code registers an unknown phone."""
+    app = services.current()
+    method, log_in = ("code", log_in_with_code) if code else ("password", log_in_with_password)
+    overwrites_cookie = cookie and browser.token_of(request.environ)[1]
+    options = Options(client, remember, instead_of=g.user if overwrites_cookie else None)
+    try:
+        token = log_in(app, phone, code or password, visitor(), options)
+    except Refusal as refusal:
+        app.metrics.logins.labels(method, refusal.code).inc()
+        raise
+    app.metrics.logins.labels(method, "ok").inc()
+    if not cookie:
+        return ok(token)
+    longest = min(app.settings.remember_ttl, app.settings.session_lifetime)
+    browser.set_cookie(request.environ, token, max_age=longest if remember else None)
+    return ok()
+
+
+@blueprint.post("/logout")
+def logout() -> Response:
+    """End this session."""
+    services.current().sessions.end(g.user.id, g.user.ref)
+    browser.clear_cookie(request.environ)
+    return ok()

@@ -1,0 +1,42 @@
+"""Profiles."""
+
+from typing import Any
+
+from flask import Blueprint, Response, g
+
+from hmdp import services
+from hmdp.flows import profile
+from hmdp.web import schemas, shapes
+from hmdp.web.envelope import ok
+from hmdp.web.inputs import gives, takes
+
+blueprint = Blueprint("hmdp_profile", __name__, url_prefix="/user")
+
+
+@blueprint.get("/me")
+@gives(shapes.USER)
+def me() -> Response:
+    """The logged-in user, from the session alone."""
+    return ok(profile.card(g.user))
+
+
+@blueprint.patch("/me")
+@gives(shapes.USER)
+@takes(schemas.ProfileEdit())
+def edit(**changes: Any) -> Response:
+    """Edit your profile. Every device shows it at once."""
+    return ok(profile.card(profile.edit(services.current(), g.user.id, changes)))
+
+
+@blueprint.get("/<id:user_id>")
+@gives(shapes.USER)
+def user(user_id: int) -> Response:
+    """Any user. There is no `data` if the id is unknown."""
+    return ok(profile.cached_card(services.current(), user_id))
+
+
+@blueprint.get("/info/<id:user_id>")
+@gives(shapes.UserInfo())
+def info(user_id: int) -> Response:
+    """A user's details. There is no `data` if they have given none."""
+    return ok(profile.cached_info(services.current(), user_id))

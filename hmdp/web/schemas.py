@@ -1,0 +1,151 @@
+"""What routes take. A field's rule is explained by `bad_<field>` in the translations."""
+
+import re
+import unicodedata
+from datetime import date
+from typing import Any, ClassVar
+
+from marshmallow import EXCLUDE, Schema, ValidationError, fields, post_load, pre_load
+from marshmallow.validate import Length, OneOf, Range, Regexp
+
+from hmdp import services
+from hmdp.errors import InvalidPhone, InvalidRequest
+from hmdp.flows.service_keys import SCOPES
+from hmdp.phone import clean_digits, normalise
+
+# Empty, a path, or an http(s) URL. Browsers read "//" and "/\" as the start of another host.
+_ICON = r"(?i)(https?://[^\s/\\?#]+[^\s\\]*|(?!//)[^\s\\:]*|/(?!/)[^\s\\]*)\Z"
+
+
+class Digits(fields.String):
+    """Text, or a JSON number."""
+
+    def _deserialize(self, value: Any, *args: Any, **kwargs: Any) -> str:
+        return super()._deserialize(str(value) if type(value) is int else value, *args, **kwargs)
+
+
+class Code(Digits):
+    def _deserialize(self, value: Any, *args: Any, **kwargs: Any) -> str:
+        typed = super()._deserialize(value, *args, **kwargs)
+        # A JSON number has lost its leading zeros.
+        code = typed.zfill(6) if type(value) is int else clean_digits(typed[:64]).replace("-", "")
+        if len(typed) > 64 or not re.fullmatch("[0-9]{6}", code) or typed.startswith("-"):
+            raise ValidationError("not six digits")
+        return code
+
+
+class Line(fields.String):
+    """Text without control characters, trimmed."""
+
+    def __init__(self, *, lines: bool = False, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self._allowed = "\n" if lines else ""
+
+    def _deserialize(self, value: Any, *args: Any, **kwargs: Any) -> str:
+        text = super()._deserialize(value, *args, **kwargs).replace("\r\n", "\n").strip()
+        if any(unicodedata.category(c) == "Cc" and c not in self._allowed for c in text):
+            raise ValidationError("control character")
+        return text
+
+
+def _visible(text: str) -> None:
+    if all(unicodedata.category(character)[0] in "CZ" for character in text):
+        raise ValidationError("nothing to see")
+
+
+def _born(day: date) -> None:
+    if not date(1900, 1, 1) <= day <= date.today():
+        raise ValidationError("out of range")
+
+
+class Input(Schema):
+    """Fields that a form left blank count as absent."""
+
+    proofs: ClassVar[tuple[str, ...]] = ()
+
+    class Meta:
+        unknown = EXCLUDE
+
+    @pre_load
+    def _drop_blanks(self, data: dict[str, Any], **_: Any) -> dict[str, Any]:
+        return {name: value for name, value in data.items() if value is not None and value != ""}
+
+    @post_load
+    def _finish(self, data: dict[str, Any], **_: Any) -> dict[str, Any]:
+        regions = services.current().settings.regions
+        if (region := data.pop("region", regions[0])) not in regions:
+            raise InvalidPhone("unsupported_region")
+        for name in {"phone", "new_phone"} & data.keys():
+            try:
+                data[name] = normalise(data[name], (region, *regions))
+            except InvalidPhone as refusal:
+                refusal.field = self.fields[name].data_key or name
+                raise
+        if self.proofs and not any(name in data for name in self.proofs):
+            raise InvalidRequest("proof_missing", field="code")
+        return data
+
+
+class CodeRequest(Input):
+    phone = Digits(required=True, metadata={"example": "13800138000"})
+    region = fields.String(metadata={"description": "Assumed when the phone has no `+`"})
+
+
+class Login(CodeRequest):
+    proofs = ("code", "password")
+    code = Code()
+    password = fields.String()
+    client = fields.String(load_default="web", validate=OneOf(("web", "app")))
+    remember = fields.Boolean(load_default=False)
+    cookie = fields.Boolean(
+        load_default=False, metadata={"description": "Set the cookie, and return no token"}
+    )
+
+
+class Proof(Input):
+    proofs = ("code", "password")
+    code = Code()
+    password = fields.String()
+
+
+class NewPassword(Input):
+    proofs = ("code", "old_password")
+    password = fields.String(load_default="")  # so that a blank one is weak, not malformed
+    code = Code()
+    old_password = fields.String(data_key="oldPassword")
+
+
+class NewPhone(Proof):
+    new_phone = Digits(data_key="newPhone", required=True)
+    new_code = Code(data_key="newCode", required=True)
+    region = fields.String()
+
+
+class ProfileEdit(Schema):
+    nick_name = Line(data_key="nickName", validate=[Length(1, 32), _visible])
+    icon = Line(validate=[Length(max=255), Regexp(_ICON)])
+    city = Line(validate=Length(max=64), allow_none=True)
+    introduce = Line(lines=True, validate=Length(max=128), allow_none=True)
+    gender = fields.Boolean(allow_none=True)
+    birthday = fields.Date(validate=_born, allow_none=True)
+
+    class Meta:
+        unknown = EXCLUDE
+
+    @pre_load
+    def _blanks_clear(self, data: dict[str, Any], **_: Any) -> dict[str, Any]:
+        cleared: dict[str, Any] = {k: None for k in ("gender", "birthday") if data.get(k) == ""}
+        return data | cleared | ({"icon": ""} if data.get("icon", "") is None else {})
+
+
+class Paging(Input):
+    page = fields.Integer(load_default=1, validate=Range(1, 1_000_000))
+
+
+class UserSearch(Paging):
+    q = Line(load_default="", validate=Length(max=64))
+
+
+class NewServiceKey(Input):
+    name = fields.String(required=True)
+    scope = fields.String(load_default="admin", validate=OneOf(SCOPES))

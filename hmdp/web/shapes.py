@@ -1,0 +1,107 @@
+"""What routes give. These schemas render lists, and describe everything in the OpenAPI document."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+from flask import g
+from marshmallow import Schema, fields, post_dump
+
+from hmdp.devices import UNKNOWN_DEVICE
+from hmdp.phone import mask
+
+
+def iso_time(seconds: int) -> str:
+    return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+class Time(fields.DateTime):
+    def _serialize(self, value: Any, *_: Any, **__: Any) -> str | None:
+        return iso_time(value) if value else None
+
+
+class MaskedPhone(fields.String):
+    def _serialize(self, value: Any, *_: Any, **__: Any) -> str:
+        return mask(value)
+
+
+class Shape(Schema):
+    @post_dump
+    def _leave_nulls_out(self, data: dict[str, Any], **_: Any) -> dict[str, Any]:
+        return {name: value for name, value in data.items() if value is not None}
+
+
+class User(Shape):
+    id = fields.Integer()
+    nick_name = fields.String(data_key="nickName")
+    icon = fields.String()
+
+
+class UserInfo(Shape):
+    user_id = fields.Integer(data_key="userId")
+    city = fields.String()
+    introduce = fields.String()
+    fans = fields.Integer()
+    followee = fields.Integer()
+    gender = fields.Boolean()
+    birthday = fields.Date()
+    credits = fields.Integer()
+    level = fields.Boolean()
+
+
+class ListedUser(User):
+    phone = MaskedPhone()
+    is_admin = fields.Boolean(data_key="admin")
+    banned = fields.Boolean()
+
+
+class Session(Shape):
+    id = fields.String()
+    client = fields.String()
+    device = fields.Function(lambda s: s.device or UNKNOWN_DEVICE, metadata={"type": "string"})
+    address = fields.String(data_key="ip")
+    login_at = Time(data_key="loginAt")
+    seen_at = Time(data_key="lastSeenAt")
+    current = fields.Function(
+        lambda s: bool(g.user and g.user.ref == s.ref), metadata={"type": "boolean"}
+    )
+
+
+class OwnActivity(Shape):
+    at = Time()
+    action = fields.String()
+    detail = fields.String()
+    # An admin's name and address are not the user's business.
+    address = fields.Function(
+        lambda entry: entry.address if entry.actor.startswith("user:") else None,
+        data_key="ip",
+        metadata={"type": "string"},
+    )
+
+
+class AuditEntry(Shape):
+    at = Time()
+    action = fields.String()
+    detail = fields.String()
+    address = fields.String(data_key="ip")
+    actor = fields.String()
+    user_id = fields.Integer(data_key="userId")
+
+
+class ServiceKey(Shape):
+    name = fields.String()
+    scope = fields.String()
+    created_at = Time(data_key="createdAt")
+
+
+class Stats(Shape):
+    online_users = fields.Integer(data_key="onlineUsers")
+    logins_today = fields.Integer(data_key="loginsToday")
+    messages_today = fields.Integer(data_key="messagesToday")
+
+
+USER = User()
+LISTED_USERS = ListedUser(many=True)
+SESSIONS = Session(many=True)
+OWN_ACTIVITY = OwnActivity(many=True)
+AUDIT_ENTRIES = AuditEntry(many=True)
+SERVICE_KEYS = ServiceKey(many=True)

@@ -1,0 +1,46 @@
+"""/auth/verify, for proxies and other services. Answered without Flask and its two hooks."""
+
+from urllib.parse import quote
+from wsgiref.types import StartResponse, WSGIEnvironment
+
+import orjson
+
+from hmdp.errors import Forbidden, NotLoggedIn, Refusal
+from hmdp.flows.check_login import check_login
+from hmdp.flows.profile import card
+from hmdp.origins import SAFE_METHODS
+from hmdp.services import Services
+from hmdp.web import browser
+from hmdp.web.envelope import json_headers, wsgi_refusal
+
+PATH = "/auth/verify"
+
+
+def answer(services: Services, environ: WSGIEnvironment, start: StartResponse) -> list[bytes]:
+    token, in_cookie = browser.token_of(environ)
+    try:
+        if token is None:
+            raise NotLoggedIn
+        if in_cookie and _is_write(environ) and browser.is_foreign(environ, services.settings):
+            raise Forbidden("cross_origin")
+        user = check_login(services, token)
+    except Refusal as refusal:
+        hint = _login_url(environ) if isinstance(refusal, NotLoggedIn) else []
+        return wsgi_refusal(refusal, environ, start, *hint)
+    body = orjson.dumps({"success": True, "data": card(user)})
+    identity = [("X-User-Id", str(user.id)), ("X-User-Nickname", quote(user.nick_name, safe=""))]
+    start("200 OK", json_headers(body) + identity)
+    return [] if environ["REQUEST_METHOD"] == "HEAD" else [body]
+
+
+def _login_url(environ: WSGIEnvironment) -> list[tuple[str, str]]:
+    """Where a proxy should send a browser. nginx cannot encode the way back by itself."""
+    if "text/html" not in environ.get("HTTP_ACCEPT", "") or _is_write(environ):
+        return []
+    way_back = quote(environ.get("HTTP_X_FORWARDED_URI", "/")[:1000], encoding="latin-1")
+    prefix = quote(environ.get("SCRIPT_NAME", ""), encoding="latin-1")
+    return [("X-Login-Url", f"{prefix}/login?next={way_back}")]
+
+
+def _is_write(environ: WSGIEnvironment) -> bool:
+    return environ.get("HTTP_X_FORWARDED_METHOD", environ["REQUEST_METHOD"]) not in SAFE_METHODS

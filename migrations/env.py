@@ -1,0 +1,12 @@
+"""Run by Alembic, on the connection that `hmdp.database.upgrade` hands it."""
+
+from alembic import context
+
+from hmdp.database import VERSION_TABLE
+
+context.configure(
+    connection=context.config.attributes["connection"],
+    version_table=VERSION_TABLE,
+)
+with context.begin_transaction():
+    context.run_migrations()
