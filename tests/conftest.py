@@ -1,0 +1,151 @@
+import os
+import time
+from contextlib import ExitStack
+from functools import partial
+
+import pytest
+import time_machine
+from hypothesis import settings
+
+from hmdp.store import keys
+from tests import servers
+from tests.support import NO_SEND_LIMITS, Inbox, MockService, Site
+
+settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
+settings.load_profile("seeded")
+
+
+def _skip_or_fail_without_program():
+    try:
+        return (yield)
+    except servers.NotInstalledError as missing:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(str(missing))
+
+
+pytest_runtest_setup = pytest_runtest_call = pytest.hookimpl(wrapper=True)(
+    _skip_or_fail_without_program
+)
+
+
+@pytest.fixture(autouse=True)
+def no_real_settings(tmp_path, monkeypatch):
+    """The developer's own config.py, .env and variables may name a real SMS provider."""
+    monkeypatch.chdir(tmp_path)
+    for name in list(os.environ):
+        if name.startswith(("HMDP_", "FLASK_")) or name.lower() in ("http_proxy", "all_proxy"):
+            monkeypatch.delenv(name)
+
+
+@pytest.fixture
+def clock():
+    with time_machine.travel(time.time(), tick=False) as traveller:
+        yield traveller
+
+
+@pytest.fixture
+def stack():
+    with ExitStack() as exits:
+        yield exits.enter_context
+
+
+@pytest.fixture
+def mock(stack):
+    return stack(MockService())
+
+
+@pytest.fixture(scope="session")
+def tls(tmp_path_factory):
+    return servers.certificate(tmp_path_factory.mktemp("tls"))
+
+
+@pytest.fixture(scope="session")
+def standalone(tmp_path_factory):
+    with servers.Redis(tmp_path_factory.mktemp("redis")) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def secured(tmp_path_factory, tls):
+    with servers.Redis(tmp_path_factory.mktemp("secured"), tls=tls, acl=True) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def sentinel(tmp_path_factory, tls):
+    with servers.Sentinels(tmp_path_factory.mktemp("sentinel"), tls) as group:
+        group.replica.kill()  # so that a busy machine cannot cause a failover between tests
+        yield group
+
+
+@pytest.fixture(scope="session")
+def cluster(tmp_path_factory, tls):
+    with servers.Cluster(tmp_path_factory.mktemp("cluster"), tls) as group:
+        yield group
+
+
+@pytest.fixture(scope="session")
+def mariadb(tmp_path_factory):
+    with servers.MariaDB(tmp_path_factory.mktemp("db"), "--innodb-flush-method=nosync") as server:
+        yield server
+
+
+@pytest.fixture
+def make(request):
+    """Build a Site. `store` names a fixture above; "standalone" also brings MariaDB."""
+    sites, prepared = [], {}
+
+    def build(store="embedded", *, sender=Inbox, send_limits=False, **config):
+        if store not in prepared:
+            prepared[store] = _empty_backend(request, store)
+        backend, client = prepared[store]
+        config = backend | ({} if send_limits else NO_SEND_LIMITS) | config
+        site = Site(config, sender and sender())
+        if "DATABASE_URL" in backend:
+            assert site.command("db", "upgrade").exit_code == 0
+        if client is None and "REDIS_URL" not in config:
+            with site.services.store.masters() as masters:
+                [client] = masters.values()
+        site.redis, site.config = client, config
+        sites.append(site)
+        return site
+
+    yield build
+    for site in sites:
+        site.close()
+        if site.redis and not request.node.get_closest_marker("plants_keys"):
+            _assert_keys_are_governed(site.redis)
+
+
+def _empty_backend(request, store):
+    if store == "embedded":
+        return {}, None
+    server = request.getfixturevalue(store)
+    server.client.flushall()
+    backend = {"REDIS_URL": server.url, "REDIS_TIMEOUT": 10}
+    if store == "standalone":
+        backend["DATABASE_URL"] = request.getfixturevalue("mariadb").new_database()
+    return backend, server.client
+
+
+def _assert_keys_are_governed(client):
+    """Whatever a test did, each key left behind is in the registry and has a TTL."""
+    for name in client.scan_iter(count=1000):
+        declared = keys.declared(name)
+        assert declared, name
+        assert client.type(name) in (declared.type, "none"), name
+        assert client.ttl(name) != -1, name
+
+
+@pytest.fixture(params=["embedded", "standalone", "secured", "sentinel", "cluster"])
+def on_each_store(request, make):
+    return partial(make, request.param)
+
+
+@pytest.fixture(params=["embedded", "standalone"])
+def on_each_database(request, make):
+    return partial(make, request.param)
+
+
+@pytest.fixture
+def site(make):
+    return make()

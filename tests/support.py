@@ -1,0 +1,212 @@
+"""Drive the application as its users do."""
+
+import json
+import re
+import subprocess
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
+
+import requests
+from sqlalchemy import text
+
+from hmdp import create_app
+from hmdp.models import db
+from tests.servers import HMDP, environment, eventually
+
+PHONE, OTHER_PHONE, ADMIN_PHONE = "13800138000", "13900139000", "13700137000"
+PASSWORD = "correct horse"
+NO_SEND_LIMITS = {"CODE_COOLDOWN": 0, "LIMIT_SEND_PHONE": "", "LIMIT_SEND_IP": ""}
+
+
+def phones(count):
+    return [f"1380000{number:04d}" for number in range(count)]
+
+
+def at_once(calls):
+    """Run the calls on a thread each, released together."""
+    calls = list(calls)
+    barrier = threading.Barrier(len(calls))
+    with ThreadPoolExecutor(len(calls)) as threads:
+        return list(threads.map(lambda call: (barrier.wait(30), call())[1], calls))
+
+
+def outcome(response):
+    body = response.json() if callable(response.json) else response.json
+    return "ok" if body["success"] else body["errorCode"]
+
+
+def wrong(code):
+    return f"{(int(code) + 1) % 1_000_000:06d}"
+
+
+def run_hmdp(*arguments, **settings):
+    return subprocess.run(
+        [*HMDP, *arguments], env=environment(settings), capture_output=True, text=True, timeout=60
+    )
+
+
+class Inbox:
+    """An application's own sender."""
+
+    def __init__(self):
+        self.messages = []
+
+    def send(self, message):
+        self.messages.append(message)
+
+    def to(self, phone, kind="code"):
+        return [m for m in self.messages if m.phone.endswith(phone) and m.kind == kind]
+
+
+class Site:
+    """One application in this process."""
+
+    def __init__(self, config, sender):
+        self.inbox = sender
+        self.app = create_app({"ENV": "demo"} | config, sms_sender=sender)
+        self.services = self.app.extensions["hmdp"]
+
+    def call(self, method, path, token=None, json=None, *, ip="127.0.0.1", headers=(), **more):
+        headers = dict(headers) | ({"Authorization": token} if token else {})
+        client = self.app.test_client(use_cookies=False)
+        more |= {} if json is None else {"json": json}
+        base = {"REMOTE_ADDR": ip}
+        return client.open(path, method=method, headers=headers, environ_base=base, **more)
+
+    def get(self, path, token=None, **more):
+        return self.call("GET", path, token, **more)
+
+    def post(self, path, token=None, json=None, **more):
+        return self.call("POST", path, token, json, **more)
+
+    def data(self, path, token):
+        answer = self.get(path, token).json
+        assert answer["success"], answer
+        return answer.get("data")
+
+    def send(self, phone=PHONE, **more):
+        return self.post("/user/code", json={"phone": phone}, **more)
+
+    def code(self, phone=PHONE):
+        before = len(self.inbox.to(phone))
+        assert outcome(self.send(phone)) == "ok"
+        return eventually(lambda: self.inbox.to(phone)[before:])[-1].code
+
+    def try_login(self, phone=PHONE, *, ip="127.0.0.1", headers=(), **body):
+        return self.post("/user/login", json={"phone": phone, **body}, ip=ip, headers=headers)
+
+    def login(self, phone=PHONE, **more):
+        proof = {} if "password" in more else {"code": self.code(phone)}
+        answer = self.try_login(phone, **proof, **more).json
+        assert answer["success"], answer
+        return answer["data"]
+
+    def cookie(self, phone=PHONE, **more):
+        response = self.try_login(phone, code=self.code(phone), cookie=True, **more)
+        return {"Cookie": response.headers["Set-Cookie"].partition(";")[0]}
+
+    def with_password(self, phone=PHONE):
+        token = self.login(phone)
+        body = {"password": PASSWORD, "code": self.code(phone)}
+        assert outcome(self.call("PUT", "/user/password", token, body)) == "ok"
+        return token
+
+    def state(self, token):
+        return outcome(self.get("/user/me", token))
+
+    def id_of(self, token):
+        return self.data("/user/me", token)["id"]
+
+    def command(self, *arguments):
+        return self.app.test_cli_runner().invoke(args=list(arguments), catch_exceptions=False)
+
+    def admin(self):
+        self.post("/user/logout", self.login(ADMIN_PHONE))
+        assert self.command("users", "promote", ADMIN_PHONE).exit_code == 0
+        return self.login(ADMIN_PHONE)
+
+    def service_key(self, name="backend", *options):
+        return "Bearer " + self.command("services", "add", name, *options).stdout.splitlines()[-1]
+
+    def sql(self, statement, **values):
+        with self.app.app_context(), db.engine.begin() as connection:
+            result = connection.execute(text(statement), values)
+            return [tuple(row) for row in result] if result.returns_rows else None
+
+    def java_session(self, user_id, token="a" * 32, ttl=1800, **fields):
+        fields = {"id": user_id, "nickName": "小鱼同学", "icon": "/imgs/a.jpg"} | fields
+        self.redis.hset(f"login:token:{token}", mapping={k: v for k, v in fields.items() if v})
+        self.redis.expire(f"login:token:{token}", ttl)
+        return token
+
+    def close(self):
+        with self.app.app_context():
+            db.engine.dispose()
+
+
+def console_code(server, phone=PHONE):
+    return eventually(lambda: re.findall(rf"SMS to {re.escape(phone)}: (\d{{6}})", server.log))[-1]
+
+
+def log_in_over_http(server, phone=PHONE, base=None, **options):
+    """For a server that prints its codes."""
+    base = base or server.url
+    assert outcome(requests.post(f"{base}/user/code?phone={phone}", **options)) == "ok"
+    body = {"phone": phone, "code": console_code(server, phone)}
+    return requests.post(f"{base}/user/login", json=body, **options).json()["data"]
+
+
+def me_over_http(server, token):
+    return requests.get(f"{server.url}/user/me", headers={"Authorization": token}, timeout=20)
+
+
+class MockService(ThreadingHTTPServer):
+    """Records requests, and gives each the same `reply`. While `hangs`, it answers none."""
+
+    request_queue_size = 128
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), _Recorder)
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.requests = []
+        self.reply()
+        self.released = threading.Event()
+        self.released.set()
+        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+
+    def reply(self, status=200, body="", **headers):
+        self.answer = status, body if isinstance(body, str) else json.dumps(body), headers
+
+    def hang(self):
+        self.released.clear()
+
+    def handle_error(self, *_):
+        pass  # clients that time out are the point
+
+    def __exit__(self, *_):
+        self.released.set()
+        self.shutdown()
+        self.server_close()
+
+
+class _Recorder(BaseHTTPRequestHandler):
+    def do_POST(self):
+        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        self.server.requests.append(
+            SimpleNamespace(path=self.path, headers=self.headers, body=body)
+        )
+        self.server.released.wait(30)
+        status, reply, headers = self.server.answer
+        self.send_response(status)
+        for name, value in ({"Content-Type": "application/json"} | headers).items():
+            self.send_header(name, value)
+        self.send_header("Content-Length", str(len(reply.encode())))
+        self.end_headers()
+        self.wfile.write(reply.encode())
+
+    do_GET = do_POST
+
+    def log_message(self, *_):
+        pass

@@ -1,0 +1,359 @@
+"""Real servers that freeze, restart, fail over and fill up."""
+
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from itertools import permutations
+
+import pytest
+import requests
+from sqlalchemy.exc import OperationalError
+
+from tests import servers
+from tests.servers import DEPLOY, eventually
+from tests.support import (
+    OTHER_PHONE,
+    PHONE,
+    at_once,
+    log_in_over_http,
+    me_over_http,
+    outcome,
+    phones,
+    run_hmdp,
+    wrong,
+)
+
+
+@pytest.fixture
+def own_redis(tmp_path, stack):
+    return stack(servers.Redis(tmp_path, config=[DEPLOY / "redis/redis.conf"]))
+
+
+def status(site, token):
+    return site.get("/user/me", token).status_code
+
+
+def test_redis_down_is_503_never_401_and_never_a_pass(make, own_redis):
+    site = make(REDIS_URL=own_redis.url)
+    token, key = site.login(), site.service_key()
+    own_redis.kill()
+    for path in ("/user/me", "/me", "/admin/api/stats", "/auth/verify", "/readyz"):
+        assert site.get(path, token).status_code == 503, path
+    for response in (site.send(), site.try_login(code="123456"), site.post("/user/logout", token)):
+        assert (response.status_code, outcome(response)) == (503, "unavailable")
+    assert site.get("/healthz", token).status_code == site.get("/login", token).status_code == 200
+    assert "hmdp_redis_up 0.0" in site.get("/metrics", key).text
+
+
+@pytest.mark.parametrize("kind", [servers.Redis, servers.Sentinels, servers.Cluster])
+def test_redis_frozen(tmp_path, stack, kind):
+    store = stack(kind(tmp_path))
+    members = getattr(store, "members", [store])
+    server = stack(servers.serve(tmp_path, REDIS_URL=store.url))
+    token = log_in_over_http(server)
+    guess = {"phone": OTHER_PHONE, "code": "123456"}
+    calls = [partial(requests.post, f"{server.url}/user/login", json=guess)]
+    calls += [partial(requests.get, f"{server.url}/readyz")] * 15
+    calls += [
+        partial(me_over_http, server, each) for n in range(15) for each in (token, f"{n:032x}")
+    ]
+    at_once(calls)
+
+    for member in members:
+        member.freeze()
+    for deadline in (3, 1):  # only the first wave waits for a timeout
+        started = time.monotonic()
+        assert {response.status_code for response in at_once(calls)} == {503}
+        assert time.monotonic() - started < deadline
+    for member in members:
+        member.thaw()
+    eventually(lambda: me_over_http(server, token).status_code == 200)
+
+
+@pytest.mark.parametrize("paths", list(permutations(["/user/me", "/readyz"])))
+def test_one_timeout_spares_every_kind_of_request(make, own_redis, paths):
+    site = make(REDIS_URL=own_redis.url)
+    token, key = site.login(), site.service_key()
+    own_redis.freeze()
+    assert site.get(paths[0], token if "me" in paths[0] else None).status_code == 503
+    started = time.monotonic()
+    assert site.get(paths[1], token).status_code == site.send().status_code == 503
+    assert "hmdp_redis_up 0.0" in site.get("/metrics", key).text
+    assert time.monotonic() - started < 1
+
+
+def test_a_script_that_timed_out_is_not_run_again(make, own_redis):
+    site = make(REDIS_URL=own_redis.url, REDIS_TIMEOUT=0.2, LIMIT_GUESS_PHONE="")
+    guess = partial(site.try_login, code=wrong(site.code()))
+    assert guess().json["attemptsLeft"] == 4
+    own_redis.freeze()
+    assert guess().status_code == 503
+    own_redis.thaw()
+    assert eventually(lambda: guess().json.get("attemptsLeft")) == 2
+
+    token = site.login()
+    site.state(token)  # the check has a path of its own, on a held connection
+    own_redis.client.config_resetstat()
+    own_redis.freeze()
+    assert status(site, token) == 503
+    own_redis.thaw()
+    eventually(lambda: status(site, token) == 200)
+    assert own_redis.client.info("commandstats")["cmdstat_evalsha"]["calls"] == 2
+
+
+def test_redis_restarted_or_flushed_or_closing_idle_connections(make, own_redis):
+    site = make(REDIS_URL=own_redis.url)
+    token = site.login()
+
+    def restart():
+        own_redis.stop()
+        own_redis.start()
+
+    close_connections = partial(own_redis.client.client_kill_filter, _type="normal")
+    for fault in (own_redis.client.script_flush, close_connections, restart):
+        at_once([partial(site.state, token)] * 4)
+        fault()
+        assert at_once([partial(site.state, token)] * 4) == ["ok"] * 4
+        assert site.state(site.login()) == "ok"
+
+
+def test_connections_stay_bounded_as_threads_come_and_go(make, own_redis):
+    site = make(REDIS_URL=own_redis.url, REDIS_MAX_CONNECTIONS=4, REDIS_TIMEOUT=10)
+    token = site.login()
+    for _ in range(5):
+        assert set(at_once([partial(site.state, token)] * 30)) == {"ok"}
+    assert own_redis.client.info()["connected_clients"] <= 4 + 1
+
+
+@pytest.mark.parametrize("fault", ["killed", "demoted"])
+def test_sentinel_failover(make, tmp_path, stack, fault):
+    group = stack(servers.Sentinels(tmp_path))
+    site = make(REDIS_URL=group.url)
+    *tokens, leaving = (site.login(phone) for phone in phones(6))
+    group.wait_until_able_to_fail_over()
+    eventually(lambda: len(group.replica.client.keys("login:token:*")) == 6)
+    if fault == "killed":
+        group.master.kill()
+    else:
+        group.sentinels[-1].client.execute_command("SENTINEL", "FAILOVER", "hmdp")
+    seen = set()
+
+    def is_promoted():
+        seen.update(status(site, token) for token in tokens)
+        return group.replica.client.role()[0] == "master"
+
+    def has_followed():
+        """A renewal arrives at the new master."""
+        group.replica.client.expire(f"login:token:{tokens[0]}", 100)
+        statuses = {status(site, token) for token in tokens}
+        seen.update(statuses)
+        return statuses == {200} and group.replica.client.ttl(f"login:token:{tokens[0]}") > 100
+
+    eventually(is_promoted, 60)
+    eventually(has_followed, 2)
+    assert seen <= {200, 503}
+    assert outcome(site.post("/user/logout", leaving)) == "ok"
+    assert not group.replica.client.exists(f"login:token:{leaving}")
+
+    for sentinel in group.sentinels:
+        sentinel.kill()
+    time.sleep(0.3)  # past the next look at the Sentinels
+    assert status(site, tokens[0]) == 200
+
+
+def test_a_stale_sentinel_is_outvoted_and_a_wrong_password_is_named(make, tmp_path, stack, caplog):
+    group = stack(servers.Sentinels(tmp_path))
+    stale, *others = group.sentinels
+    for sentinel in others:
+        sentinel.client.sentinel_remove("hmdp")
+    # Another master, of a later epoch, that the first Sentinel cannot hear of.
+    promoted = stack(servers.Redis(tmp_path, acl=True))
+    config = tmp_path / "later.conf"
+    config.write_text(
+        f"sentinel monitor hmdp 127.0.0.1 {promoted.port} 2\nsentinel config-epoch hmdp 5"
+    )
+    later = group.add(
+        "--sentinel",
+        "--requirepass",
+        "change-me-sentinel",
+        config=[config],
+        password="change-me-sentinel",
+    )
+    url = group.url.replace(f":{others[-1].port}", f":{later.port}")
+    assert f"@127.0.0.1:{stale.port}" in url
+    token = make(REDIS_URL=url).login()
+    assert promoted.client.exists(f"login:token:{token}")
+
+    assert make(REDIS_URL=url + "x").send().status_code == 503
+    assert "password" in caplog.text
+
+
+@pytest.mark.parametrize("fault", ["kill", "freeze"])
+def test_one_cluster_master_down(make, tmp_path, stack, fault):
+    cluster = stack(servers.Cluster(tmp_path))
+    site = make(REDIS_URL=cluster.url)
+    tokens = [site.login(phone) for phone in phones(30)]
+    victim = cluster.members[0]
+    lost = {name.rpartition(":")[2] for name in victim.client.keys("login:token:*")}
+    assert 0 < len(lost) < 30
+    getattr(victim, fault)()
+    for late_starter in (False, True):
+        node = make(REDIS_URL=cluster.url) if late_starter else site
+        assert [status(node, token) for token in tokens] == [
+            503 if t in lost else 200 for t in tokens
+        ]
+        assert {status(node, f"{number:032x}") for number in range(10)} == {401, 503}
+        assert node.get("/readyz").status_code == 503
+    if fault == "freeze":
+        victim.thaw()
+        eventually(lambda: {status(site, token) for token in tokens} == {200})
+
+
+def test_cluster_failover(make, tmp_path, stack):
+    cluster = stack(servers.Cluster(tmp_path))
+    master = cluster.members[0]
+    replica = cluster.add_replica(master)
+    site = make(REDIS_URL=cluster.url)
+    tokens = [site.login(phone) for phone in phones(30)]
+    eventually(lambda: replica.client.dbsize() == master.client.dbsize() > 0)
+    seen = set()
+
+    def all_work():
+        seen.update(statuses := {status(site, token) for token in tokens})
+        return statuses == {200}
+
+    def is_promoted():
+        all_work()
+        return replica.client.role()[0] == "master"
+
+    master.freeze()
+    eventually(is_promoted, 60)
+    eventually(all_work, 3)
+    assert seen == {200, 503}
+    eventually(lambda: site.get("/readyz").status_code == 200, 3)
+
+
+def test_a_slot_that_moves_keeps_its_sessions(make, tmp_path, stack):
+    cluster = stack(servers.Cluster(tmp_path))
+    site = make(REDIS_URL=cluster.url)
+    token = site.login()
+    key = f"login:token:{token}"
+    slot, port = cluster.client.keyslot(key), cluster.client.get_node_from_key(key).port
+    source, target, _ = sorted(cluster.members, key=lambda member: member.port != port)
+    target.cluster("SETSLOT", slot, "IMPORTING", source.cluster("MYID"))
+    source.cluster("SETSLOT", slot, "MIGRATING", target.cluster("MYID"))
+    login = ("AUTH2", "admin", "change-me-admin")
+    source.client.execute_command("MIGRATE", "127.0.0.1", target.port, key, 0, 5000, *login)
+    assert status(site, token) == 503  # left half moved: not a 401
+
+    source.client.config_resetstat()
+    with ThreadPoolExecutor(1) as thread:
+        waiting = thread.submit(status, site, token)
+        eventually(lambda: "errorstat_ASK" in source.client.info("errorstats"))
+        for member in (target, source):
+            member.cluster("SETSLOT", slot, "NODE", target.cluster("MYID"))
+        assert waiting.result() == 200
+    assert outcome(site.post("/user/logout", token)) == "ok"
+    assert not target.client.exists(key)
+
+
+def test_redis_memory_full(make, own_redis, clock):
+    site = make(REDIS_URL=own_redis.url)
+    token, other, kicked = site.login(), site.login(), site.login(OTHER_PHONE)
+    code, key = site.code(), site.service_key()
+    own_redis.client.config_set("maxmemory", 1)
+    clock.shift(60)
+    own_redis.client.expire(f"login:token:{token}", 100)
+    assert site.data("/user/me", token) == site.data("/user/1", token)
+    assert own_redis.client.ttl(f"login:token:{token}") > 1700
+    assert outcome(site.post("/user/logout", other)) == "ok"
+    assert outcome(site.post("/admin/api/users/2/kick", key)) == "ok"
+    assert (site.state(other), site.state(kicked)) == ("not_logged_in", "kicked")
+    for ip in ("127.0.0.1", "203.0.113.7"):
+        assert {site.try_login(code=each, ip=ip).status_code for each in (code, wrong(code))} == {
+            503
+        }
+        assert site.try_login(password="guess", ip=ip).status_code == 503
+    own_redis.client.config_set("maxmemory", 0)
+    assert outcome(site.try_login(code=code)) == "ok"
+
+
+def test_database_down(make, tmp_path, stack):
+    database = stack(servers.MariaDB(tmp_path / "db"))
+    site = make(DATABASE_URL=database.new_database())
+    site.command("db", "upgrade")
+    token, code = site.login(), site.code(OTHER_PHONE)
+    database.stop()
+    assert site.state(token) == "ok"
+    assert site.get("/readyz").status_code == status(site, site.java_session(1)) == 503
+    for _ in range(6):
+        response = site.try_login(OTHER_PHONE, code=code)
+        assert (response.status_code, outcome(response)) == (503, "unavailable")
+    database.start()
+    assert outcome(site.try_login(OTHER_PHONE, code=code)) == "ok"
+
+    for (connection,) in database.query(
+        "SELECT id FROM information_schema.processlist WHERE db = 'hmdp'"
+    ):
+        database.query(f"KILL {connection}")
+    assert site.state(site.login()) == "ok"  # a connection closed while idle costs nothing
+
+    code = site.code()
+    database.freeze()
+    assert site.try_login(code=code).status_code == 503
+    started = time.monotonic()
+    assert site.try_login(code=code).status_code == 503
+    assert time.monotonic() - started < 0.5
+    database.thaw()
+    eventually(lambda: outcome(site.try_login(code=code)) == "ok")
+
+
+def test_a_query_that_times_out_pauses_the_next_only_if_the_database_is_silent(
+    make, tmp_path, stack
+):
+    database = stack(servers.MariaDB(tmp_path / "db"))
+    site = make(DATABASE_URL=database.new_database() + "?read_timeout=2")
+    site.command("db", "upgrade")
+    with pytest.raises(OperationalError):
+        site.sql("SELECT SLEEP(3)")
+    assert site.state(site.login()) == "ok"
+
+    code = site.code()
+    with ThreadPoolExecutor(1) as thread:
+        query = thread.submit(site.sql, "SELECT SLEEP(9)")
+        running = "SELECT 1 FROM information_schema.processlist WHERE info = 'SELECT SLEEP(9)'"
+        eventually(lambda: database.query(running))
+        database.freeze()
+        assert isinstance(query.exception(), OperationalError)
+    started = time.monotonic()
+    assert site.try_login(code=code).status_code == 503
+    assert time.monotonic() - started < 1
+
+
+def test_sigterm_under_load(tmp_path, stack, own_redis):
+    server = stack(servers.serve(tmp_path, 2, REDIS_URL=own_redis.url, REDIS_TIMEOUT=10))
+    token = log_in_over_http(server)
+    own_redis.client.client_pause(1500, all=False)
+    with ThreadPoolExecutor(4) as threads:
+        in_flight = [threads.submit(me_over_http, server, token) for _ in range(4)]
+        eventually(lambda: own_redis.client.info("clients")["blocked_clients"] == 4)
+        assert server.stop() == 0
+    assert Counter(each.result().status_code for each in in_flight) == {200: 4}
+
+
+def test_two_servers_share_logins_and_logouts(tmp_path, stack, own_redis, mariadb):
+    shared = {
+        "REDIS_URL": own_redis.url,
+        "DATABASE_URL": mariadb.new_database(),
+        "CODE_COOLDOWN": 0,
+    }
+    assert run_hmdp("db", "upgrade", **shared).returncode == 0
+    first, second = (stack(servers.serve(tmp_path / name, **shared)) for name in "ab")
+    for ender in (first, second):
+        token = log_in_over_http(first)
+        assert me_over_http(second, token).json() == me_over_http(first, token).json()
+        requests.post(f"{ender.url}/user/logout", headers={"Authorization": token})
+        assert {me_over_http(each, token).status_code for each in (first, second)} == {401}
+        assert token not in first.log + second.log
+    assert PHONE not in second.log

@@ -1,0 +1,228 @@
+"""The pages, in Chromium."""
+
+import re
+
+import pytest
+import requests
+from playwright.sync_api import Error, expect
+
+from tests import servers
+from tests.browser import PHONE_SCREEN, chromium, log_in
+from tests.support import (
+    ADMIN_PHONE,
+    NO_SEND_LIMITS,
+    OTHER_PHONE,
+    PASSWORD,
+    PHONE,
+    console_code,
+    run_hmdp,
+    wrong,
+)
+
+MARKUP = "<img src=x onerror=alert(1)>"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as launched:
+        yield launched
+
+
+@pytest.fixture
+def visit(browser):
+    """Each call is another browser. Errors, dialogs and requests elsewhere fail the test."""
+    contexts, troubles = [], []
+
+    def open_page(url, locale="en-GB", **options):
+        contexts.append(browser.new_context(viewport=PHONE_SCREEN, locale=locale, **options))
+        page = contexts[-1].new_page()
+        page.on("pageerror", troubles.append)
+        page.on("dialog", lambda d: d.accept() if d.type == "confirm" else troubles.append(d))
+        page.on("console", lambda m: "Content Security" in m.text and troubles.append(m.text))
+        ours = ("http://127.0.0.1:", "data:")
+        page.on("request", lambda r: r.url.startswith(ours) or troubles.append(r.url))
+        page.goto(url)
+        return page
+
+    yield open_page
+    for context in contexts:
+        context.close()
+    assert troubles == []
+
+
+@pytest.fixture
+def server(tmp_path, stack):
+    return stack(servers.serve(tmp_path, **NO_SEND_LIMITS))
+
+
+def press(scope, name):
+    scope.get_by_role("button", name=name, exact=True).click()
+
+
+def fits_the_screen(page):
+    return page.evaluate("document.documentElement.scrollWidth") <= PHONE_SCREEN["width"]
+
+
+def test_logging_in_and_out(tmp_path, stack, visit):
+    server = stack(servers.serve(tmp_path, CODE_COOLDOWN=40, REGIONS="CN,HK"))
+    page = visit(f"{server.url}/me?from=mail", locale="zh-CN")
+    expect(page.get_by_text("验证码打印在")).to_be_visible()
+    phone, code = page.get_by_label("手机号"), page.get_by_label("验证码", exact=True)
+    expect(code).to_have_attribute("autocomplete", "one-time-code")
+
+    phone.fill("9123 4567")
+    press(page, "获取验证码")
+    expect(phone).to_have_accessible_description("手机号格式错误")
+    expect(phone).to_have_value("9123 4567")
+    page.get_by_label("国家或地区").select_option("HK")
+    press(page, "获取验证码")
+    expect(page.get_by_role("button", name=re.compile("[34][0-9] 秒后重发"))).to_be_disabled()
+
+    sent = console_code(server, "+85291234567")
+    code.fill(wrong(sent))
+    press(page, "登录")
+    expect(code).to_have_accessible_description("验证码错误，还可以再试 4 次")
+    expect(code).to_have_value(wrong(sent))
+    code.fill(f"\u202a{sent[:3]} {sent[3:]} ")
+    press(page, "登录")
+    page.wait_for_url(f"{server.url}/me?from=mail")
+    assert page.evaluate("document.cookie") == ""
+    assert fits_the_screen(page)
+
+    press(page, "退出登录")
+    page.wait_for_url(f"{server.url}/login")
+    assert page.context.cookies() == []
+    server.kill()
+    phone.fill(PHONE)
+    press(page, "获取验证码")
+    expect(page.get_by_text("无法连接服务器")).to_be_visible()
+
+
+def test_one_browser_ends_anothers_session_which_is_told_why(server, visit):
+    here, there = visit(f"{server.url}/login"), visit(f"{server.url}/login")
+    for page in (there, here):
+        log_in(page, server)
+    press(here, "End session")
+    expect(here.get_by_role("status")).to_have_text("Ended.")
+    press(there, "Save")
+    expect(there.get_by_text("ended from another device")).to_be_visible()
+
+
+def test_password_phone_and_deletion(server, visit):
+    page = visit(f"{server.url}/login")
+    log_in(page, server)
+
+    def unfold(name):
+        page.locator(f"#{name} summary").click()
+        return page.locator(f"#{name}")
+
+    def fill_code(field, phone):
+        press(page.locator(f"{field} + button").locator(".."), "Send code")
+        expect(page.locator(field)).to_be_focused()
+        page.locator(field).fill(console_code(server, phone))
+
+    form = unfold("set-password")
+    form.get_by_label("New password").fill(PASSWORD)
+    fill_code("#set-password-code", PHONE)
+    press(form, "Set a password")
+    expect(page.get_by_role("status")).to_have_text("Saved.")
+
+    form = unfold("change-phone")
+    form.get_by_label("New number", exact=True).fill(OTHER_PHONE)
+    fill_code("#new-code", OTHER_PHONE)
+    form.get_by_label("current password").fill(PASSWORD)
+    press(form, "Change number")
+    expect(page.locator(".who")).to_contain_text("139****9000")
+
+    press(page, "Log out")
+    page.get_by_role("tab", name="SMS code").press("ArrowRight")
+    page.locator("#phone").fill(OTHER_PHONE)
+    page.locator("#password").fill("not the one")
+    press(page, "Log in")
+    expect(page.locator("#password")).to_have_accessible_description("Wrong number or password.")
+    page.locator("#password").fill(PASSWORD)
+    press(page, "Log in")
+
+    form = unfold("delete-account")
+    form.get_by_label("current password").fill(PASSWORD)
+    press(form, "Delete account")
+    expect(page.get_by_role("link", name="Log in")).to_be_visible()
+
+
+def test_an_admin_bans_a_user_whose_nickname_stays_text(server, visit):
+    user, admin = visit(f"{server.url}/login"), visit(f"{server.url}/login")
+    log_in(user, server)
+    user.get_by_label("Nickname").fill(MARKUP)
+    user.get_by_label("About you").fill(f"</textarea>{MARKUP}")
+    press(user, "Save")
+    expect(user.get_by_role("heading", level=1)).to_have_text(MARKUP)
+    user.goto(server.url)
+    expect(user.get_by_role("heading", level=1)).to_contain_text(MARKUP)
+
+    log_in(admin, server, ADMIN_PHONE)
+    assert run_hmdp("users", "promote", ADMIN_PHONE).returncode == 0
+    press(admin, "Log out")
+    log_in(admin, server, ADMIN_PHONE)
+    admin.get_by_role("link", name="Admin").click()
+    admin.get_by_role("searchbox").fill(MARKUP)
+    press(admin, "Search")
+    expect(admin.get_by_text("Users found: 1")).to_be_visible()
+    admin.get_by_role("link", name=MARKUP).click()
+    press(admin, "Ban")
+    expect(admin.get_by_role("button", name="Unban")).to_be_visible()
+    user.goto(f"{server.url}/me")
+    expect(user.get_by_text("This account is banned.")).to_be_visible()
+    assert user.context.cookies() == []  # or it would go on saying so after an unban
+
+    admin.get_by_role("link", name="Service keys").click()
+    admin.get_by_label("Name").fill("shop")
+    press(admin, "Make a key")
+    expect(admin.locator("output")).to_contain_text("hmdp_")
+    admin.reload()
+    press(admin, "Revoke")
+    expect(admin.get_by_text("Nothing yet.")).to_be_visible()
+    admin.get_by_role("link", name="Redis keys").click()
+    press(admin, "Run an audit")
+    servers.eventually(
+        lambda: admin.goto(admin.url) and admin.locator("svg").count(), ignoring=(Error,)
+    )
+    for path in ("", "/users/1", "/audit", "/services", "/keys"):
+        assert admin.goto(f"{server.url}/admin{path}").status == 200
+        assert admin.locator("img[src=x]").count() == 0
+        assert fits_the_screen(admin)
+
+
+def test_the_api_docs_work_offline(server, visit):
+    expect(visit(f"{server.url}/docs").get_by_text("/user/login", exact=True)).to_be_visible()
+
+
+def test_nginx_auth_request(tmp_path, stack, mock, visit):
+    port = servers.free_port()
+    origin = f"http://127.0.0.1:{port}"
+    redis = stack(servers.Redis(tmp_path))
+    settings = {"TRUSTED_PROXIES": 1, "PUBLIC_URL": f"{origin}/account", "REDIS_URL": redis.url}
+    centre = stack(servers.serve(tmp_path, **settings))
+    addresses = {"listen 8080": f"listen 127.0.0.1:{port}", "http://127.0.0.1:9000": mock.url}
+    addresses["127.0.0.1:8000"] = f"127.0.0.1:{centre.port}"
+    stack(servers.nginx(tmp_path, "auth_request.conf", port, addresses))
+    mock.reply(200, "the upstream", **{"Content-Type": "text/plain"})
+
+    forged = {"X-User-Id": "999", "X-User-Nickname": "forged", "X-Forwarded-Method": "GET"}
+    forged["X_User_Id"] = "forged"  # some servers read this as X-User-Id
+    assert requests.get(f"{origin}/orders", headers=forged).status_code == 401
+    assert mock.requests == []
+    target = f"{origin}/orders/a%20b?x=1&y=%26"
+    page = visit(target)
+    log_in(page, centre)
+    expect(page.get_by_text("the upstream")).to_be_visible()
+    assert page.url == target
+
+    headers = forged | {"Cookie": f"hmdp_session={page.context.cookies()[0]['value']}"}
+    assert requests.post(f"{origin}/orders", "body", headers=headers | {"Origin": origin}).ok
+    [write] = (each for each in mock.requests if each.body)
+    assert write.headers.get_all("X-User-Id") == ["1"]
+    assert "forged" not in str(write.headers)
+    foreign = headers | {"Origin": "http://evil.test"}
+    assert requests.post(f"{origin}/orders", headers=foreign).status_code == 403
+    redis.kill()
+    assert requests.get(f"{origin}/orders", headers=headers).status_code == 503

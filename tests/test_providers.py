@@ -1,0 +1,267 @@
+"""Each provider's real SDK against a loopback mock of its service."""
+
+import base64
+import hmac
+import json
+import logging
+import sys
+from urllib.parse import parse_qsl, urlsplit
+
+import pytest
+
+from hmdp.settings import SettingsError
+from tests.servers import eventually, free_port
+from tests.support import PHONE, outcome
+
+SETTINGS = {
+    "aliyun": {
+        "ACCESS_KEY_ID": "id",
+        "ACCESS_KEY_SECRET": "s",
+        "SIGN_NAME": "签",
+        "TEMPLATE": "T1",
+    },
+    "tencent": {
+        **{"SECRET_ID": "id", "SECRET_KEY": "s"},
+        **{"APP_ID": 1400, "SIGN_NAME": "签", "TEMPLATE": "T1"},
+    },
+    "twilio": {"ACCOUNT_SID": "AC1", "AUTH_TOKEN": "s", "FROM": "+15005550006"},
+    "webhook": {"SECRET": "s"},
+}
+QUOTE = f"about {PHONE}"
+
+
+def aliyun(code, status=200):
+    return status, {"Code": code, "Message": QUOTE, "RequestId": "req-1"}
+
+
+def tencent(code):
+    statuses = [{"Code": code, "Message": QUOTE}]
+    return 200, {"Response": {"SendStatusSet": statuses, "RequestId": "req-1"}}
+
+
+def twilio(code, status=400):
+    return status, {"code": code, "message": QUOTE, "status": status}
+
+
+ACCEPTED = {
+    "aliyun": aliyun("OK"),
+    "tencent": tencent("Ok"),
+    "twilio": (201, {"sid": "req-1", "status": "queued"}),
+    "webhook": (202, ""),
+}
+TENCENT_AUTH = {"Error": {"Code": "AuthFailure.SecretIdNotFound", "Message": QUOTE}}
+each_provider = pytest.mark.parametrize("provider", SETTINGS)
+
+
+def settings_for(provider, url):
+    address = {"URL" if provider == "webhook" else "ENDPOINT": url}
+    values = SETTINGS[provider] | address
+    return {f"SMS_{provider.upper()}_{name}": value for name, value in values.items()}
+
+
+@pytest.fixture
+def using(make, mock, caplog):
+    caplog.set_level(logging.DEBUG)
+    sites = []
+
+    def build(provider, url=None, **more):
+        mock.reply(*ACCEPTED[provider])
+        config = settings_for(provider, url or mock.url) | {"SMS_PROVIDERS": provider} | more
+        sites.append(make(sender=None, **config))
+        return sites[-1]
+
+    yield build
+    logged = "\n".join(map(caplog.handler.format, caplog.get_records("call")))
+    for secret in (PHONE, *(pending_code(site) for site in sites)):
+        assert not secret or secret not in logged
+
+
+def pending_code(site, phone=PHONE):
+    return site.redis.get(f"login:code:{phone}")
+
+
+def test_aliyun_request(using, mock):
+    site = using("aliyun", REGIONS="CN,HK", SMS_ALIYUN_TEMPLATE_ABROAD="T2")
+    site.send()
+    site.send("+85291234567")
+    home, abroad = (dict(parse_qsl(urlsplit(each.path).query)) for each in mock.requests)
+    assert json.loads(home.pop("TemplateParam")) == {"code": pending_code(site)}
+    assert home == {"PhoneNumbers": PHONE, "SignName": "签", "TemplateCode": "T1"}
+    assert (abroad["PhoneNumbers"], abroad["TemplateCode"]) == ("85291234567", "T2")
+    assert "Credential=id" in mock.requests[0].headers["Authorization"]
+
+
+def test_tencent_request(using, mock):
+    site = using("tencent", SMS_TENCENT_TEMPLATE_PARAMS="code,minutes")
+    site.send()
+    [request] = mock.requests
+    assert {name: value for name, value in json.loads(request.body).items() if value} == {
+        "PhoneNumberSet": [f"+86{PHONE}"],
+        "SmsSdkAppId": "1400",
+        "SignName": "签",
+        "TemplateId": "T1",
+        "TemplateParamSet": [pending_code(site), "2"],
+    }
+    assert "Credential=id/" in request.headers["Authorization"]
+
+
+@pytest.mark.parametrize(
+    ("sender", "field"), [("+15005550006", "From"), ("MG1", "MessagingServiceSid")]
+)
+def test_twilio_request(using, mock, sender, field):
+    site = using("twilio", SMS_TWILIO_FROM=sender)
+    site.send()
+    [request] = mock.requests
+    form = dict(parse_qsl(request.body.decode()))
+    assert pending_code(site) in form.pop("Body")
+    assert form == {"To": f"+86{PHONE}", field: sender}
+    assert request.path == "/2010-04-01/Accounts/AC1/Messages.json"
+    assert request.headers["Authorization"] == "Basic " + base64.b64encode(b"AC1:s").decode()
+
+
+def test_webhook_request(using, mock):
+    site = using("webhook")
+    site.send()
+    [request] = mock.requests
+    body = json.loads(request.body)
+    assert pending_code(site) in body.pop("text")
+    assert body == {"phone": f"+86{PHONE}", "kind": "code", "code": pending_code(site)}
+    signed = request.headers["X-Hmdp-Timestamp"].encode() + b"." + request.body
+    assert (
+        request.headers["X-Hmdp-Signature"] == "sha256=" + hmac.digest(b"s", signed, "sha256").hex()
+    )
+
+
+@pytest.mark.parametrize("provider", ["aliyun", "tencent"])
+def test_alerts_use_their_own_template(using, mock, provider):
+    with pytest.raises(SettingsError, match="ALERT_TEMPLATE"):
+        using(provider, NEW_IP_ALERT=True)
+    site = using(provider, NEW_IP_ALERT=True, **{f"SMS_{provider.upper()}_ALERT_TEMPLATE": "ALERT"})
+    for ip in ("203.0.113.7", "198.51.100.9"):
+        site.send()
+        site.try_login(code=pending_code(site), ip=ip)
+    [alert] = eventually(lambda: mock.requests[2:])
+    assert "ALERT" in alert.path + alert.body.decode()
+
+
+@each_provider
+def test_acceptance(using, provider, caplog):
+    assert outcome(using(provider).send()) == "ok"
+    assert f"sms accepted: provider={provider} phone=138****8000" in caplog.text
+    assert provider == "webhook" or "request_id=req-1" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("provider", "reply", "logged", "expected"),
+    [
+        (
+            "aliyun",
+            aliyun("isv.AMOUNT_NOT_ENOUGH"),
+            "AMOUNT_NOT_ENOUGH request_id=req-1",
+            "refused",
+        ),
+        (
+            "aliyun",
+            aliyun("InvalidAccessKeyId.NotFound", 404),
+            "NotFound request_id=req-1",
+            "refused",
+        ),
+        ("aliyun", aliyun("isv.MOBILE_NUMBER_ILLEGAL"), "ILLEGAL", "invalid_number"),
+        ("aliyun", aliyun("isv.BUSINESS_LIMIT_CONTROL"), "LIMIT_CONTROL", "number_limited"),
+        ("tencent", tencent("LimitExceeded.AppDailyLimit"), "Limit request_id=req-1", "refused"),
+        (
+            "tencent",
+            (200, {"Response": TENCENT_AUTH | {"RequestId": "r"}}),
+            "AuthFailure",
+            "refused",
+        ),
+        ("tencent", tencent("InvalidParameterValue.IncorrectPhoneNumber"), "Inc", "invalid_number"),
+        ("tencent", tencent("LimitExceeded.PhoneNumberDailyLimit"), "Daily", "number_limited"),
+        ("twilio", twilio(20003, 401), "20003", "refused"),
+        (
+            "twilio",
+            (201, {"sid": "SM1", "status": "failed", "error_code": 30006}),
+            "30006",
+            "refused",
+        ),
+        ("twilio", twilio(21211), "21211", "invalid_number"),
+        ("twilio", twilio(14107), "14107", "number_limited"),
+        ("webhook", (500, QUOTE), "http_500", "refused"),
+        ("webhook", (302, ""), "http_302", "refused"),
+    ],
+)
+def test_refusals(using, mock, caplog, provider, reply, logged, expected):
+    site = using(provider)
+    mock.reply(*reply)
+    errors = {"invalid_number": "invalid_phone", "number_limited": "rate_limited"}
+    assert outcome(site.send()) == errors.get(expected, "sms_failed")
+    assert f"sms {expected}: provider={provider}" in caplog.text
+    assert logged in caplog.text
+    assert len(mock.requests) == 1
+
+
+@pytest.mark.parametrize("provider", ["aliyun", "tencent", "twilio"])
+@pytest.mark.parametrize("body", ["<html>a proxy's page</html>", "{}", "[]", ""])
+def test_a_malformed_reply_is_no_acceptance(using, mock, caplog, provider, body):
+    site = using(provider)
+    mock.reply(200, body)
+    assert outcome(site.send()) == "sms_failed"
+    assert "error=malformed_reply" in caplog.text
+
+
+def test_a_webhook_reply_that_is_not_http_is_no_acceptance(using, mock, caplog):
+    site = using("webhook")
+    mock.reply(42)
+    assert outcome(site.send()) == "sms_failed"
+    assert "error=malformed_reply" in caplog.text
+
+
+@each_provider
+def test_a_refused_connection_is_a_clear_refusal(using, caplog, provider):
+    assert outcome(using(provider, f"http://127.0.0.1:{free_port()}").send()) == "sms_failed"
+    assert f"sms refused: provider={provider} phone=138****8000 error=unreachable" in caplog.text
+
+
+@each_provider
+def test_after_a_timeout_the_code_stays_valid_and_charged(using, mock, caplog, provider):
+    site = using(provider, SMS_TIMEOUT=0.2, LIMIT_SEND_SITE="1/day")
+    mock.hang()
+    site.send()
+    eventually(lambda: f"sms unknown: provider={provider}" in caplog.text)
+    assert "error=timeout" in caplog.text
+    assert outcome(site.send()) == "rate_limited"
+    assert len(mock.requests) == 1
+    assert outcome(site.try_login(code=pending_code(site))) == "ok"
+
+
+@each_provider
+def test_a_missing_setting_is_named(using, provider):
+    for name in SETTINGS[provider]:
+        setting = f"SMS_{provider.upper()}_{name}"
+        with pytest.raises(SettingsError, match=setting):
+            using(provider, **{setting: ""})
+
+
+def test_a_missing_extra_is_named(using, monkeypatch):
+    monkeypatch.delitem(sys.modules, "hmdp.sms.twilio", raising=False)
+    monkeypatch.setitem(sys.modules, "twilio.rest", None)
+    with pytest.raises(SettingsError, match=r"hmdp\[twilio\]"):
+        using("twilio")
+
+
+def test_sms_test_prints_each_verdict_and_its_cure(using, mock):
+    site = using("aliyun", SMS_PROVIDERS="aliyun,webhook", **settings_for("webhook", mock.url))
+    assert site.command("sms", "test", PHONE).exit_code == 0
+    mock.reply(*aliyun("isv.SMS_SIGNATURE_ILLEGAL"))
+    result = site.command("sms", "test", PHONE)
+    assert result.exit_code == 1
+    refused, accepted = result.stdout.splitlines()
+    assert "SMS_ALIYUN_SIGN_NAME" in refused
+    assert accepted == "webhook: accepted"
+
+
+@each_provider
+def test_a_proxys_504_stays_charged(using, mock, provider):
+    site = using(provider, LIMIT_SEND_SITE="1/day")
+    mock.reply(504, "<html>Gateway Timeout</html>")
+    assert [outcome(site.send()) for _ in range(2)] == ["sms_failed", "rate_limited"]

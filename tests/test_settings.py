@@ -1,0 +1,129 @@
+import stat
+from pathlib import Path
+from string import Formatter
+
+import pytest
+
+from hmdp import create_app
+from hmdp.i18n import TEXTS
+from hmdp.settings import PARSERS, SettingsError
+from hmdp.store import keys
+from tests.servers import PROJECT
+from tests.support import outcome, run_hmdp
+
+PRODUCTION = {
+    "ENV": "production",
+    "SECRET_KEY": "secret",
+    "REDIS_URL": "unix:///nonexistent/redis.sock",
+    "DATABASE_URL": "sqlite:///production.db",
+    "PUBLIC_URL": "https://login.test",
+    "TRUSTED_PROXIES": 0,
+    "SMS_PROVIDERS": "webhook",
+    "SMS_WEBHOOK_URL": "https://gateway.test",
+    "SMS_WEBHOOK_SECRET": "123456",
+}
+
+
+def test_later_sources_win(make, monkeypatch):
+    def cooldown(**mapping):
+        return make(send_limits=True, **mapping).send().json["retryAfter"]
+
+    Path("config.py").write_text("CODE_COOLDOWN = 1")
+    assert cooldown() == 1
+    Path(".env").write_text("HMDP_CODE_COOLDOWN=2", encoding="utf-8-sig")
+    assert cooldown() == 2
+    monkeypatch.setenv("HMDP_CODE_COOLDOWN", "3")
+    assert cooldown() == 3
+    assert cooldown(CODE_COOLDOWN=4) == 4
+
+
+def test_values_are_read_by_declared_type(make, monkeypatch):
+    monkeypatch.setenv("HMDP_STRICT_STATUS", "False")
+    monkeypatch.setenv("HMDP_SECRET_KEY", "012345")
+    monkeypatch.setenv("HMDP_LIMIT_SEND_PHONE", "")
+    monkeypatch.setenv("HMDP_DEBUG", "False")
+    site = make(send_limits=True, CODE_COOLDOWN=0)
+    assert not site.app.debug
+    assert site.send("1").status_code == 200
+    assert site.app.secret_key == "012345"
+    assert {outcome(site.send()) for _ in range(12)} == {"ok"}
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        *(("ENV", "prod"), ("CODE_TTL", "2m"), ("CODE_TTL", 0), ("CODE_TTL", True)),
+        *(("TTL_JITTER", "nan"), ("RENEW_BELOW", 2), ("KEY_V2_PERCENT", 101)),
+        *(("STRICT_STATUS", "maybe"), ("LIMIT_SEND_IP", "5/fortnight"), ("LIMIT_SEND_IP", "0/day")),
+        *(("REGIONS", "China"), ("REGIONS", ""), ("SMS_PROVIDERS", "pigeon")),
+        *(("PUBLIC_URL", "login.test"), ("PUBLIC_URL", "https://a:b"), ("CORS_ORIGINS", "*")),
+        *(("DATABASE_URL", "sqlite:////nonexistent/x.db"), ("INSTANCE_PATH", "/dev/null/x")),
+        *(("DATABASE_URL", "nonsense"), ("DATABASE_URL", "mysql://u:hunter2@127.0.0.1/d")),
+        *(
+            ("REDIS_URL", url)
+            for url in (
+                *("localhost:6379", "redis://:hunter2@127.0.0.1:x", "redis://127.0.0.1/one"),
+                *("redis://127.0.0.1?typo=1", "redis+sentinel://127.0.0.1:1"),
+                "redis+cluster://127.0.0.1:1/3",
+            )
+        ),
+    ],
+)
+def test_a_bad_value_stops_start_up_by_name(name, value):
+    with pytest.raises(SettingsError, match=name) as refusal:
+        create_app({"ENV": "demo", name: value})
+    assert "hunter2" not in str(refusal.value)
+
+
+def test_a_misspelt_name_is_pointed_out(make, caplog):
+    make(SESION_TTL=5)
+    assert "Did you mean SESSION_TTL?" in caplog.text
+
+
+@pytest.mark.parametrize("name", PRODUCTION)
+def test_production_needs_each_of_these(name):
+    assert create_app(PRODUCTION).test_client().get("/healthz").status_code == 200
+    with pytest.raises(SettingsError, match=name):
+        create_app({key: value for key, value in PRODUCTION.items() if key != name})
+
+
+def test_serve_refuses_plainly(mock):
+    for arguments, settings, expected in (
+        ((), {}, "ENV"),
+        (("--workers", "2"), {"ENV": "demo"}, "REDIS_URL"),
+        (("--host", "localhost", "--port", str(mock.server_port)), {"ENV": "demo"}, "in use"),
+        ((), PRODUCTION, "hmdp db upgrade"),
+        ((), {"CODE_TTL": "x"}, "CODE_TTL"),
+    ):
+        result = run_hmdp("serve", *arguments, **settings)
+        assert result.returncode == 1
+        assert expected in result.stderr
+        assert "Traceback" not in result.stderr
+
+
+def test_the_embedded_store_says_so_and_refuses_other_servers_workers(make, caplog):
+    site = make()
+    assert "embedded store" in caplog.text
+    assert site.get("/", multiprocess=True).status_code == 503
+
+
+def test_the_secret_key_is_generated_once_and_kept_private(make):
+    assert make().app.secret_key == make().app.secret_key
+    assert stat.S_IMODE(Path("instance/secret_key").stat().st_mode) == 0o600
+
+
+def test_both_languages_have_the_same_texts():
+    def outline(texts):
+        return {
+            (section, name): {gap for _, gap, _, _ in Formatter().parse(text) if gap}
+            for section, entries in texts.items()
+            for name, text in entries.items()
+        }
+
+    assert outline(TEXTS["zh"]) == outline(TEXTS["en"])
+
+
+def test_the_docs_name_every_setting_and_key():
+    docs = "".join(page.read_text("utf-8") for page in (PROJECT / "docs").glob("*.md"))
+    names = [*PARSERS, *(key.pattern for key in keys.REGISTRY)]
+    assert [name for name in names if f"`{name}`" not in docs] == []
