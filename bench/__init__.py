@@ -1,0 +1,1 @@
+"""Benchmarks. Each starts its own servers on loopback. See docs/performance.md."""

@@ -1,0 +1,21 @@
+import tempfile
+from pathlib import Path
+
+import click
+
+from bench.checks import checks
+from bench.logins import logins
+from bench.scale import scale
+from bench.soak import soak
+
+
+@click.group(commands=[checks, logins, scale, soak], invoke_without_command=True)
+@click.pass_context
+def main(context: click.Context) -> None:
+    """With no command, runs `checks`."""
+    context.obj = Path(context.with_resource(tempfile.TemporaryDirectory(prefix="hmdp-bench-")))
+    if context.invoked_subcommand is None:
+        context.invoke(checks)
+
+
+main()

@@ -1,0 +1,113 @@
+"""Checks, kicks, searches and the key audit, as sessions and users grow."""
+
+import os
+import random
+import subprocess
+import time
+from collections.abc import Callable, Iterable
+from itertools import chain
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+import click
+
+from bench.tools import NO_LIMITS, Caller, hmdp, phone, print_table
+from tests import servers
+
+# Copies of a real session and its index entry, one for each user.
+_CLONE = """
+for id = ARGV[1], ARGV[2] do
+  local token = string.format('%032x', id)
+  redis.call('HSET', 'login:token:' .. token, unpack(ARGV, 3))
+  redis.call('HSET', 'login:token:' .. token, 'id', id)
+  redis.call('EXPIRE', 'login:token:' .. token, 7200 + id % 1800)
+  redis.call('ZADD', 'login:user:' .. id, 1798000000000, token)
+  redis.call('EXPIRE', 'login:user:' .. id, 2595600)
+end
+"""
+_USERS = """INSERT INTO tb_user (id, phone, nick_name)
+SELECT seq, concat('138', lpad(seq, 8, '0')), concat('user_', left(md5(seq), 10))
+FROM seq_{}_to_{}"""
+
+
+@click.command()
+@click.argument("sizes", nargs=-1, type=click.IntRange(1000, 2_000_000))
+@click.pass_obj
+def scale(folder: Path, sizes: tuple[int, ...]) -> None:
+    """One session and one user for each of SIZES: by default 100,000 and 1,000,000."""
+    sizes = tuple(sorted(sizes or (100_000, 1_000_000)))
+    columns = []
+    with servers.Redis(folder) as redis, servers.MariaDB(folder / "db") as mariadb:
+        settings = {"REDIS_URL": redis.url, "DATABASE_URL": mariadb.new_database(), **NO_LIMITS}
+        hmdp(folder, settings, "db", "upgrade")
+        key = "Bearer " + hmdp(folder, settings, "services", "add", "bench").strip()
+        with servers.serve(folder, **settings) as server:
+            caller = Caller(server.url, redis.client)
+            model = redis.client.hgetall(f"login:token:{caller.log_in(phone(1))}")
+            for previous, size in zip((1, *sizes), sizes, strict=False):
+                mariadb.query("USE hmdp", _USERS.format(previous + 1, size))
+                redis.client.flushall()
+                empty = redis.client.info()["used_memory"]
+                _clone(redis.client, model, 1, size // 2)  # two keys each
+                audit = _audit(folder, settings)
+                _clone(redis.client, model, size // 2 + 1, size)
+                each = (redis.client.info()["used_memory"] - empty) / size
+                memory = {"Redis `used_memory` a session, with its index": f"{each:.0f} B"}
+                columns.append(_requests(caller, key, size) | memory | audit)
+    rows = ((name, *(column[name] for column in columns)) for name in columns[0])
+    print_table(("", *(f"{size:,}" for size in sizes)), rows)
+
+
+def _clone(client: Any, model: dict[str, str], first: int, last: int) -> None:
+    for start in range(first, last + 1, 10_000):
+        client.eval(_CLONE, 0, start, min(start + 9_999, last), *chain(*model.items()))
+
+
+def _requests(caller: Caller, key: str, size: int) -> dict[str, str]:
+    ids = random.Random(0).sample(range(1, size + 1), 1000)
+
+    def check(user_id: int) -> None:
+        caller.call("GET", "/user/me", f"{user_id:032x}")
+
+    def search(text: object) -> None:
+        caller.call("GET", f"/admin/api/users?q={text}", key)
+
+    first_checks, checks = _median_ms(check, ids), _median_ms(check, ids * 5)
+    for user_id in ids[:50]:
+        for _ in range(9):
+            caller.log_in(phone(user_id))
+    return {
+        "Check": checks,
+        "Check that also marks the user online": first_checks,
+        "Kick a user with 10 sessions": _median_ms(
+            lambda user_id: caller.call("POST", f"/admin/api/users/{user_id}/kick", key), ids[:50]
+        ),
+        "Search by whole phone": _median_ms(search, map(phone, ids[:50])),
+        "Search by id": _median_ms(search, ids[:5]),
+        "Search by part of a nickname": _median_ms(
+            search, ["abc12", "fe0d1", "beef", "a1b2c", "dada"]
+        ),
+    }
+
+
+def _median_ms(action: Callable[[Any], object], inputs: Iterable[Any]) -> str:
+    timings = []
+    for each in inputs:
+        started = time.perf_counter()
+        action(each)
+        timings.append(time.perf_counter() - started)
+    return f"{median(timings) * 1000:.2f} ms"
+
+
+def _audit(folder: Path, settings: dict[str, Any]) -> dict[str, str]:
+    started = time.perf_counter()
+    command, env = [*servers.HMDP, "keys", "audit"], servers.environment(settings)
+    process = subprocess.Popen(command, cwd=folder, env=env, stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise click.ClickException("keys audit failed, or found a problem")
+    return {
+        "`keys audit` of as many keys: time": f"{time.perf_counter() - started:.1f} s",
+        "`keys audit`: peak memory": f"{usage.ru_maxrss / 1024:.0f} MiB",
+    }

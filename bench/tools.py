@@ -1,0 +1,77 @@
+"""What the benchmarks share."""
+
+import json
+import subprocess
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import click
+import redis
+import urllib3
+
+from tests import servers
+
+HERE = Path(__file__).parent
+NO_LIMITS = dict.fromkeys(("LIMIT_SEND_PHONE", "LIMIT_SEND_SITE"), "1000000/day") | {
+    "CODE_COOLDOWN": 0
+}
+
+
+class Target(NamedTuple):
+    url: str
+    headers: dict[str, str]
+
+
+def wrk(target: Target, seconds: int) -> dict[str, Any]:
+    """Requests a second, and p99 in ms. Fails on any answer that is not 2xx."""
+    # wrk counts only statuses from 400 up as errors, so a redirect is ruled out here.
+    status = urllib3.request("GET", target.url, headers=target.headers, redirect=False).status
+    # It also counts an answer slower than its timeout as one. Those belong in the p99 instead.
+    options = f"-t1 -c16 -d{seconds}s --timeout {seconds + 1}s"
+    command = [servers.program("wrk"), *options.split(), "-s", HERE / "report.lua"]
+    for name, value in target.headers.items():
+        command += ["-H", f"{name}: {value}"]
+    output = subprocess.run([*command, target.url], capture_output=True, text=True, check=True)
+    result: dict[str, Any] = json.loads(output.stdout.splitlines()[-1])
+    if status != 200 or result["errors"]:
+        raise click.ClickException(f"{target.url}: status {status}, errors {result['errors']}")
+    return result
+
+
+class Caller:
+    """Calls hmdp over HTTP, and raises on any refusal."""
+
+    def __init__(self, url: str, store: redis.Redis) -> None:
+        self._url = url
+        self._store = store
+        self._http = urllib3.PoolManager(maxsize=64, retries=False, timeout=30)
+
+    def call(self, method: str, path: str, token: str = "", body: Any = None) -> Any:
+        agent = "Mozilla/5.0 (iPhone) MicroMessenger/8.0"
+        headers = {"Authorization": token, "User-Agent": agent}
+        answer = self._http.request(method, self._url + path, json=body, headers=headers).json()
+        if not answer["success"]:
+            raise click.ClickException(f"{method} {path}: {answer['errorCode']}")
+        return answer.get("data")
+
+    def log_in(self, phone: str) -> str:
+        self.call("POST", f"/user/code?phone={phone}")
+        code = self._store.get(f"login:code:{phone}")
+        return str(self.call("POST", "/user/login", body={"phone": phone, "code": code}))
+
+
+def phone(number: int) -> str:
+    return f"138{number:08d}"
+
+
+def hmdp(folder: Path, settings: dict[str, Any], *arguments: str) -> str:
+    folder.mkdir(exist_ok=True)
+    command, env = [*servers.HMDP, *arguments], servers.environment(settings)
+    return subprocess.check_output(command, cwd=folder, env=env, text=True, stderr=subprocess.PIPE)
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    click.echo()
+    for row in (header, ["---"] * len(header), *rows):
+        click.echo(f"| {' | '.join(map(str, row))} |")
