@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import cache
 from time import monotonic
 from typing import Any
 
@@ -16,6 +17,7 @@ from sqlalchemy import Engine, ExceptionContext, event, exc, inspect, make_url
 from hmdp.breaker import Breaker
 from hmdp.errors import Unavailable
 from hmdp.folders import MIGRATIONS
+from hmdp.i18n import translate
 from hmdp.models import db
 from hmdp.redact import redact
 from hmdp.settings import Settings, SettingsError
@@ -25,6 +27,7 @@ log = logging.getLogger(__name__)
 VERSION_TABLE = "hmdp_alembic_version"
 DATABASE_ERRORS = (exc.DBAPIError, exc.TimeoutError)
 WIDEN_PHONE = "ALTER TABLE tb_user MODIFY phone varchar(16) NOT NULL;"
+NEEDS_UPGRADE = translate("en", "error.needs_upgrade")
 _TIMEOUT = 3
 
 
@@ -132,8 +135,13 @@ def needs_upgrade() -> bool:
     with db.engine.connect() as connection:
         context = MigrationContext.configure(connection, opts={"version_table": VERSION_TABLE})
         current = context.get_current_revision()
+    return current is None or current in _older_revisions()
+
+
+@cache  # Alembic imports every migration to list them, and each /readyz asks
+def _older_revisions() -> frozenset[str]:
     _head, *older = (each.revision for each in ScriptDirectory(MIGRATIONS).walk_revisions())
-    return current is None or current in older
+    return frozenset(older)
 
 
 def prepare(settings: Settings) -> None:

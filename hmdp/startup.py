@@ -52,4 +52,4 @@ def announce(settings: Settings) -> None:
         )
     with suppress(Unavailable), database.or_unavailable():
         if database.needs_upgrade():
-            log.error("The database needs migrations. Run: hmdp db upgrade")
+            log.error(database.NEEDS_UPGRADE)

@@ -34,7 +34,7 @@ def serve(app: Services, host: str, port: int, workers: int) -> None:
         raise click.ClickException("The embedded store serves one worker only. Set REDIS_URL.")
     with suppress(Unavailable), database.or_unavailable():
         if database.needs_upgrade():
-            raise click.ClickException("The database needs migrations. Run: hmdp db upgrade")
+            raise click.ClickException(database.NEEDS_UPGRADE)
 
     server = Granian(
         "hmdp",

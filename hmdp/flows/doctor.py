@@ -68,11 +68,7 @@ def _migrations() -> Check:
         return Check(
             "problem", "The database cannot be reached. Check DATABASE_URL and the server."
         )
-    return _check(
-        is_current,
-        "The database is migrated.",
-        "The database needs migrations. Run: hmdp db upgrade",
-    )
+    return _check(is_current, "The database is migrated.", database.NEEDS_UPGRADE)
 
 
 def _redis(master: Any, url: str) -> Iterator[Check]:
