@@ -102,6 +102,11 @@ class Settings:
     def is_demo(self) -> bool:
         return self.env == "demo"
 
+    @property
+    def code_minutes(self) -> int:
+        """How long messages say that a code lasts."""
+        return max(1, self.code_ttl // 60)
+
     @cached_property
     def trusted_origins(self) -> frozenset[str]:
         return frozenset(origin_of(url) for url in (self.public_url, *self.cors_origins) if url)

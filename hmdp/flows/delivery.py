@@ -16,7 +16,7 @@ PROVIDER_LIMIT_WAIT = 60  # providers do not say how long
 
 
 def code_message(settings: Settings, phone: str, code: str, language: str) -> Message:
-    minutes = max(1, settings.code_ttl // 60)
+    minutes = settings.code_minutes
     text = translate(language, "sms.code", site=settings.site_name, code=code, minutes=minutes)
     return Message(to_e164(phone), "code", text, code)
 

@@ -1,6 +1,7 @@
 """Aliyun Short Message Service."""
 
 import json
+from functools import partial
 from urllib.parse import urlsplit
 
 from alibabacloud_dysmsapi20170525.client import Client
@@ -8,7 +9,7 @@ from alibabacloud_dysmsapi20170525.models import SendSmsRequest
 from alibabacloud_tea_openapi.models import Config
 
 from hmdp.settings import Settings
-from hmdp.sms.sender import Message, SendError, Verdict, malformed_reply, transport_error
+from hmdp.sms.sender import Message, Verdict, malformed_reply, refusal, transport_error
 
 _VERDICTS = {
     "isv.MOBILE_NUMBER_ILLEGAL": Verdict.INVALID_NUMBER,
@@ -24,6 +25,7 @@ _CURES = {
     "AMOUNT_NOT_ENOUGH": "Top up the account.",
     "OUT_OF_SERVICE": "Top up the account.",
 }
+_refusal = partial(refusal, _VERDICTS, _CURES)
 
 
 class AliyunSender:
@@ -61,11 +63,6 @@ class AliyunSender:
         if body.code != "OK":
             raise _refusal(body.code, body.request_id)
         return str(body.request_id)
-
-
-def _refusal(code: str, request_id: str | None) -> SendError:
-    cure = next((cure for word, cure in _CURES.items() if word in code), "")
-    return SendError(_VERDICTS.get(code, Verdict.REFUSED), code, request_id, cure)
 
 
 def build(settings: Settings) -> AliyunSender:

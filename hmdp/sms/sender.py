@@ -2,6 +2,7 @@
 
 import socket
 import ssl
+from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Literal, Protocol
@@ -44,6 +45,14 @@ class SendError(Exception):
 class Sender(Protocol):
     def send(self, message: Message) -> str | None:
         """Return the provider's id for the message, if any, or raise SendError."""
+
+
+def refusal(
+    verdicts: Mapping[str, Verdict], cures: Mapping[str, str], code: str, request_id: str | None
+) -> SendError:
+    """Look a provider's error code up: whole in `verdicts`, and by a word of it in `cures`."""
+    cure = next((cure for word, cure in cures.items() if word in code), "")
+    return SendError(verdicts.get(code, Verdict.REFUSED), code, request_id, cure)
 
 
 # urllib3's NewConnectionError is a ConnectTimeoutError.

@@ -1,6 +1,7 @@
 """Tencent Cloud SMS."""
 
 import logging
+from functools import partial
 from urllib.parse import urlsplit
 
 from tencentcloud.common.credential import Credential
@@ -10,7 +11,7 @@ from tencentcloud.sms.v20210111.models import SendSmsRequest
 from tencentcloud.sms.v20210111.sms_client import SmsClient
 
 from hmdp.settings import Settings
-from hmdp.sms.sender import Message, SendError, Verdict, malformed_reply, transport_error
+from hmdp.sms.sender import Message, Verdict, malformed_reply, refusal, transport_error
 
 _VERDICTS = {
     "InvalidParameterValue.IncorrectPhoneNumber": Verdict.INVALID_NUMBER,
@@ -31,6 +32,7 @@ _CURES = {
     "InsufficientBalance": "Buy another SMS package.",
     "LimitExceeded.App": "Raise the application's limit in the console.",
 }
+_refusal = partial(refusal, _VERDICTS, _CURES)
 
 
 class TencentSender:
@@ -62,7 +64,7 @@ class TencentSender:
 
     def _request(self, message: Message) -> SendSmsRequest:
         settings = self._settings
-        values = {"code": message.code, "minutes": str(max(1, settings.code_ttl // 60))}
+        values = {"code": message.code, "minutes": str(settings.code_minutes)}
         request = SendSmsRequest()
         request.PhoneNumberSet = [message.phone]
         request.SmsSdkAppId = settings.sms_tencent_app_id
@@ -74,11 +76,6 @@ class TencentSender:
                 values[name] for name in settings.sms_tencent_template_params
             ]
         return request
-
-
-def _refusal(code: str, request_id: str) -> SendError:
-    cure = next((cure for word, cure in _CURES.items() if word in code), "")
-    return SendError(_VERDICTS.get(code, Verdict.REFUSED), code, request_id, cure)
 
 
 def build(settings: Settings) -> TencentSender:
