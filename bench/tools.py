@@ -66,7 +66,6 @@ def phone(number: int) -> str:
 
 
 def hmdp(folder: Path, settings: dict[str, Any], *arguments: str) -> str:
-    folder.mkdir(exist_ok=True)
     command, env = [*servers.HMDP, *arguments], servers.environment(settings)
     return subprocess.check_output(command, cwd=folder, env=env, text=True, stderr=subprocess.PIPE)
 

@@ -7,7 +7,7 @@ from playwright.sync_api import expect, sync_playwright
 from tests.servers import program
 from tests.support import PHONE, console_code
 
-PHONE_SCREEN, DESKTOP = {"width": 375, "height": 740}, {"width": 1280, "height": 800}
+PHONE_SCREEN = {"width": 375, "height": 740}
 _OFFLINE = ("background-networking", "component-update", "sync", "quic")
 expect.set_options(timeout=15_000)
 

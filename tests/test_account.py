@@ -40,7 +40,10 @@ def test_an_edit_shows_on_every_device_and_revives_none(on_each_store):
     [
         *(("nickName", each) for each in ("", " \u200b", "a" * 33, "a\nb", "\x1b[2J", None, 5)),
         *(("icon", each) for each in ("javascript:1", "data:,", "//evil.test/a", "/\\evil.test")),
-        *(("icon", "https://"), ("icon", "/" + "a" * 255), ("city", "a" * 65), ("gender", "x")),
+        ("icon", "https://"),
+        ("icon", "/" + "a" * 255),
+        ("city", "a" * 65),
+        ("gender", "x"),
         *(("birthday", each) for each in ("1990-02-30", "2999-01-01", 1990)),
         ("gender", []),
     ],

@@ -10,6 +10,7 @@ import requests
 
 from hmdp.sms.outbox import SENDING_THREADS
 from tests import servers
+from tests.providers import ACCEPTED, settings_for, webhook
 from tests.servers import eventually
 from tests.support import (
     PHONE,
@@ -20,11 +21,6 @@ from tests.support import (
     outcome,
     phones,
 )
-from tests.test_providers import ACCEPTED, settings_for
-
-
-def webhook(mock):
-    return {"SMS_PROVIDERS": "webhook"} | settings_for("webhook", mock.url)
 
 
 @pytest.fixture

@@ -56,8 +56,12 @@ def test_each_planted_fault_is_found_and_only_ours_are_fixed(busy):
     exit_code, findings, _ = audit(busy)
     assert exit_code == 1
     assert findings == {
-        **{"no_ttl": 6, "unregistered": 1, "bad_name": 1},
-        **{"big": 2, "bunched_expiry": 300, "unindexed": 2},
+        "no_ttl": 6,
+        "unregistered": 1,
+        "bad_name": 1,
+        "big": 2,
+        "bunched_expiry": 300,
+        "unindexed": 2,
     }
     text = busy.command("keys", "audit").stdout
     assert "cache:page:1" in text
@@ -66,8 +70,9 @@ def test_each_planted_fault_is_found_and_only_ours_are_fixed(busy):
         assert secret not in text + busy.redis.get("login:audit:latest")
 
     audit(busy, "--fix")
-    assert audit(busy)[1].items() >= {"no_ttl": 4}.items()
-    assert "unindexed" not in audit(busy)[1]
+    _, remaining, _ = audit(busy)
+    assert remaining["no_ttl"] == 4
+    assert "unindexed" not in remaining
     assert 1700 < redis.ttl(f"login:token:{immortal}") < 1900
     assert {redis.ttl(name) for name in theirs} == {-1}
     assert set(redis.zrange("login:user:2", 0, -1)) == {unindexed, java}

@@ -5,6 +5,7 @@ import pytest
 import requests
 
 from tests import servers
+from tests.providers import webhook
 from tests.support import OTHER_PHONE, PASSWORD, PHONE, at_once, outcome, phones, wrong
 
 IP, OTHER_IP = "203.0.113.7", "198.51.100.9"
@@ -39,9 +40,10 @@ def test_a_refused_request_spends_no_other_limit(on_each_store, clock):
 
 def test_30_sends_on_two_workers_with_a_budget_of_7(tmp_path, stack, standalone, mock):
     standalone.client.flushall()
-    webhook = {"SMS_PROVIDERS": "webhook", "SMS_WEBHOOK_URL": mock.url, "SMS_WEBHOOK_SECRET": "s"}
     server = stack(
-        servers.serve(tmp_path, 2, REDIS_URL=standalone.url, LIMIT_SEND_SITE="7/day", **webhook)
+        servers.serve(
+            tmp_path, 2, REDIS_URL=standalone.url, LIMIT_SEND_SITE="7/day", **webhook(mock)
+        )
     )
     sends = (partial(requests.post, f"{server.url}/user/code?phone={p}") for p in phones(30))
     assert Counter(map(outcome, at_once(sends))) == {"ok": 7, "rate_limited": 23}

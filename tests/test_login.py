@@ -123,8 +123,15 @@ def test_codes_as_people_paste_them(site, typed):
         *(
             (b'{"phone": "13800138000", %s}' % rest, "invalid_request")
             for rest in (
-                *(b'"code": null', b'"code": ""', b'"code": " "', b'"code": {}', b'"code": true'),
-                *(b'"code": 1.5', b'"code": -12345', b'"code": "12345"', b'"password": 5'),
+                b'"code": null',
+                b'"code": ""',
+                b'"code": " "',
+                b'"code": {}',
+                b'"code": true',
+                b'"code": 1.5',
+                b'"code": -12345',
+                b'"code": "12345"',
+                b'"password": 5',
                 b'"code": "123456", "client": "tv"',
                 b'"code": "123456", "remember": []',
             )

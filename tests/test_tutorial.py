@@ -56,8 +56,12 @@ def test_their_tables_are_unchanged_and_their_users_log_in(make, mariadb, their_
     token = site.login("14912345678")
     assert site.data("/user/me", token) == {"id": 1009, "nickName": "小鱼同学🐟", "icon": ""}
     assert site.data("/user/info/1009", token) == {
-        **{"userId": 1009, "city": "杭州", "fans": 3},
-        **{"gender": False, "level": True, "birthday": "1990-01-31"},
+        "userId": 1009,
+        "city": "杭州",
+        "fans": 3,
+        "gender": False,
+        "level": True,
+        "birthday": "1990-01-31",
     }
     assert site.id_of(site.login()) == 1010
 
