@@ -9,7 +9,6 @@ import subprocess
 import sys
 import time
 from contextlib import suppress
-from itertools import count
 from pathlib import Path
 
 import pymysql
@@ -17,12 +16,12 @@ import redis
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
+from tests.ports import free_port
+
 PROJECT = Path(__file__).resolve().parent.parent
 DEPLOY = PROJECT / "deploy"
 HMDP = [sys.executable, "-m", "hmdp"]
 REDIS_SERVER = os.environ.get("TEST_REDIS_SERVER", "redis-server")
-# Below the range that the kernel hands to clients, and apart for each pytest-xdist worker.
-_ports = count(11000 + 1000 * int(os.environ.get("PYTEST_XDIST_WORKER", "gw0")[2:]) % 10000)
 
 
 class NotInstalledError(Exception):
@@ -33,13 +32,6 @@ def program(name):
     if found := shutil.which(name, path=f"{os.environ['PATH']}{os.pathsep}/usr/sbin"):
         return found
     raise NotInstalledError(f"{name} is not installed")
-
-
-def free_port():
-    for port in _ports:
-        with socket.socket() as probe, suppress(OSError):
-            probe.bind(("127.0.0.1", port))
-            return port
 
 
 def eventually(condition, seconds=30, ignoring=(OSError, redis.RedisError)):
@@ -140,7 +132,7 @@ def certificate(folder):
 
 
 class Redis(Process):
-    """With `tls`, it speaks TLS only. With `acl`, it has the users of deploy/redis/users.acl."""
+    """With `tls`, it speaks TLS only. `acl` is a file of users, or True for the shipped one."""
 
     def __init__(self, folder, *options, config=(), tls=None, acl=False, password=None):
         port = free_port()
@@ -160,7 +152,7 @@ class Redis(Process):
             command += ["--tls-replication", "yes", "--tls-cluster", "yes"]
         if acl:
             (folder / str(port)).mkdir(parents=True)
-            shutil.copy(DEPLOY / "redis/users.acl", folder / str(port))
+            shutil.copy(DEPLOY / "redis/users.acl" if acl is True else acl, folder / str(port))
             command += ["--aclfile", "users.acl", "--include", DEPLOY / "redis/replication.conf"]
         super().__init__(command, folder / str(port), port)
         self.url = _url("", [self], "/0", tls, acl)
