@@ -1,5 +1,6 @@
 """Chromium, as the pages' tests and the install check drive it."""
 
+import os
 from contextlib import contextmanager
 
 from playwright.sync_api import expect, sync_playwright
@@ -8,6 +9,7 @@ from tests.servers import program
 from tests.support import PHONE, console_code
 
 PHONE_SCREEN = {"width": 375, "height": 740}
+LATENCY_MS = int(os.environ.get("TEST_PAGE_LATENCY_MS", 40))
 _OFFLINE = ("background-networking", "component-update", "sync", "quic")
 expect.set_options(timeout=15_000)
 
@@ -17,6 +19,14 @@ def chromium():
     path, flags = program("chromium"), [f"--disable-{feature}" for feature in _OFFLINE]
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=path, args=flags)
+
+
+def delay_answers(page):
+    """A test that does not wait for what it started then fails everywhere, not on busy machines."""
+    session = page.context.new_cdp_session(page)
+    session.send("Network.enable")
+    unlimited = {"offline": False, "downloadThroughput": -1, "uploadThroughput": -1}
+    session.send("Network.emulateNetworkConditions", unlimited | {"latency": LATENCY_MS})
 
 
 def log_in(page, server, phone=PHONE):

@@ -16,6 +16,7 @@ from tests.support import (
     OTHER_PHONE,
     PHONE,
     at_once,
+    console_code,
     log_in_over_http,
     me_over_http,
     outcome,
@@ -351,9 +352,13 @@ def test_two_servers_share_logins_and_logouts(tmp_path, stack, own_redis, mariad
     assert run_hmdp("db", "upgrade", **shared).returncode == 0
     first, second = (stack(servers.serve(tmp_path / name, **shared)) for name in "ab")
     for ender in (first, second):
-        token = log_in_over_http(first)
+        requests.post(f"{first.url}/user/code?phone={PHONE}")
+        proof = {"phone": PHONE, "code": console_code(first)}
+        token = requests.post(f"{second.url}/user/login?phone={PHONE}", json=proof).json()["data"]
         assert me_over_http(second, token).json() == me_over_http(first, token).json()
         requests.post(f"{ender.url}/user/logout", headers={"Authorization": token})
         assert {me_over_http(each, token).status_code for each in (first, second)} == {401}
         assert token not in first.log + second.log
-    assert PHONE not in second.log
+        # Only the first server may log these, as its console sender's message.
+        assert PHONE not in second.log
+        assert proof["code"] not in second.log

@@ -36,13 +36,11 @@ def test_json_routes_never_redirect_and_pages_always_do(site):
 def test_unknown_paths_and_methods(site):
     for token in (None, site.login()):
         for path in ("/nope", "/user/nope", "/user/" + "9" * 30, "/static/nope.js"):
-            assert (site.get(path, token).status_code, outcome(site.get(path))) == (
-                404,
-                "not_found",
-            )
-    refused = site.get("/user/login")
-    assert (refused.status_code, outcome(refused)) == (405, "invalid_request")
-    assert "POST" in refused.headers["Allow"]
+            missing = site.get(path, token)
+            assert (missing.status_code, outcome(missing)) == (404, "not_found")
+        refused = site.get("/user/login", token)
+        assert (refused.status_code, outcome(refused)) == (405, "invalid_request")
+        assert "POST" in refused.headers["Allow"]
 
 
 def test_a_crash_is_an_envelope(site):

@@ -4,10 +4,10 @@ import re
 
 import pytest
 import requests
-from playwright.sync_api import Error, expect
+from playwright.sync_api import expect
 
 from tests import servers
-from tests.browser import PHONE_SCREEN, chromium, log_in
+from tests.browser import PHONE_SCREEN, chromium, delay_answers, log_in
 from tests.support import (
     ADMIN_PHONE,
     NO_SEND_LIMITS,
@@ -41,6 +41,7 @@ def visit(browser):
         page.on("console", lambda m: "Content Security" in m.text and troubles.append(m.text))
         ours = ("http://127.0.0.1:", "data:")
         page.on("request", lambda r: r.url.startswith(ours) or troubles.append(r.url))
+        delay_answers(page)
         page.goto(url)
         return page
 
@@ -56,7 +57,19 @@ def server(tmp_path, stack):
 
 
 def press(scope, name):
+    """For a button that leaves the page in place. Any other needs `submit`."""
     scope.get_by_role("button", name=name, exact=True).click()
+
+
+def submit(scope, name):
+    """Press, and wait until the next page has loaded. Its text shows before its script runs."""
+    with getattr(scope, "page", scope).expect_navigation():
+        press(scope, name)
+
+
+def follow(page, name):
+    with page.expect_navigation():
+        page.get_by_role("link", name=name).click()
 
 
 def fits_the_screen(page):
@@ -84,13 +97,13 @@ def test_logging_in_and_out(tmp_path, stack, visit):
     expect(code).to_have_accessible_description("验证码错误，还可以再试 4 次")
     expect(code).to_have_value(wrong(sent))
     code.fill(f"\u202a{sent[:3]} {sent[3:]} ")
-    press(page, "登录")
-    page.wait_for_url(f"{server.url}/me?from=mail")
+    submit(page, "登录")
+    assert page.url == f"{server.url}/me?from=mail"
     assert page.evaluate("document.cookie") == ""
     assert fits_the_screen(page)
 
-    press(page, "退出登录")
-    page.wait_for_url(f"{server.url}/login")
+    submit(page, "退出登录")
+    assert page.url == f"{server.url}/login"
     assert page.context.cookies() == []
     server.kill()
     phone.fill(PHONE)
@@ -102,9 +115,9 @@ def test_one_browser_ends_anothers_session_which_is_told_why(server, visit):
     here, there = visit(f"{server.url}/login"), visit(f"{server.url}/login")
     for page in (there, here):
         log_in(page, server)
-    press(here, "End session")
+    submit(here, "End session")
     expect(here.get_by_role("status")).to_have_text("Ended.")
-    press(there, "Save")
+    submit(there, "Save")
     expect(there.get_by_text("ended from another device")).to_be_visible()
 
 
@@ -124,28 +137,28 @@ def test_password_phone_and_deletion(server, visit):
     form = unfold("set-password")
     form.get_by_label("New password").fill(PASSWORD)
     fill_code("#set-password-code", PHONE)
-    press(form, "Set a password")
+    submit(form, "Set a password")
     expect(page.get_by_role("status")).to_have_text("Saved.")
 
     form = unfold("change-phone")
     form.get_by_label("New number", exact=True).fill(OTHER_PHONE)
     fill_code("#new-code", OTHER_PHONE)
     form.get_by_label("current password").fill(PASSWORD)
-    press(form, "Change number")
+    submit(form, "Change number")
     expect(page.locator(".who")).to_contain_text("139****9000")
 
-    press(page, "Log out")
+    submit(page, "Log out")
     page.get_by_role("tab", name="SMS code").press("ArrowRight")
     page.locator("#phone").fill(OTHER_PHONE)
     page.locator("#password").fill("not the one")
     press(page, "Log in")
     expect(page.locator("#password")).to_have_accessible_description("Wrong number or password.")
     page.locator("#password").fill(PASSWORD)
-    press(page, "Log in")
+    submit(page, "Log in")
 
     form = unfold("delete-account")
     form.get_by_label("current password").fill(PASSWORD)
-    press(form, "Delete account")
+    submit(form, "Delete account")
     expect(page.get_by_role("link", name="Log in")).to_be_visible()
 
 
@@ -154,38 +167,36 @@ def test_an_admin_bans_a_user_whose_nickname_stays_text(server, visit):
     log_in(user, server)
     user.get_by_label("Nickname").fill(MARKUP)
     user.get_by_label("About you").fill(f"</textarea>{MARKUP}")
-    press(user, "Save")
+    submit(user, "Save")
     expect(user.get_by_role("heading", level=1)).to_have_text(MARKUP)
     user.goto(server.url)
     expect(user.get_by_role("heading", level=1)).to_contain_text(MARKUP)
 
     log_in(admin, server, ADMIN_PHONE)
     assert run_hmdp("users", "promote", ADMIN_PHONE).returncode == 0
-    press(admin, "Log out")
+    submit(admin, "Log out")
     log_in(admin, server, ADMIN_PHONE)
-    admin.get_by_role("link", name="Admin").click()
+    follow(admin, "Admin")
     admin.get_by_role("searchbox").fill(MARKUP)
-    press(admin, "Search")
+    submit(admin, "Search")
     expect(admin.get_by_text("Users found: 1")).to_be_visible()
-    admin.get_by_role("link", name=MARKUP).click()
-    press(admin, "Ban")
+    follow(admin, MARKUP)
+    submit(admin, "Ban")
     expect(admin.get_by_role("button", name="Unban")).to_be_visible()
     user.goto(f"{server.url}/me")
     expect(user.get_by_text("This account is banned.")).to_be_visible()
     assert user.context.cookies() == []  # or it would go on saying so after an unban
 
-    admin.get_by_role("link", name="Service keys").click()
+    follow(admin, "Service keys")
     admin.get_by_label("Name").fill("shop")
     press(admin, "Make a key")
     expect(admin.locator("output")).to_contain_text("hmdp_")
     admin.reload()
-    press(admin, "Revoke")
+    submit(admin, "Revoke")
     expect(admin.get_by_text("Nothing yet.")).to_be_visible()
-    admin.get_by_role("link", name="Redis keys").click()
-    press(admin, "Run an audit")
-    servers.eventually(
-        lambda: admin.goto(admin.url) and admin.locator("svg").count(), ignoring=(Error,)
-    )
+    follow(admin, "Redis keys")
+    submit(admin, "Run an audit")
+    servers.eventually(lambda: admin.reload() and admin.locator("svg").count())
     for path in ("", "/users/1", "/audit", "/services", "/keys"):
         assert admin.goto(f"{server.url}/admin{path}").status == 200
         assert admin.locator("img[src=x]").count() == 0
