@@ -43,7 +43,7 @@ def create_app(
     with app.app_context():
         database.prepare(checked)
         if command in (None, "run"):
-            startup.announce(checked)
+            startup.announce(services)
 
     app.before_request(hooks.load_user)  # every path: find the user, renew the TTL
     app.before_request(hooks.require_login)  # then refuse whatever is not marked public

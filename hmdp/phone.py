@@ -65,6 +65,10 @@ def to_e164(phone: str) -> str:
     return phone if phone.startswith("+") else f"+{_CHINA}{phone}"
 
 
+def is_mainland(phone: str) -> bool:
+    return to_e164(phone).startswith(f"+{_CHINA}")
+
+
 def mask(phone: str) -> str:
     """`138****8000`. At least four digits are hidden, however short the number."""
     shown = phone.removeprefix(f"+{_CHINA}")

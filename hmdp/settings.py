@@ -107,13 +107,13 @@ class Settings:
         """How long messages say that a code lasts."""
         return max(1, self.code_ttl // 60)
 
+    @property
+    def message_kinds(self) -> tuple[str, ...]:
+        return ("code", "alert") if self.new_ip_alert else ("code",)
+
     @cached_property
     def trusted_origins(self) -> frozenset[str]:
         return frozenset(origin_of(url) for url in (self.public_url, *self.cors_origins) if url)
-
-    def sms_template(self, provider: str, kind: str, mainland: bool) -> str:
-        name = f"sms_{provider}_{'alert_template' if kind == 'alert' else 'template'}"
-        return str((not mainland and getattr(self, f"{name}_abroad")) or getattr(self, name))
 
     def require(self, needed_by: str, *names: str) -> None:
         if missing := [name for name in names if name not in self.given]:

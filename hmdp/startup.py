@@ -12,7 +12,8 @@ from flask.logging import default_handler, has_level_handler
 from hmdp import database
 from hmdp.errors import Unavailable
 from hmdp.redact import drop_query
-from hmdp.settings import Settings, SettingsError
+from hmdp.services import Services
+from hmdp.settings import SettingsError
 
 log = logging.getLogger("hmdp")
 
@@ -44,8 +45,10 @@ def kept_secret_key(instance: Path) -> str:
     return file.read_text() or key
 
 
-def announce(settings: Settings) -> None:
-    if not settings.redis_url:
+def announce(services: Services) -> None:
+    for gap in services.providers.gaps():
+        log.warning(gap)
+    if not services.settings.redis_url:
         log.warning(
             "Using the embedded store (fakeredis): one worker only, and sessions end with the "
             "process. Set REDIS_URL to use a real Redis."

@@ -141,6 +141,10 @@ class Site:
         self.redis.expire(f"login:token:{token}", ttl)
         return token
 
+    def wait_for_the_outbox(self):
+        services = self.services
+        eventually(lambda: services.outbox._room._value == services.settings.sms_queue_size)
+
     def close(self):
         with self.app.app_context():
             db.engine.dispose()

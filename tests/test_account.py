@@ -190,7 +190,7 @@ def test_new_network_alerts(make, clock):
     def alerts_after(*addresses):
         for address in addresses:
             site.login(ip=address)
-        eventually(lambda: site.services.outbox._room._value == 100)
+        site.wait_for_the_outbox()
         return len(site.inbox.to(PHONE, "alert"))
 
     assert alerts_after("2001:db8::1", "2001:db8::2", "127.0.0.1") == 0

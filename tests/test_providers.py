@@ -12,10 +12,11 @@ import pytest
 from hmdp.settings import SettingsError
 from tests.providers import ACCEPTED, QUOTE, SETTINGS, aliyun, settings_for, tencent, twilio
 from tests.servers import eventually, free_port
-from tests.support import PHONE, outcome
+from tests.support import PHONE, MockService, outcome
 
 TENCENT_AUTH = {"Error": {"Code": "AuthFailure.SecretIdNotFound", "Message": QUOTE}}
 each_provider = pytest.mark.parametrize("provider", SETTINGS)
+with_templates = pytest.mark.parametrize("provider", ["aliyun", "tencent"])
 
 
 @pytest.fixture
@@ -91,7 +92,7 @@ def test_webhook_request(using, mock):
     )
 
 
-@pytest.mark.parametrize("provider", ["aliyun", "tencent"])
+@with_templates
 def test_alerts_use_their_own_template(using, mock, provider):
     with pytest.raises(SettingsError, match="ALERT_TEMPLATE"):
         using(provider, NEW_IP_ALERT=True)
@@ -224,3 +225,65 @@ def test_a_proxys_504_stays_charged(using, mock, provider):
     site = using(provider, LIMIT_SEND_SITE="1/day")
     mock.reply(504, "<html>Gateway Timeout</html>")
     assert [outcome(site.send()) for _ in range(2)] == ["sms_failed", "rate_limited"]
+
+
+CHICAGO = "+13125550123"  # without its "+", also a mobile number in China
+
+
+@with_templates
+def test_a_number_abroad_never_gets_the_mainland_template(using, mock, caplog, provider):
+    site = using(provider, REGIONS="CN,US,HK")
+    setting = f"SMS_{provider.upper()}_TEMPLATE_ABROAD"
+    assert f"send codes to US, HK, which REGIONS lists. Set {setting} " in caplog.text
+    refused = site.send("+1 312 555 0123", headers={"Accept-Language": "en"}).json
+    assert refused["errorCode"] == "sms_failed"
+    assert "country or region" in refused["errorMsg"]
+    assert site.redis.keys() == []
+    for command in (("sms", "test", CHICAGO), ("doctor",)):
+        result = site.command(*command)
+        assert result.exit_code == 1
+        assert setting in result.stdout
+    assert mock.requests == []
+    assert outcome(site.send()) == "ok"
+
+
+def test_aliyuns_mainland_template_is_not_taken_for_abroad_under_either_name(using, mock, caplog):
+    site = using("aliyun", REGIONS="CN,US", SMS_ALIYUN_TEMPLATE_ABROAD="T1")
+    assert outcome(site.send(CHICAGO)) == "sms_failed"
+    assert mock.requests == []
+    assert "send codes to US" in caplog.text
+
+
+@with_templates
+def test_the_next_provider_takes_what_one_is_not_set_up_for(using, mock, stack, caplog, provider):
+    gateway = stack(MockService())
+    more = settings_for("webhook", gateway.url) | {"SMS_PROVIDERS": f"{provider},webhook"}
+    site = using(provider, REGIONS="CN,US", **more)
+    assert outcome(site.send(CHICAGO)) == "ok"
+    assert json.loads(eventually(lambda: gateway.requests)[0].body)["phone"] == CHICAGO
+    assert site.command("sms", "test", CHICAGO).exit_code == 0
+    assert mock.requests == []
+    assert "No SMS provider" not in caplog.text
+
+
+@with_templates
+def test_a_provider_may_serve_abroad_alone(using, mock, caplog, provider):
+    template = f"SMS_{provider.upper()}_TEMPLATE"
+    site = using(provider, REGIONS="CN,US", **{template: "", f"{template}_ABROAD": "T2"})
+    assert "send codes to CN" in caplog.text
+    assert [outcome(site.send(phone)) for phone in (PHONE, CHICAGO)] == ["sms_failed", "ok"]
+    [request] = eventually(lambda: mock.requests)
+    assert "T2" in request.path + request.body.decode()
+
+
+@with_templates
+def test_an_alert_abroad_never_gets_the_mainland_template(using, mock, caplog, provider):
+    prefix = f"SMS_{provider.upper()}"
+    templates = {f"{prefix}_TEMPLATE_ABROAD": "T2", f"{prefix}_ALERT_TEMPLATE": "ALERT"}
+    site = using(provider, REGIONS="CN,US", NEW_IP_ALERT=True, **templates)
+    assert f"send alerts to US, which REGIONS lists. Set {prefix}_ALERT_TEMPLATE_AB" in caplog.text
+    for ip in ("203.0.113.7", "198.51.100.9"):
+        site.send(CHICAGO)
+        assert outcome(site.try_login(CHICAGO, code=pending_code(site, CHICAGO), ip=ip)) == "ok"
+    site.wait_for_the_outbox()
+    assert len(mock.requests) == 2  # the two codes

@@ -57,13 +57,15 @@ def test(app: Services, phone: str) -> None:
     """Send PHONE a real message through each provider. Its code logs nobody in."""
     phone = normalise(phone, app.settings.regions)
     message = code_message(app.settings, phone, random_code(), DEFAULT_LANGUAGE)
-    all_accepted = True
+    succeeded = bool(app.providers.serving(message.kind, message.is_mainland))
     for name in app.providers.senders:
-        if error := app.providers.offer(name, message):
+        if setting := app.providers.lacks(name, message.kind, message.is_mainland):
+            click.echo(f"{name}: skipped. Set {setting} to a template approved for that country.")
+        elif error := app.providers.offer(name, message):
             cure = error.cure or _USUAL_CURES.get(error.verdict, "See the provider's error codes.")
             click.echo(f"{name}: {error.verdict} ({without_secrets(error.code, message)}). {cure}")
-            all_accepted = False
+            succeeded = False
         else:
             click.echo(f"{name}: accepted")
-    if not all_accepted:
+    if not succeeded:
         raise SystemExit(1)

@@ -5,7 +5,7 @@ import time
 
 from hmdp.errors import InvalidPhone, RateLimited, SmsFailed
 from hmdp.i18n import translate
-from hmdp.phone import mask, to_e164
+from hmdp.phone import is_mainland, mask, to_e164
 from hmdp.services import Services
 from hmdp.settings import Settings
 from hmdp.sms import Message, Verdict
@@ -19,6 +19,11 @@ def code_message(settings: Settings, phone: str, code: str, language: str) -> Me
     minutes = settings.code_minutes
     text = translate(language, "sms.code", site=settings.site_name, code=code, minutes=minutes)
     return Message(to_e164(phone), "code", text, code)
+
+
+def check_reachable(services: Services, phone: str) -> None:
+    if not services.providers.serving("code", mainland=is_mainland(phone)):
+        raise SmsFailed("sms_no_provider")
 
 
 def deliver_code(

@@ -21,6 +21,7 @@ class Check(NamedTuple):
 
 def examine(services: Services) -> Iterator[Check]:
     yield from _settings(services.settings)
+    yield from (Check("problem", gap) for gap in services.providers.gaps())
     yield _migrations()
     if not (url := services.settings.redis_url):
         yield Check("note", "The store is embedded. Set REDIS_URL to keep and share sessions.")

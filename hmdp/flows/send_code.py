@@ -11,6 +11,7 @@ from hmdp.services import Services
 def send_code(services: Services, phone: str, visitor: Visitor) -> None:
     """Never asks the database, so it answers the same for registered and unknown phones."""
     asked_at = time.time()
+    delivery.check_reachable(services, phone)
     limits = services.limits
     # From narrow to wide, so that one noisy phone cannot drain the site's budget.
     charged = [

@@ -10,6 +10,7 @@ from alibabacloud_tea_openapi.models import Config
 
 from hmdp.settings import Settings
 from hmdp.sms.sender import Message, Verdict, malformed_reply, refusal, transport_error
+from hmdp.sms.templates import Templates
 
 _VERDICTS = {
     "isv.MOBILE_NUMBER_ILLEGAL": Verdict.INVALID_NUMBER,
@@ -29,8 +30,9 @@ _refusal = partial(refusal, _VERDICTS, _CURES)
 
 
 class AliyunSender:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, templates: Templates) -> None:
         self._settings = settings
+        self._templates = templates
         endpoint = urlsplit(settings.sms_aliyun_endpoint)
         timeout_ms = int(settings.sms_timeout * 1000)
         self._client = Client(
@@ -48,7 +50,7 @@ class AliyunSender:
         request = SendSmsRequest(
             phone_numbers=message.phone.removeprefix("+86").removeprefix("+"),
             sign_name=self._settings.sms_aliyun_sign_name,
-            template_code=self._settings.sms_template("aliyun", message.kind, message.is_mainland),
+            template_code=self._templates.find(message.kind, message.is_mainland),
             template_param=json.dumps({"code": message.code}) if message.code else None,
         )
         try:
@@ -66,8 +68,7 @@ class AliyunSender:
 
 
 def build(settings: Settings) -> AliyunSender:
-    needed = ["ACCESS_KEY_ID", "ACCESS_KEY_SECRET", "SIGN_NAME", "TEMPLATE"]
-    if settings.new_ip_alert:
-        needed.append("ALERT_TEMPLATE")
-    settings.require("The aliyun provider", *(f"SMS_ALIYUN_{name}" for name in needed))
-    return AliyunSender(settings)
+    templates = Templates(settings, "aliyun")
+    needed = [f"SMS_ALIYUN_{name}" for name in ("ACCESS_KEY_ID", "ACCESS_KEY_SECRET", "SIGN_NAME")]
+    settings.require("The aliyun provider", *needed, *templates.needed_settings())
+    return AliyunSender(settings, templates)

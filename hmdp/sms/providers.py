@@ -1,27 +1,54 @@
 """The configured providers, tried in order."""
 
 import logging
+from collections.abc import Iterator
 from importlib import import_module
+from itertools import product
 
 from hmdp.metrics import Metrics
 from hmdp.phone import mask
 from hmdp.redact import printable
 from hmdp.settings import Settings, SettingsError
 from hmdp.sms.sender import Message, Sender, SendError, Verdict
+from hmdp.sms.templates import Templates
 
 log = logging.getLogger(__name__)
 
 
 class Providers:
     def __init__(self, settings: Settings, metrics: Metrics, own: Sender | None) -> None:
+        self._settings = settings
         self._metrics = metrics
         self.senders = {"custom": own} if own else _configured(settings)
         self.is_console = next(iter(self.senders)) == "console"
+        self._templates = {name: Templates(settings, name) for name in ("aliyun", "tencent")}
+
+    def lacks(self, name: str, kind: str, mainland: bool) -> str | None:
+        """The setting without which that provider must skip such a message, if any."""
+        templates = self._templates.get(name)
+        if templates and not templates.find(kind, mainland):
+            return templates.setting(kind, mainland)
+        return None
+
+    def serving(self, kind: str, mainland: bool) -> list[str]:
+        return [name for name in self.senders if not self.lacks(name, kind, mainland)]
+
+    def gaps(self) -> Iterator[str]:
+        """A warning for the regions that no provider serves."""
+        for kind, mainland in product(self._settings.message_kinds, (True, False)):
+            regions = [each for each in self._settings.regions if (each == "CN") == mainland]
+            if regions and not self.serving(kind, mainland):
+                cures = " or ".join(str(self.lacks(name, kind, mainland)) for name in self.senders)
+                yield (
+                    f"No SMS provider can send {kind}s to {', '.join(regions)}, which REGIONS "
+                    f"lists. Set {cures} to a template that is approved for there, "
+                    "or add a provider."
+                )
 
     def deliver(self, message: Message) -> Verdict | None:
         """None once a provider has taken the message; otherwise the overall verdict."""
         overall = Verdict.REFUSED
-        for name in self.senders:
+        for name in self.serving(message.kind, message.is_mainland):
             error = self.offer(name, message)
             if error is None:
                 return None

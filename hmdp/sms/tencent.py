@@ -12,6 +12,7 @@ from tencentcloud.sms.v20210111.sms_client import SmsClient
 
 from hmdp.settings import Settings
 from hmdp.sms.sender import Message, Verdict, malformed_reply, refusal, transport_error
+from hmdp.sms.templates import Templates
 
 _VERDICTS = {
     "InvalidParameterValue.IncorrectPhoneNumber": Verdict.INVALID_NUMBER,
@@ -36,9 +37,10 @@ _refusal = partial(refusal, _VERDICTS, _CURES)
 
 
 class TencentSender:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, templates: Templates) -> None:
         logging.getLogger("tencentcloud_sdk_common").disabled = True  # it logs whole requests
         self._settings = settings
+        self._templates = templates
         endpoint = urlsplit(settings.sms_tencent_endpoint)
         http = HttpProfile(
             protocol=endpoint.scheme, endpoint=endpoint.netloc, reqTimeout=settings.sms_timeout
@@ -68,7 +70,7 @@ class TencentSender:
         request = SendSmsRequest()
         request.PhoneNumberSet = [message.phone]
         request.SmsSdkAppId = settings.sms_tencent_app_id
-        request.TemplateId = settings.sms_template("tencent", message.kind, message.is_mainland)
+        request.TemplateId = self._templates.find(message.kind, message.is_mainland)
         if message.is_mainland:  # a mainland signature is not approved for messages abroad
             request.SignName = settings.sms_tencent_sign_name
         if message.code:
@@ -79,8 +81,9 @@ class TencentSender:
 
 
 def build(settings: Settings) -> TencentSender:
-    needed = ["SECRET_ID", "SECRET_KEY", "APP_ID", "SIGN_NAME", "TEMPLATE"]
-    if settings.new_ip_alert:
-        needed.append("ALERT_TEMPLATE")
-    settings.require("The tencent provider", *(f"SMS_TENCENT_{name}" for name in needed))
-    return TencentSender(settings)
+    templates = Templates(settings, "tencent")
+    needed = [f"SMS_TENCENT_{name}" for name in ("SECRET_ID", "SECRET_KEY", "APP_ID")]
+    if not templates.are_for_abroad_only:
+        needed.append("SMS_TENCENT_SIGN_NAME")
+    settings.require("The tencent provider", *needed, *templates.needed_settings())
+    return TencentSender(settings, templates)
