@@ -3,8 +3,10 @@
 import re
 
 COOKIE_NAME = "hmdp_session"
-_IN_HEADER = re.compile(r"\s*(?:(?i:bearer) +)?([0-9a-f]{32})\s*")
-_IN_COOKIES = re.compile(rf"(?:^|[;,])\s*{COOKIE_NAME}=([0-9a-f]{{32}})\s*(?:[;,]|$)")
+# Ours are 32 hex digits. Some forks of the tutorial keep their UUID's dashes.
+TOKEN_FORM = "[0-9a-f]{32}|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
+_IN_HEADER = re.compile(rf"\s*(?:(?i:bearer) +)?({TOKEN_FORM})\s*")
+_IN_COOKIES = re.compile(rf"(?:^|[;,])\s*{COOKIE_NAME}=({TOKEN_FORM})\s*(?:[;,]|$)")
 
 
 def find_token(authorization: str, cookies: str) -> tuple[str | None, bool]:

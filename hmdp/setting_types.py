@@ -94,6 +94,13 @@ def _some_of(*choices: str) -> Callable[[object], tuple[str, ...]]:
     return parse
 
 
+def _key_prefix(value: object) -> str:
+    # Braces would choose the Cluster slot, and the prefix goes into SCAN and ACL patterns.
+    if re.search(r"[{}*?\[\]\\<>\s]", prefix := _text(value)) or not prefix.isprintable():
+        raise ValueError("must look like hmdp:login:token:, with no spaces or any of {}*?[]\\<>")
+    return prefix
+
+
 def _environment(value: object) -> str:
     if (name := _text(value).lower()) not in ("demo", "production"):
         raise ValueError("must be demo or production")
@@ -113,6 +120,7 @@ Url = Annotated[str, _url]
 Site = Annotated[str, _site]
 Origins = Annotated[tuple[str, ...], _origins]
 Regions = Annotated[tuple[str, ...], _regions]
+KeyPrefix = Annotated[str, _key_prefix]
 Environment = Annotated[str, _environment]
 Providers = Annotated[
     tuple[str, ...], _some_of("console", "aliyun", "tencent", "twilio", "webhook")

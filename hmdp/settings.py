@@ -43,6 +43,7 @@ class Settings:
     redis_url: types.Text = ""
     redis_timeout: types.Timeout = 1.0
     redis_max_connections: types.Positive = 32
+    token_prefix: types.KeyPrefix = "login:token:"
     database_url: types.Text = ""
 
     regions: types.Regions = ("CN",)

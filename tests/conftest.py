@@ -113,7 +113,7 @@ def make(request):
     for site in sites:
         site.close()
         if site.redis and not request.node.get_closest_marker("plants_keys"):
-            _assert_keys_are_governed(site.redis)
+            _assert_keys_are_governed(site.redis, site.services.settings.token_prefix)
 
 
 def _empty_backend(request, store):
@@ -127,10 +127,10 @@ def _empty_backend(request, store):
     return backend, server.client
 
 
-def _assert_keys_are_governed(client):
+def _assert_keys_are_governed(client, token_prefix):
     """Whatever a test did, each key left behind is in the registry and has a TTL."""
     for name in client.scan_iter(count=1000):
-        declared = keys.declared(name)
+        declared = keys.declared(name, token_prefix)
         assert declared, name
         assert client.type(name) in (declared.type, "none"), name
         assert client.ttl(name) != -1, name

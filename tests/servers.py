@@ -29,7 +29,9 @@ class NotInstalledError(Exception):
 
 
 def program(name):
-    if found := shutil.which(name, path=f"{os.environ['PATH']}{os.pathsep}/usr/sbin"):
+    folders = [os.environ["PATH"], "/usr/sbin", Path(sys.executable).parent]
+    folders += sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)
+    if found := shutil.which(name, path=os.pathsep.join(map(str, folders))):
         return found
     raise NotInstalledError(f"{name} is not installed")
 
@@ -134,7 +136,9 @@ def certificate(folder):
 class Redis(Process):
     """With `tls`, it speaks TLS only. `acl` is a file of users, or True for the shipped one."""
 
-    def __init__(self, folder, *options, config=(), tls=None, acl=False, password=None):
+    def __init__(
+        self, folder, *options, config=(), tls=None, acl=False, password=None, version=None
+    ):
         port = free_port()
         login = (
             {"username": "admin", "password": "change-me-admin"} if acl else {"password": password}
@@ -142,7 +146,8 @@ class Redis(Process):
         secure = {"ssl": True, "ssl_ca_certs": str(tls[0])} if tls else {}
         self.access = {"decode_responses": True, "protocol": 2, **login, **secure}
         self.client = redis.Redis("127.0.0.1", port, retry=Retry(NoBackoff(), 0), **self.access)
-        command = [program(REDIS_SERVER), *config, *options, "--bind", "127.0.0.1"]
+        server = program(f"redis-server-{version}" if version else REDIS_SERVER)
+        command = [server, *config, *options, "--bind", "127.0.0.1"]
         command += ["--port", 0 if tls else port]
         if "--sentinel" not in options:
             command += ["--save", "", "--repl-diskless-sync-delay", 0]

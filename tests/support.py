@@ -16,6 +16,7 @@ from hmdp.models import db
 from tests.servers import HMDP, environment, eventually
 
 PHONE, OTHER_PHONE, ADMIN_PHONE = "13800138000", "13900139000", "13700137000"
+UUID = "3f2b8c1e-7a4d-4e9b-b6c5-0d1e2f3a4b5c"
 PASSWORD = "correct horse"
 NO_SEND_LIMITS = {"CODE_COOLDOWN": 0, "LIMIT_SEND_PHONE": "", "LIMIT_SEND_IP": ""}
 
@@ -137,8 +138,11 @@ class Site:
 
     def java_session(self, user_id, token="a" * 32, ttl=1800, **fields):
         fields = {"id": user_id, "nickName": "小鱼同学", "icon": "/imgs/a.jpg"} | fields
-        self.redis.hset(f"login:token:{token}", mapping={k: v for k, v in fields.items() if v})
-        self.redis.expire(f"login:token:{token}", ttl)
+        key = self.services.settings.token_prefix + token
+        for name, value in fields.items():
+            if value:
+                self.redis.hset(key, name, value)
+        self.redis.expire(key, ttl)
         return token
 
     def wait_for_the_outbox(self):

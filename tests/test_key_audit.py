@@ -6,6 +6,7 @@ from tests.servers import eventually
 from tests.support import PHONE, phones
 
 pytestmark = pytest.mark.plants_keys
+SEE_ALL_KEYS = "(%R~* +type +pttl +memory|usage +object|freq +hlen +llen +scard +zcard +xlen)"
 
 
 def audit(site, *options):
@@ -17,6 +18,10 @@ def audit(site, *options):
 @pytest.fixture(params=["standalone", "sentinel", "cluster"])
 def busy(request, make):
     site = make(request.param, KEY_V2_PERCENT=0, LIMIT_SEND_IP="999/hour")
+    if request.param != "standalone":
+        group = request.getfixturevalue(request.param)
+        for server in [group.master] if request.param == "sentinel" else group.members:
+            server.client.execute_command("ACL", "SETUSER", "hmdp", "clearselectors", SEE_ALL_KEYS)
     site.tokens = [site.login(phone, ip="2001:db8::1") for phone in phones(10)]
     site.data("/user/1", site.tokens[0])
     site.try_login(code="000000" if site.code() != "000000" else "000001", ip="203.0.113.7")
@@ -125,3 +130,11 @@ def test_damaged_keys_are_reported_rather_than_fatal(busy):
     busy.redis.set(f"login:token:{'b' * 32}", "not a session", ex=600)
     busy.redis.hset(f"login:token:{busy.tokens[1]}", "dl", "abc")
     assert audit(busy, "--fix")[:2] == (1, {"unregistered": 2, "unindexed": 1})
+
+
+def test_the_audit_says_how_to_let_it_see_other_applications_keys(make):
+    site = make("secured")
+    site.redis.set("cache:shop:1", "x")
+    result = site.command("keys", "audit")
+    assert result.exit_code == 0
+    assert f"ACL SETUSER <user> '{SEE_ALL_KEYS}'" in result.stdout

@@ -66,3 +66,5 @@ def adopt(app: Services) -> None:
         f"Adopted: {counts['adopted']}. Ended after an earlier kick, ban or change: "
         f"{counts['ended']}. Already ours: {counts['ours']}."
     )
+    for hint in adoption.prefix_hints(app):
+        click.echo(hint)

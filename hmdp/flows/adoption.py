@@ -8,6 +8,8 @@ from hmdp.flows import accounts, devices
 from hmdp.models import Standing
 from hmdp.services import Services
 from hmdp.settings import DAY
+from hmdp.store import keys
+from hmdp.store.other_prefixes import other_prefixes
 from hmdp.store.sessions import ADDRESS, CLIENT, DEVICE, KIND, Session
 
 LONGEST_JAVA_TTL = 25 * DAY
@@ -49,6 +51,17 @@ def adopt_all(services: Services) -> Iterator[str]:
             yield "ours"
         else:
             yield "adopted" if _adopt(services, session.user_id, session.ref) else "ended"
+
+
+def prefix_hints(services: Services, most_batches: int | None = None) -> Iterator[str]:
+    """Point out what look like a Java backend's sessions, where we do not look for them."""
+    ours = services.settings.token_prefix
+    for prefix, count in other_prefixes(services.store, ours, most_batches):
+        yield (
+            f"Keys that look like sessions are under {prefix} ({count} seen), but TOKEN_PREFIX is "
+            f"{ours}. If they are your Java backend's, set TOKEN_PREFIX={prefix} and give any "
+            f"Redis ACL the patterns {keys.acl_patterns(prefix)}"
+        )
 
 
 def _ended_by(

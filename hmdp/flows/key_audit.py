@@ -14,9 +14,6 @@ from hmdp.flows.key_report import Tally, shown_name
 from hmdp.services import Services
 from hmdp.store import keys
 from hmdp.store.key_walk import KeyFacts, Walk
-from hmdp.store.sessions import ref_of
-
-_SESSION_KEYS = (keys.SESSION, keys.SESSION_V2)
 
 
 def run(
@@ -25,11 +22,11 @@ def run(
     tally = Tally()
     with services.store.masters() as masters:
         for master in masters.values():
-            walk = Walk(master)
+            walk = Walk(master, services.settings.token_prefix)
             for batch in walk:
                 for key in batch:
                     tally.add(key)
-                    if fix and key.ttl_ms == -1 and key.declared and key.declared.type == key.type:
+                    if fix and key.ttl_ms == -1 and key.declared and key.declared.may_be(key.type):
                         _restore_ttl(services, key, key.declared)
                         tally.fixed("no_ttl")
                 _check_index(services, batch, tally, fix)
@@ -70,15 +67,18 @@ def latest(services: Services) -> dict[str, Any] | None:
 
 def _restore_ttl(services: Services, key: KeyFacts, declared: keys.Key) -> None:
     ttl = declared.ttl(services.settings)
-    if declared in _SESSION_KEYS:
-        [session] = services.sessions.read([ref_of(key.name)])
+    if declared in services.sessions.declared_keys:
+        [session] = services.sessions.read([services.sessions.ref_of(key.name)])
         if session and session.deadline:
             ttl = min(session.idle, session.deadline - int(time.time()))
     services.store.restore_ttl(key.name, ttl)
 
 
 def _check_index(services: Services, batch: list[KeyFacts], tally: Tally, fix: bool) -> None:
-    found = {ref_of(k.name): k for k in batch if k.declared in _SESSION_KEYS and k.type == "hash"}
+    hashes = (
+        k for k in batch if k.declared in services.sessions.declared_keys and k.type == "hash"
+    )
+    found = {services.sessions.ref_of(key.name): key for key in hashes}
     if suspects := services.sessions.unindexed(list(found)):
         time.sleep(0.05)  # a login or logout under way is between its two steps; look again
         for session in services.sessions.unindexed([session.ref for session in suspects]):

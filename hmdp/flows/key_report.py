@@ -89,13 +89,13 @@ class Tally:
 
 
 def _faults(key: KeyFacts) -> list[str]:
-    is_ours = key.name.startswith(keys.NAMESPACE)
+    is_ours = key.declared is not None or key.name.startswith(keys.NAMESPACE)
     is_big = (key.size or 0) > BIG_BYTES or key.members > BIG_MEMBERS
     # The few keys that the whole site shares are large and busy by design.
     is_shared = bool(key.declared and key.declared.site_wide)
     checks = {
         "no_ttl": key.ttl_ms == -1,
-        "unregistered": is_ours and (not key.declared or key.declared.type != key.type),
+        "unregistered": is_ours and not (key.declared and key.declared.may_be(key.type)),
         "bad_name": not is_ours and not _CONVENTION.fullmatch(key.name),
         "big": is_big and not is_shared,
         "hot": (key.frequency or 0) >= HOT_FREQUENCY and not is_shared,

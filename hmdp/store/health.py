@@ -1,5 +1,6 @@
 """What a Redis server says of itself, for /metrics and `doctor`."""
 
+import re
 from collections.abc import Callable
 from time import perf_counter
 from typing import Any, TypeVar
@@ -11,6 +12,8 @@ from hmdp.store.connection import Store
 
 Answer = TypeVar("Answer")
 _PROBE = keys.PROBE()
+# Before Redis 7, an error inside a script has no class of its own, only these words.
+_CANNOT_WRITE = re.compile("OutOfMemory|ReadOnly|Moved|Ask|ClusterDown|OOM|READONLY|MISCONF|BUSY")
 # Every command that we need, in scripts or outside. SET comes first and DEL last, so that
 # the others meet a string with a TTL and leave nothing behind.
 _NEEDED = (
@@ -39,6 +42,18 @@ def if_allowed(question: Callable[[], Answer]) -> Answer | None:
 def forbidden_commands(store: Store) -> list[str]:
     commands = (tuple(command.format(key=_PROBE).split()) for command in _NEEDED)
     return [command[0] for command in commands if not store.permits(_PROBE, command)]
+
+
+def may_use_sessions(store: Store, token_prefix: str) -> bool:
+    """Whether the ACL covers TOKEN_PREFIX. The key is no token's, and nothing creates it."""
+    key = f"{token_prefix}doctor"
+    return all(store.permits(key, (name, key, 10)) for name in ("HMGET", "EXPIRE"))
+
+
+def is_a_refusal_of_scripts(failure: Exception) -> bool:
+    """False where the server is down, full or read-only, or the key is on another Cluster node."""
+    cause = failure.__cause__
+    return isinstance(cause, ResponseError) and not _CANNOT_WRITE.search(f"{cause!r} {cause}")
 
 
 def latency_ms(master: Any) -> float:

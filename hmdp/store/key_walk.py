@@ -33,8 +33,9 @@ class KeyFacts:
 class Walk:
     """One master's keys, a batch at a time. `unknowns` names what the server would not tell."""
 
-    def __init__(self, master: Any) -> None:
+    def __init__(self, master: Any, token_prefix: str) -> None:
         self._master = master
+        self._token_prefix = token_prefix
         policy = (if_allowed(lambda: master.info("memory")) or {}).get("maxmemory_policy", "")
         self._has_frequencies = "lfu" in policy
         self.unknowns: set[str] = set() if self._has_frequencies else {"frequency"}
@@ -56,7 +57,8 @@ class Walk:
                 self.unknowns.add("access")
             elif kind != "none" and ttl != -2:  # or it expired after SCAN saw it
                 name = raw.decode(errors="backslashreplace")
-                facts = KeyFacts(name, keys.declared(name), kind, ttl, size, frequency)
+                declared = keys.declared(name, self._token_prefix)
+                facts = KeyFacts(name, declared, kind, ttl, size, frequency)
                 if size is None:
                     self.unknowns.add("size")
                 if kind in _LENGTH_COMMANDS and (size is None or size > _TOO_SMALL_TO_COUNT):

@@ -5,9 +5,10 @@ A name that holds `{another key}` shares that key's Cluster slot, so one script 
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
 
+from hmdp.credentials import TOKEN_FORM
 from hmdp.setting_types import Window
 from hmdp.settings import DAY, HOUR, Settings
 
@@ -15,12 +16,13 @@ NAMESPACE = "login:"
 REGISTRY: list["Key"] = []
 _PARTS = {
     "<phone>": r"\+?\d+",
-    "<token>": "[0-9a-f]{32}",
+    "<token>": f"(?:{TOKEN_FORM})",
     "<digest>": "[0-9a-f]{40}",
-    "<session>": r"login:(v2:)?token:[0-9a-f]+",
+    "<session>": "[^{}]+",
     "<id>": r"\d+",
     "<network>": r"[0-9a-z.:/]+",
     "<date>": r"[\d-]+",
+    "<run>": r"\{[0-9a-f]+\}:\d+",
 }
 _PART = re.compile("<[a-z]+>")
 
@@ -33,26 +35,47 @@ class Key:
     purpose: str
     jittered: bool = False
     site_wide: bool = False
+    is_moved: bool = False
 
     def __post_init__(self) -> None:
-        REGISTRY.append(self)
+        if not self.is_moved:
+            REGISTRY.append(self)
 
     def __call__(self, part: str | int = "") -> str:
         return self._template % part if "<" in self.pattern else self.pattern
 
+    def may_be(self, redis_type: str) -> bool:
+        return self.type in (redis_type, "any")
+
     @cached_property
     def _template(self) -> str:
-        return _PART.sub("%s", self.pattern)
+        return _PART.sub("%s", self.pattern.replace("%", "%%"))
 
     @cached_property
     def regex(self) -> re.Pattern[str]:
         return re.compile(_PART.sub(lambda part: _PARTS[part[0]], re.escape(self.pattern)))
 
 
-def declared(name: str) -> Key | None:
-    if not name.startswith(NAMESPACE):
+@cache
+def session_under(token_prefix: str) -> Key:
+    """SESSION, where TOKEN_PREFIX puts it. No other key moves."""
+    return replace(SESSION, pattern=f"{token_prefix}<token>", is_moved=True)
+
+
+@cache
+def registry(token_prefix: str) -> list[Key]:
+    return [session_under(token_prefix) if key is SESSION else key for key in REGISTRY]
+
+
+def declared(name: str, token_prefix: str = Settings.token_prefix) -> Key | None:
+    if not name.startswith((NAMESPACE, token_prefix)):
         return None
-    return next((key for key in REGISTRY if key.regex.fullmatch(name)), None)
+    return next((key for key in registry(token_prefix) if key.regex.fullmatch(name)), None)
+
+
+def acl_patterns(token_prefix: str) -> str:
+    """The keys that our Redis user must be allowed, as an ACL spells them."""
+    return f"~{NAMESPACE}*" + ("" if token_prefix.startswith(NAMESPACE) else f" ~{token_prefix}*")
 
 
 def _longest(windows: tuple[Window, ...]) -> int:
@@ -153,6 +176,12 @@ AUDIT_REPORT = Key(
     "login:audit:latest", "string", lambda s: 30 * DAY, "The latest key audit", site_wide=True
 )
 PROBE = Key("login:doctor:probe", "string", lambda s: 10, "Where `doctor` tries each command")
+REHEARSAL = Key(
+    "login:doctor:<run>",
+    "any",
+    lambda s: s.session_lifetime + HOUR,
+    "Where `doctor` tries each script. It deletes them at once",
+)
 AUDIT_RUNNING = Key(
     "login:audit:running", "string", lambda s: 600, "Set while /admin runs a key audit"
 )

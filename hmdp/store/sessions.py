@@ -20,11 +20,11 @@ from hmdp.store import keys
 from hmdp.store.connection import Script, Store, scan
 from hmdp.store.limits import now_ms
 
-_CREATE = Script("create_session")
+_CREATE = Script("set_fields", "create_session")
 _INDEX = Script("index_session")
 _TOUCH = Script("touch_session")
-_UPDATE = Script("update_session")
-_ADOPT = Script("adopt_session")
+_UPDATE = Script("set_fields", "update_session")
+_ADOPT = Script("set_fields", "adopt_session")
 _END = Script("end_session")
 
 # Beside the tutorial's id, nickName and icon. Short, because every session repeats them.
@@ -72,14 +72,6 @@ def public_id(ref: str) -> str:
     return hashlib.sha256(f"id:{ref}".encode()).hexdigest()[:16]
 
 
-def key_of(ref: str) -> str:
-    return keys.SESSION_V2(ref[3:]) if ref.startswith("v2:") else keys.SESSION(ref)
-
-
-def ref_of(key: str) -> str:
-    return key.removeprefix(keys.NAMESPACE).replace("token:", "")
-
-
 def jittered(seconds: int, settings: Settings) -> int:
     return seconds + int(seconds * settings.ttl_jitter * random.random())
 
@@ -99,6 +91,16 @@ class Sessions:
         mostly_v2 = settings.key_v2_percent > 50
         self._layouts = (_layout_2, _layout_1) if mostly_v2 else (_layout_1, _layout_2)
         self._renew_below = str(settings.renew_below)
+        self._session_v1 = keys.session_under(settings.token_prefix)
+        self.declared_keys = (self._session_v1, keys.SESSION_V2)
+
+    def key_of(self, ref: str) -> str:
+        return keys.SESSION_V2(ref[3:]) if ref.startswith("v2:") else self._session_v1(ref)
+
+    def ref_of(self, key: str) -> str:
+        if keys.SESSION_V2.regex.fullmatch(key):
+            return f"v2:{key.rpartition(':')[2]}"
+        return key.removeprefix(self._settings.token_prefix)
 
     def create(self, user_id: int, fields: Mapping[str, str], idle: int) -> tuple[str, str]:
         """Store a session and index it. Returns its token and its ref."""
@@ -108,7 +110,7 @@ class Sessions:
         idle = jittered(idle, self._settings)
         values = {"id": user_id, **fields, **self._clock_fields(), IDLE: idle}
         ttl = min(idle, self._settings.session_lifetime)
-        self._store.run(_CREATE, [key_of(ref)], ttl, *chain(*values.items()))
+        self._store.run(_CREATE, [self.key_of(ref)], ttl, *chain(*values.items()))
         self.index(user_id, ref)
         return token, ref
 
@@ -122,7 +124,7 @@ class Sessions:
         """Read a session and renew it. On a miss, return why it ended if that is known."""
         for layout in self._layouts:
             ref = layout(token)
-            key = key_of(ref)
+            key = self.key_of(ref)
             reply = self._store.run_hot(
                 _TOUCH, (key, keys.ENDED(key)), int(time.time()), self._renew_below
             )
@@ -133,16 +135,21 @@ class Sessions:
                 return str(reply)
         return None
 
+    def look_up_nobody(self) -> None:
+        """Raises Unavailable if Redis would refuse a check, though it may still answer PING."""
+        self.touch(secrets.token_hex(16))
+
     def read(self, refs: Sequence[str]) -> list[Session | None]:
-        rows = self._store.batch([("HMGET", key_of(ref), *_LISTED) for ref in refs])
+        rows = self._store.batch([("HMGET", self.key_of(ref), *_LISTED) for ref in refs])
         return [_session(ref, row) if row else None for ref, row in zip(refs, rows, strict=True)]
 
     def in_layout_1(self) -> Iterator[Session]:
         """Every such session in Redis, by SCAN."""
+        session = self._session_v1
         with self._store.masters() as masters:
-            for batch in chain(*(scan(master, keys.SESSION("*")) for master in masters.values())):
+            for batch in chain(*(scan(master, session("*")) for master in masters.values())):
                 names = (name.decode(errors="replace") for name in batch)
-                refs = [ref_of(name) for name in names if keys.SESSION.regex.fullmatch(name)]
+                refs = [self.ref_of(name) for name in names if session.regex.fullmatch(name)]
                 yield from filter(None, self.read(refs))
 
     def unindexed(self, refs: Sequence[str]) -> list[Session]:
@@ -166,7 +173,7 @@ class Sessions:
         return live
 
     def end(self, user_id: int, ref: str, reason: str = "") -> bool:
-        key = key_of(ref)
+        key = self.key_of(ref)
         existed = self._store.run(
             _END, [key, keys.ENDED(key)], reason, keys.ENDED.ttl(self._settings)
         )
@@ -178,14 +185,14 @@ class Sessions:
 
     def show_profile(self, user_id: int, nick_name: str, icon: str) -> None:
         for ref in self._refs(user_id):
-            self._store.run(_UPDATE, [key_of(ref)], "nickName", nick_name, "icon", icon)
+            self._store.run(_UPDATE, [self.key_of(ref)], "nickName", nick_name, "icon", icon)
 
     def mark_adopted(self, ref: str, fields: Mapping[str, str]) -> None:
         """Give a Java backend's session our fields, unless it has ended or has them already."""
         values = {**fields, **self._clock_fields()}
         idle = jittered(self._settings.session_ttl, self._settings)
         lifetime = self._settings.session_lifetime
-        self._store.run(_ADOPT, [key_of(ref)], idle, lifetime, *chain(*values.items()))
+        self._store.run(_ADOPT, [self.key_of(ref)], idle, lifetime, *chain(*values.items()))
 
     def _refs(self, user_id: int) -> list[str]:
         return list(reversed(self._store.call("ZRANGE", keys.USER_INDEX(user_id), 0, -1)))

@@ -66,7 +66,10 @@ def key_dashboard() -> str:
     report = key_audit.latest(app)
     return render_template(
         "admin/keys.html",
-        registry=[(key, duration(language, key.ttl(app.settings))) for key in keys.REGISTRY],
+        registry=[
+            (key, duration(language, key.ttl(app.settings)))
+            for key in keys.registry(app.settings.token_prefix)
+        ],
         idle_timeouts={
             name: duration(language, getattr(app.settings, name.lower()))
             for name in ("SESSION_TTL", "REMEMBER_TTL", "APP_TTL", "ADMIN_TTL", "SESSION_LIFETIME")

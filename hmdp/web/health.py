@@ -22,6 +22,7 @@ def alive() -> Response:
 def ready() -> Response:
     """200 when Redis answers, and the database answers and is migrated."""
     services.current().store.ping()
+    services.current().sessions.look_up_nobody()
     if database.needs_upgrade():
         raise Unavailable("needs_upgrade")
     return ok()

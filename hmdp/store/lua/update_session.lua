@@ -1,2 +1,2 @@
 -- A plain HSET would bring an ended session back, with no TTL.
-if redis.call('EXISTS', KEYS[1]) == 1 then redis.call('HSET', KEYS[1], unpack(ARGV)) end
+if redis.call('EXISTS', KEYS[1]) == 1 then set_fields(KEYS[1], 1) end

@@ -1,0 +1,125 @@
+"""`doctor`'s checks of Redis."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from hmdp.errors import Unavailable
+from hmdp.flows import adoption
+from hmdp.flows.diagnosis import Check, check
+from hmdp.services import Services
+from hmdp.settings import Settings
+from hmdp.store import health, keys
+from hmdp.store.connection import describe
+from hmdp.store.rehearsal import rehearse
+
+OLDEST_REDIS = (3, 2)
+SLOW_MS = 10
+_BATCHES_SEARCHED = 100  # of about 1,000 keys. `sessions adopt` searches them all
+
+
+def examine_redis(services: Services) -> Iterator[Check]:
+    if not (url := services.settings.redis_url):
+        yield Check("note", "The store is embedded. Set REDIS_URL to keep and share sessions.")
+        return
+    try:
+        with services.store.masters() as masters:
+            for name, master in masters.items():
+                yield from (
+                    Check(result, f"{name}: {text}") for result, text in _server(master, url)
+                )
+        yield (acl := _acl(services))
+        if acl.result == "ok":
+            yield _scripts(services.settings)
+            hints = adoption.prefix_hints(services, _BATCHES_SEARCHED)
+            yield from (Check("note", hint) for hint in hints)
+    except Unavailable as failure:
+        cause = describe(failure.__cause__ or failure)
+        yield Check("problem", f"Redis cannot be used ({cause}). Check REDIS_URL and the server.")
+
+
+def _acl(services: Services) -> Check:
+    prefix = services.settings.token_prefix
+    patterns = keys.acl_patterns(prefix)
+    forbidden = health.forbidden_commands(services.store)
+    grant = " ".join([patterns, *(f"+{name.lower()}" for name in forbidden)])
+    return check(
+        not forbidden and health.may_use_sessions(services.store, prefix),
+        f"The Redis ACL allows every command that we need, on {patterns}",
+        f"The Redis ACL forbids commands or keys. Run: ACL SETUSER <user> {grant}",
+    )
+
+
+def _scripts(settings: Settings) -> Check:
+    try:
+        went_right = rehearse(settings)
+    except Unavailable as failure:
+        if not health.is_a_refusal_of_scripts(failure):
+            raise
+        return Check(
+            "problem",
+            f"Redis refuses our scripts ({describe(failure.__cause__ or failure)}). A managed "
+            "proxy may be checking them: on Aliyun Tair, set the parameter script_check_enable "
+            "to 0. Elsewhere, allow Lua scripts or connect to Redis without the proxy.",
+        )
+    return check(
+        went_right,
+        "Redis runs our scripts for a whole login.",
+        "Our scripts give wrong answers on this server. Use Redis or Valkey.",
+    )
+
+
+def _server(master: Any, url: str) -> Iterator[Check]:
+    latency = health.latency_ms(master)
+    yield check(
+        latency < SLOW_MS,
+        f"latency is {latency:.2f} ms.",
+        f"latency is {latency:.0f} ms, paid by every request. Move Redis closer, or read SLOWLOG.",
+    )
+    # INFO rather than CONFIG, which managed servers forbid far more often.
+    info = health.if_allowed(master.info) or {}
+    yield from (Check("problem", text) for text in _unfit_to_serve(info, url))
+    if version := str(info.get("valkey_version") or info.get("redis_version", "")):
+        is_supported = tuple(map(int, version.split(".")[:2])) >= OLDEST_REDIS
+        yield check(
+            is_supported, f"version is {version}.", f"version {version} is older than 3.2. Upgrade."
+        )
+    else:
+        yield _unchecked("the version")
+    if "aof_enabled" in info:
+        yield check(
+            bool(info["aof_enabled"]),
+            "AOF is on.",
+            "AOF is off, so a restart loses logins and revives logouts. Set: appendonly yes",
+        )
+    else:
+        yield _unchecked("AOF")
+    if policy := info.get("maxmemory_policy"):
+        yield check(
+            policy == "noeviction",
+            "the eviction policy is noeviction.",
+            f"the eviction policy {policy} can drop limits and indexes. "
+            "Set: maxmemory-policy noeviction",
+        )
+    else:
+        yield _unchecked("the eviction policy")
+    config = health.if_allowed(lambda: master.config_get("appendfsync"))
+    if not config:
+        yield _unchecked("appendfsync, as CONFIG is forbidden")
+    elif config["appendfsync"] == "no":
+        yield Check("problem", "the AOF is never synced. Set: appendfsync everysec")
+
+
+def _unfit_to_serve(info: dict[str, Any], url: str) -> Iterator[str]:
+    scheme = url.partition(":")[0]
+    if info.get("role", "master") != "master":
+        yield "this is a replica. Point REDIS_URL at the master, or at its Sentinels."
+    if info.get("cluster_enabled") and "cluster" not in scheme:
+        yield "this is a Cluster node. Begin REDIS_URL with redis+cluster://."
+    if "sentinel" in scheme and info.get("connected_slaves") == 0:
+        yield "no replica is connected, so there is no failover. Check replicaof and masterauth."
+    if 0 < info.get("maxmemory", 0) * 0.9 < info.get("used_memory", 0):
+        yield "memory is over 90% full, and at 100% logins stop. Raise maxmemory."
+
+
+def _unchecked(what: str) -> Check:
+    return Check("note", f"could not check {what}. Look it up in your provider's console.")

@@ -1,0 +1,91 @@
+"""Run every script as a login would, on keys that belong to nobody."""
+
+import secrets
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from hmdp.errors import Unavailable
+from hmdp.metrics import Metrics
+from hmdp.setting_types import Window
+from hmdp.settings import Settings
+from hmdp.store import keys
+from hmdp.store.codes import Codes
+from hmdp.store.connection import Script, Store
+from hmdp.store.limits import Limit, Limits
+from hmdp.store.profile_cache import ProfileCache
+from hmdp.store.redis_url import topology_for
+from hmdp.store.sessions import Sessions, SessionUser
+from hmdp.store.stats import Stats
+
+_PHONE, _USER_ID = "0", 0
+
+
+class _Stage(Store):
+    """A store that puts a key of its own in the place of every key that it is given."""
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(topology_for(settings), Metrics())
+        self._run_id = secrets.token_hex(4)
+        self._stand_ins: dict[str, str] = {}
+        self.first_failure: Unavailable | None = None  # some callers carry on after one
+
+    def call(self, name: str, key: str, *args: Any) -> Any:
+        return super().call(name, self._stand_in(key), *args)
+
+    def run(self, script: Script, keys: Sequence[str], *args: Any) -> Any:
+        try:
+            return super().run(script, list(map(self._stand_in, keys)), *args)
+        except Unavailable as failure:
+            self.first_failure = self.first_failure or failure
+            raise
+
+    run_hot = run
+
+    def clear(self) -> None:
+        if self._stand_ins:
+            super().call("DEL", *self._stand_ins.values())
+
+    def _stand_in(self, key: str) -> str:
+        own = keys.REHEARSAL(f"{{{self._run_id}}}:{len(self._stand_ins)}")
+        return self._stand_ins.setdefault(key, own)
+
+
+def rehearse(settings: Settings) -> bool:
+    """Whether the scripts gave the right answers. Raises Unavailable if Redis refused one."""
+    stage = _Stage(settings)
+    try:
+        went_right = _log_in_and_out(stage, replace(settings, code_attempts=5))
+    finally:
+        with suppress(Unavailable):  # they have TTLs
+            stage.clear()
+    if stage.first_failure:
+        raise stage.first_failure
+    return went_right
+
+
+def _log_in_and_out(store: Store, settings: Settings) -> bool:
+    codes, sessions = Codes(store, settings), Sessions(store, settings)
+    sends, guesses = (Limit(name, name, (Window(5, 10),)) for name in ("sends", "guesses"))
+    Limits(store, settings, Metrics()).charge([sends], also_needs=[guesses])
+    code = codes.issue(_PHONE)
+    wrong, right = (codes.judge(_PHONE, guess, guesses) for guess in ("wrong", code))
+    codes.restore(_PHONE, code, right)
+
+    token, ref = sessions.create(_USER_ID, {"nickName": "before", "icon": ""}, idle=10)
+    sessions.mark_adopted(ref, {})
+    sessions.show_profile(_USER_ID, "after", "")
+    user = sessions.touch(token)
+    sessions.end(_USER_ID, ref, "kicked")
+
+    stats = Stats(store, settings)
+    stats.count("logins")
+    stats.mark_online(_USER_ID)
+    ProfileCache(store, settings).get(keys.CACHED_USER, _USER_ID, lambda _: None)
+    store.restore_ttl(keys.CACHED_USER(_USER_ID), 10)
+    return (
+        (wrong.outcome, right.outcome, sessions.touch(token)) == ("wrong", "right", "kicked")
+        and isinstance(user, SessionUser)
+        and user.nick_name == "after"
+    )

@@ -1,0 +1,88 @@
+"""Forks of the tutorial: tokens with dashes, and sessions under another prefix."""
+
+import json
+import shlex
+
+import pytest
+
+from tests import servers
+from tests.servers import DEPLOY, PROJECT
+from tests.support import PHONE, UUID, outcome
+
+PREFIX = "hmdp:login:token:"
+
+
+@pytest.fixture
+def guarded_redis(tmp_path, stack):
+    acl = PROJECT / "tests/released/users.acl"
+    return stack(servers.Redis(tmp_path, config=[DEPLOY / "redis/redis.conf"], acl=acl))
+
+
+def test_a_token_with_dashes_works_like_any_other(on_each_store):
+    site = on_each_store()
+    own = site.login()
+    site.java_session(1, UUID)
+    assert site.id_of(UUID) == site.id_of(f"Bearer {UUID}") == 1
+    cookie = {"Cookie": f"hmdp_session={UUID}"}
+    assert site.get("/auth/verify", headers=cookie).headers["X-User-Id"] == "1"
+    [theirs] = (each for each in site.data("/user/sessions", own) if not each["current"])
+    assert outcome(site.call("DELETE", f"/user/sessions/{theirs['id']}", own)) == "ok"
+    assert site.state(UUID) == "kicked"
+    for other in (UUID.replace("-", ""), UUID[:-1], UUID.replace("-", "", 1)):
+        assert site.state(other) == "not_logged_in"
+
+
+@pytest.mark.parametrize("prefix", ["login:token:", PREFIX, "login:user:", "50%s:token"])
+@pytest.mark.parametrize("store", ["standalone", "cluster"])
+def test_their_sessions_are_adopted_and_do_not_survive_a_ban(make, cluster, store, prefix):
+    for member in cluster.members:
+        member.client.execute_command("ACL", "SETUSER", "hmdp", f"~{prefix}*")
+    site = make(store, TOKEN_PREFIX=prefix)
+    own = site.login()
+    in_layout_2 = make(**site.config | {"KEY_V2_PERCENT": 100}).login()
+    tokens = [own, site.java_session(1, UUID), site.java_session(1)]
+    assert site.redis.hget(prefix + own, "id") == "1"  # where the Java backend reads it
+
+    adopted = site.command("sessions", "adopt").stdout
+    assert "Adopted: 2." in adopted
+    assert "TOKEN_PREFIX" not in adopted
+    audit = site.command("keys", "audit", "--json")
+    assert audit.exit_code == 0
+    counts = {space["name"]: space["count"] for space in json.loads(audit.stdout)["namespaces"]}
+    assert (counts[f"{prefix}<token>"], counts["login:v2:token:<digest>"]) == (3, 1)
+
+    assert "Sessions ended: 4" in site.command("users", "ban", PHONE).stdout
+    assert not any(site.redis.exists(prefix + token) for token in tokens)
+    assert {site.state(token) for token in (*tokens, in_layout_2)} == {"banned"}
+
+
+@pytest.mark.parametrize("acl", [False, True, PROJECT / "tests/released/users.acl"])
+def test_sessions_under_another_prefix_are_pointed_out(make, tmp_path, stack, acl):
+    redis = stack(servers.Redis(tmp_path, acl=acl))
+    site = make(REDIS_URL=redis.url, REDIS_TIMEOUT=10)
+    site.login()
+    make(**site.config | {"KEY_V2_PERCENT": 100}).login()
+    commands = (("doctor",), ("sessions", "adopt"))
+    if not acl:  # under one, we cannot tell these from sessions
+        redis.client.set(f"lock:order:{UUID}", 1)
+        redis.client.hset(f"cart:{UUID}", "item", 1)
+    assert not any("TOKEN_PREFIX" in site.command(*command).stdout for command in commands)
+
+    for name in (PREFIX + UUID, PREFIX + "a" * 32, f"token:{PHONE}:{UUID}", f"\x1b[2J:{UUID}"):
+        redis.client.hset(name, "id", 1)
+    for command in commands:
+        [hint] = (line for line in site.command(*command).stdout.split("\n") if "TOKEN_" in line)
+        assert f"under {PREFIX} (2 seen)" in hint
+        assert f"TOKEN_PREFIX={PREFIX} " in hint
+        assert hint.endswith(f"~login:* ~{PREFIX}*")
+
+
+def test_doctor_prints_the_acl_pattern_that_the_prefix_needs(make, guarded_redis):
+    site = make(REDIS_URL=guarded_redis.url, REDIS_TIMEOUT=10, TOKEN_PREFIX=PREFIX)
+    assert site.get("/readyz").status_code == 503
+    result = site.command("doctor")
+    assert result.exit_code == 1
+    cure = result.stdout.partition("Run: ")[2].replace("<user>", "hmdp")
+    guarded_redis.client.execute_command(*shlex.split(cure))
+    assert site.command("doctor").exit_code == 0
+    assert site.state(site.login()) == "ok"
