@@ -9,7 +9,7 @@ from pathlib import Path
 import click
 
 from bench.tools import NO_LIMITS, Caller, hmdp, phone, print_table
-from tests import servers
+from tests import databases, servers
 
 COUNT = "SELECT count(*), count(DISTINCT phone) FROM tb_user"
 
@@ -20,7 +20,7 @@ COUNT = "SELECT count(*), count(DISTINCT phone) FROM tb_user"
 def logins(folder: Path, users: int) -> None:
     """A burst of new users, then the same again, from 32 clients on two workers."""
     rows = []
-    with servers.Redis(folder) as redis, servers.MariaDB(folder / "db") as mariadb:
+    with servers.Redis(folder) as redis, databases.MariaDB(folder / "db") as mariadb:
         for name, url in (("SQLite", "sqlite:///hmdp.db"), ("MariaDB", mariadb.new_database())):
             redis.client.flushall()
             settings = {"REDIS_URL": redis.url, "DATABASE_URL": url, **NO_LIMITS}

@@ -13,7 +13,7 @@ from typing import Any
 import click
 
 from bench.tools import NO_LIMITS, Caller, hmdp, phone, print_table
-from tests import servers
+from tests import databases, servers
 
 # Copies of a real session and its index entry, one for each user.
 _CLONE = """
@@ -38,7 +38,7 @@ def scale(folder: Path, sizes: tuple[int, ...]) -> None:
     """One session and one user for each of SIZES: by default 100,000 and 1,000,000."""
     sizes = tuple(sorted(sizes or (100_000, 1_000_000)))
     columns = []
-    with servers.Redis(folder) as redis, servers.MariaDB(folder / "db") as mariadb:
+    with servers.Redis(folder) as redis, databases.MariaDB(folder / "db") as mariadb:
         settings = {"REDIS_URL": redis.url, "DATABASE_URL": mariadb.new_database(), **NO_LIMITS}
         hmdp(folder, settings, "db", "upgrade")
         key = "Bearer " + hmdp(folder, settings, "services", "add", "bench").strip()

@@ -9,7 +9,7 @@ import click
 import psutil
 
 from bench.tools import NO_LIMITS, Caller, hmdp, phone, print_table
-from tests import servers
+from tests import databases, servers
 
 CLIENTS = 16
 
@@ -19,7 +19,7 @@ CLIENTS = 16
 @click.pass_obj
 def soak(folder: Path, minutes: int) -> None:
     """Sixteen clients log in, browse, edit and log out, on two workers and MariaDB."""
-    with servers.Redis(folder) as redis, servers.MariaDB(folder / "db") as mariadb:
+    with servers.Redis(folder) as redis, databases.MariaDB(folder / "db") as mariadb:
         settings = {"REDIS_URL": redis.url, "DATABASE_URL": mariadb.new_database(), **NO_LIMITS}
         hmdp(folder, settings, "db", "upgrade")
         with servers.serve(folder, 2, **settings) as server, ThreadPoolExecutor(CLIENTS) as threads:

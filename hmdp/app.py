@@ -10,7 +10,8 @@ from flask import Flask
 from flask.sessions import SessionInterface
 from flask_cors import CORS
 
-from hmdp import cli, database, settings, startup, web
+from hmdp import cli, settings, startup, web
+from hmdp.db import engine, schema
 from hmdp.folders import TEMPLATES
 from hmdp.services import Services
 from hmdp.sms import Sender
@@ -39,9 +40,9 @@ def create_app(
     app.url_map.merge_slashes = False  # its redirect names a Host that a proxy may have rewritten
 
     services = app.extensions["hmdp"] = Services(app, checked, sms_sender)
-    database.connect(app, checked)
+    engine.connect(app, checked)
     with app.app_context():
-        database.prepare(checked)
+        schema.prepare(checked)
         if command in (None, "run"):
             startup.announce(services)
 

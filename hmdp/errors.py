@@ -50,6 +50,10 @@ class PhoneTaken(Refusal):
     code, status = "phone_taken", 409
 
 
+class AccountInUse(Refusal):
+    code, status = "account_in_use", 409
+
+
 class RateLimited(Refusal):
     code, status = "rate_limited", 429
 
@@ -84,9 +88,13 @@ class TooLarge(Refusal):
     code, status = "too_large", 413
 
 
-class Unavailable(Refusal):
+class Failure(Refusal):
+    """Our side failed. The request was not at fault."""
+
+
+class Unavailable(Failure):
     code, status = "unavailable", 503
 
 
-class InternalError(Refusal):
+class InternalError(Failure):
     code, status = "internal_error", 500

@@ -3,7 +3,18 @@
 from datetime import date, datetime
 
 from flask_sqlalchemy import SQLAlchemy
-from sqlalchemy import BigInteger, Index, Integer, SmallInteger, String, UniqueConstraint, func
+from sqlalchemy import (
+    TIMESTAMP,
+    BigInteger,
+    Dialect,
+    Index,
+    Integer,
+    SmallInteger,
+    String,
+    TypeDecorator,
+    UniqueConstraint,
+    func,
+)
 from sqlalchemy.dialects import mysql
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
@@ -13,6 +24,17 @@ Id = (
     .with_variant(Integer(), "sqlite")
     .with_variant(mysql.BIGINT(unsigned=True), "mysql", "mariadb")
 )
+Count = Integer().with_variant(mysql.INTEGER(unsigned=True), "mysql", "mariadb")
+
+
+class Flag(TypeDecorator[int]):
+    """The tutorial's tinyint(1). It takes True and False, which PostgreSQL would not convert."""
+
+    impl = SmallInteger().with_variant(mysql.TINYINT(1), "mysql", "mariadb")
+    cache_ok = True
+
+    def process_bind_param(self, value: int | None, dialect: Dialect) -> int | None:
+        return None if value is None else int(value)
 
 
 class Base(DeclarativeBase):
@@ -23,9 +45,9 @@ db = SQLAlchemy(model_class=Base, session_options={"expire_on_commit": False})
 
 
 class Timestamped:
-    create_time: Mapped[datetime] = mapped_column(default=func.now(), deferred=True)
+    create_time: Mapped[datetime] = mapped_column(TIMESTAMP, default=func.now(), deferred=True)
     update_time: Mapped[datetime] = mapped_column(
-        default=func.now(), onupdate=func.now(), deferred=True
+        TIMESTAMP, default=func.now(), onupdate=func.now(), deferred=True
     )
 
 
@@ -46,12 +68,12 @@ class UserInfo(Timestamped, Base):
     user_id: Mapped[int] = mapped_column(Id, primary_key=True, autoincrement=False)
     city: Mapped[str | None] = mapped_column(String(64), default="")
     introduce: Mapped[str | None] = mapped_column(String(128))
-    fans: Mapped[int | None] = mapped_column(default=0)
-    followee: Mapped[int | None] = mapped_column(default=0)
-    gender: Mapped[int | None] = mapped_column(SmallInteger)
+    fans: Mapped[int | None] = mapped_column(Count, default=0)
+    followee: Mapped[int | None] = mapped_column(Count, default=0)
+    gender: Mapped[int | None] = mapped_column(Flag)
     birthday: Mapped[date | None]
-    credits: Mapped[int | None] = mapped_column(default=0)
-    level: Mapped[int | None] = mapped_column(SmallInteger, default=0)
+    credits: Mapped[int | None] = mapped_column(Count, default=0)
+    level: Mapped[int | None] = mapped_column(Flag, default=0)
 
 
 class Standing(Base):

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Annotated, NamedTuple
 from urllib.parse import urlsplit
 
@@ -61,9 +62,10 @@ def _url(value: object) -> str:
     url = _text(value)
     if url and not re.fullmatch(r"https?://[^\s/?#*]+([/?]\S*)?", url, re.IGNORECASE):
         raise ValueError("must be an address such as https://example.com")
-    if urlsplit(url).port == 0:
-        raise ValueError("has no valid port")
-    return url
+    with suppress(ValueError):  # its message would quote what may be part of a password
+        if urlsplit(url).port != 0:
+            return url
+    raise ValueError("has no valid host and port. Percent-encode any password in it")
 
 
 def _site(value: object) -> str:

@@ -9,8 +9,9 @@ import click
 from flask.cli import ScriptInfo
 from flask.logging import default_handler, has_level_handler
 
-from hmdp import database
-from hmdp.errors import Unavailable
+from hmdp.db import schema
+from hmdp.db.failures import as_failures
+from hmdp.errors import Failure
 from hmdp.redact import drop_query
 from hmdp.services import Services
 from hmdp.settings import SettingsError
@@ -53,6 +54,6 @@ def announce(services: Services) -> None:
             "Using the embedded store (fakeredis): one worker only, and sessions end with the "
             "process. Set REDIS_URL to use a real Redis."
         )
-    with suppress(Unavailable), database.or_unavailable():
-        if database.needs_upgrade():
-            log.error(database.NEEDS_UPGRADE)
+    with suppress(Failure), as_failures():
+        if schema.needs_upgrade():
+            log.error(schema.NEEDS_UPGRADE)

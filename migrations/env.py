@@ -1,8 +1,8 @@
-"""Run by Alembic, on the connection that `hmdp.database.upgrade` hands it."""
+"""Run by Alembic, on the connection that `hmdp.db.schema.upgrade` hands it."""
 
 from alembic import context
 
-from hmdp.database import VERSION_TABLE
+from hmdp.db.schema import VERSION_TABLE
 
 context.configure(
     connection=context.config.attributes["connection"],

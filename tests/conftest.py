@@ -8,7 +8,7 @@ import time_machine
 from hypothesis import settings
 
 from hmdp.store import keys
-from tests import servers
+from tests import databases, servers
 from tests.support import NO_SEND_LIMITS, Inbox, MockService, Site
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
@@ -85,13 +85,22 @@ def cluster(tmp_path_factory, tls):
 
 @pytest.fixture(scope="session")
 def mariadb(tmp_path_factory):
-    with servers.MariaDB(tmp_path_factory.mktemp("db"), "--innodb-flush-method=nosync") as server:
+    with databases.MariaDB(tmp_path_factory.mktemp("db"), "--innodb-flush-method=nosync") as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def postgres(tmp_path_factory):
+    with databases.Postgres(tmp_path_factory.mktemp("postgres")) as server:
         yield server
 
 
 @pytest.fixture
 def make(request):
-    """Build a Site. `store` names a fixture above; "standalone" also brings MariaDB."""
+    """Build a Site. `store` names a fixture above.
+
+    "standalone" also brings MariaDB, and "postgres" brings the standalone Redis.
+    """
     sites, prepared = [], {}
 
     def build(store="embedded", *, sender=Inbox, send_limits=False, **config):
@@ -119,11 +128,11 @@ def make(request):
 def _empty_backend(request, store):
     if store == "embedded":
         return {}, None
-    server = request.getfixturevalue(store)
+    server = request.getfixturevalue("standalone" if store == "postgres" else store)
     server.client.flushall()
     backend = {"REDIS_URL": server.url, "REDIS_TIMEOUT": 10}
-    if store == "standalone":
-        backend["DATABASE_URL"] = request.getfixturevalue("mariadb").new_database()
+    if database := {"standalone": "mariadb", "postgres": "postgres"}.get(store):
+        backend["DATABASE_URL"] = request.getfixturevalue(database).new_database()
     return backend, server.client
 
 
@@ -136,12 +145,12 @@ def _assert_keys_are_governed(client, token_prefix):
         assert client.ttl(name) != -1, name
 
 
-@pytest.fixture(params=["embedded", "standalone", "secured", "sentinel", "cluster"])
+@pytest.fixture(params=["embedded", "standalone", "postgres", "secured", "sentinel", "cluster"])
 def on_each_store(request, make):
     return partial(make, request.param)
 
 
-@pytest.fixture(params=["embedded", "standalone"])
+@pytest.fixture(params=["embedded", "standalone", "postgres"])
 def on_each_database(request, make):
     return partial(make, request.param)
 

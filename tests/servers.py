@@ -1,6 +1,5 @@
 """Real servers on loopback, for the tests and the benchmarks."""
 
-import getpass
 import os
 import shutil
 import signal
@@ -11,7 +10,6 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-import pymysql
 import redis
 from redis.backoff import NoBackoff
 from redis.retry import Retry
@@ -54,6 +52,8 @@ def environment(settings):
 
 
 class Process:
+    user = None
+
     def __init__(self, command, folder, port, env=None):
         self.command, self.folder, self.port, self.env = list(map(str, command)), folder, port, env
         self.url = f"http://127.0.0.1:{port}"
@@ -67,6 +67,7 @@ class Process:
                 self.command,
                 cwd=self.folder,
                 env=self.env,
+                user=self.user,
                 stdout=log,
                 stderr=log,
                 start_new_session=True,
@@ -254,35 +255,6 @@ class Cluster(Group):
     def _is_whole(node):
         info = node.cluster("INFO")
         return "cluster_state:ok" in info and "cluster_slots_ok:16384" in info
-
-
-class MariaDB(Process):
-    def __init__(self, folder, *options):
-        port = free_port()
-        common = ["--no-defaults", f"--datadir={folder}/data", f"--user={getpass.getuser()}"]
-        # A starting server deletes the temporary tables in its tmpdir, other servers' too.
-        common += [f"--tmpdir={folder}", "--innodb-log-file-size=16M"]
-        folder.mkdir(parents=True, exist_ok=True)
-        install = [program("mariadb-install-db"), *common, "--skip-test-db"]
-        install += ["--auth-root-authentication-method=normal"]
-        subprocess.run(install, check=True, capture_output=True)
-        listen = [f"--port={port}", "--bind-address=127.0.0.1", "--socket=mariadb.sock"]
-        super().__init__([program("mariadbd"), *common, *listen, *options], folder, port)
-
-    def is_ready(self):
-        with suppress(pymysql.OperationalError):
-            return self.query("SELECT 1")
-
-    def query(self, *statements):
-        options = {"host": "127.0.0.1", "port": self.port, "user": "root", "autocommit": True}
-        with pymysql.connect(**options) as connection, connection.cursor() as cursor:
-            for statement in statements:
-                cursor.execute(statement)
-            return cursor.fetchall()
-
-    def new_database(self, name="hmdp"):
-        self.query(f"DROP DATABASE IF EXISTS {name}", f"CREATE DATABASE {name}")
-        return f"mysql+pymysql://root@127.0.0.1:{self.port}/{name}"
 
 
 def nginx(folder, example, port, replacements):

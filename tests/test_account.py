@@ -179,7 +179,7 @@ def test_deleting_the_account(on_each_database):
     assert outcome(site.try_login(code=pending)) == "wrong_code"
     assert site.sql("SELECT phone FROM tb_user") == [(OTHER_PHONE,)]
 
-    if "DATABASE_URL" in site.config:
+    if site.config.get("DATABASE_URL", "").startswith("mysql"):
         site.sql("ALTER TABLE tb_user AUTO_INCREMENT = 1")  # as a restart of MySQL 5.7 does
     assert site.id_of(site.login()) == 3
 

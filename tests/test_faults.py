@@ -10,7 +10,7 @@ import pytest
 import requests
 from sqlalchemy.exc import OperationalError
 
-from tests import servers
+from tests import databases, servers
 from tests.servers import DEPLOY, eventually
 from tests.support import (
     OTHER_PHONE,
@@ -280,8 +280,9 @@ def test_redis_memory_full(make, own_redis, clock):
     assert outcome(site.try_login(code=code)) == "ok"
 
 
-def test_database_down(make, tmp_path, stack):
-    database = stack(servers.MariaDB(tmp_path / "db"))
+@pytest.mark.parametrize("kind", [databases.MariaDB, databases.Postgres])
+def test_database_down(make, tmp_path, stack, kind):
+    database = stack(kind(tmp_path / "db"))
     site = make(DATABASE_URL=database.new_database())
     site.command("db", "upgrade")
     token, code = site.login(), site.code(OTHER_PHONE)
@@ -294,18 +295,15 @@ def test_database_down(make, tmp_path, stack):
     database.start()
     assert outcome(site.try_login(OTHER_PHONE, code=code)) == "ok"
 
-    for (connection,) in database.query(
-        "SELECT id FROM information_schema.processlist WHERE db = 'hmdp'"
-    ):
-        database.query(f"KILL {connection}")
+    database.drop_connections()
     assert site.state(site.login()) == "ok"  # a connection closed while idle costs nothing
 
     code = site.code()
     database.freeze()
-    assert site.try_login(code=code).status_code == 503
-    started = time.monotonic()
-    assert site.try_login(code=code).status_code == 503
-    assert time.monotonic() - started < 0.5
+    for deadline in (8, 0.5):  # only the first waits: for the pool's ping, and to connect again
+        started = time.monotonic()
+        assert site.try_login(code=code).status_code == 503
+        assert time.monotonic() - started < deadline
     database.thaw()
     eventually(lambda: outcome(site.try_login(code=code)) == "ok")
 
@@ -313,7 +311,7 @@ def test_database_down(make, tmp_path, stack):
 def test_a_query_that_times_out_pauses_the_next_only_if_the_database_is_silent(
     make, tmp_path, stack
 ):
-    database = stack(servers.MariaDB(tmp_path / "db"))
+    database = stack(databases.MariaDB(tmp_path / "db"))
     site = make(DATABASE_URL=database.new_database() + "?read_timeout=2")
     site.command("db", "upgrade")
     with pytest.raises(OperationalError):

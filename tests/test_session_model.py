@@ -8,7 +8,6 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
 
 from hmdp.errors import Unavailable
-from hmdp.store.sessions import key_of
 from tests.support import PASSWORD, at_once, outcome, phones
 
 USERS = phones(2)
@@ -94,7 +93,7 @@ def test_no_live_token_is_outside_its_index_and_no_ended_one_returns(make, store
         @rule()
         def expire_the_oldest(self):
             for token, (_, ref) in list(self.live.items())[:1]:
-                redis.pexpire(key_of(ref), 0)
+                redis.pexpire(self.site.services.sessions.key_of(ref), 0)
                 self.ended.add(token)
 
         @invariant()

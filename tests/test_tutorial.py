@@ -4,11 +4,8 @@ import hashlib
 
 import pytest
 import requests
-from alembic.autogenerate import compare_metadata
-from alembic.runtime.migration import MigrationContext
 
 from hmdp import create_app
-from hmdp.models import db
 from hmdp.settings import SettingsError
 from tests import servers
 from tests.support import PASSWORD, PHONE, console_code, outcome
@@ -73,19 +70,6 @@ def test_more_regions_need_their_phone_column_widened(make, mariadb, their_datab
     site = make(DATABASE_URL=their_database, REGIONS="CN,GB")
     site.command("db", "upgrade")
     assert site.state(site.login("+447400123456")) == "ok"
-
-
-def test_migrations_give_the_tables_that_the_models_use(on_each_database):
-    assert_tables_match_the_models(on_each_database())
-
-
-def assert_tables_match_the_models(site):
-    with site.app.app_context(), db.engine.connect() as connection:
-        options = {"compare_type": False, "version_table": "hmdp_alembic_version"}
-        assert (
-            compare_metadata(MigrationContext.configure(connection, opts=options), db.metadata)
-            == []
-        )
 
 
 def test_a_java_session_is_accepted_and_adopted(on_each_store):
@@ -189,16 +173,3 @@ def test_an_adopted_session_counts_as_online_and_under_the_cap(make):
     assert site.state(site.java_session(2, "b" * 32)) == "ok"
     assert site.data("/admin/api/stats", site.service_key())["onlineUsers"] == 2
     assert (site.state(site.java_session(1)), site.state(own)) == ("replaced", "ok")
-
-
-def test_an_upgrade_that_failed_halfway_can_be_repeated(make, mariadb):
-    url = mariadb.new_database("halfway")
-    mariadb.query(
-        "CREATE USER IF NOT EXISTS weak@localhost",
-        "GRANT CREATE, SELECT, INSERT, UPDATE ON halfway.* TO weak@localhost",
-    )
-    weak = make(DATABASE_URL=url.replace("root@", "weak@"))
-    assert weak.command("db", "upgrade").exit_code == 1
-    site = make(DATABASE_URL=url)
-    assert site.command("db", "upgrade").exit_code == 0
-    assert_tables_match_the_models(site)

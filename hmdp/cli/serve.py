@@ -14,9 +14,10 @@ from granian import Granian
 from granian.constants import Interfaces
 
 import hmdp
-from hmdp import database
 from hmdp.cli.support import with_services
-from hmdp.errors import Unavailable
+from hmdp.db import schema
+from hmdp.db.failures import as_failures
+from hmdp.errors import Failure
 from hmdp.metrics import SHARED_DIRECTORY
 from hmdp.services import Services
 
@@ -32,9 +33,9 @@ def serve(app: Services, host: str, port: int, workers: int) -> None:
     settings.require_env()
     if workers > 1 and not settings.redis_url:
         raise click.ClickException("The embedded store serves one worker only. Set REDIS_URL.")
-    with suppress(Unavailable), database.or_unavailable():
-        if database.needs_upgrade():
-            raise click.ClickException(database.NEEDS_UPGRADE)
+    with suppress(Failure), as_failures():
+        if schema.needs_upgrade():
+            raise click.ClickException(schema.NEEDS_UPGRADE)
 
     server = Granian(
         "hmdp",

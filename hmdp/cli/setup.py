@@ -2,8 +2,8 @@
 
 import click
 
-from hmdp import database
 from hmdp.cli.support import with_services
+from hmdp.db import schema
 from hmdp.flows.delivery import code_message
 from hmdp.flows.doctor import examine
 from hmdp.i18n import DEFAULT_LANGUAGE
@@ -29,7 +29,7 @@ def db() -> None:
 @with_services
 def upgrade(app: Services) -> None:
     """Create or migrate our tables. The tutorial's own are never altered."""
-    database.upgrade()
+    schema.upgrade()
     click.echo("The database is up to date.")
 
 

@@ -8,8 +8,9 @@ from typing import Any
 import click
 from flask.cli import with_appcontext
 
-from hmdp import database, services
-from hmdp.errors import NotFound, Refusal
+from hmdp import services
+from hmdp.db.failures import as_failures
+from hmdp.errors import Failure, NotFound, Refusal
 from hmdp.flows import accounts
 from hmdp.flows.accounts import Account
 from hmdp.i18n import translate
@@ -25,8 +26,12 @@ def with_services(command: Callable[..., None]) -> Callable[..., None]:
     @wraps(command)
     def run(**options: Any) -> None:
         try:
-            with database.or_unavailable():
+            with as_failures():
                 command(services.current(), **options)
+        except Failure:
+            raise click.ClickException(
+                "The database or Redis failed, as logged above. For the cure, run: hmdp doctor"
+            ) from None
         except Refusal as refusal:
             raise click.ClickException(translate("en", f"error.{refusal.message}")) from None
 

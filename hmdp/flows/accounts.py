@@ -2,7 +2,6 @@
 
 import secrets
 import string
-from contextlib import suppress
 from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Executable, bindparam, delete, func, insert, select, update
@@ -70,21 +69,29 @@ def _one(query: Executable, value: object) -> Account | None:
 
 
 def register(services: Services, phone: str) -> Account:
+    try:
+        _insert(phone)
+    except IntegrityError:
+        # The unique index settles a race between two first logins. Any other cause is a fault.
+        if by_phone(phone) is None:
+            raise
+    account = by_phone(phone)
+    if account is None:
+        raise Unavailable
+    services.profiles.forget(account.id)
+    return account
+
+
+def _insert(phone: str) -> None:
     nick_name = "user_" + "".join(secrets.choice(_NICKNAME_LETTERS) for _ in range(10))
     values = {"phone": phone, "nick_name": nick_name}
-    # The unique index settles a race between two first logins.
-    with suppress(IntegrityError), db.engine.begin() as connection:
+    with db.engine.begin() as connection:
         user_id = connection.execute(insert(User), values).inserted_primary_key[0]  # type: ignore[index]
         if connection.scalar(select(Standing.deleted).where(Standing.user_id == user_id)):
             # MySQL 5.7 forgets its counter in a restart, and offers a deleted account's id.
             unused = connection.execute(select(func.max(Standing.user_id))).scalar_one() + 1
             connection.execute(delete(User).where(User.id == user_id))
             connection.execute(insert(User), values | {"id": unused})
-    account = by_phone(phone)
-    if account is None:
-        raise Unavailable
-    services.profiles.forget(account.id)
-    return account
 
 
 def upgrade_hash(account: Account, stronger: str) -> None:

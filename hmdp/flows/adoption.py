@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterator
 
-from hmdp import database
+from hmdp.db.failures import as_failures
 from hmdp.flows import accounts, devices
 from hmdp.models import Standing
 from hmdp.services import Services
@@ -24,7 +24,7 @@ def adopt_on_first_use(services: Services, user_id: int, ref: str) -> None:
 def _adopt(services: Services, user_id: int, ref: str) -> bool:
     """Index first, then ask the database: a sweep either finds the session or shows up there."""
     services.sessions.index(user_id, ref, score=0)
-    with services.app_context(), database.or_unavailable():
+    with services.app_context(), as_failures():
         standing = accounts.standing_of(user_id)
         # Its age is unknown, so it may be older than any sweep that it could have slept through.
         if _ended_by(services, standing, user_id, ref, login_at=time.time() - LONGEST_JAVA_TTL):

@@ -4,13 +4,15 @@ When Redis fails between the two, the same request again finishes the sweep: its
 outdated by then, so the database remembers which session is owed that.
 """
 
+import logging
 from typing import Any
 
 from sqlalchemy import delete, update
 from sqlalchemy.exc import IntegrityError
 
 from hmdp import passwords
-from hmdp.errors import InvalidRequest, PhoneTaken
+from hmdp.db.failures import describe
+from hmdp.errors import AccountInUse, InvalidRequest, PhoneTaken
 from hmdp.flows import accounts, audit, proof
 from hmdp.flows.accounts import Account
 from hmdp.flows.devices import sweep_mark
@@ -19,6 +21,8 @@ from hmdp.models import Standing, User, UserInfo, db
 from hmdp.phone import mask
 from hmdp.services import Services
 from hmdp.store.sessions import SessionUser, public_id
+
+log = logging.getLogger(__name__)
 
 
 def set_password(
@@ -65,6 +69,8 @@ def change_phone(
                 db.session.execute(update(User).where(User.id == user.id).values(phone=new_phone))
             except IntegrityError:
                 db.session.rollback()
+                if accounts.by_phone(new_phone) is None:
+                    raise
                 raise PhoneTaken(field="newPhone") from None
             detail = f"{mask(account.phone)} → {mask(new_phone)}"
             audit.record(services, "change_phone", user.id, visitor, detail)
@@ -84,9 +90,14 @@ def delete_account(
     if account := accounts.by_id(user.id):
         with proof.proving(services, account, code, password, visitor):
             _begin_change(account, user, "", deleted=True, is_admin=False)
-            db.session.execute(delete(UserInfo).where(UserInfo.user_id == user.id))
-            db.session.execute(delete(User).where(User.id == user.id))
-            audit.record(services, "delete_account", user.id, visitor)
+            try:
+                db.session.execute(delete(UserInfo).where(UserInfo.user_id == user.id))
+                db.session.execute(delete(User).where(User.id == user.id))
+                audit.record(services, "delete_account", user.id, visitor)
+            except IntegrityError as error:  # another table's foreign key
+                db.session.rollback()
+                log.warning("User %d cannot be deleted: %s", user.id, describe(error))
+                raise AccountInUse from None
         services.codes.discard(account.phone)
     services.profiles.forget(user.id)
     _sweep_others(services, user, "")

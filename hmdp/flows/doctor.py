@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from hmdp import database
+from hmdp.db import schema
+from hmdp.db.failures import DATABASE_ERRORS, describe
 from hmdp.errors import Unavailable
 from hmdp.flows.diagnosis import Check, check
 from hmdp.flows.doctor_redis import examine_redis
@@ -13,7 +14,7 @@ from hmdp.settings import Settings
 def examine(services: Services) -> Iterator[Check]:
     yield from _settings(services.settings)
     yield from (Check("problem", gap) for gap in services.providers.gaps())
-    yield _migrations()
+    yield from _database()
     yield from examine_redis(services)
 
 
@@ -29,12 +30,14 @@ def _settings(settings: Settings) -> Iterator[Check]:
         yield Check("note", "PUBLIC_URL is not https, so tokens travel in the clear.")
 
 
-def _migrations() -> Check:
+def _database() -> Iterator[Check]:
     try:
-        with database.or_unavailable():
-            is_current = not database.needs_upgrade()
-    except Unavailable:
-        return Check(
-            "problem", "The database cannot be reached. Check DATABASE_URL and the server."
+        yield check(not schema.needs_upgrade(), "The database is migrated.", schema.NEEDS_UPGRADE)
+        for what, charset, cure in schema.narrow_character_sets():
+            consequence = "so profiles cannot hold emoji and some rare characters"
+            yield Check("note", f"{what} has the character set {charset}, {consequence}. {cure}")
+    except (*DATABASE_ERRORS, Unavailable) as error:
+        yield Check(
+            "problem",
+            f"The database cannot be used ({describe(error)}). Check DATABASE_URL and the server.",
         )
-    return check(is_current, "The database is migrated.", database.NEEDS_UPGRADE)

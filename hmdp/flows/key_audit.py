@@ -8,7 +8,7 @@ from typing import Any
 
 import orjson
 
-from hmdp.errors import RateLimited, Unavailable
+from hmdp.errors import Failure, RateLimited, Unavailable
 from hmdp.flows import adoption
 from hmdp.flows.key_report import Tally, shown_name
 from hmdp.services import Services
@@ -84,6 +84,6 @@ def _check_index(services: Services, batch: list[KeyFacts], tally: Tally, fix: b
         for session in services.sessions.unindexed([session.ref for session in suspects]):
             tally.flag("unindexed", shown_name(found[session.ref]))
             if fix:
-                with suppress(Unavailable):  # it stays in the report as not fixed
+                with suppress(Failure):  # it stays in the report as not fixed
                     adoption.restore_index_entry(services, session)
                     tally.fixed("unindexed")

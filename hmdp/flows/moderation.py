@@ -4,7 +4,9 @@ import re
 from typing import Any
 
 from sqlalchemy import func, or_, select
+from sqlalchemy.exc import DBAPIError
 
+from hmdp.db.failures import is_unfit_text
 from hmdp.errors import InvalidPhone
 from hmdp.flows import accounts, audit
 from hmdp.flows.accounts import Account
@@ -33,7 +35,13 @@ def search(services: Services, text: str, page: int) -> tuple[list[Account], int
         if len(digits) >= 4:
             matches.append(User.phone.contains(digits))
     where = [or_(*matches)] if matches else []
-    total = db.session.execute(select(func.count()).select_from(User).where(*where)).scalar_one()
+    try:
+        total = db.session.scalar(select(func.count()).select_from(User).where(*where))
+    except DBAPIError as error:
+        if not is_unfit_text(error):
+            raise
+        db.session.rollback()
+        total = 0  # no nickname holds what its column cannot
     if not total:
         return [], 0
     query = accounts.ACCOUNTS.where(*where).order_by(*order)

@@ -3,9 +3,11 @@
 from collections.abc import Mapping
 from typing import Any
 
-from sqlalchemy import update
+from sqlalchemy import select, update
+from sqlalchemy.exc import DBAPIError
 
-from hmdp.errors import NotFound
+from hmdp.db.failures import is_unfit_text
+from hmdp.errors import InvalidRequest, NotFound
 from hmdp.flows import accounts
 from hmdp.flows.accounts import Account
 from hmdp.models import Standing, User, UserInfo, db
@@ -13,6 +15,8 @@ from hmdp.services import Services
 from hmdp.store import keys
 from hmdp.store.profile_cache import Profile
 from hmdp.store.sessions import SessionUser
+
+_ON_THE_CARD = {"nick_name", "icon"}
 
 
 def card(user: Account | SessionUser) -> dict[str, Any]:
@@ -52,18 +56,33 @@ def load_info(user_id: int) -> Profile:
 
 def edit(services: Services, user_id: int, changes: Mapping[str, Any]) -> Account:
     accounts.existing(user_id)
-    shown = {name: changes[name] for name in ("nick_name", "icon") if name in changes}
-    details = {name: value for name, value in changes.items() if name not in shown}
     # This locks the standing's row, so edits and a deletion take turns.
     if not accounts.mark(user_id, Standing.deleted.is_(False), profile_edited=True):
         raise NotFound("no_such_user")
-    if shown:
-        db.session.execute(update(User).where(User.id == user_id).values(shown))
-    if details:
-        db.session.merge(UserInfo(user_id=user_id, **details))
+    if changes.keys() - _ON_THE_CARD:
+        db.session.merge(UserInfo(user_id=user_id))
+        db.session.flush()
+    for name, value in changes.items():
+        if not _store_whole(user_id, name, value):
+            db.session.rollback()
+            raise InvalidRequest("unfit_text", field="nickName" if name == "nick_name" else name)
     db.session.commit()
     services.profiles.forget(user_id)
     return show_on_devices(services, user_id)
+
+
+def _store_whole(user_id: int, name: str, value: Any) -> bool:
+    """False if the column cannot hold the value, as with an emoji in utf8mb3."""
+    table, key = (User, User.id) if name in _ON_THE_CARD else (UserInfo, UserInfo.user_id)
+    try:
+        db.session.execute(update(table).where(key == user_id).values({name: value}))
+    except DBAPIError as error:
+        if is_unfit_text(error):
+            return False
+        raise
+    # Outside its strict mode, MySQL stores "?" or cuts the text short, and reports no error.
+    stored = select(getattr(table, name)).where(key == user_id)
+    return not isinstance(value, str) or db.session.scalar(stored) == value
 
 
 def show_on_devices(services: Services, user_id: int) -> Account:

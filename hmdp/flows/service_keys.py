@@ -17,10 +17,11 @@ from hmdp.services import Services
 
 SCOPES = ("admin", "metrics")
 KEY_FORM = re.compile("hmdp_[0-9a-f]{48}")
+_NAME = re.compile(r"\w[\w.-]{0,63}")
 
 
 def add(services: Services, name: str, scope: str, admin: Visitor) -> str:
-    if not re.fullmatch(r"\w[\w.-]{0,63}", name):
+    if not _NAME.fullmatch(name):
         raise InvalidRequest("bad_name", field="name")
     key = f"hmdp_{secrets.token_hex(24)}"
     db.session.add(
@@ -36,7 +37,7 @@ def add(services: Services, name: str, scope: str, admin: Visitor) -> str:
 
 
 def revoke(services: Services, name: str, admin: Visitor) -> None:
-    key = db.session.get(ServiceKey, name)
+    key = db.session.get(ServiceKey, name) if _NAME.fullmatch(name) else None
     if key is None:
         raise NotFound("no_such_service")
     db.session.delete(key)

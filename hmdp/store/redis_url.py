@@ -16,7 +16,7 @@ from hmdp.store.topology import Address, Node, Standalone, Topology, node_at, po
 
 _URL_FORMS = (
     "redis://host:port/db, rediss://…, unix:///path, redis+sentinel://host:port,host:port/service "
-    "or redis+cluster://host:port,host:port, with any @ : / # in a password percent-encoded"
+    "or redis+cluster://host:port,host:port, with any @ : / ? # % in a password percent-encoded"
 )
 
 
@@ -36,6 +36,8 @@ def topology_for(settings: Settings) -> Topology:
 
 
 def _from_url(settings: Settings) -> Topology:
+    if "@" in urlsplit(settings.redis_url).query.partition("=")[0]:
+        raise ValueError("a ? in the password, whose start would be shown as the address")
     common = {
         "decode_responses": True,
         "encoding_errors": "replace",

@@ -11,7 +11,8 @@ from flask import Flask, Response, redirect, render_template, request, url_for
 from werkzeug.exceptions import HTTPException
 from werkzeug.wrappers import Response as BaseResponse
 
-from hmdp import database, errors, services
+from hmdp import errors, services
+from hmdp.db.failures import DATABASE_ERRORS, failure_for
 from hmdp.errors import NotLoggedIn, Refusal
 from hmdp.i18n import choose_language, duration, translate
 
@@ -69,8 +70,8 @@ def wsgi_refusal(
 def register_error_handlers(app: Flask) -> None:
     app.register_error_handler(Refusal, _refuse)
     app.register_error_handler(HTTPException, _refuse_for_http)
-    for kind in database.DATABASE_ERRORS:
-        app.register_error_handler(kind, lambda error: _refuse(database.unavailable(error)))
+    for kind in DATABASE_ERRORS:
+        app.register_error_handler(kind, lambda error: _refuse(failure_for(error)))
 
 
 def _refusal_body(refusal: Refusal, environ: WSGIEnvironment) -> bytes:

@@ -2,7 +2,8 @@
 
 from flask import Blueprint, Response
 
-from hmdp import database, services
+from hmdp import services
+from hmdp.db import schema
 from hmdp.errors import Unavailable
 from hmdp.web.envelope import ok
 from hmdp.web.hooks import public
@@ -23,6 +24,6 @@ def ready() -> Response:
     """200 when Redis answers, and the database answers and is migrated."""
     services.current().store.ping()
     services.current().sessions.look_up_nobody()
-    if database.needs_upgrade():
+    if schema.needs_upgrade():
         raise Unavailable("needs_upgrade")
     return ok()

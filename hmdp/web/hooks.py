@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 from flask import current_app, g, request
 
 from hmdp import services
-from hmdp.errors import Forbidden, NotLoggedIn, Unavailable
+from hmdp.errors import Failure, Forbidden, NotLoggedIn
 from hmdp.flows.check_login import check_login
 from hmdp.origins import SAFE_METHODS
 from hmdp.web import browser
@@ -23,7 +23,7 @@ def load_user() -> None:
         return
     try:
         g.user = user = check_login(services.current(), token)
-    except (NotLoggedIn, Unavailable) as refusal:
+    except (NotLoggedIn, Failure) as refusal:
         g.why_no_user = refusal  # only a protected route minds
         return
     if in_cookie and user.kind == "remember":
@@ -45,7 +45,7 @@ def require_login() -> None:
         raise why_no_user()
 
 
-def why_no_user() -> NotLoggedIn | Unavailable:
+def why_no_user() -> NotLoggedIn | Failure:
     return g.get("why_no_user") or NotLoggedIn()
 
 

@@ -1,0 +1,61 @@
+"""What a database error means: an outage, which passes, or a refusal that no retry can cure."""
+
+import logging
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from sqlalchemy import exc
+
+from hmdp.errors import Failure, InternalError, Unavailable
+from hmdp.redact import redact
+
+log = logging.getLogger(__name__)
+DATABASE_ERRORS = (exc.DBAPIError, exc.TimeoutError)
+_ALWAYS_LASTING = (exc.IntegrityError, exc.DataError, exc.ProgrammingError, exc.NotSupportedError)
+# PyMySQL calls most errors operational, so its numbers decide. These are about the statement:
+_MYSQL_TEXT_DOES_NOT_FIT = (1267, 1270, 1271, 3988)  # a character outside the column's set
+_MYSQL_LASTING = (
+    *_MYSQL_TEXT_DOES_NOT_FIT,
+    *(1142, 1143, 1227),  # a missing privilege
+    *(1054, 1136, 1292, 1364, 3105),  # a column that is missing, required, or of another type
+    *(1305, 1356, 1442, 1449, 1644, 3819, 4025),  # a trigger, view or constraint says no
+)
+
+
+def is_lasting(error: Exception) -> bool:
+    """Whether a server that is up refused the statement itself."""
+    cause = getattr(error, "orig", None)
+    if isinstance(error, _ALWAYS_LASTING):
+        return True
+    if isinstance(cause, sqlite3.Error):
+        return getattr(cause, "sqlite_errorcode", None) == sqlite3.SQLITE_ERROR
+    return _mysql_number(error) in _MYSQL_LASTING
+
+
+def is_unfit_text(error: Exception) -> bool:
+    """Whether a value was too long for its column, or had a character that it cannot hold."""
+    return isinstance(error, exc.DataError) or _mysql_number(error) in _MYSQL_TEXT_DOES_NOT_FIT
+
+
+def _mysql_number(error: Exception) -> object:
+    return next(iter(getattr(error, "orig", error).args), None)
+
+
+def describe(error: BaseException) -> str:
+    # PostgreSQL's further lines quote the row.
+    first_line = str(getattr(error, "orig", error)).partition("\n")[0]
+    return f"{type(error).__name__}: {redact(first_line)}"
+
+
+def failure_for(error: Exception) -> Failure:
+    log.error("The database failed: %s", describe(error))
+    return InternalError("database_refused") if is_lasting(error) else Unavailable()
+
+
+@contextmanager
+def as_failures() -> Iterator[None]:
+    try:
+        yield
+    except DATABASE_ERRORS as error:
+        raise failure_for(error) from error

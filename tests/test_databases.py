@@ -1,0 +1,208 @@
+"""The databases that people have: their URLs, character sets, foreign keys and schemas."""
+
+import time
+from functools import partial
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.runtime.migration import MigrationContext
+
+from hmdp import create_app
+from hmdp.models import db
+from hmdp.settings import SettingsError
+from tests.servers import eventually
+from tests.support import OTHER_PHONE, PHONE, at_once, outcome, run_hmdp
+
+on_each_server = pytest.mark.parametrize("store", ["standalone", "postgres"])
+
+
+def edit(site, token, **changes):
+    return site.call("PATCH", "/user/me", token, changes)
+
+
+def schema_differences(site):
+    with site.app.app_context(), db.engine.connect() as connection:
+        options = {"compare_type": True, "version_table": "hmdp_alembic_version"}
+        return compare_metadata(MigrationContext.configure(connection, opts=options), db.metadata)
+
+
+def test_migrations_give_the_tables_that_the_models_use(on_each_database):
+    assert schema_differences(on_each_database()) == []
+
+
+def test_an_upgrade_that_failed_halfway_can_be_repeated(make, mariadb):
+    url = mariadb.new_database("halfway")
+    mariadb.query(
+        "CREATE USER IF NOT EXISTS weak@localhost",
+        "GRANT CREATE, SELECT, INSERT, UPDATE ON halfway.* TO weak@localhost",
+    )
+    weak = make(DATABASE_URL=url.replace("root@", "weak@"))
+    assert weak.command("db", "upgrade").exit_code == 1
+    site = make(DATABASE_URL=url)
+    assert site.command("db", "upgrade").exit_code == 0
+    assert schema_differences(site) == []
+
+
+def test_two_upgrades_at_once_on_postgres(postgres):
+    upgrade = partial(run_hmdp, "db", "upgrade", DATABASE_URL=postgres.new_database())
+    assert [each.returncode for each in at_once([upgrade] * 2)] == [0, 0]
+
+
+def test_every_field_of_a_profile_is_saved(on_each_database):
+    site = on_each_database()
+    token = site.login()
+    for gender in (True, False, None):
+        details = {"gender": gender, "birthday": "1990-01-31", "city": "𠮷林", "introduce": "🍧"}
+        assert outcome(edit(site, token, **details)) == "ok"
+        stored = site.data("/user/info/1", token)
+        assert {name: stored.get(name) for name in details} == details
+    assert site.call("DELETE", "/admin/api/services/%00", site.admin()).status_code == 404
+
+
+@pytest.mark.parametrize("scheme", ["mysql+pymysql", "postgresql+psycopg"])
+@pytest.mark.parametrize(
+    "password", ["Lin@Tail2024", "Lin@Tail/2024", "Lin@Tail:2024", "Lin@Tail?2024"]
+)
+def test_an_unencoded_password_is_named_and_not_shown(scheme, password):
+    with pytest.raises(SettingsError, match="percent-encode") as refusal:
+        create_app({"ENV": "demo", "DATABASE_URL": f"{scheme}://ann:{password}@127.0.0.1/hmdp"})
+    assert not any(part in str(refusal.value) for part in ("Lin", "Tail", "2024"))
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"DATABASE_URL": "mysql+pymysql://ann:Lin@Tail2024@127.0.0.1/hmdp"},
+        {"REDIS_URL": "redis://:2024?Tail@127.0.0.1"},
+        {"SMS_WEBHOOK_URL": "https://ann:Tail2024/Lin@127.0.0.1/sms"},
+    ],
+)
+def test_no_command_shows_part_of_a_password(settings):
+    result = run_hmdp("doctor", **settings)
+    printed = result.stdout + result.stderr
+    assert result.returncode == 1
+    assert "percent-encode" in printed.lower()
+    assert not any(part in printed for part in ("Lin", "Tail", "2024", "again"))
+
+
+@pytest.mark.parametrize(
+    "login", ["ann@shop:Lin%40Tail/2024@{}", "ann%40shop:x@{}?password=Lin@Tail/2024"]
+)
+def test_urls_with_an_at_sign_that_work(make, mariadb, login):
+    address = mariadb.new_database().partition("@")[2]
+    mariadb.query(
+        "CREATE USER IF NOT EXISTS 'ann@shop'@localhost IDENTIFIED BY 'Lin@Tail/2024'",
+        "GRANT ALL ON hmdp.* TO 'ann@shop'@localhost",
+    )
+    site = make(DATABASE_URL="mysql+pymysql://" + login.format(address))
+    assert site.command("db", "upgrade").exit_code == 0
+
+
+def test_a_wrong_password_is_not_something_to_try_again(make, mariadb, caplog):
+    site = make(DATABASE_URL=mariadb.new_database().replace("root@", "root:Tail2024@"))
+    upgrade, doctor = site.command("db", "upgrade"), site.command("doctor")
+    assert (upgrade.exit_code, doctor.exit_code) == (1, 1)
+    assert "again" not in upgrade.output
+    assert "Access denied" in doctor.stdout
+    assert "Tail2024" not in upgrade.output + doctor.output + caplog.text
+
+
+@pytest.mark.parametrize("sql_mode", ["STRICT_ALL_TABLES", "ANSI_QUOTES"])
+def test_text_that_a_column_cannot_hold_is_a_field_error(make, mariadb, sql_mode):
+    site = make(DATABASE_URL=f"{mariadb.new_database()}?sql_mode={sql_mode}")
+    site.command("db", "upgrade")
+    assert "character set" not in site.command("doctor").stdout
+    for table in ("tb_user", "tb_user_info"):
+        site.sql(f"ALTER TABLE {table} CONVERT TO CHARACTER SET utf8mb3")
+    site.sql("ALTER TABLE tb_user_info MODIFY city varchar(4)")
+    token = site.login()
+    fine = {"nickName": "小林", "icon": "/a.png", "city": "杭州", "introduce": "你好"}
+    assert outcome(edit(site, token, **fine)) == "ok"
+
+    others = dict.fromkeys(fine, "new")
+    for field, text in [*((name, "小林🍧") for name in fine), ("city", "乌鲁木齐市")]:
+        refused = edit(site, token, **others | {field: text})
+        assert (outcome(refused), refused.headers["X-Error-Field"]) == ("invalid_request", field)
+    assert site.sql("SELECT nick_name, icon, city, introduce FROM tb_user, tb_user_info") == [
+        tuple(fine.values())
+    ]
+    assert site.data("/user/me", token)["nickName"] == "小林"
+    assert site.data("/admin/api/users?q=🍧", site.service_key()) == []
+
+    notes = [line for line in site.command("doctor").stdout.split("\n") if "utf8mb3" in line]
+    assert len(notes) == 2
+    for note in notes:
+        site.sql(note.partition("Run: ")[2])
+    assert outcome(edit(site, token, nickName="小林🍧", introduce="🍧")) == "ok"
+
+
+def test_a_postgres_database_that_is_not_utf8(make, postgres):
+    site = make(DATABASE_URL=postgres.new_database("latin", "ENCODING 'LATIN1' TEMPLATE template0"))
+    site.command("db", "upgrade")
+    assert edit(site, site.login(), nickName="小林").headers["X-Error-Field"] == "nickName"
+    assert "LATIN1" in site.command("doctor").stdout
+
+
+@on_each_server
+def test_a_foreign_key_that_blocks_a_deletion(make, store, caplog):
+    site = make(store)
+    here, there = site.login(), site.login()
+    edit(site, here, city="杭州")
+    kind = "bigint unsigned" if store == "standalone" else "bigint"
+    site.sql(f"CREATE TABLE orders (owner {kind}, FOREIGN KEY (owner) REFERENCES tb_user (id))")
+    site.sql("INSERT INTO orders VALUES (1)")
+    delete = partial(site.call, "DELETE", "/user/me", here, {"code": site.code()})
+    refused = delete()
+    assert (refused.status_code, outcome(refused)) == (200, "account_in_use")
+    assert "orders" in caplog.text
+    assert site.data("/user/info/1", there)["city"] == "杭州"
+    assert outcome(edit(site, there, city="上海")) == "ok"
+
+    site.sql("DELETE FROM orders")
+    assert outcome(delete()) == "ok"  # the refusal did not spend the code
+
+
+@on_each_server
+def test_a_foreign_key_on_the_phone_does_not_mean_that_it_is_taken(make, store):
+    site = make(store)
+    token = site.login()
+    site.sql(
+        "CREATE TABLE cards (phone varchar(16), FOREIGN KEY (phone) REFERENCES tb_user (phone))"
+        + (" CHARSET utf8mb4" if store == "standalone" else "")
+    )
+    site.sql("INSERT INTO cards VALUES (:phone)", phone=PHONE)
+    body = {"newPhone": OTHER_PHONE, "newCode": site.code(OTHER_PHONE), "code": site.code()}
+    assert outcome(site.call("PUT", "/user/phone", token, body)) == "internal_error"
+
+
+@pytest.mark.parametrize(
+    ("damage", "repair"),
+    [
+        ("RENAME COLUMN icon TO avatar", "RENAME COLUMN avatar TO icon"),
+        ("ADD COLUMN email varchar(9) NOT NULL", "DROP COLUMN email"),
+    ],
+)
+def test_a_table_that_refuses_us_is_not_an_outage(on_each_database, caplog, damage, repair):
+    site = on_each_database()
+    site.sql(f"ALTER TABLE tb_user {damage}")
+    code = site.code()
+    refused = site.try_login(code=code, headers={"Accept-Language": "en"})
+    assert (refused.status_code, outcome(refused)) == (500, "internal_error")
+    assert "will not help" in refused.json["errorMsg"]
+    assert "icon" in caplog.text or "email" in caplog.text
+    assert PHONE not in caplog.text
+    site.sql(f"ALTER TABLE tb_user {repair}")
+    assert outcome(site.try_login(code=code)) == "ok"
+
+
+def test_a_locked_postgres_table_times_out_and_leaves_nothing_waiting(make, postgres):
+    site = make(DATABASE_URL=postgres.new_database() + "?read_timeout=2")
+    site.command("db", "upgrade")
+    code = site.code()
+    with postgres.connect("hmdp") as holder:
+        holder.execute("LOCK tb_user")
+        started = time.monotonic()
+        assert site.try_login(code=code).status_code == 503
+        assert time.monotonic() - started < 4
+        eventually(lambda: not postgres.query("SELECT 1 FROM pg_locks WHERE NOT granted"))
+    eventually(lambda: outcome(site.try_login(code=code)) == "ok")
