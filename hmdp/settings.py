@@ -3,18 +3,16 @@
 import difflib
 import logging
 import os
-import runpy
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import Any, get_type_hints
 
 import click
-from dotenv import dotenv_values
 
 from hmdp import setting_types as types
 from hmdp.origins import origin_of
+from hmdp.setting_files import UnreadableFileError, read_config, read_dotenv
 from hmdp.setting_types import Window
 
 log = logging.getLogger(__name__)
@@ -140,8 +138,10 @@ PARSERS = {
 
 def gather(overrides: Mapping[str, Any]) -> dict[str, Any]:
     """Later wins: config.py, .env, the environment, the mapping given to `create_app`."""
-    in_file = runpy.run_path("config.py") if Path("config.py").is_file() else {}
-    variables = {**dotenv_values(".env", encoding="utf-8-sig"), **os.environ}
+    try:
+        in_file, variables = read_config(), {**read_dotenv(), **os.environ}
+    except UnreadableFileError as error:
+        raise SettingsError(str(error)) from None
     in_environment = {
         name.removeprefix(PREFIX): value
         for name, value in variables.items()

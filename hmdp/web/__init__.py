@@ -14,6 +14,7 @@ from hmdp.web import (
     pages,
     profile,
 )
+from hmdp.web.assets import send_asset
 
 
 class _IdConverter(IntegerConverter):
@@ -22,6 +23,7 @@ class _IdConverter(IntegerConverter):
 
 def register_routes(app: Flask) -> None:
     app.url_map.converters["id"] = _IdConverter
+    app.view_functions["static"] = lambda filename: send_asset(str(app.static_folder), filename)
     for module in (
         login,
         profile,

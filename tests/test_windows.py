@@ -1,0 +1,69 @@
+"""What Windows does to files: their encodings, and the types that its registry gives them."""
+
+import mimetypes
+import re
+from pathlib import Path
+
+import pytest
+
+from hmdp import create_app
+from hmdp.settings import SettingsError
+from tests.support import run_hmdp
+
+ENV = "# 短信设置\r\nHMDP_SITE_NAME=黑马点评\r\nHMDP_SECRET_KEY='密钥\r\n${HMDP_SITE_NAME}'\r\n"
+
+
+@pytest.mark.parametrize(
+    "contents",
+    [
+        *(ENV.encode(encoding) for encoding in ("utf-8", "utf-8-sig", "utf-16", "gbk")),
+        f"\ufeff{ENV}".encode("utf-16-be"),
+    ],
+    ids=["utf-8", "utf-8-sig", "utf-16", "gbk", "utf-16-be"],
+)
+def test_a_dotenv_reads_the_same_in_each_encoding(make, contents):
+    Path(".env").write_bytes(contents)
+    site = make()
+    assert "· 黑马点评</title>" in site.get("/login").text
+    assert site.app.secret_key == "密钥\n黑马点评"
+
+
+def test_the_command_reads_what_powershell_wrote():
+    Path(".env").write_text("HMDP_ENV=production\r\n", "utf-16")
+    assert "ENV=production needs" in run_hmdp("doctor").stderr
+
+
+@pytest.mark.parametrize("name", ["🍧", "é", "Привет", "𠮷"])
+def test_utf8_is_never_taken_for_gbk(make, name):
+    noise = "X=mysql+pymysql://a:b@h/d?charset=gbk\n"
+    Path(".env").write_text(f"{noise}HMDP_SITE_NAME={name}\n", "utf-8")
+    assert f"· {name}</title>" in make().get("/login").text
+
+
+@pytest.mark.parametrize(
+    ("file", "contents"),
+    [
+        (".env", b"A=1\n" + "B=2\n".encode("utf-16")),  # PowerShell's >> on a UTF-8 file
+        (".env", b"A=\x80\xff\n"),
+        ("config.py", "SITE_NAME = '黑马'".encode("gbk")),
+        ("config.py", "SITE_NAME = 'shop'".encode("utf-16")),
+    ],
+)
+def test_a_file_that_cannot_be_read_is_named_with_its_cure(file, contents):
+    Path(file).write_bytes(contents)
+    with pytest.raises(SettingsError, match=f"{re.escape(file)}.* as UTF-8"):
+        create_app({"ENV": "demo"})
+
+
+def test_a_folder_called_dotenv_is_ignored(make):
+    Path(".env").mkdir()
+    assert make().get("/healthz").status_code == 200
+
+
+def test_our_files_types_do_not_come_from_the_machine(site, monkeypatch):
+    monkeypatch.setattr(mimetypes, "guess_type", lambda *_: ("text/plain", None))
+    expected = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
+    paths = [f"/static/{file.name}" for file in Path(site.app.static_folder).iterdir()]
+    for path in (*paths, "/docs/swagger-ui.css", "/docs/swagger-ui-bundle.js"):
+        with site.get(path) as response:
+            assert response.mimetype == expected[Path(path).suffix]
