@@ -15,6 +15,8 @@ x-app: &app
 
 x-node: &node
   <<: *app
+  # Each name has an IPv4 and an IPv6 address, and nginx uses both.
+  command: [hmdp, serve, --host, "::", --workers, "2"]
   restart: unless-stopped
   stop_grace_period: 90s  # time for a full SMS queue to drain
   depends_on:
@@ -67,6 +69,12 @@ services:
       retries: 20
     volumes:
       - mariadb:/var/lib/mysql
+
+# Without IPv6 here, Docker relays IPv6 visitors from one address of its own, and they all share
+# its limits. This needs Docker Engine 27 or later.
+networks:
+  default:
+    enable_ipv6: true
 
 volumes:
   redis:

@@ -52,7 +52,8 @@ def create_app(
     envelope.register_error_handlers(app)
     if checked.cors_origins:
         exactly = [re.compile(rf"{re.escape(origin)}\Z") for origin in checked.cors_origins]
-        CORS(app, origins=exactly, expose_headers=["Retry-After"], max_age=600)
+        readable = ["Retry-After", "WWW-Authenticate", "X-Error-Field"]
+        CORS(app, origins=exactly, expose_headers=readable, max_age=600)
     app.wsgi_app = Edge(app.wsgi_app, services)  # type: ignore[method-assign]
     cli.register_commands(app)
     return app

@@ -7,7 +7,7 @@ from typing import Any, Literal, Self
 
 import urllib3
 
-from hmdp.credentials import find_token
+from hmdp.credentials import COOKIE_NAME, find_tokens
 
 __all__ = ["Client", "HmdpError", "NotLoggedIn", "Session", "Unavailable", "User"]
 
@@ -94,10 +94,7 @@ class Client:
 
     def verify(self, token: str) -> User:
         """Renews the session. Raises NotLoggedIn or Unavailable."""
-        match self._call("GET", "/auth/verify", _well_formed(token)):
-            case {"data": {"id": int(user_id), "nickName": str(nick_name), "icon": str(icon)}}:
-                return User(user_id, nick_name, icon)
-        raise Unavailable("unavailable", "The answer names no user")
+        return _user(self._call("GET", "/auth/verify", _well_formed(token)))
 
     def sessions(self, user_id: int) -> list[Session]:
         return [
@@ -141,11 +138,17 @@ class Client:
         body: dict[str, Any] | None = None,
         ip: str | None = None,
     ) -> dict[str, Any]:
-        headers = {"Accept-Language": self._language}
+        headers = {}
         if credential:
             headers["Authorization"] = f"Bearer {credential}"
         if ip:
             headers["X-Forwarded-For"] = ip
+        return self._exchange(method, path, headers, body)[0]
+
+    def _exchange(
+        self, method: str, path: str, headers: dict[str, str], body: dict[str, Any] | None = None
+    ) -> tuple[dict[str, Any], urllib3.HTTPHeaderDict]:
+        headers = headers | {"Accept-Language": self._language}
         try:
             response = self._http.request(method, self._url + path, json=body, headers=headers)
             answer = json.loads(response.data)
@@ -155,7 +158,7 @@ class Client:
             ) from error
         match answer:
             case {"success": True} if response.status == 200:
-                return dict(answer)
+                return dict(answer), response.headers
             case {"errorCode": str(code), "errorMsg": str(message)}:
                 kind = {401: NotLoggedIn, 500: Unavailable, 503: Unavailable}.get(response.status)
                 retry_after, attempts_left = answer.get("retryAfter"), answer.get("attemptsLeft")
@@ -163,9 +166,24 @@ class Client:
         raise Unavailable("unavailable", f"HTTP {response.status} did not come from hmdp")
 
 
+def verify_cookies(client: Client, tokens: list[str]) -> tuple[User, str | None]:
+    """For the middleware: the user of a browser's cookies, and any Set-Cookie that renews them."""
+    cookies = "; ".join(f"{COOKIE_NAME}={token}" for token in tokens)
+    answer, headers = client._exchange("GET", "/auth/verify", {"Cookie": cookies})
+    renewals = (c for c in headers.getlist("Set-Cookie") if c.startswith(f"{COOKIE_NAME}="))
+    return _user(answer), next(renewals, None)
+
+
+def _user(answer: dict[str, Any]) -> User:
+    match answer:
+        case {"data": {"id": int(user_id), "nickName": str(nick_name), "icon": str(icon)}}:
+            return User(user_id, nick_name, icon)
+    raise Unavailable("unavailable", "The answer names no user")
+
+
 def _well_formed(token: str) -> str | None:
     # It came from an end user, and goes into a header.
-    return find_token(token, "")[0]
+    return next(iter(find_tokens(token, "")[0]), None)
 
 
 def _time(text: str | None) -> datetime | None:

@@ -1,18 +1,30 @@
-"""Find the token in a request's headers."""
+"""Tokens in a request's headers, and the session cookie in an answer's."""
 
 import re
+from collections.abc import Iterable
 
 COOKIE_NAME = "hmdp_session"
+MOST_COOKIES = 5
+CHALLENGE = ("WWW-Authenticate", 'Bearer realm="hmdp"')  # every 401 must have one
 # Ours are 32 hex digits. Some forks of the tutorial keep their UUID's dashes.
 TOKEN_FORM = "[0-9a-f]{32}|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 _IN_HEADER = re.compile(rf"\s*(?:(?i:bearer) +)?({TOKEN_FORM})\s*")
-_IN_COOKIES = re.compile(rf"(?:^|[;,])\s*{COOKIE_NAME}=({TOKEN_FORM})\s*(?:[;,]|$)")
+_IN_COOKIES = re.compile(rf"(?:^|[;,])\s*{COOKIE_NAME}=({TOKEN_FORM})\s*(?=[;,]|$)")
+_FOR_ONE_BROWSER = re.compile(r"(?:^|,)\s*(?:private|no-store)\s*(?:,|$)", re.IGNORECASE)
 
 
-def find_token(authorization: str, cookies: str) -> tuple[str | None, bool]:
-    """Return a well-formed token, if there is one, and whether it came from the cookie."""
+def find_tokens(authorization: str, cookies: str) -> tuple[list[str], bool]:
+    """The header's well-formed token, or else the cookies'; and whether they are the cookies'.
+
+    The list stops at one more than MOST_COOKIES, which shows that there are too many.
+    """
     if match := _IN_HEADER.fullmatch(authorization):
-        return match[1], False
-    if match := _IN_COOKIES.search(cookies):
-        return match[1], True
-    return None, False
+        return [match[1]], False
+    tokens = list(dict.fromkeys(_IN_COOKIES.findall(cookies)))[: MOST_COOKIES + 1]
+    return tokens, bool(tokens)
+
+
+def may_carry_cookie(status: int, headers: Iterable[tuple[str, str]]) -> bool:
+    """Not where a shared cache may keep the answer. CDNs keep a 404 whatever it says."""
+    caching = ",".join(value for name, value in headers if name.lower() == "cache-control")
+    return status < 400 and bool(_FOR_ONE_BROWSER.search(caching))

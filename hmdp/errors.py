@@ -34,6 +34,14 @@ class InvalidPhone(Refusal):
     code, status = "invalid_phone", 400
 
 
+class UnsupportedRegion(InvalidPhone):
+    """`cure` is for whoever runs the site, where adding `region` to REGIONS would help."""
+
+    def __init__(self, region: str | None) -> None:
+        super().__init__("unsupported_region")
+        self.cure = region and f"To accept numbers from {region}, add {region} to REGIONS."
+
+
 class WeakPassword(Refusal):
     code, status = "weak_password", 400
 
@@ -75,9 +83,10 @@ class NotLoggedIn(Refusal):
 
     status = 401
 
-    def __init__(self, reason: str | None = None) -> None:
+    def __init__(self, reason: str | None = None, *, message: str | None = None) -> None:
+        self.reason = reason
         self.code = reason or "not_logged_in"
-        super().__init__()
+        super().__init__(message)
 
 
 class NotFound(Refusal):

@@ -4,13 +4,14 @@ import asyncio
 import json
 from collections.abc import Awaitable, Callable, Iterable, Mapping, MutableMapping
 from dataclasses import dataclass
+from functools import partial
 from http import HTTPStatus
 from inspect import isawaitable
 from typing import Any, Generic, Literal, TypeVar
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
-from hmdp.client import Client, HmdpError, NotLoggedIn, User
-from hmdp.credentials import find_token
+from hmdp.client import Client, HmdpError, NotLoggedIn, User, verify_cookies
+from hmdp.credentials import CHALLENGE, find_tokens, may_carry_cookie
 from hmdp.i18n import choose_language, translate
 from hmdp.origins import SAFE_METHODS, is_cross_origin, origin_of
 
@@ -19,6 +20,7 @@ __all__ = ["ASGIMiddleware", "Identity", "WSGIMiddleware"]
 Scope = MutableMapping[str, Any]
 Receive = Callable[[], Awaitable[Any]]
 Send = Callable[[Any], Awaitable[None]]
+Headers = list[tuple[str, str]]
 Application = TypeVar("Application")
 IDENTITY = "hmdp.identity"
 
@@ -32,9 +34,25 @@ class Identity:
 
 
 @dataclass(frozen=True)
+class _Admission:
+    identity: Identity
+    cookie: str | None = None  # a Set-Cookie that slides a remembered login
+
+    def headers_to_add(self, status: int, own: Headers) -> Headers:
+        """They go before the application's own, so that a cookie of its own wins."""
+        if self.cookie is None:
+            return []
+        says_nothing = all(name.lower() != "cache-control" for name, _ in own)
+        private = [("cache-control", "private")] if says_nothing else []
+        if not may_carry_cookie(status, own + private):
+            return []
+        return [("set-cookie", self.cookie), *private]
+
+
+@dataclass(frozen=True)
 class _Denial:
     status: int
-    headers: list[tuple[str, str]]
+    headers: Headers
     body: bytes
 
 
@@ -66,23 +84,32 @@ class _Guard(Generic[Application]):
         is_below = path.startswith(self._public_prefixes) and ".." not in path.split("/")
         return is_below or path in self._public
 
-    def _judge(self, is_write: bool, scheme: str, headers: Mapping[str, str]) -> Identity | _Denial:
-        token, in_cookie = find_token(headers.get("authorization", ""), headers.get("cookie", ""))
+    def _judge(
+        self, is_write: bool, scheme: str, headers: Mapping[str, str]
+    ) -> _Admission | _Denial:
+        tokens, in_cookie = find_tokens(headers.get("authorization", ""), headers.get("cookie", ""))
         # Browsers add cookies by themselves, the old login's too, but never an Authorization token.
-        by_cookie = in_cookie or (token is None and "cookie" in headers)
+        by_cookie = in_cookie or (not tokens and "cookie" in headers)
         if is_write and by_cookie and self._is_foreign(scheme, headers):
             return _deny(403, "forbidden", headers, "cross_origin")
         reason = "not_logged_in"
         try:
-            if token:
-                return Identity(self._client.verify(token), "hmdp")
+            if tokens:
+                return self._ask_the_centre(tokens, in_cookie)
         except NotLoggedIn as refusal:
             reason = refusal.error_code
         except HmdpError:
             return _deny(503, "unavailable", headers)
         if reason == "not_logged_in" and self._legacy and (user := self._legacy(headers)):
-            return Identity(user, "legacy")
+            return _Admission(Identity(user, "legacy"))
         return _deny(401, reason, headers)
+
+    def _ask_the_centre(self, tokens: list[str], in_cookie: bool) -> _Admission:
+        # A subclass or a test's stand-in may have a `verify` of its own, which must be asked.
+        if len(tokens) > 1 or (in_cookie and type(self._client) is Client):
+            user, cookie = verify_cookies(self._client, tokens)
+            return _Admission(Identity(user, "hmdp"), cookie)
+        return _Admission(Identity(self._client.verify(tokens[0]), "hmdp"))
 
     def _is_foreign(self, scheme: str, headers: Mapping[str, str]) -> bool:
         own_origin = origin_of(f"{scheme}://{headers.get('host', '')}")
@@ -94,22 +121,27 @@ class WSGIMiddleware(_Guard[WSGIApplication]):
     """The application finds an `Identity` in `environ["hmdp.identity"]`."""
 
     def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
-        if not self._is_public(environ.get("PATH_INFO", "")):
-            headers = {
-                name[5:].replace("_", "-").lower(): value
-                for name, value in environ.items()
-                if name.startswith("HTTP_")
-            }
-            is_write = environ["REQUEST_METHOD"] not in SAFE_METHODS
-            outcome = self._judge(is_write, environ["wsgi.url_scheme"], headers)
-            if isinstance(outcome, _Denial):
-                status = f"{outcome.status} {HTTPStatus(outcome.status).phrase}"
-                start_response(status, outcome.headers)
-                return [outcome.body]
-            if isawaitable(outcome.user):
-                raise TypeError("Under WSGI, `legacy` cannot be async")
-            environ[IDENTITY] = outcome
-        return self._app(environ, start_response)
+        if self._is_public(environ.get("PATH_INFO", "")):
+            return self._app(environ, start_response)
+        headers = {
+            name[5:].replace("_", "-").lower(): value
+            for name, value in environ.items()
+            if name.startswith("HTTP_")
+        }
+        is_write = environ["REQUEST_METHOD"] not in SAFE_METHODS
+        outcome = self._judge(is_write, environ["wsgi.url_scheme"], headers)
+        if isinstance(outcome, _Denial):
+            start_response(f"{outcome.status} {HTTPStatus(outcome.status).phrase}", outcome.headers)
+            return [outcome.body]
+        if isawaitable(outcome.identity.user):
+            raise TypeError("Under WSGI, `legacy` cannot be async")
+        environ[IDENTITY] = outcome.identity
+
+        def start(status: str, own: Headers, exc_info: Any = None) -> Any:
+            added = outcome.headers_to_add(int(status[:3]), own)
+            return start_response(status, added + own, exc_info)
+
+        return self._app(environ, start if outcome.cookie else start_response)
 
 
 class ASGIMiddleware(_Guard[Callable[[Any, Receive, Send], Awaitable[None]]]):
@@ -120,21 +152,25 @@ class ASGIMiddleware(_Guard[Callable[[Any, Receive, Send], Awaitable[None]]]):
         if scope["type"] == "lifespan" or self._is_public(path):
             return await self._app(scope, receive, send)
         headers: dict[str, str] = {}
-        for raw_name, raw_value in scope["headers"]:
-            name, value = raw_name.decode("latin-1"), raw_value.decode("latin-1")
+        for name, value in _decoded(scope["headers"]):
             headers[name] = f"{headers[name]}; {value}" if name in headers else value
         is_write = scope.get("method") not in SAFE_METHODS  # a WebSocket has none, and can write
         scheme = scope.get("scheme", "http").replace("ws", "http")
         outcome = await asyncio.to_thread(self._judge, is_write, scheme, headers)
-        if isinstance(outcome, Identity) and isawaitable(outcome.user):
-            user = await outcome.user
-            outcome = Identity(user, "legacy") if user else _deny(401, "not_logged_in", headers)
-        if isinstance(outcome, Identity):
-            await self._app({**scope, IDENTITY: outcome}, receive, send)
+        if isinstance(outcome, _Admission) and isawaitable(outcome.identity.user):
+            user = await outcome.identity.user
+            outcome = (
+                _Admission(Identity(user, "legacy"))
+                if user
+                else _deny(401, "not_logged_in", headers)
+            )
+        if isinstance(outcome, _Admission):
+            renewing = partial(_send_with_cookie, outcome, send) if outcome.cookie else send
+            await self._app({**scope, IDENTITY: outcome.identity}, receive, renewing)
         elif scope["type"] == "websocket":
             await send({"type": "websocket.close", "code": 1008})
         else:
-            encoded = [(name.encode(), value.encode()) for name, value in outcome.headers]
+            encoded = _encoded(outcome.headers)
             await send(
                 {"type": "http.response.start", "status": outcome.status, "headers": encoded}
             )
@@ -142,11 +178,26 @@ class ASGIMiddleware(_Guard[Callable[[Any, Receive, Send], Awaitable[None]]]):
         return None
 
 
+async def _send_with_cookie(admission: _Admission, send: Send, event: Any) -> None:
+    if event["type"] == "http.response.start":
+        own = _decoded(event.get("headers", ()))
+        added = admission.headers_to_add(event["status"], own)
+        event = {**event, "headers": _encoded(added + own)}
+    await send(event)
+
+
+def _decoded(headers: Iterable[tuple[bytes, bytes]]) -> Headers:
+    return [(name.decode("latin-1"), value.decode("latin-1")) for name, value in headers]
+
+
+def _encoded(headers: Headers) -> list[tuple[bytes, bytes]]:
+    return [(name.lower().encode("latin-1"), value.encode("latin-1")) for name, value in headers]
+
+
 def _deny(status: int, code: str, headers: Mapping[str, str], message: str = "") -> _Denial:
     text = translate(
         choose_language(headers.get("accept-language", "")), f"error.{message or code}"
     )
     body = json.dumps({"success": False, "errorMsg": text, "errorCode": code}).encode()
-    return _Denial(
-        status, [("content-type", "application/json"), ("cache-control", "no-store")], body
-    )
+    ours = [("content-type", "application/json"), ("cache-control", "no-store")]
+    return _Denial(status, [*ours, CHALLENGE] if status == 401 else ours, body)

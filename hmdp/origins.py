@@ -8,7 +8,7 @@ SAFE_METHODS = frozenset({"GET", "HEAD", "OPTIONS"})
 def origin_of(url: str) -> str:
     """Spell an address the way browsers do in `Origin`."""
     scheme, _, rest = url.lower().partition("://")
-    default_port = ":443" if scheme == "https" else ":80"
+    default_port = {"http": ":80", "https": ":443"}.get(scheme, "")
     return f"{scheme}://{rest.partition('/')[0].removesuffix(default_port)}"
 
 

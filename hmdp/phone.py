@@ -5,16 +5,17 @@ import unicodedata
 from collections.abc import Sequence
 
 import phonenumbers
-from phonenumbers import PhoneNumber, PhoneNumberFormat, PhoneNumberType
+from phonenumbers import CountryCodeSource, PhoneNumber, PhoneNumberFormat, PhoneNumberType
 
-from hmdp.errors import InvalidPhone
+from hmdp.errors import InvalidPhone, UnsupportedRegion
 
 LONGEST_INPUT = 64
-_CHINA = 86
+_CHINA, _MEXICO, _ARGENTINA = 86, 52, 54
 # libphonenumber would read letters as keypad digits, and accept extensions.
 _DIALABLE = re.compile(r"\(?\+?\(?[0-9][0-9().-]*")
 # The tutorial accepts a few ranges that libphonenumber does not; their owners must still get in.
 _TUTORIAL_MOBILE = re.compile(r"1([38][0-9]|4[579]|5[0-35-9]|66|7[0135678]|9[89])[0-9]{8}")
+_DIAL_CODES = frozenset(f"+{code}" for code in phonenumbers.COUNTRY_CODE_TO_REGION_CODE)
 _MOBILE_TYPES = (PhoneNumberType.MOBILE, PhoneNumberType.FIXED_LINE_OR_MOBILE)
 
 
@@ -43,22 +44,39 @@ def normalise(typed: str, regions: Sequence[str]) -> str:
     if number is None:
         raise InvalidPhone
     mainland = number.country_code == _CHINA
-    if ("CN" if mainland else phonenumbers.region_code_for_number(number)) not in regions:
-        raise InvalidPhone("unsupported_region")
+    check_region("CN" if mainland else phonenumbers.region_code_for_number(number), regions)
     if mainland:
         return str(number.national_number)
     return phonenumbers.format_number(number, PhoneNumberFormat.E164)
 
 
+def check_region(region: str | None, regions: Sequence[str]) -> None:
+    if region not in regions:
+        raise UnsupportedRegion(region if region in phonenumbers.SUPPORTED_REGIONS else None)
+
+
 def _parse_mobile(text: str, region: str) -> PhoneNumber | None:
     try:
-        number = phonenumbers.parse(text, region)
+        number = phonenumbers.parse(text, region, keep_raw_input=True)
     except phonenumbers.NumberParseException:
         return None
     national = phonenumbers.national_significant_number(number)
     if number.country_code == _CHINA and _TUTORIAL_MOBILE.fullmatch(national):
         return number
-    return number if phonenumbers.number_type(number) in _MOBILE_TYPES else None
+    spellings = (number, _as_a_mobile(number, national))
+    return next((s for s in spellings if s and phonenumbers.number_type(s) in _MOBILE_TYPES), None)
+
+
+def _as_a_mobile(number: PhoneNumber, national: str) -> PhoneNumber | None:
+    """The mobile that people mean by a spelling which libphonenumber takes for none."""
+    if number.country_code == _ARGENTINA and len(national) == 10:
+        return PhoneNumber(_ARGENTINA, int(f"9{national}"))  # the 9 is dialled only from abroad
+    if number.country_code == _MEXICO:
+        # Prefixes that were dropped in 2019. With no 52 before it, a 1 begins a US number.
+        has_52 = number.country_code_source != CountryCodeSource.FROM_DEFAULT_COUNTRY
+        if national[:-10] in ("044", "045", "01") or (has_52 and national[:-10] == "1"):
+            return PhoneNumber(_MEXICO, int(national[-10:]))
+    return None
 
 
 def to_e164(phone: str) -> str:
@@ -70,7 +88,8 @@ def is_mainland(phone: str) -> bool:
 
 
 def mask(phone: str) -> str:
-    """`138****8000`. At least four digits are hidden, however short the number."""
+    """`138****8000`, or `+852****4567`. At least four digits are hidden, however few there are."""
     shown = phone.removeprefix(f"+{_CHINA}")
-    tail = 4 if len(shown) >= 11 else 2
-    return f"{shown[:3]}****{shown[-tail:]}"
+    head = next((shown[:n] for n in (2, 3, 4) if shown[:n] in _DIAL_CODES), shown[:3])
+    rest = shown.removeprefix(head)
+    return f"{head}****{rest[4:][-4:]}"

@@ -1,5 +1,7 @@
 """The long-lived objects that flows work with, built once per application."""
 
+import logging
+
 from flask import Flask, current_app
 
 from hmdp.metrics import Metrics
@@ -15,6 +17,8 @@ from hmdp.store.profile_cache import ProfileCache
 from hmdp.store.redis_url import topology_for
 from hmdp.store.sessions import Sessions
 from hmdp.store.stats import Stats
+
+log = logging.getLogger(__name__)
 
 
 class Services:
@@ -33,7 +37,13 @@ class Services:
         # `serve` always sets THREADS. `flask run` has a thread for every request.
         self.passwords = Passwords(settings.threads if "THREADS" in settings.given else 64)
         self.audit_purge_at = 0.0
-        self.warned: set[str] = set()
+        self._warned: set[str] = set()
+
+    def warn_once(self, warning: str) -> None:
+        """For what requests show of the set-up, so that they cannot flood the log."""
+        if warning not in self._warned:
+            self._warned.add(warning)
+            log.warning(warning)
 
 
 def current() -> Services:

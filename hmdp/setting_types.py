@@ -12,6 +12,8 @@ from hmdp.origins import origin_of
 
 _UNITS = {"second": 1, "minute": 60, "hour": 3600, "day": 86400}
 _WINDOW = re.compile(r"([1-9]\d{0,8}) */ *([1-9]\d{0,4})? *(second|minute|hour|day)s?", re.ASCII)
+# A page inside an app or an extension, such as capacitor://localhost.
+_APP_ORIGIN = re.compile(r"(?!https?:|file:)[a-z][a-z0-9+.-]*://[a-z0-9_.-]+(:\d+)?/?", re.I | re.A)
 _TEN_YEARS = 315_360_000
 
 
@@ -76,7 +78,9 @@ def _site(value: object) -> str:
 
 
 def _origins(value: object) -> tuple[str, ...]:
-    return tuple(origin_of(_site(item)) for item in _items(value))
+    return tuple(
+        origin_of(each if _APP_ORIGIN.fullmatch(each) else _site(each)) for each in _items(value)
+    )
 
 
 def _regions(value: object) -> tuple[str, ...]:

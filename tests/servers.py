@@ -126,10 +126,10 @@ def serve(folder, workers=1, port=None, **settings):
 
 
 def certificate(folder):
-    """A self-signed certificate for 127.0.0.1: (certificate, key)."""
+    """A self-signed certificate for loopback: (certificate, key)."""
     cert, key = folder / "fullchain.pem", folder / "privkey.pem"
     request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test"
-    names = ["-addext", "subjectAltName=IP:127.0.0.1", "-out", cert, "-keyout", key]
+    names = ["-addext", "subjectAltName=IP:127.0.0.1,IP:::1", "-out", cert, "-keyout", key]
     subprocess.run([program("openssl"), *request.split(), *names], check=True, capture_output=True)
     return cert, key
 

@@ -12,11 +12,11 @@ import requests
 from werkzeug.test import Client as WSGIClient
 from werkzeug.wrappers import Response
 
-from hmdp.client import Client, HmdpError, NotLoggedIn, Unavailable
+from hmdp.client import Client, HmdpError, NotLoggedIn, Unavailable, User
 from hmdp.middleware import ASGIMiddleware, WSGIMiddleware
 from tests import servers
 from tests.servers import PROJECT
-from tests.support import NO_SEND_LIMITS, OTHER_PHONE, PHONE, console_code, run_hmdp, wrong
+from tests.support import NO_SEND_LIMITS, OTHER_PHONE, PHONE, UUID, console_code, run_hmdp, wrong
 
 FOREIGN = {"Sec-Fetch-Site": "same-site", "Origin": "http://evil.test"}
 
@@ -52,9 +52,9 @@ def centre(tmp_path_factory):
         key = run_hmdp("services", "add", "shop", INSTANCE_PATH=folder / "instance").stdout
         with Client(server.url, key, language="en") as client:
 
-            def log_in(phone=PHONE):
+            def log_in(phone=PHONE, **options):
                 client.send_code(phone)
-                return client.login(phone, console_code(server, phone))
+                return client.login(phone, console_code(server, phone), **options)
 
             yield SimpleNamespace(server=server, client=client, log_in=log_in)
 
@@ -131,11 +131,54 @@ def test_the_examples(centre, tmp_path, stack, command):
 
     assert requests.get(f"{app.url}/ping").status_code == 200
     assert post({}).json()["errorCode"] == "not_logged_in"
+    assert post({}).headers["WWW-Authenticate"] == 'Bearer realm="hmdp"'
     expected = {"owner": centre.client.verify(token).id, "source": "hmdp"}
     assert post(header | FOREIGN).json() == post(cookie | {"Origin": app.url}).json() == expected
     assert post(cookie | FOREIGN).status_code == 403
+
+    remembered = centre.log_in(remember=True)
+    slid = post({"Cookie": f"hmdp_session={'d' * 32}; hmdp_session={remembered}"})
+    assert (slid.json(), slid.cookies["hmdp_session"]) == (expected, remembered)
+    assert slid.headers["Cache-Control"] == "private"
+    assert not post(cookie).cookies
+    stranger = centre.log_in(OTHER_PHONE)
+    assert post({"Cookie": f"hmdp_session={stranger}; {cookie['Cookie']}"}).status_code == 401
     centre.client.logout(token)
     assert post(header).status_code == 401
+
+
+@pytest.mark.parametrize(
+    ("status", "caching", "slides"),
+    [(200, "no-store", True), (200, "public, max-age=60", False), (404, "no-store", False)],
+)
+def test_the_middleware_slides_no_cookie_into_a_shared_cache(centre, status, caching, slides):
+    guarded = WSGIMiddleware(Response("", status, {"Cache-Control": caching}), centre.client)
+    cookie = {"Cookie": f"hmdp_session={centre.log_in(remember=True)}"}
+    headers = WSGIClient(guarded, use_cookies=False).get(headers=cookie).headers
+    assert ("Set-Cookie" in headers, headers.getlist("Cache-Control")) == (slides, [caching])
+
+
+def test_the_middleware_asks_a_subclasss_own_verify():
+    class Fixed(Client):
+        def verify(self, token):
+            return User(7, token, "")
+
+    guarded = WSGIMiddleware(Response("secret"), Fixed("unused"))
+    cookie = {"Cookie": f"hmdp_session={UUID}"}
+    assert WSGIClient(guarded, use_cookies=False).get(headers=cookie).text == "secret"
+
+
+def test_a_java_forks_token_passes_the_middleware_until_it_is_banned(make, tmp_path, stack):
+    site = make("standalone")
+    site.login()
+    server = stack(servers.serve(tmp_path, **site.config))
+    client = Client(server.url, site.service_key().removeprefix("Bearer "))
+    get = WSGIClient(WSGIMiddleware(Response("secret"), client), use_cookies=False).get
+    site.java_session(1, UUID)
+    ways = ({"Authorization": UUID}, {"Cookie": f"hmdp_session={UUID}"})
+    assert [get(headers=headers).text for headers in ways] == ["secret"] * 2
+    client.ban(1)
+    assert [get(headers=headers).json["errorCode"] for headers in ways] == ["banned"] * 2
 
 
 def test_the_old_login_is_asked_only_on_not_logged_in(centre):

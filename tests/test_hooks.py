@@ -3,8 +3,9 @@
 import runpy
 
 import pytest
-from flask import session
+from flask import abort, session
 
+from hmdp import public
 from tests.servers import PROJECT
 from tests.support import PHONE, outcome, phones
 
@@ -122,33 +123,6 @@ def test_the_lifetime_holds_however_active_and_whoever_renews(on_each_store, clo
     assert not site.redis.exists(f"login:token:{token}")
 
 
-def test_the_cookie(site):
-    response = site.try_login(code=site.code(), cookie=True)
-    assert response.json == {"success": True}
-    first, *attributes = response.headers["Set-Cookie"].split("; ")
-    assert set(attributes) == {"HttpOnly", "Path=/", "SameSite=Lax"}
-    behind_basic_auth = {"Cookie": f"a=b; {first}", "Authorization": "Basic dTpw"}
-    assert outcome(site.get("/user/me", headers=behind_basic_auth)) == "ok"
-
-    second = site.cookie(headers={"Cookie": first})
-    assert second["Cookie"] != first
-    assert site.get("/user/me", headers={"Cookie": first}).status_code == 401
-    assert "Max-Age=0" in site.post("/user/logout", headers=second).headers["Set-Cookie"]
-    assert "Set-Cookie" not in site.try_login(code=site.code()).headers
-
-
-def test_a_remembered_cookie_slides_but_never_on_a_cacheable_answer(make, clock):
-    site = make(TTL_JITTER=0)
-    cookie = site.cookie(remember=True)
-    clock.shift(6 * DAY)
-    for path in ("/me", "/user/me", "/"):
-        headers = site.get(path, headers=cookie).headers
-        assert headers["Cache-Control"] == "no-store"
-        assert "Max-Age=604800" in headers["Set-Cookie"]
-    with site.get("/static/hmdp.css", headers=cookie) as static:
-        assert "Set-Cookie" not in static.headers
-
-
 def test_flasks_own_session_is_off(site):
     with site.app.test_request_context(), pytest.raises(RuntimeError):
         session["a"] = 1
@@ -223,13 +197,29 @@ def test_behind_an_https_proxy_with_a_prefix(make, settings, forwarded):
     assert "Secure" in response.headers["Set-Cookie"]
 
 
-def test_openapi_describes_every_json_route(site):
-    paths = site.get("/openapi.json").json["paths"]
-    for rule in site.app.url_map.iter_rules():
-        if rule.rule.startswith(("/user/", "/admin/api/")):
-            path = rule.rule.replace("<id:", "{").replace("<", "{").replace(">", "}")
-            assert {m.lower() for m in rule.methods - {"HEAD", "OPTIONS"}} <= paths[path].keys()
-    body = paths["/user/login"]["post"]["requestBody"]["content"]["application/json"]["schema"]
-    assert {"phone", "code", "password"} <= body["properties"].keys()
-    assert paths["/user/login"]["post"]["security"] == []
-    assert paths["/admin/api/stats"]["get"]["security"] == [{"token": []}]
+@pytest.mark.parametrize("origin", ["capacitor://localhost", "chrome-extension://abcdefgh"])
+def test_an_apps_own_origin_can_be_listed(make, origin):
+    site = make(CORS_ORIGINS=f"https://shop.test, {origin}")
+    sent = site.send(headers={"Origin": origin, "Sec-Fetch-Site": "cross-site"})
+    assert (outcome(sent), sent.headers["Access-Control-Allow-Origin"]) == ("ok", origin)
+    assert outcome(site.send(headers={"Origin": "ionic://localhost"})) == "forbidden"
+
+
+@pytest.mark.parametrize("path", ["/", "/me", "/nope", "/user/me", "/docs", "/static/hmdp.js"])
+@pytest.mark.parametrize("header", ["Host", "X-Forwarded-Host"])
+def test_a_bad_host_is_a_400(make, path, header):
+    site = make(TRUSTED_PROXIES=1)
+    for host in ("a..b", "a" * 64 + ".test", ".a"):
+        name = f"HTTP_{header.upper().replace('-', '_')}"
+        refused = site.get(path, headers=HTML, environ_overrides={name: host})
+        assert (refused.status_code, outcome(refused)) == (400, "invalid_request")
+
+
+def test_every_401_says_how_to_authenticate(site):
+    site.app.get("/own")(public(lambda: abort(401)))
+    unknown_key = f"Bearer hmdp_{'0' * 48}"
+    for path in ("/user/me", "/auth/verify", "/metrics", "/admin/api/stats", "/own"):
+        for token in (None, "f" * 32, unknown_key):
+            refused = site.get(path, token)
+            assert refused.status_code == 401
+            assert refused.headers.getlist("WWW-Authenticate") == ['Bearer realm="hmdp"']

@@ -191,3 +191,18 @@ def test_logs_hold_no_token_code_or_whole_phone(site, caplog):
     assert "138****8000" in caplog.text
     for secret in (token, PHONE, site.inbox.messages[0].code):
         assert secret not in caplog.text
+
+
+def test_two_different_phones_in_one_request_are_refused(site):
+    for path, more in (
+        (f"/user/code?phone={OTHER_PHONE}", {"json": {"phone": PHONE}}),
+        (f"/user/code?phone={OTHER_PHONE}", {"data": {"phone": PHONE}}),
+        (f"/user/code?phone={PHONE}&phone={OTHER_PHONE}", {}),
+        ("/user/code", {"data": {"phone": [PHONE, OTHER_PHONE]}}),
+        (f"/user/login?phone={OTHER_PHONE}", {"json": {"phone": PHONE, "code": "123456"}}),
+    ):
+        refused = site.post(path, **more)
+        assert (outcome(refused), refused.headers["X-Error-Field"]) == ("invalid_request", "phone")
+    assert site.inbox.messages == []
+    for same in ("+86 138 0013 8000", "", None):
+        assert outcome(site.post(f"/user/code?phone={PHONE}", json={"phone": same})) == "ok"

@@ -6,11 +6,20 @@ from pathlib import Path
 
 import pytest
 import requests
+import yaml
 from prometheus_client.parser import text_string_to_metric_families
 
 from tests import servers
 from tests.servers import DEPLOY
-from tests.support import PHONE, at_once, console_code, log_in_over_http, me_over_http, run_hmdp
+from tests.support import (
+    OTHER_PHONE,
+    PHONE,
+    at_once,
+    console_code,
+    log_in_over_http,
+    me_over_http,
+    run_hmdp,
+)
 
 RULES = DEPLOY / "prometheus/alerts.yml"
 
@@ -106,6 +115,7 @@ def test_the_sites_nginx_file_survives_a_node_and_forged_headers(tmp_path, stack
     node = stack(servers.serve(tmp_path, REDIS_URL=standalone.url, TRUSTED_PROXIES=1))
     replacements = {"app1:8000": f"127.0.0.1:{dead}", "app2:8000": f"127.0.0.1:{node.port}"}
     replacements |= {"listen 443": f"listen 127.0.0.1:{port}", "/etc/nginx/tls": tls[0].parent}
+    replacements["listen [::]:443"] = f"listen [::1]:{port}"
     stack(servers.nginx(tmp_path, "site.conf", port, replacements | {"/var/log/nginx": tmp_path}))
     forged = {"X-Forwarded-For": "203.0.113.7", "X-Forwarded-Prefix": "//evil.test"}
     options = {"verify": tls[0], "headers": forged | {"Origin": origin}}
@@ -118,11 +128,24 @@ def test_the_sites_nginx_file_survives_a_node_and_forged_headers(tmp_path, stack
         "data"
     ]
     assert session["ip"] == "127.0.0.1"
+    over_ipv6 = f"https://[::1]:{port}"
+    token = log_in_over_http(node, OTHER_PHONE, over_ipv6, verify=tls[0])
+    listed = requests.get(
+        f"{origin}/user/sessions", headers={"Authorization": token}, verify=tls[0]
+    )
+    assert listed.json()["data"][0]["ip"] == "::1"
     redirect = requests.get(f"{origin}/me", allow_redirects=False, **options)
     assert redirect.headers["Location"] == "/login?next=/me"
     assert PHONE not in "".join(
         (tmp_path / f"{log}.log").read_text() for log in ("access", "error")
     )
+
+
+def test_the_compose_file_carries_ipv6_to_the_nodes():
+    compose = yaml.safe_load((DEPLOY / "compose.yaml").read_text())
+    assert compose["networks"]["default"]["enable_ipv6"] is True
+    for node in ("app1", "app2"):
+        assert " --host :: " in " ".join(compose["services"][node]["command"])
 
 
 def test_doctor_notices_a_redis_where_nobody_can_log_in(make, tmp_path, stack, cluster, sentinel):

@@ -1,5 +1,6 @@
 """The pages, in Chromium."""
 
+import json
 import re
 
 import pytest
@@ -15,6 +16,7 @@ from tests.support import (
     PASSWORD,
     PHONE,
     console_code,
+    outcome,
     run_hmdp,
     wrong,
 )
@@ -121,6 +123,16 @@ def test_one_browser_ends_anothers_session_which_is_told_why(server, visit):
     expect(there.get_by_text("ended from another device")).to_be_visible()
 
 
+def test_a_dead_cookie_from_another_scope_does_not_loop_the_login(server, visit):
+    page = visit(f"{server.url}/login")
+    # As a parent domain's would be, it is sent before ours, and our answers cannot replace it.
+    dead = {"name": "hmdp_session", "value": "d" * 32, "domain": "127.0.0.1", "path": "/me"}
+    page.context.add_cookies([dead])
+    log_in(page, server)
+    assert page.url == f"{server.url}/me"
+    assert len(page.context.cookies()) == 2
+
+
 def test_password_phone_and_deletion(server, visit):
     page = visit(f"{server.url}/login")
     log_in(page, server)
@@ -203,8 +215,31 @@ def test_an_admin_bans_a_user_whose_nickname_stays_text(server, visit):
         assert fits_the_screen(admin)
 
 
-def test_the_api_docs_work_offline(server, visit):
-    expect(visit(f"{server.url}/docs").get_by_text("/user/login", exact=True)).to_be_visible()
+def test_the_api_docs_examples_are_sent_as_they_stand(server, visit):
+    page = visit(f"{server.url}/docs")
+
+    def execute(method, path, **replacements):
+        block = page.locator(f'.opblock-{method}:has([data-path="{path}"])')
+        block.locator(".opblock-summary-control").click()
+        press(block, "Try it out")
+        if replacements:
+            body = block.locator("textarea")
+            body.fill(json.dumps(json.loads(body.input_value()) | replacements))
+        with page.expect_response(server.url + path) as answer:
+            press(block, "Execute")
+        return outcome(answer.value)
+
+    assert execute("post", "/user/code") == "ok"
+    assert execute("post", "/user/login", code=console_code(server), cookie=True) == "ok"
+    assert execute("patch", "/user/me") == "ok"
+    assert execute("delete", "/user/me") == "wrong_code"  # so the body reached us
+
+    spec = requests.get(f"{server.url}/openapi.json").text
+    [pattern] = map(json.loads, re.findall(r'"pattern": ?(".*?[^\\]")', spec))
+    icons = {"": True, "/a.png": True, "HTTPS://a.test/b": True, "//a.test": False, "data:,": False}
+    for flags in ("", "u"):
+        judge = "([pattern, flags, icons]) => icons.map(icon => RegExp(pattern, flags).test(icon))"
+        assert page.evaluate(judge, [pattern, flags, list(icons)]) == list(icons.values())
 
 
 def test_nginx_auth_request(tmp_path, stack, mock, visit):
@@ -220,10 +255,15 @@ def test_nginx_auth_request(tmp_path, stack, mock, visit):
 
     forged = {"X-User-Id": "999", "X-User-Nickname": "forged", "X-Forwarded-Method": "GET"}
     forged["X_User_Id"] = "forged"  # some servers read this as X-User-Id
-    assert requests.get(f"{origin}/orders", headers=forged).status_code == 401
+    refused = requests.get(f"{origin}/orders", headers=forged)
+    assert (refused.status_code, refused.headers["WWW-Authenticate"]) == (
+        401,
+        'Bearer realm="hmdp"',
+    )
     assert mock.requests == []
     target = f"{origin}/orders/a%20b?x=1&y=%26"
     page = visit(target)
+    page.get_by_label("Keep me logged in").check()
     log_in(page, centre)
     expect(page.get_by_text("the upstream")).to_be_visible()
     assert page.url == target
@@ -235,5 +275,18 @@ def test_nginx_auth_request(tmp_path, stack, mock, visit):
     assert "forged" not in str(write.headers)
     foreign = headers | {"Origin": "http://evil.test"}
     assert requests.post(f"{origin}/orders", headers=foreign).status_code == 403
+
+    for status, caching, sent_caching in (
+        (200, None, "private"),
+        (200, "no-cache, no-store", "no-cache, no-store"),
+        (200, "public, max-age=60", None),
+        (404, None, None),
+    ):
+        mock.reply(status, **({"Cache-Control": caching} if caching else {}))
+        answer = requests.get(f"{origin}/orders", headers=headers).headers
+        if sent_caching:
+            assert re.match(f"{headers['Cookie']};.* Max-Age=6\\d{{5}};", answer["Set-Cookie"])
+        assert ("Set-Cookie" in answer) == bool(sent_caching)
+        assert answer.get("Cache-Control") == (sent_caching or caching)
     redis.kill()
     assert requests.get(f"{origin}/orders", headers=headers).status_code == 503

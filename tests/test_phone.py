@@ -1,8 +1,10 @@
 import re
 
+import phonenumbers
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from phonenumbers import PhoneNumberType
 
 from hmdp.errors import InvalidPhone
 from hmdp.phone import mask, normalise
@@ -109,7 +111,62 @@ def test_any_text_is_refused_or_canonical(typed):
 
 @pytest.mark.parametrize(
     ("phone", "masked"),
-    [(PHONE, "138****8000"), ("+8613800138000", "138****8000"), ("+376312345", "+37****45")],
+    [
+        (PHONE, "138****8000"),
+        ("+8613800138000", "138****8000"),
+        ("+85291234567", "+852****4567"),
+        ("+13125550123", "+1****0123"),
+        ("+376312345", "+376****45"),
+    ],
 )
 def test_masking(phone, masked):
     assert mask(phone) == masked
+
+
+@pytest.mark.parametrize(
+    ("region", "canonical", "spellings"),
+    [
+        (
+            "AR",
+            "+5491123456701",
+            ["11 2345-6701", "+54 11 2345-6701", "011 15-2345-6701", "+54 9 11 2345-6701"],
+        ),
+        ("AR", "+5493512345678", ["351 234-5678", "(0351) 234-5678", "+54 351 15 234-5678"]),
+        (
+            "MX",
+            "+525523456701",
+            ["+52 1 55 2345 6701", "5215523456701", "044 55 2345 6701", "55 2345 6701"],
+        ),
+    ],
+)
+def test_a_countrys_usual_spellings_are_one_account(make, region, canonical, spellings):
+    site = make(REGIONS=f"{region},CN")
+    for spelling in spellings:
+        assert outcome(site.send(spelling)) == "ok", spelling
+        assert outcome(site.try_login(spelling, code=site.inbox.messages[-1].code)) == "ok"
+    assert {message.phone for message in site.inbox.messages} == {canonical}
+    assert site.sql("SELECT phone FROM tb_user") == [(canonical,)]
+
+
+def test_a_us_number_is_not_taken_for_an_old_mexican_one(make):
+    site = make(REGIONS="MX,US")
+    assert outcome(site.send("1 312 555 0123")) == "invalid_phone"
+
+
+def test_the_log_and_the_commands_name_the_region_to_add(make, caplog):
+    site = make(REGIONS="US")
+    for _ in range(3):
+        assert outcome(site.send("+1 416 555 0123")) == "invalid_phone"
+    site.post("/user/code", json={"phone": "202 555 0123", "region": "forged\nline"})
+    assert caplog.text.count("to REGIONS") == caplog.text.count("add CA to REGIONS") == 1
+    assert "5550123" not in caplog.text
+    assert "add CA to REGIONS" in site.command("sms", "test", "+1 416 555 0123").stderr
+
+
+def test_every_countrys_mask_keeps_its_code_and_hides_four_digits():
+    for region in phonenumbers.SUPPORTED_REGIONS - {"CN"}:
+        if number := phonenumbers.example_number_for_type(region, PhoneNumberType.MOBILE):
+            national = phonenumbers.national_significant_number(number)
+            head, tail = mask(f"+{number.country_code}{national}").split("****")
+            assert head == f"+{number.country_code}"
+            assert national[4:].endswith(tail)

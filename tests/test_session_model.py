@@ -93,7 +93,7 @@ def test_no_live_token_is_outside_its_index_and_no_ended_one_returns(make, store
         @rule()
         def expire_the_oldest(self):
             for token, (_, ref) in list(self.live.items())[:1]:
-                redis.pexpire(self.site.services.sessions.key_of(ref), 0)
+                redis.pexpire(site.services.sessions.key_of(ref), 0)
                 self.ended.add(token)
 
         @invariant()

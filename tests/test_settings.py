@@ -67,7 +67,7 @@ def test_values_are_read_by_declared_type(make, monkeypatch):
         ("SMS_PROVIDERS", "pigeon"),
         ("PUBLIC_URL", "login.test"),
         ("PUBLIC_URL", "https://a:b"),
-        ("CORS_ORIGINS", "*"),
+        *(("CORS_ORIGINS", each) for each in ("*", "null", "file://a", "capacitor://*")),
         *(("TOKEN_PREFIX", f"login:{each}:") for each in ("{a}", "*", "?", "[a]", "\\", "a b")),
         ("DATABASE_URL", "sqlite:////nonexistent/x.db"),
         ("INSTANCE_PATH", "/dev/null/x"),

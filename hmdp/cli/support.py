@@ -10,7 +10,7 @@ from flask.cli import with_appcontext
 
 from hmdp import services
 from hmdp.db.failures import as_failures
-from hmdp.errors import Failure, NotFound, Refusal
+from hmdp.errors import Failure, NotFound, Refusal, UnsupportedRegion
 from hmdp.flows import accounts
 from hmdp.flows.accounts import Account
 from hmdp.i18n import translate
@@ -32,6 +32,9 @@ def with_services(command: Callable[..., None]) -> Callable[..., None]:
             raise click.ClickException(
                 "The database or Redis failed, as logged above. For the cure, run: hmdp doctor"
             ) from None
+        except UnsupportedRegion as refusal:
+            text = translate("en", f"error.{refusal.message}")
+            raise click.ClickException(f"{text} {refusal.cure or ''}".rstrip()) from None
         except Refusal as refusal:
             raise click.ClickException(translate("en", f"error.{refusal.message}")) from None
 

@@ -15,7 +15,7 @@ from hmdp.store.sessions import ADDRESS, CLIENT, DEVICE, KIND, SessionUser
 class Options(NamedTuple):
     client: str
     remember: bool
-    instead_of: SessionUser | None  # the session whose cookie this login overwrites
+    instead_of: list[SessionUser]  # the sessions whose cookies this login replaces
 
 
 def log_in_with_code(
@@ -52,8 +52,8 @@ def _open_session(
             profile.show_on_devices(services, account.id)
         is_new_network = alerts.is_new_network(services, account.id, visitor)
         audit.record(services, "login", account.id, visitor, visitor.device)
-        if options.instead_of:
-            services.sessions.end(options.instead_of.id, options.instead_of.ref)
+        for earlier in options.instead_of:
+            services.sessions.end(earlier.id, earlier.ref)
         devices.replace_oldest(services, account.id)
     except Exception:
         with suppress(Unavailable):

@@ -7,10 +7,14 @@ from typing import Any
 
 from apispec import APISpec
 from apispec.ext.marshmallow import MarshmallowPlugin
-from flask import Blueprint, Response, current_app, jsonify, render_template, request, send_file
+from flask import Blueprint, Response, current_app, jsonify, render_template, request
+from marshmallow import Schema
 from werkzeug.routing import Rule
 
+from hmdp import services
 from hmdp.web import verify
+from hmdp.web.api_examples import example_for
+from hmdp.web.assets import send_asset
 from hmdp.web.hooks import is_public, public
 
 blueprint = Blueprint("hmdp_docs", __name__)
@@ -29,7 +33,8 @@ _REFUSAL = {
 }
 _INTRODUCTION = (
     "Under `/user/`, a refusal has HTTP status 200 unless `STRICT_STATUS` is on, "
-    "except for 401, 404, 405, 413, 500 and 503. Read `success`."
+    "except for 401, 404, 405, 413, 500 and 503. Read `success`. "
+    "In the examples, replace each code with the one that was sent."
 )
 
 
@@ -72,7 +77,7 @@ def page() -> str:
 @blueprint.get('/docs/<any("swagger-ui.css", "swagger-ui-bundle.js"):name>')
 @public
 def asset(name: str) -> Response:
-    return send_file(str(files("flask_swagger_ui") / "dist" / name))
+    return send_asset(str(files("flask_swagger_ui") / "dist"), name)
 
 
 def _operation(rule: Rule, section: str) -> dict[str, Any]:
@@ -88,7 +93,7 @@ def _operation(rule: Rule, section: str) -> dict[str, Any]:
         for is_id, name in _PARAMETER.findall(rule.rule)
     ]
     body, query = getattr(view, "body_schema", None), getattr(view, "query_schema", None)
-    if query:
+    if query and not body:  # offered both, a reader would give two phones
         parameters.append({"in": "query", "schema": type(query)(partial=True)})
     is_open = is_public(view) and not hasattr(view, "service_scopes")
     return {
@@ -97,8 +102,13 @@ def _operation(rule: Rule, section: str) -> dict[str, Any]:
         "parameters": parameters,
         "security": [] if is_open else [{"token": []}],
         "responses": {"200": {"description": "The answer", **success}, **_refusals()},
-        **({"requestBody": _json(body)} if body else {}),
+        **({"requestBody": _request_body(body)} if body else {}),
     }
+
+
+def _request_body(schema: Schema) -> dict[str, Any]:
+    example = example_for(schema, services.current().settings.regions)
+    return {"content": {"application/json": {"schema": schema, "example": example}}}
 
 
 def _refusals() -> dict[str, Any]:

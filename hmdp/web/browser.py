@@ -4,15 +4,22 @@ from wsgiref.types import WSGIEnvironment
 
 from werkzeug.http import dump_cookie
 
-from hmdp.credentials import COOKIE_NAME, find_token
+from hmdp.credentials import COOKIE_NAME, find_tokens
 from hmdp.origins import is_cross_origin, origin_of
 from hmdp.settings import Settings
+from hmdp.store.sessions import SessionUser
 
 PENDING_COOKIE = "hmdp.cookie"
 
 
-def token_of(environ: WSGIEnvironment) -> tuple[str | None, bool]:
-    return find_token(environ.get("HTTP_AUTHORIZATION", ""), environ.get("HTTP_COOKIE", ""))
+def tokens_of(environ: WSGIEnvironment) -> tuple[list[str], bool]:
+    return find_tokens(environ.get("HTTP_AUTHORIZATION", ""), environ.get("HTTP_COOKIE", ""))
+
+
+def cookie_tokens(environ: WSGIEnvironment) -> list[str]:
+    """None of them where the request used a header token: then they are other sessions'."""
+    tokens, in_cookie = tokens_of(environ)
+    return tokens if in_cookie else []
 
 
 def is_foreign(environ: WSGIEnvironment, settings: Settings) -> bool:
@@ -25,13 +32,18 @@ def is_foreign(environ: WSGIEnvironment, settings: Settings) -> bool:
 
 
 def set_cookie(environ: WSGIEnvironment, token: str, max_age: int | None) -> None:
-    """The last call wins, and only an answer that is not cacheable carries it."""
+    """The last call wins, and only a success that is not cacheable carries it."""
     environ[PENDING_COOKIE] = token, max_age
 
 
+def renew_cookie(environ: WSGIEnvironment, token: str, user: SessionUser) -> None:
+    """A remembered cookie lasts as long as its session, so it slides with it."""
+    if user.kind == "remember":
+        set_cookie(environ, token, max_age=user.ttl)
+
+
 def clear_cookie(environ: WSGIEnvironment) -> None:
-    """Unless the request used a header token: then the cookie is another session's."""
-    if token_of(environ)[1]:
+    if cookie_tokens(environ):
         set_cookie(environ, "", max_age=0)
 
 

@@ -9,6 +9,7 @@ from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 from werkzeug.middleware.proxy_fix import ProxyFix
 
+from hmdp.credentials import may_carry_cookie
 from hmdp.errors import Unavailable
 from hmdp.services import Services
 from hmdp.web import browser, verify
@@ -49,8 +50,8 @@ class Edge:
             for name, _ in headers:
                 final.pop(name.lower(), None)
             headers += final.items()
-            if browser.PENDING_COOKIE in environ and "cache-control" in final:
-                headers.append(browser.cookie_header(environ, self._settings))
+            if browser.PENDING_COOKIE in environ and may_carry_cookie(int(status[:3]), headers):
+                headers.insert(0, browser.cookie_header(environ, self._settings))
             self._timer(environ, status).observe(perf_counter() - started)
             return start_response(status, headers, exc_info)
 

@@ -12,6 +12,7 @@ from werkzeug.exceptions import HTTPException
 from werkzeug.wrappers import Response as BaseResponse
 
 from hmdp import errors, services
+from hmdp.credentials import CHALLENGE
 from hmdp.db.failures import DATABASE_ERRORS, failure_for
 from hmdp.errors import NotLoggedIn, Refusal
 from hmdp.i18n import choose_language, duration, translate
@@ -63,7 +64,11 @@ def wsgi_refusal(
     refusal: Refusal, environ: WSGIEnvironment, start: StartResponse, *headers: tuple[str, str]
 ) -> list[bytes]:
     body = _refusal_body(refusal, environ)
-    start(f"{refusal.status} {HTTPStatus(refusal.status).phrase}", [*json_headers(body), *headers])
+    challenge = [CHALLENGE] if refusal.status == 401 else []
+    start(
+        f"{refusal.status} {HTTPStatus(refusal.status).phrase}",
+        [*json_headers(body), *challenge, *headers],
+    )
     return [] if environ["REQUEST_METHOD"] == "HEAD" else [body]
 
 
@@ -98,6 +103,8 @@ def _refuse(refusal: Refusal) -> BaseResponse:
     response = Response(body, 200 if is_softened else refusal.status, content_type=_JSON)
     if refusal.retry_after:
         response.headers["Retry-After"] = str(refusal.retry_after)
+    if refusal.status == 401:
+        response.headers.set(*CHALLENGE)
     if refusal.field:
         response.headers["X-Error-Field"] = refusal.field
     return response
@@ -115,6 +122,10 @@ def _refuse_with_page(refusal: Refusal) -> BaseResponse:
 
 
 def _refuse_for_http(error: HTTPException) -> BaseResponse:
+    if error is request.routing_exception and error.code == 400:
+        # Without a host there are no URLs, so no page can be rendered.
+        body = _refusal_body(errors.InvalidRequest("bad_host"), request.environ)
+        return Response(body, 400, content_type=_JSON)
     status = error.code or 500
     refusal: Refusal
     if status in _BY_STATUS:
@@ -125,7 +136,7 @@ def _refuse_for_http(error: HTTPException) -> BaseResponse:
         refusal = errors.InvalidRequest("wrong_method" if status == 405 else None)
     refusal.status = status
     response = _refuse(refusal)
-    response.headers.extend(h for h in error.get_headers() if h[0] != "Content-Type")
+    response.headers.update([h for h in error.get_headers() if h[0] != "Content-Type"])
     return response
 
 

@@ -8,6 +8,7 @@ from flask import current_app, g, request
 from hmdp import services
 from hmdp.errors import Failure, Forbidden, NotLoggedIn
 from hmdp.flows.check_login import check_login
+from hmdp.flows.several_cookies import token_that_counts
 from hmdp.origins import SAFE_METHODS
 from hmdp.web import browser
 
@@ -18,16 +19,18 @@ def load_user() -> None:
     """Put the token's user in `g.user`, and renew the session. Refuses nothing."""
     g.user = None
     environ = request.environ
-    token, in_cookie = browser.token_of(environ)
-    if token is None:
+    tokens, in_cookie = browser.tokens_of(environ)
+    if not tokens:
         return
+    app = services.current()
     try:
-        g.user = user = check_login(services.current(), token)
+        token = token_that_counts(app, tokens)  # a browser may send several cookies
+        g.user = user = check_login(app, token)
     except (NotLoggedIn, Failure) as refusal:
         g.why_no_user = refusal  # only a protected route minds
         return
-    if in_cookie and user.kind == "remember":
-        browser.set_cookie(environ, token, max_age=user.ttl)
+    if in_cookie:
+        browser.renew_cookie(environ, token, user)
 
 
 def require_login() -> None:

@@ -12,6 +12,7 @@ from hmdp.errors import InvalidPhone, InvalidRequest, TooLarge
 from hmdp.web.hooks import View
 
 LARGEST_BODY = 16 * 1024
+_PHONES = ("phone", "newPhone")
 _FORMS = ("application/x-www-form-urlencoded", "multipart/form-data")
 
 
@@ -21,8 +22,12 @@ def takes(schema: Schema, *, body: bool = True, query: bool = False) -> Callable
     def decorate(view: View) -> View:
         @wraps(view)
         def validated(**path_values: Any) -> Any:
-            given = {**(request.args.to_dict() if query else {}), **(_body() if body else {})}
-            return view(**path_values, **_load(schema, given))
+            given = dict(_body()) if body else {}
+            if query:
+                given |= {k: v for k, v in request.args.items() if given.get(k) in (None, "")}
+            fields = _load(schema, given)
+            _refuse_a_second_phone(schema, given, fields)
+            return view(**path_values, **fields)
 
         validated.__dict__.update(body_schema=body and schema, query_schema=query and schema)
         return cast(View, validated)
@@ -58,11 +63,23 @@ def _body() -> Mapping[str, Any]:
     return parsed
 
 
+def _refuse_a_second_phone(schema: Schema, given: dict[str, Any], fields: Any) -> None:
+    """A phone can be in the query and the body, or twice in either. None may win silently."""
+    for name in _PHONES:
+        if name in given:
+            for other in {*request.args.getlist(name), *request.form.getlist(name)}:
+                if (
+                    other not in ("", given[name])
+                    and _load(schema, given | {name: other}) != fields
+                ):
+                    raise InvalidRequest("two_phones", field=name)
+
+
 def _load(schema: Schema, given: Mapping[str, Any]) -> Any:
     try:
         return schema.load(given)
     except ValidationError as error:
         field = next(iter(error.messages_dict))
-        if field in ("phone", "newPhone"):
+        if field in _PHONES:
             raise InvalidPhone(field=field) from None
         raise InvalidRequest(f"bad_{field}", field=field) from None

@@ -7,6 +7,7 @@ from hmdp.errors import Refusal
 from hmdp.flows import accounts
 from hmdp.flows.login import Options, log_in_with_code, log_in_with_password
 from hmdp.flows.send_code import send_code
+from hmdp.flows.several_cookies import live_sessions
 from hmdp.web import browser, schemas
 from hmdp.web.envelope import ok
 from hmdp.web.hooks import public
@@ -20,7 +21,7 @@ blueprint = Blueprint("hmdp_login", __name__, url_prefix="/user")
 @public
 @takes(schemas.CodeRequest(), query=True)
 def code(phone: str) -> Response:
-    """Send a code. The top-level `retryAfter` is the cooldown."""
+    """Send a code. The query may give `phone` instead. `retryAfter` is the cooldown."""
     send_code(services.current(), phone, visitor())
     return ok(retryAfter=services.current().settings.code_cooldown)
 
@@ -42,9 +43,9 @@ def login(
     """Log in with a code or a password. A code registers an unknown phone."""
     app = services.current()
     method, log_in = ("code", log_in_with_code) if code else ("password", log_in_with_password)
-    overwrites_cookie = cookie and browser.token_of(request.environ)[1]
-    options = Options(client, remember, instead_of=g.user if overwrites_cookie else None)
+    overwritten = browser.cookie_tokens(request.environ) if cookie else []
     try:
+        options = Options(client, remember, instead_of=live_sessions(app, overwritten))
         token = log_in(app, phone, code or password, visitor(), options)
     except Refusal as refusal:
         app.metrics.logins.labels(method, refusal.code).inc()
@@ -60,6 +61,9 @@ def login(
 @blueprint.post("/logout")
 def logout() -> Response:
     """End this session."""
-    services.current().sessions.end(g.user.id, g.user.ref)
+    app = services.current()
+    app.sessions.end(g.user.id, g.user.ref)
+    for twin in live_sessions(app, browser.cookie_tokens(request.environ)):
+        app.sessions.end(twin.id, twin.ref)  # a second cookie would keep the browser logged in
     browser.clear_cookie(request.environ)
     return ok()

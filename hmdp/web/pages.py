@@ -51,8 +51,9 @@ def login() -> ResponseReturnValue:
     if g.user:
         return redirect(target)
     refusal = why_no_user()
-    notice = refusal.code != "not_logged_in" and message_of(refusal, language_of(request.environ))
-    if notice and isinstance(refusal, NotLoggedIn):
+    language = language_of(request.environ)
+    notice = refusal.message != "not_logged_in" and message_of(refusal, language)
+    if isinstance(refusal, NotLoggedIn) and refusal.reason:
         browser.clear_cookie(request.environ)  # said once; a ban may be lifted by the next visit
     return render_template("login.html", target=target, notice=notice)
 

@@ -9,12 +9,13 @@ from marshmallow import EXCLUDE, Schema, ValidationError, fields, post_load, pre
 from marshmallow.validate import Length, OneOf, Range, Regexp
 
 from hmdp import services
-from hmdp.errors import InvalidPhone, InvalidRequest
+from hmdp.errors import InvalidPhone, InvalidRequest, UnsupportedRegion
 from hmdp.flows.service_keys import SCOPES
-from hmdp.phone import clean_digits, normalise
+from hmdp.phone import check_region, clean_digits, normalise
 
 # Empty, a path, or an http(s) URL. Browsers read "//" and "/\" as the start of another host.
-_ICON = r"(?i)(https?://[^\s/\\?#]+[^\s\\]*|(?!//)[^\s\\:]*|/(?!/)[^\s\\]*)\Z"
+# It goes into the OpenAPI document, so it must mean the same in JavaScript.
+_ICON = r"^([Hh][Tt][Tt][Pp][Ss]?://[^\s/\\?#][^\s\\]*|(?!//)[^\s\\:]*|/(?!/)[^\s\\]*)$"
 
 
 class Digits(fields.String):
@@ -72,14 +73,17 @@ class Input(Schema):
 
     @post_load
     def _finish(self, data: dict[str, Any], **_: Any) -> dict[str, Any]:
-        regions = services.current().settings.regions
-        if (region := data.pop("region", regions[0])) not in regions:
-            raise InvalidPhone("unsupported_region")
+        app = services.current()
+        regions = app.settings.regions
+        region = data.pop("region", regions[0])
         for name in {"phone", "new_phone"} & data.keys():
             try:
+                check_region(region, regions)
                 data[name] = normalise(data[name], (region, *regions))
             except InvalidPhone as refusal:
                 refusal.field = self.fields[name].data_key or name
+                if isinstance(refusal, UnsupportedRegion) and refusal.cure:
+                    app.warn_once(f"A phone was refused for its region. {refusal.cure}")
                 raise
         if self.proofs and not any(name in data for name in self.proofs):
             raise InvalidRequest("proof_missing", field="code")
@@ -87,7 +91,7 @@ class Input(Schema):
 
 
 class CodeRequest(Input):
-    phone = Digits(required=True, metadata={"example": "13800138000"})
+    phone = Digits(required=True)
     region = fields.String(metadata={"description": "Assumed when the phone has no `+`"})
 
 

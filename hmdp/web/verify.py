@@ -8,6 +8,7 @@ import orjson
 from hmdp.errors import Forbidden, NotLoggedIn, Refusal
 from hmdp.flows.check_login import check_login
 from hmdp.flows.profile import card
+from hmdp.flows.several_cookies import token_that_counts
 from hmdp.origins import SAFE_METHODS
 from hmdp.services import Services
 from hmdp.web import browser
@@ -17,16 +18,19 @@ PATH = "/auth/verify"
 
 
 def answer(services: Services, environ: WSGIEnvironment, start: StartResponse) -> list[bytes]:
-    token, in_cookie = browser.token_of(environ)
+    tokens, in_cookie = browser.tokens_of(environ)
     try:
-        if token is None:
+        if not tokens:
             raise NotLoggedIn
         if in_cookie and _is_write(environ) and browser.is_foreign(environ, services.settings):
             raise Forbidden("cross_origin")
+        token = token_that_counts(services, tokens)
         user = check_login(services, token)
     except Refusal as refusal:
         hint = _login_url(environ) if isinstance(refusal, NotLoggedIn) else []
         return wsgi_refusal(refusal, environ, start, *hint)
+    if in_cookie:
+        browser.renew_cookie(environ, token, user)
     body = orjson.dumps({"success": True, "data": card(user)})
     identity = [("X-User-Id", str(user.id)), ("X-User-Nickname", quote(user.nick_name, safe=""))]
     start("200 OK", json_headers(body) + identity)

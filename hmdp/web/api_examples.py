@@ -1,0 +1,38 @@
+"""The OpenAPI document's example bodies. Each is accepted as it stands, given a right code."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import phonenumbers
+from marshmallow import Schema
+
+from hmdp.web import schemas
+
+
+def example_for(schema: Schema, regions: Sequence[str]) -> dict[str, Any]:
+    phone, other_phone = _phones(regions[0])
+    examples: dict[type[Schema], dict[str, Any]] = {
+        schemas.CodeRequest: {"phone": phone},
+        schemas.Login: {"phone": phone, "code": "123456"},
+        schemas.Proof: {"code": "123456"},
+        schemas.NewPassword: {"password": "choose your own", "code": "123456"},
+        schemas.NewPhone: {"newPhone": other_phone, "newCode": "654321", "code": "123456"},
+        schemas.ProfileEdit: {
+            "nickName": "小鱼同学",
+            "icon": "",
+            "city": "杭州",
+            "introduce": "Hello",
+            "gender": True,
+            "birthday": "1990-01-31",
+        },
+        schemas.NewServiceKey: {"name": "shop", "scope": "admin"},
+    }
+    return examples[type(schema)]
+
+
+def _phones(region: str) -> tuple[str, str]:
+    number = phonenumbers.example_number_for_type(region, phonenumbers.PhoneNumberType.MOBILE)
+    if region == "CN" or number is None:
+        return "13800138000", "13900139000"
+    phone = phonenumbers.format_number(number, phonenumbers.PhoneNumberFormat.E164)
+    return phone, f"{phone[:-1]}{(int(phone[-1]) + 1) % 10}"

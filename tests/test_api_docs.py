@@ -1,0 +1,48 @@
+"""The OpenAPI document. test_pages.py has its page."""
+
+import re
+
+import pytest
+
+from tests.support import outcome
+
+
+def test_openapi_describes_every_json_route(site):
+    paths = site.get("/openapi.json").json["paths"]
+    for rule in site.app.url_map.iter_rules():
+        if rule.rule.startswith(("/user/", "/admin/api/")):
+            path = rule.rule.replace("<id:", "{").replace("<", "{").replace(">", "}")
+            assert {m.lower() for m in rule.methods - {"HEAD", "OPTIONS"}} <= paths[path].keys()
+    body = paths["/user/login"]["post"]["requestBody"]["content"]["application/json"]["schema"]
+    assert {"phone", "code", "password"} <= body["properties"].keys()
+    assert paths["/user/login"]["post"]["security"] == []
+    assert paths["/admin/api/stats"]["get"]["security"] == [{"token": []}]
+
+
+def examples(site):
+    for path, operations in site.get("/openapi.json").json["paths"].items():
+        for method, operation in operations.items():
+            if body := operation.get("requestBody"):
+                assert operation["parameters"] == [], "an input is offered in two places"
+                yield method.upper(), path, body["content"]["application/json"]["example"]
+
+
+@pytest.mark.parametrize("regions", ["CN", "US,CN", "AR"])
+def test_every_example_works_with_the_codes_that_were_sent(make, regions):
+    site = make(REGIONS=regions)
+    bodies = {(method, path): body for method, path, body in examples(site)}
+    phone = bodies["POST", "/user/code"]["phone"]
+    site.login(phone)
+    site.command("users", "promote", phone)
+    token = site.login(phone)
+
+    last = [("PUT", "/user/phone"), ("DELETE", "/user/me")]
+    for method, path in [*(route for route in bodies if route not in last), *last]:
+        body = bodies[method, path]
+        for field, recipient in (("code", phone), ("newCode", body.get("newPhone"))):
+            if field in body:
+                assert re.fullmatch("[0-9]{6}", body[field])
+                body[field] = site.code(recipient)
+        assert outcome(site.call(method, path, token, body)) == "ok", path
+        phone = body.get("newPhone", phone)
+    assert len(bodies) == 7
