@@ -1,5 +1,6 @@
 """Real servers that freeze, restart, fail over and fill up."""
 
+import ssl
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
@@ -309,14 +310,20 @@ def test_database_down(make, tmp_path, stack, kind):
 
 
 def test_a_query_that_times_out_pauses_the_next_only_if_the_database_is_silent(
-    make, tmp_path, stack
+    make, tmp_path, stack, monkeypatch
 ):
+    def on_a_busy_machine(*arguments, real=ssl.create_default_context, **options):
+        time.sleep(0.3)  # PyMySQL loads the machine's certificates for each new connection
+        return real(*arguments, **options)
+
     database = stack(databases.MariaDB(tmp_path / "db"))
     site = make(DATABASE_URL=database.new_database() + "?read_timeout=2")
     site.command("db", "upgrade")
-    with pytest.raises(OperationalError):
-        site.sql("SELECT SLEEP(3)")
-    assert site.state(site.login()) == "ok"
+    with monkeypatch.context() as patch:
+        patch.setattr(ssl, "create_default_context", on_a_busy_machine)
+        with pytest.raises(OperationalError):
+            site.sql("SELECT SLEEP(3)")
+        assert site.state(site.login()) == "ok"
 
     code = site.code()
     with ThreadPoolExecutor(1) as thread:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from functools import cache
 from time import monotonic
 from typing import Any
 
@@ -83,17 +84,28 @@ def _connector(engine: Engine) -> Callable[..., Any]:
     return postgres.connector(float(str(engine.url.query.get("read_timeout", _TIMEOUT))))
 
 
+def _probe(engine: Engine, open_connection: Callable[..., Any]) -> Callable[[], object]:
+    args, kwargs = engine.dialect.create_connect_args(engine.url)
+    if engine.driver != "pymysql":
+        return lambda: open_connection(*args, **kwargs).close()
+    # A new PyMySQL connection first loads the machine's certificates. On a busy machine that
+    # outlasts the breaker's grace, and a healthy server would look silent.
+    connection = open_connection(*args, **kwargs, defer_connect=True)
+    return lambda: (connection.connect(), connection.close())
+
+
 def _pause_after_timeouts(engine: Engine) -> None:
     """A frozen database must not take the threads that session checks need."""
     open_connection = _connector(engine)
-    args, kwargs = engine.dialect.create_connect_args(engine.url)
-    breaker = Breaker(lambda: open_connection(*args, **kwargs).close(), grace=0.25)
+    ready_probe = cache(lambda: _probe(engine, open_connection))
+    breaker = Breaker(lambda: ready_probe()(), grace=0.25)
 
     @event.listens_for(engine, "handle_error")
     def trip_on_query_timeout(context: ExceptionContext) -> None:
         # The pool then reconnects, through the breaker. A failed ping may be one stale socket.
         timed_out = isinstance(context.original_exception.__context__, TimeoutError)
         if timed_out and not context.is_pre_ping:
+            ready_probe()  # before the grace begins
             breaker.trip()
 
     @event.listens_for(engine, "do_connect")
