@@ -57,6 +57,12 @@ class Session:
     last_seen_at: datetime | None
 
 
+class CookieToken(str):
+    """A token that the middleware took from a cookie. It is a `str`, for a subclass's `verify`."""
+
+    renewal: str | None = None  # left by `verify`: the Set-Cookie that slides a remembered login
+
+
 class Client:
     """Share one between threads: it keeps a pool of connections."""
 
@@ -94,7 +100,17 @@ class Client:
 
     def verify(self, token: str) -> User:
         """Renews the session. Raises NotLoggedIn or Unavailable."""
-        return _user(self._call("GET", "/auth/verify", _well_formed(token)))
+        if isinstance(token, CookieToken):
+            cookie = {"Cookie": f"{COOKIE_NAME}={token}"}
+            answer, headers = self._exchange("GET", "/auth/verify", cookie)
+            ours = (c for c in headers.getlist("Set-Cookie") if c.startswith(cookie["Cookie"]))
+            token.renewal = next(ours, None)
+        else:
+            answer = self._call("GET", "/auth/verify", _well_formed(token))
+        match answer:
+            case {"data": {"id": int(user_id), "nickName": str(nick_name), "icon": str(icon)}}:
+                return User(user_id, nick_name, icon)
+        raise Unavailable("unavailable", "The answer names no user")
 
     def sessions(self, user_id: int) -> list[Session]:
         return [
@@ -164,21 +180,6 @@ class Client:
                 retry_after, attempts_left = answer.get("retryAfter"), answer.get("attemptsLeft")
                 raise (kind or HmdpError)(code, message, retry_after, attempts_left)
         raise Unavailable("unavailable", f"HTTP {response.status} did not come from hmdp")
-
-
-def verify_cookies(client: Client, tokens: list[str]) -> tuple[User, str | None]:
-    """For the middleware: the user of a browser's cookies, and any Set-Cookie that renews them."""
-    cookies = "; ".join(f"{COOKIE_NAME}={token}" for token in tokens)
-    answer, headers = client._exchange("GET", "/auth/verify", {"Cookie": cookies})
-    renewals = (c for c in headers.getlist("Set-Cookie") if c.startswith(f"{COOKIE_NAME}="))
-    return _user(answer), next(renewals, None)
-
-
-def _user(answer: dict[str, Any]) -> User:
-    match answer:
-        case {"data": {"id": int(user_id), "nickName": str(nick_name), "icon": str(icon)}}:
-            return User(user_id, nick_name, icon)
-    raise Unavailable("unavailable", "The answer names no user")
 
 
 def _well_formed(token: str) -> str | None:

@@ -10,8 +10,8 @@ from inspect import isawaitable
 from typing import Any, Generic, Literal, TypeVar
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
-from hmdp.client import Client, HmdpError, NotLoggedIn, User, verify_cookies
-from hmdp.credentials import CHALLENGE, find_tokens, may_carry_cookie
+from hmdp.client import Client, CookieToken, HmdpError, NotLoggedIn, User
+from hmdp.credentials import CHALLENGE, MOST_COOKIES, find_tokens, may_carry_cookie
 from hmdp.i18n import choose_language, translate
 from hmdp.origins import SAFE_METHODS, is_cross_origin, origin_of
 
@@ -94,8 +94,10 @@ class _Guard(Generic[Application]):
             return _deny(403, "forbidden", headers, "cross_origin")
         reason = "not_logged_in"
         try:
+            if in_cookie:
+                return self._check_cookies(tokens, scheme)
             if tokens:
-                return self._ask_the_centre(tokens, in_cookie)
+                return _Admission(Identity(self._client.verify(tokens[0]), "hmdp"))
         except NotLoggedIn as refusal:
             reason = refusal.error_code
         except HmdpError:
@@ -104,12 +106,26 @@ class _Guard(Generic[Application]):
             return _Admission(Identity(user, "legacy"))
         return _deny(401, reason, headers)
 
-    def _ask_the_centre(self, tokens: list[str], in_cookie: bool) -> _Admission:
-        # A subclass or a test's stand-in may have a `verify` of its own, which must be asked.
-        if len(tokens) > 1 or (in_cookie and type(self._client) is Client):
-            user, cookie = verify_cookies(self._client, tokens)
-            return _Admission(Identity(user, "hmdp"), cookie)
-        return _Admission(Identity(self._client.verify(tokens[0]), "hmdp"))
+    def _check_cookies(self, tokens: list[str], scheme: str) -> _Admission:
+        """By the centre's own rule: the newest live cookie counts, unless there is any doubt."""
+        live: dict[CookieToken, User] = {}
+        why_not = nobody = NotLoggedIn("not_logged_in", "")
+        if len(tokens) > MOST_COOKIES:
+            raise nobody
+        for token in map(CookieToken, tokens):
+            try:
+                live[token] = self._client.verify(token)
+            except NotLoggedIn as refusal:
+                why_not = why_not if refusal.error_code == nobody.error_code else refusal
+        if not live:
+            raise why_not
+        token, user = live.popitem()
+        if any(other.id != user.id for other in live.values()):
+            raise nobody
+        cookie = token.renewal
+        if cookie and scheme == "https" and "; Secure" not in cookie:
+            cookie += "; Secure"  # without PUBLIC_URL, the centre goes by how we reached it
+        return _Admission(Identity(user, "hmdp"), cookie)
 
     def _is_foreign(self, scheme: str, headers: Mapping[str, str]) -> bool:
         own_origin = origin_of(f"{scheme}://{headers.get('host', '')}")

@@ -42,6 +42,10 @@ def wrong(code):
     return f"{(int(code) + 1) % 1_000_000:06d}"
 
 
+def jar(*tokens):
+    return {"Cookie": "; ".join(f"hmdp_session={token}" for token in tokens)}
+
+
 def run_hmdp(*arguments, **settings):
     return subprocess.run(
         [*HMDP, *arguments], env=environment(settings), capture_output=True, text=True, timeout=60

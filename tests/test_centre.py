@@ -12,11 +12,20 @@ import requests
 from werkzeug.test import Client as WSGIClient
 from werkzeug.wrappers import Response
 
-from hmdp.client import Client, HmdpError, NotLoggedIn, Unavailable, User
+from hmdp.client import Client, HmdpError, NotLoggedIn, Unavailable
 from hmdp.middleware import ASGIMiddleware, WSGIMiddleware
 from tests import servers
 from tests.servers import PROJECT
-from tests.support import NO_SEND_LIMITS, OTHER_PHONE, PHONE, UUID, console_code, run_hmdp, wrong
+from tests.support import (
+    NO_SEND_LIMITS,
+    OTHER_PHONE,
+    PHONE,
+    UUID,
+    console_code,
+    jar,
+    run_hmdp,
+    wrong,
+)
 
 FOREIGN = {"Sec-Fetch-Site": "same-site", "Origin": "http://evil.test"}
 
@@ -137,12 +146,12 @@ def test_the_examples(centre, tmp_path, stack, command):
     assert post(cookie | FOREIGN).status_code == 403
 
     remembered = centre.log_in(remember=True)
-    slid = post({"Cookie": f"hmdp_session={'d' * 32}; hmdp_session={remembered}"})
+    slid = post(jar(UUID, remembered))
     assert (slid.json(), slid.cookies["hmdp_session"]) == (expected, remembered)
     assert slid.headers["Cache-Control"] == "private"
     assert not post(cookie).cookies
     stranger = centre.log_in(OTHER_PHONE)
-    assert post({"Cookie": f"hmdp_session={stranger}; {cookie['Cookie']}"}).status_code == 401
+    assert post(jar(stranger, token)).status_code == 401
     centre.client.logout(token)
     assert post(header).status_code == 401
 
@@ -158,14 +167,31 @@ def test_the_middleware_slides_no_cookie_into_a_shared_cache(centre, status, cac
     assert ("Set-Cookie" in headers, headers.getlist("Cache-Control")) == (slides, [caching])
 
 
-def test_the_middleware_asks_a_subclasss_own_verify():
-    class Fixed(Client):
-        def verify(self, token):
-            return User(7, token, "")
+def test_the_middleware_asks_a_subclasss_own_verify_about_every_cookie(centre):
+    staff, outsider = centre.log_in(remember=True), centre.log_in(OTHER_PHONE)
+    asked = []
 
-    guarded = WSGIMiddleware(Response("secret"), Fixed("unused"))
-    cookie = {"Cookie": f"hmdp_session={UUID}"}
-    assert WSGIClient(guarded, use_cookies=False).get(headers=cookie).text == "secret"
+    class StaffOnly(Client):
+        def verify(self, token):
+            asked.append(token)
+            if token == outsider:
+                raise NotLoggedIn("banned", "Staff only")
+            return super().verify(token)
+
+    guarded = WSGIMiddleware(Response("secret"), StaffOnly(centre.server.url))
+
+    def get(*tokens):
+        return WSGIClient(guarded, use_cookies=False).get(
+            base_url="https://a.test", headers=jar(*tokens)
+        )
+
+    assert get(outsider).json["errorCode"] == get(outsider, UUID).json["errorCode"] == "banned"
+    renewal = get(staff, UUID).headers["Set-Cookie"]
+    assert renewal.startswith(f"hmdp_session={staff};")
+    assert "; Secure" in renewal
+    asked.clear()
+    assert get(staff, *(f"{number:032x}" for number in range(100))).status_code == 401
+    assert asked == []
 
 
 def test_a_java_forks_token_passes_the_middleware_until_it_is_banned(make, tmp_path, stack):

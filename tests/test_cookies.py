@@ -3,14 +3,10 @@
 import pytest
 from flask import Response
 
-from tests.support import OTHER_PHONE, outcome
+from tests.support import OTHER_PHONE, jar, outcome
 
 DAY = 86400
 DEAD = "d" * 32
-
-
-def jar(*tokens):
-    return {"Cookie": "; ".join(f"hmdp_session={token}" for token in tokens)}
 
 
 def test_the_cookie(site):
