@@ -1,5 +1,6 @@
 """Reading config.py and .env from the working directory."""
 
+import logging
 import runpy
 from io import StringIO
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import Any
 import charset_normalizer
 from dotenv import dotenv_values
 
+log = logging.getLogger(__name__)
 # What Notepad and PowerShell write; GB18030 includes GBK. The first that fits counts, because the
 # library's own ranking would read some UTF-8 emoji as Chinese.
 _ENCODINGS = ["utf_8", "utf_16", "gb18030"]
@@ -37,4 +39,7 @@ def read_dotenv() -> dict[str, str | None]:
     text = min(readings, key=lambda each: _ENCODINGS.index(each.encoding), default=None)
     if text is None or "\0" in str(text):
         raise UnreadableFileError(".env is in an unknown encoding, or in two. Save it as UTF-8.")
-    return dotenv_values(stream=StringIO(str(text), newline=None))
+    values = dotenv_values(stream=StringIO(str(text), newline=None))
+    if not all(map(str.isascii, values)):
+        log.warning(".env has a line that is ignored. Look for a full-width = or another encoding.")
+    return values

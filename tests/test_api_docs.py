@@ -46,3 +46,12 @@ def test_every_example_works_with_the_codes_that_were_sent(make, regions):
         assert outcome(site.call(method, path, token, body)) == "ok", path
         phone = body.get("newPhone", phone)
     assert len(bodies) == 7
+
+
+def test_every_example_id_works(site):
+    admin, paths = site.admin(), site.get("/openapi.json").json["paths"]
+    readable = [path for path in paths if "{" in path and "get" in paths[path]]
+    assert len(readable) == 3
+    for path in readable:
+        examples = {each["name"]: each["example"] for each in paths[path]["get"]["parameters"]}
+        assert outcome(site.get(path.format(**examples), admin)) == "ok"

@@ -1,6 +1,7 @@
 """The databases that people have: their URLs, character sets, foreign keys and schemas."""
 
 import time
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import pytest
@@ -11,7 +12,7 @@ from hmdp import create_app
 from hmdp.models import db
 from hmdp.settings import SettingsError
 from tests.servers import eventually
-from tests.support import OTHER_PHONE, PHONE, at_once, outcome, run_hmdp
+from tests.support import OTHER_PHONE, PHONE, outcome, run_hmdp
 
 on_each_server = pytest.mark.parametrize("store", ["standalone", "postgres"])
 
@@ -43,9 +44,16 @@ def test_an_upgrade_that_failed_halfway_can_be_repeated(make, mariadb):
     assert schema_differences(site) == []
 
 
-def test_two_upgrades_at_once_on_postgres(postgres):
-    upgrade = partial(run_hmdp, "db", "upgrade", DATABASE_URL=postgres.new_database())
-    assert [each.returncode for each in at_once([upgrade] * 2)] == [0, 0]
+def test_an_upgrade_waits_its_turn_on_postgres(make, postgres):
+    site = make(DATABASE_URL=postgres.new_database())
+    asking = "SELECT 1 FROM pg_stat_activity WHERE query LIKE 'SELECT pg_try_advisory%'"
+    with ThreadPoolExecutor(1) as thread:
+        with postgres.connect("hmdp") as another_node:
+            another_node.execute("SELECT pg_advisory_xact_lock(%s)", [int.from_bytes(b"hmdp")])
+            upgrade = thread.submit(site.command, "db", "upgrade")
+            eventually(lambda: postgres.query(asking))
+            assert not upgrade.done()
+        assert upgrade.result().exit_code == 0
 
 
 def test_every_field_of_a_profile_is_saved(on_each_database):
@@ -61,7 +69,8 @@ def test_every_field_of_a_profile_is_saved(on_each_database):
 
 @pytest.mark.parametrize("scheme", ["mysql+pymysql", "postgresql+psycopg"])
 @pytest.mark.parametrize(
-    "password", ["Lin@Tail2024", "Lin@Tail/2024", "Lin@Tail:2024", "Lin@Tail?2024"]
+    "password",
+    ["Lin@Tail2024", "Lin@Tail/2024", "Lin@Tail:2024", "Lin@Tail?2024", "Lin@Tail/a?b=2024"],
 )
 def test_an_unencoded_password_is_named_and_not_shown(scheme, password):
     with pytest.raises(SettingsError, match="percent-encode") as refusal:
@@ -105,6 +114,14 @@ def test_a_wrong_password_is_not_something_to_try_again(make, mariadb, caplog):
     assert "again" not in upgrade.output
     assert "Access denied" in doctor.stdout
     assert "Tail2024" not in upgrade.output + doctor.output + caplog.text
+
+
+@pytest.mark.parametrize("server", ["mariadb", "postgres"])
+@pytest.mark.parametrize("mistake", [("root@", "nobody:x@"), ("/hmdp", "/missing")])
+def test_a_wrong_login_or_database_is_not_an_outage(make, request, server, mistake):
+    site = make(DATABASE_URL=request.getfixturevalue(server).new_database().replace(*mistake))
+    assert outcome(site.try_login(code=site.code())) == "internal_error"
+    assert site.get("/readyz").status_code == 503
 
 
 @pytest.mark.parametrize("sql_mode", ["STRICT_ALL_TABLES", "ANSI_QUOTES"])

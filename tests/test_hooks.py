@@ -4,6 +4,7 @@ import runpy
 
 import pytest
 from flask import abort, session
+from werkzeug.datastructures import WWWAuthenticate
 
 from hmdp import public
 from tests.servers import PROJECT
@@ -213,6 +214,12 @@ def test_a_bad_host_is_a_400(make, path, header):
         name = f"HTTP_{header.upper().replace('-', '_')}"
         refused = site.get(path, headers=HTML, environ_overrides={name: host})
         assert (refused.status_code, outcome(refused)) == (400, "invalid_request")
+
+
+def test_an_applications_own_challenges_are_kept(site):
+    schemes = [WWWAuthenticate("basic", {"realm": "shop"}), WWWAuthenticate("negotiate", token="a")]
+    site.app.get("/own")(public(lambda: abort(401, www_authenticate=schemes)))
+    assert site.get("/own").headers.getlist("WWW-Authenticate") == list(map(str, schemes))
 
 
 def test_every_401_says_how_to_authenticate(site):

@@ -63,8 +63,8 @@ def test_sessions_under_another_prefix_are_pointed_out(make, tmp_path, stack, ac
     site.login()
     make(**site.config | {"KEY_V2_PERCENT": 100}).login()
     commands = (("doctor",), ("sessions", "adopt"))
-    if not acl:  # under one, we cannot tell these from sessions
-        redis.client.set(f"lock:order:{UUID}", 1)
+    redis.client.set(f"lock:order:{UUID}", 1)
+    if not acl:  # under one, we cannot see that it has no id
         redis.client.hset(f"cart:{UUID}", "item", 1)
     assert not any("TOKEN_PREFIX" in site.command(*command).stdout for command in commands)
 

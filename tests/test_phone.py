@@ -71,13 +71,25 @@ def test_a_plus_that_the_query_turned_into_a_space(make):
     assert [message.phone for message in site.inbox.messages] == ["+8613800138000", "+85291234567"]
 
 
+@pytest.mark.parametrize("regions", ["CN", "CN,US"])
+def test_a_lost_plus_never_makes_it_somebody_elses_number(make, regions):
+    site = make(REGIONS=regions)
+    form = {"data": "phone=+13125550123", "content_type": "application/x-www-form-urlencoded"}
+    for refused in (site.post("/user/code?phone=+13125550123"), site.post("/user/code", **form)):
+        assert outcome(refused) == "invalid_phone"
+        assert "%2B" in refused.json["errorMsg"]
+    site.post("/user/code?phone=%2013125550123")
+    site.post(f"/user/code?phone=+{PHONE}")
+    assert [message.phone for message in site.inbox.messages] == ["+8613125550123", f"+86{PHONE}"]
+
+
 def test_regions(make):
     site = make(REGIONS="HK,CN,GB")
     assert outcome(site.send("+1 202 555 0123")) == "invalid_phone"
     assert site.redis.keys() == []
     site.send("9123 4567")
     site.send("+8613800138000")
-    site.post("/user/code", json={"phone": "07400 123456", "region": "GB"})
+    site.post("/user/code", json={"phone": "07400 123456", "region": "gb"})
     assert sorted(site.redis.keys("login:code:*")) == [
         "login:code:+447400123456",
         "login:code:+85291234567",

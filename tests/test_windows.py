@@ -55,6 +55,15 @@ def test_a_file_that_cannot_be_read_is_named_with_its_cure(file, contents):
         create_app({"ENV": "demo"})
 
 
+@pytest.mark.parametrize(
+    "contents", ["HMDP_CODE_TTL＝60\n".encode(), "A=1\n".encode("utf-16") + b"HMDP_CODE_TTL=60\r\n"]
+)
+def test_a_line_that_is_lost_is_pointed_out(make, caplog, contents):
+    Path(".env").write_bytes(contents)
+    make()
+    assert ".env has a line that is ignored" in caplog.text
+
+
 def test_a_folder_called_dotenv_is_ignored(make):
     Path(".env").mkdir()
     assert make().get("/healthz").status_code == 200

@@ -60,7 +60,7 @@ def test(app: Services, phone: str) -> None:
     succeeded = bool(app.providers.serving(message.kind, message.is_mainland))
     for name in app.providers.senders:
         if setting := app.providers.lacks(name, message.kind, message.is_mainland):
-            click.echo(f"{name}: skipped. Set {setting} to a template approved for that country.")
+            click.echo(f"{name}: skipped. Set {setting} to a separate template for that country.")
         elif error := app.providers.offer(name, message):
             cure = error.cure or _USUAL_CURES.get(error.verdict, "See the provider's error codes.")
             click.echo(f"{name}: {error.verdict} ({without_secrets(error.code, message)}). {cure}")

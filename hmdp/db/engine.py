@@ -16,8 +16,11 @@ from hmdp.settings import Settings, SettingsError
 
 MYSQL = ("mysql", "mariadb")
 _TIMEOUT = 3
-# An "@" after the one that ends the password: in the host, or before a "/" that is in no query.
-_STRAY_AT = re.compile(r"\w[\w+]*://[^:/]*:[^@]*@(?![^@/?]*(/[^@?]*)?\?\w+=)([^/]*@|.*@[^@?]*/)")
+_STRAY_AT = re.compile(
+    r"\w[\w+]*://[^:/]*:[^@]*@"  # up to the "@" that should end the password
+    r"(?![^@/?]*(/[^@?]*)?\?[a-z_]{4,}=)"  # an option's value may hold another
+    r"([^/]*@|.*@[^@?]*/)"  # another, with the real host after it
+)
 
 
 def connect(app: Flask, settings: Settings) -> None:

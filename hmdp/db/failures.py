@@ -1,6 +1,7 @@
 """What a database error means: an outage, which passes, or a refusal that no retry can cure."""
 
 import logging
+import re
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,24 +14,26 @@ from hmdp.redact import redact
 log = logging.getLogger(__name__)
 DATABASE_ERRORS = (exc.DBAPIError, exc.TimeoutError)
 _ALWAYS_LASTING = (exc.IntegrityError, exc.DataError, exc.ProgrammingError, exc.NotSupportedError)
-# PyMySQL calls most errors operational, so its numbers decide. These are about the statement:
-_MYSQL_TEXT_DOES_NOT_FIT = (1267, 1270, 1271, 3988)  # a character outside the column's set
+# PyMySQL calls most errors operational, so its numbers decide. These do not pass by themselves:
+_MYSQL_TEXT_DOES_NOT_FIT = (1267, 1270, 1271, 3854, 3988)  # a character outside the column's set
 _MYSQL_LASTING = (
     *_MYSQL_TEXT_DOES_NOT_FIT,
-    *(1142, 1143, 1227),  # a missing privilege
+    *(1044, 1045, 1049, 1142, 1143, 1227, 1698),  # a wrong login or database, a missing privilege
     *(1054, 1136, 1292, 1364, 3105),  # a column that is missing, required, or of another type
     *(1305, 1356, 1442, 1449, 1644, 3819, 4025),  # a trigger, view or constraint says no
 )
+# A refused connection has no SQLSTATE in psycopg, only the server's words.
+_POSTGRES_WRONG_LOGIN = re.compile("FATAL: .*(does not exist|authentication failed|pg_hba.conf)")
 
 
 def is_lasting(error: Exception) -> bool:
-    """Whether a server that is up refused the statement itself."""
+    """Whether a server that is up refused the statement, or our login."""
     cause = getattr(error, "orig", None)
     if isinstance(error, _ALWAYS_LASTING):
         return True
     if isinstance(cause, sqlite3.Error):
         return getattr(cause, "sqlite_errorcode", None) == sqlite3.SQLITE_ERROR
-    return _mysql_number(error) in _MYSQL_LASTING
+    return _mysql_number(error) in _MYSQL_LASTING or bool(_POSTGRES_WRONG_LOGIN.search(str(cause)))
 
 
 def is_unfit_text(error: Exception) -> bool:

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from functools import cache
+from time import sleep
 
 from alembic import command
 from alembic.config import Config
@@ -20,7 +21,7 @@ from hmdp.settings import Settings, SettingsError
 # A table of our own, so that an application around us can have its own migrations.
 VERSION_TABLE = "hmdp_alembic_version"
 NEEDS_UPGRADE = translate("en", "error.needs_upgrade")
-_MIGRATION_LOCK = int.from_bytes(b"hmdp")
+_TRY_MIGRATION_LOCK = text(f"SELECT pg_try_advisory_xact_lock({int.from_bytes(b'hmdp')})")
 _NARROW_MYSQL_COLUMNS = text(
     "SELECT DISTINCT table_name, character_set_name FROM information_schema.columns "
     "WHERE table_schema = DATABASE() AND table_name IN ('tb_user', 'tb_user_info') "
@@ -43,7 +44,8 @@ def upgrade() -> None:
                 connection.exec_driver_sql("PRAGMA journal_mode=WAL")
             connection.exec_driver_sql("BEGIN IMMEDIATE")
         elif connection.dialect.name == "postgresql":
-            connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_MIGRATION_LOCK})")
+            while not connection.scalar(_TRY_MIGRATION_LOCK):  # waiting in there would time out
+                sleep(0.1)
         config = alembic_config()
         config.attributes["connection"] = connection
         command.upgrade(config, "head")

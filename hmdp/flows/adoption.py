@@ -59,8 +59,8 @@ def prefix_hints(services: Services, most_batches: int | None = None) -> Iterato
     for prefix, count in other_prefixes(services.store, ours, most_batches):
         yield (
             f"Keys that look like sessions are under {prefix} ({count} seen), but TOKEN_PREFIX is "
-            f"{ours}. If they are your Java backend's, set TOKEN_PREFIX={prefix} and give any "
-            f"Redis ACL the patterns {keys.acl_patterns(prefix)}"
+            f"{ours}. If they are your Java backend's, set HMDP_TOKEN_PREFIX={prefix} and give "
+            f"any Redis ACL the patterns {keys.acl_patterns(prefix)}"
         )
 
 

@@ -45,7 +45,8 @@ def _acl(services: Services) -> Check:
     return check(
         not forbidden and health.may_use_sessions(services.store, prefix),
         f"The Redis ACL allows every command that we need, on {patterns}",
-        f"The Redis ACL forbids commands or keys. Run: ACL SETUSER <user> {grant}",
+        "The Redis ACL forbids commands or keys. Follow this cure with ACL SAVE, so that it "
+        f"outlasts a restart. Run: ACL SETUSER <user> {grant}",
     )
 
 

@@ -22,7 +22,7 @@ _CURES = {
     "SignatureDoesNotMatch": "Check SMS_ALIYUN_ACCESS_KEY_SECRET.",
     "RAM_PERMISSION": "Allow the key's RAM user to call SendSms.",
     "SIGN": "Check that SMS_ALIYUN_SIGN_NAME is an approved signature.",
-    "TEMPLATE": "Check that SMS_ALIYUN_TEMPLATE is approved, with the one variable ${code}.",
+    "TEMPLATE": "Check that SMS_ALIYUN_TEMPLATE, or its _ABROAD, is approved with only ${code}.",
     "AMOUNT_NOT_ENOUGH": "Top up the account.",
     "OUT_OF_SERVICE": "Top up the account.",
 }

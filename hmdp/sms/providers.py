@@ -41,7 +41,7 @@ class Providers:
                 cures = " or ".join(str(self.lacks(name, kind, mainland)) for name in self.senders)
                 yield (
                     f"No SMS provider can send {kind}s to {', '.join(regions)}, which REGIONS "
-                    f"lists. Set {cures} to a template that is approved for there, "
+                    f"lists. Set {cures} to a separate template that is approved for there, "
                     "or add a provider."
                 )
 

@@ -29,7 +29,7 @@ _CURES = {
     "AuthFailure": "Check SMS_TENCENT_SECRET_ID, SMS_TENCENT_SECRET_KEY and this machine's clock.",
     "SdkAppId": "Check SMS_TENCENT_APP_ID.",
     "Signature": "Check that SMS_TENCENT_SIGN_NAME is an approved signature.",
-    "Template": "Check SMS_TENCENT_TEMPLATE, and that SMS_TENCENT_TEMPLATE_PARAMS matches it.",
+    "Template": "Check SMS_TENCENT_TEMPLATE, or its _ABROAD, against SMS_TENCENT_TEMPLATE_PARAMS.",
     "InsufficientBalance": "Buy another SMS package.",
     "LimitExceeded.App": "Raise the application's limit in the console.",
 }

@@ -13,6 +13,7 @@ from hmdp.store.connection import Store, pipelined, scan
 _ENDS_IN_HEX = "*" + "[0-9a-f]" * 12
 # A prefix with a long number in it is one user's, and that number may be their phone.
 _PREFIX_AND_TOKEN = re.compile(rf"((?:(?!\d{{6}})[!-~]){{1,100}})(?<![0-9a-f])(?:{TOKEN_FORM})")
+_TELLING_WORD = re.compile("token|login|session", re.IGNORECASE)
 _MOST_PREFIXES, _MOST_SHOWN = 1000, 3
 
 
@@ -33,6 +34,7 @@ def _prefixes_of_sessions(master: Any, names: list[bytes], ours: str) -> Iterato
     types = pipelined(master, [("TYPE", match[0]) for match in found])
     have_ids = pipelined(master, [("HEXISTS", match[0], "id") for match in found])
     for match, kind, has_id in zip(found, types, have_ids, strict=True):
-        # An ACL hides other prefixes from us, so an error rules nothing out.
-        if (kind == "hash" or isinstance(kind, Exception)) and has_id is not False:
+        # Where an ACL hides a key's type from us, its name is all that we have to go by.
+        is_hash = _TELLING_WORD.search(match[1]) if isinstance(kind, Exception) else kind == "hash"
+        if is_hash and has_id is not False:
             yield match[1]

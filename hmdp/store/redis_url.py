@@ -42,6 +42,7 @@ def _from_url(settings: Settings) -> Topology:
         "decode_responses": True,
         "encoding_errors": "replace",
         "protocol": 2,
+        "driver_info": None,  # or each connection sends CLIENT SETINFO, which our ACL refuses
         "socket_timeout": settings.redis_timeout,
         "socket_connect_timeout": settings.redis_timeout,
         "max_connections": settings.redis_max_connections,

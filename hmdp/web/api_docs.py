@@ -92,6 +92,8 @@ def _operation(rule: Rule, section: str) -> dict[str, Any]:
         {"in": "path", "name": name, "schema": {"type": "integer" if is_id else "string"}}
         for is_id, name in _PARAMETER.findall(rule.rule)
     ]
+    if "GET" in (rule.methods or ()):  # on any other, a ready id would invite a mistake
+        parameters = [parameter | {"example": 1} for parameter in parameters]
     body, query = getattr(view, "body_schema", None), getattr(view, "query_schema", None)
     if query and not body:  # offered both, a reader would give two phones
         parameters.append({"in": "query", "schema": type(query)(partial=True)})

@@ -136,7 +136,10 @@ def _refuse_for_http(error: HTTPException) -> BaseResponse:
         refusal = errors.InvalidRequest("wrong_method" if status == 405 else None)
     refusal.status = status
     response = _refuse(refusal)
-    response.headers.update([h for h in error.get_headers() if h[0] != "Content-Type"])
+    own_headers = [header for header in error.get_headers() if header[0] != "Content-Type"]
+    for name, _ in own_headers:
+        response.headers.remove(name)
+    response.headers.extend(own_headers)
     return response
 
 

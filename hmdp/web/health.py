@@ -4,7 +4,8 @@ from flask import Blueprint, Response
 
 from hmdp import services
 from hmdp.db import schema
-from hmdp.errors import Unavailable
+from hmdp.db.failures import as_failures
+from hmdp.errors import InternalError, Unavailable
 from hmdp.web.envelope import ok
 from hmdp.web.hooks import public
 
@@ -24,6 +25,11 @@ def ready() -> Response:
     """200 when Redis answers, and the database answers and is migrated."""
     services.current().store.ping()
     services.current().sessions.look_up_nobody()
-    if schema.needs_upgrade():
+    try:
+        with as_failures():
+            is_behind = schema.needs_upgrade()
+    except InternalError:
+        raise Unavailable("database_refused") from None  # a probe knows only ready or not
+    if is_behind:
         raise Unavailable("needs_upgrade")
     return ok()

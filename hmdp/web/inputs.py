@@ -8,7 +8,7 @@ import orjson
 from flask import request
 from marshmallow import Schema, ValidationError
 
-from hmdp.errors import InvalidPhone, InvalidRequest, TooLarge
+from hmdp.errors import InvalidPhone, InvalidRequest, TooLarge, UnsupportedRegion
 from hmdp.web.hooks import View
 
 LARGEST_BODY = 16 * 1024
@@ -26,7 +26,9 @@ def takes(schema: Schema, *, body: bool = True, query: bool = False) -> Callable
             if query:
                 given |= {k: v for k, v in request.args.items() if given.get(k) in (None, "")}
             fields = _load(schema, given)
-            _refuse_a_second_phone(schema, given, fields)
+            for name in given.keys() & _PHONES:
+                _refuse_a_second_phone(schema, given, fields, name)
+                _refuse_a_lost_plus(schema, given, fields, name)
             return view(**path_values, **fields)
 
         validated.__dict__.update(body_schema=body and schema, query_schema=query and schema)
@@ -63,16 +65,26 @@ def _body() -> Mapping[str, Any]:
     return parsed
 
 
-def _refuse_a_second_phone(schema: Schema, given: dict[str, Any], fields: Any) -> None:
+def _refuse_a_second_phone(schema: Schema, given: dict[str, Any], fields: Any, name: str) -> None:
     """A phone can be in the query and the body, or twice in either. None may win silently."""
-    for name in _PHONES:
-        if name in given:
-            for other in {*request.args.getlist(name), *request.form.getlist(name)}:
-                if (
-                    other not in ("", given[name])
-                    and _load(schema, given | {name: other}) != fields
-                ):
-                    raise InvalidRequest("two_phones", field=name)
+    for other in {*request.args.getlist(name), *request.form.getlist(name)} - {""}:
+        if other != given[name] and _load(schema, given | {name: other}) != fields:
+            raise InvalidRequest("two_phones", field=name)
+
+
+def _refuse_a_lost_plus(schema: Schema, given: dict[str, Any], fields: Any, name: str) -> None:
+    """`phone=+13125550123` arrives with a space for its "+", and so reads as a Chinese number."""
+    typed, raw = str(given[name]), request.query_string + request.get_data()
+    if not typed.startswith(" ") or f"{name}=+".encode() not in raw:
+        return
+    try:
+        if _load(schema, given | {name: f"+{typed}"}) == fields:
+            return
+    except UnsupportedRegion:
+        pass
+    except InvalidPhone:
+        return  # so it was a space
+    raise InvalidPhone("plus_or_space", field=name)
 
 
 def _load(schema: Schema, given: Mapping[str, Any]) -> Any:

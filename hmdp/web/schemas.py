@@ -75,7 +75,7 @@ class Input(Schema):
     def _finish(self, data: dict[str, Any], **_: Any) -> dict[str, Any]:
         app = services.current()
         regions = app.settings.regions
-        region = data.pop("region", regions[0])
+        region = data.pop("region", regions[0]).strip().upper()
         for name in {"phone", "new_phone"} & data.keys():
             try:
                 check_region(region, regions)
