@@ -18,6 +18,7 @@ _FORMS = ("application/x-www-form-urlencoded", "multipart/form-data")
 
 def takes(schema: Schema, *, body: bool = True, query: bool = False) -> Callable[[View], View]:
     """Pass the validated fields to the view as keyword arguments."""
+    phones = {field.data_key or name for name, field in schema.fields.items()} & set(_PHONES)
 
     def decorate(view: View) -> View:
         @wraps(view)
@@ -26,7 +27,7 @@ def takes(schema: Schema, *, body: bool = True, query: bool = False) -> Callable
             if query:
                 given |= {k: v for k, v in request.args.items() if given.get(k) in (None, "")}
             fields = _load(schema, given)
-            for name in given.keys() & _PHONES:
+            for name in phones & given.keys():
                 _refuse_a_second_phone(schema, given, fields, name)
                 _refuse_a_lost_plus(schema, given, fields, name)
             return view(**path_values, **fields)
