@@ -92,6 +92,14 @@ def test_a_bad_value_stops_start_up_by_name(name, value):
     assert "hunter2" not in str(refusal.value)
 
 
+@pytest.mark.parametrize(
+    "url", ["redis+cluster://[::1]:7000,[::1]:7001", "redis+sentinel://127.0.0.1,[::1]/hmdp"]
+)
+def test_a_redis_url_may_list_ipv6_hosts(url):
+    app = create_app({"ENV": "demo", "REDIS_URL": url})
+    assert app.test_client().get("/healthz").status_code == 200
+
+
 def test_a_misspelt_name_is_pointed_out(make, caplog):
     make(SESION_TTL=5)
     assert "Did you mean SESSION_TTL?" in caplog.text

@@ -36,7 +36,8 @@ def topology_for(settings: Settings) -> Topology:
 
 
 def _from_url(settings: Settings) -> Topology:
-    if "@" in urlsplit(settings.redis_url).query.partition("=")[0]:
+    # Not by urlsplit: newer Pythons refuse a list of hosts that has an IPv6 address in it.
+    if "@" in settings.redis_url.partition("?")[2].partition("=")[0]:
         raise ValueError("a ? in the password, whose start would be shown as the address")
     common = {
         "decode_responses": True,
