@@ -18,6 +18,7 @@ from tests.ports import free_port
 
 PROJECT = Path(__file__).resolve().parent.parent
 DEPLOY = PROJECT / "deploy"
+RELEASED = PROJECT / "tests/released"
 HMDP = [sys.executable, "-m", "hmdp"]
 REDIS_SERVER = os.environ.get("TEST_REDIS_SERVER", "redis-server")
 

@@ -42,6 +42,10 @@ def wrong(code):
     return f"{(int(code) + 1) % 1_000_000:06d}"
 
 
+def edit(site, token, **changes):
+    return site.call("PATCH", "/user/me", token, changes)
+
+
 def jar(*tokens):
     return {"Cookie": "; ".join(f"hmdp_session={token}" for token in tokens)}
 

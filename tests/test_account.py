@@ -10,11 +10,7 @@ from sqlalchemy import event
 from hmdp.flows import accounts
 from hmdp.models import db
 from tests.servers import eventually
-from tests.support import OTHER_PHONE, PASSWORD, PHONE, at_once, outcome, wrong
-
-
-def edit(site, token, **changes):
-    return site.call("PATCH", "/user/me", token, changes)
+from tests.support import OTHER_PHONE, PASSWORD, PHONE, at_once, edit, outcome, wrong
 
 
 def test_an_edit_shows_on_every_device_and_revives_none(on_each_store):

@@ -12,13 +12,9 @@ from hmdp import create_app
 from hmdp.models import db
 from hmdp.settings import SettingsError
 from tests.servers import eventually
-from tests.support import OTHER_PHONE, PHONE, outcome, run_hmdp
+from tests.support import OTHER_PHONE, PHONE, edit, outcome, run_hmdp
 
 on_each_server = pytest.mark.parametrize("store", ["standalone", "postgres"])
-
-
-def edit(site, token, **changes):
-    return site.call("PATCH", "/user/me", token, changes)
 
 
 def schema_differences(site):

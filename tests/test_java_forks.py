@@ -6,7 +6,7 @@ import shlex
 import pytest
 
 from tests import servers
-from tests.servers import DEPLOY, PROJECT
+from tests.servers import DEPLOY, RELEASED
 from tests.support import PHONE, UUID, outcome
 
 PREFIX = "hmdp:login:token:"
@@ -14,7 +14,7 @@ PREFIX = "hmdp:login:token:"
 
 @pytest.fixture
 def guarded_redis(tmp_path, stack):
-    acl = PROJECT / "tests/released/users.acl"
+    acl = RELEASED / "users.acl"
     return stack(servers.Redis(tmp_path, config=[DEPLOY / "redis/redis.conf"], acl=acl))
 
 
@@ -56,7 +56,7 @@ def test_their_sessions_are_adopted_and_do_not_survive_a_ban(make, cluster, stor
     assert {site.state(token) for token in (*tokens, in_layout_2)} == {"banned"}
 
 
-@pytest.mark.parametrize("acl", [False, True, PROJECT / "tests/released/users.acl"])
+@pytest.mark.parametrize("acl", [False, True, RELEASED / "users.acl"])
 def test_sessions_under_another_prefix_are_pointed_out(make, tmp_path, stack, acl):
     redis = stack(servers.Redis(tmp_path, acl=acl))
     site = make(REDIS_URL=redis.url, REDIS_TIMEOUT=10)

@@ -7,7 +7,7 @@ import pytest
 
 from tests import servers
 from tests.proxy import ScriptCheckingProxy
-from tests.servers import DEPLOY, PROJECT
+from tests.servers import DEPLOY, PROJECT, RELEASED
 from tests.support import OTHER_PHONE, PASSWORD, PHONE, outcome, wrong
 
 CONFIG = [DEPLOY / "redis/redis.conf"]
@@ -41,7 +41,7 @@ def test_everything_works_on_an_old_redis(stack, make, tmp_path, version):
 
 
 def test_doctor_runs_every_script_and_leaves_other_keys_alone(make, tmp_path, stack):
-    released = PROJECT / "tests/released/users.acl"
+    released = RELEASED / "users.acl"
     redis = stack(servers.Redis(tmp_path, config=CONFIG, acl=released))
     site = make(REDIS_URL=redis.url, REDIS_TIMEOUT=10)
     site.login()

@@ -7,14 +7,13 @@ through its own routes and commands. Never edit them: add files for a new releas
 import json
 import sqlite3
 from contextlib import closing
-from pathlib import Path
 
 import pytest
 
 from tests import servers
+from tests.servers import RELEASED
 from tests.support import ADMIN_PHONE, OTHER_PHONE, PASSWORD, PHONE, outcome
 
-RELEASED = Path(__file__).with_name("released")
 CARD = {"id": 1, "nickName": "小林🍧", "icon": "/a.png"}
 
 

@@ -55,7 +55,6 @@ def connect(app: Flask, settings: Settings) -> None:
 
 
 def _with_defaults(url: URL) -> URL:
-    defaults = {}
     if url.get_backend_name() in MYSQL:
         defaults = {"charset": "utf8mb4", "read_timeout": str(_TIMEOUT)}
     elif url.get_backend_name() == "postgresql" and url.get_driver_name().startswith("psycopg"):

@@ -69,15 +69,14 @@ def _one(query: Executable, value: object) -> Account | None:
 
 
 def register(services: Services, phone: str) -> Account:
+    failure: Exception = Unavailable()
     try:
         _insert(phone)
-    except IntegrityError:
-        # The unique index settles a race between two first logins. Any other cause is a fault.
-        if by_phone(phone) is None:
-            raise
+    except IntegrityError as error:
+        failure = error  # unless the unique index has settled a race between two first logins
     account = by_phone(phone)
     if account is None:
-        raise Unavailable
+        raise failure
     services.profiles.forget(account.id)
     return account
 

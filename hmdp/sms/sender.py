@@ -9,6 +9,8 @@ from typing import Literal, Protocol
 
 from urllib3.exceptions import ConnectTimeoutError, ProxyError
 
+from hmdp.phone import is_mainland
+
 
 @dataclass(frozen=True, repr=False)
 class Message:
@@ -19,7 +21,7 @@ class Message:
 
     @property
     def is_mainland(self) -> bool:
-        return self.phone.startswith("+86")
+        return is_mainland(self.phone)
 
 
 class Verdict(StrEnum):

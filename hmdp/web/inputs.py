@@ -75,8 +75,8 @@ def _refuse_a_second_phone(schema: Schema, given: dict[str, Any], fields: Any, n
 
 def _refuse_a_lost_plus(schema: Schema, given: dict[str, Any], fields: Any, name: str) -> None:
     """`phone=+13125550123` arrives with a space for its "+", and so reads as a Chinese number."""
-    typed, raw = str(given[name]), request.query_string + request.get_data()
-    if not typed.startswith(" ") or f"{name}=+".encode() not in raw:
+    typed, bare_plus = str(given[name]), f"{name}=+".encode()
+    if not typed.startswith(" ") or bare_plus not in request.query_string + request.get_data():
         return
     try:
         if _load(schema, given | {name: f"+{typed}"}) == fields:

@@ -61,9 +61,9 @@ def login(
 @blueprint.post("/logout")
 def logout() -> Response:
     """End this session."""
-    app = services.current()
-    app.sessions.end(g.user.id, g.user.ref)
-    for twin in live_sessions(app, browser.cookie_tokens(request.environ)):
-        app.sessions.end(twin.id, twin.ref)  # a second cookie would keep the browser logged in
+    app, cookies = services.current(), browser.cookie_tokens(request.environ)
+    # A second live cookie would keep the browser logged in.
+    for user in live_sessions(app, cookies) if len(cookies) > 1 else [g.user]:
+        app.sessions.end(user.id, user.ref)
     browser.clear_cookie(request.environ)
     return ok()
