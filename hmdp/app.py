@@ -10,10 +10,12 @@ from flask import Flask
 from flask.sessions import SessionInterface
 from flask_cors import CORS
 
-from hmdp import cli, settings, startup, web
+from hmdp import cli, settings, web
+from hmdp.common.folders import TEMPLATES
 from hmdp.db import engine, schema
-from hmdp.folders import TEMPLATES
-from hmdp.services import Services
+from hmdp.flows.services import Services
+from hmdp.ops import startup
+from hmdp.settings import sources
 from hmdp.sms import Sender
 from hmdp.web import envelope, hooks
 from hmdp.web.edge import Edge
@@ -24,7 +26,7 @@ def create_app(
 ) -> Flask:
     """`config` wins over the environment, .env and config.py. `sms_sender` replaces providers."""
     startup.set_up_logging()
-    values = settings.gather(config or {})
+    values = sources.gather(config or {})
     checked = settings.parse(values)
     command = startup.flask_command()
     if command is None and not values.get("TESTING"):

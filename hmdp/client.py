@@ -7,7 +7,7 @@ from typing import Any, Literal, Self
 
 import urllib3
 
-from hmdp.credentials import COOKIE_NAME, find_tokens
+from hmdp.protocol.tokens import COOKIE_NAME, find_tokens
 
 __all__ = ["Client", "HmdpError", "NotLoggedIn", "Session", "Unavailable", "User"]
 

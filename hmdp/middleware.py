@@ -11,9 +11,9 @@ from typing import Any, Generic, Literal, TypeVar
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 from hmdp.client import Client, CookieToken, HmdpError, NotLoggedIn, User
-from hmdp.credentials import CHALLENGE, MOST_COOKIES, find_tokens, may_carry_cookie
-from hmdp.i18n import choose_language, translate
-from hmdp.origins import SAFE_METHODS, is_cross_origin, origin_of
+from hmdp.protocol.origins import SAFE_METHODS, is_cross_origin, origin_of
+from hmdp.protocol.tokens import CHALLENGE, MOST_COOKIES, find_tokens, may_carry_cookie
+from hmdp.translations import choose_language, translate
 
 __all__ = ["ASGIMiddleware", "Identity", "WSGIMiddleware"]
 

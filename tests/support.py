@@ -12,7 +12,7 @@ import requests
 from sqlalchemy import text
 
 from hmdp import create_app
-from hmdp.models import db
+from hmdp.db.models import db
 from tests.servers import HMDP, environment, eventually
 
 PHONE, OTHER_PHONE, ADMIN_PHONE = "13800138000", "13900139000", "13700137000"

@@ -7,8 +7,8 @@ import pytest
 from argon2 import PasswordHasher
 from sqlalchemy import event
 
+from hmdp.db.models import db
 from hmdp.flows import accounts
-from hmdp.models import db
 from tests.servers import eventually
 from tests.support import OTHER_PHONE, PASSWORD, PHONE, at_once, edit, outcome, wrong
 

@@ -9,7 +9,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
 
 from hmdp import create_app
-from hmdp.models import db
+from hmdp.db.models import db
 from hmdp.settings import SettingsError
 from tests.servers import eventually
 from tests.support import OTHER_PHONE, PHONE, edit, outcome, run_hmdp

@@ -5,9 +5,9 @@ from string import Formatter
 import pytest
 
 from hmdp import create_app
-from hmdp.i18n import TEXTS
 from hmdp.settings import PARSERS, SettingsError
 from hmdp.store import keys
+from hmdp.translations import TEXTS
 from tests.servers import PROJECT
 from tests.support import outcome, run_hmdp
 

@@ -5,7 +5,7 @@ from flask import Flask
 from flask.cli import ScriptInfo, run_command
 
 import hmdp
-from hmdp.cli import keys, serve, service_keys, sessions, setup, users
+from hmdp.cli import key_audit, serve, service_keys, sessions, setup, users
 
 COMMANDS = (
     serve.serve,
@@ -15,7 +15,7 @@ COMMANDS = (
     users.users,
     sessions.sessions,
     service_keys.services,
-    keys.keys,
+    key_audit.keys,
 )
 
 

@@ -15,11 +15,11 @@ from granian.constants import Interfaces
 
 import hmdp
 from hmdp.cli.support import with_services
+from hmdp.common.metrics import SHARED_DIRECTORY
 from hmdp.db import schema
 from hmdp.db.failures import as_failures
 from hmdp.errors import Failure
-from hmdp.metrics import SHARED_DIRECTORY
-from hmdp.services import Services
+from hmdp.flows.services import Services
 
 
 @click.command()

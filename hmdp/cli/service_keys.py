@@ -3,9 +3,9 @@
 import click
 
 from hmdp.cli.support import local_time, print_table, with_services
+from hmdp.common.visitor import COMMAND_LINE
 from hmdp.flows import service_keys
-from hmdp.flows.visitor import COMMAND_LINE
-from hmdp.services import Services
+from hmdp.flows.services import Services
 
 
 @click.group()

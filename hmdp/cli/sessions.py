@@ -6,10 +6,10 @@ from collections import Counter
 import click
 
 from hmdp.cli.support import account_of, local_time, need_real_redis, print_table, with_services
-from hmdp.devices import UNKNOWN_DEVICE
+from hmdp.common.visitor import COMMAND_LINE
 from hmdp.flows import adoption, moderation
-from hmdp.flows.visitor import COMMAND_LINE
-from hmdp.services import Services
+from hmdp.flows.services import Services
+from hmdp.protocol.device_labels import UNKNOWN_DEVICE
 
 
 @click.group()

@@ -5,13 +5,13 @@ import click
 from hmdp.cli.support import with_services
 from hmdp.db import schema
 from hmdp.flows.delivery import code_message
-from hmdp.flows.doctor import examine
-from hmdp.i18n import DEFAULT_LANGUAGE
+from hmdp.flows.services import Services
+from hmdp.ops.doctor import examine
 from hmdp.phone import normalise
-from hmdp.services import Services
 from hmdp.sms import Verdict
 from hmdp.sms.providers import without_secrets
 from hmdp.store.codes import random_code
+from hmdp.translations import DEFAULT_LANGUAGE
 
 _COLOURS = {"ok": "green", "note": "yellow", "problem": "red"}
 _USUAL_CURES = {

@@ -8,15 +8,14 @@ from typing import Any
 import click
 from flask.cli import with_appcontext
 
-from hmdp import services
+from hmdp.common.redact import printable
 from hmdp.db.failures import as_failures
 from hmdp.errors import Failure, NotFound, Refusal, UnsupportedRegion
-from hmdp.flows import accounts
+from hmdp.flows import accounts, services
 from hmdp.flows.accounts import Account
-from hmdp.i18n import translate
+from hmdp.flows.services import Services
 from hmdp.phone import normalise
-from hmdp.redact import printable
-from hmdp.services import Services
+from hmdp.translations import translate
 
 
 def with_services(command: Callable[..., None]) -> Callable[..., None]:

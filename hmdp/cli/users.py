@@ -3,10 +3,10 @@
 import click
 
 from hmdp.cli.support import account_of, local_time, need_real_redis, print_table, with_services
+from hmdp.common.visitor import COMMAND_LINE
 from hmdp.flows import audit, moderation
-from hmdp.flows.visitor import COMMAND_LINE
+from hmdp.flows.services import Services
 from hmdp.phone import mask
-from hmdp.services import Services
 
 phone_argument = click.argument("phone")
 

@@ -9,9 +9,9 @@ from typing import Any
 from flask import Flask
 from sqlalchemy import URL, Engine, ExceptionContext, event, exc, make_url
 
-from hmdp.breaker import Breaker
+from hmdp.common.breaker import Breaker
+from hmdp.db.models import db
 from hmdp.errors import Unavailable
-from hmdp.models import db
 from hmdp.settings import Settings, SettingsError
 
 MYSQL = ("mysql", "mariadb")

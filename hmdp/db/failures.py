@@ -8,8 +8,8 @@ from contextlib import contextmanager
 
 from sqlalchemy import exc
 
+from hmdp.common.redact import redact
 from hmdp.errors import Failure, InternalError, Unavailable
-from hmdp.redact import redact
 
 log = logging.getLogger(__name__)
 DATABASE_ERRORS = (exc.DBAPIError, exc.TimeoutError)

@@ -10,13 +10,13 @@ from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
 from sqlalchemy import exc, inspect, text
 
+from hmdp.common.folders import MIGRATIONS
 from hmdp.db.engine import MYSQL
 from hmdp.db.failures import DATABASE_ERRORS, as_failures, describe
+from hmdp.db.models import db
 from hmdp.errors import Failure
-from hmdp.folders import MIGRATIONS
-from hmdp.i18n import translate
-from hmdp.models import db
 from hmdp.settings import Settings, SettingsError
+from hmdp.translations import translate
 
 # A table of our own, so that an application around us can have its own migrations.
 VERSION_TABLE = "hmdp_alembic_version"

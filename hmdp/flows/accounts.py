@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 from sqlalchemy import ColumnElement, Executable, bindparam, delete, func, insert, select, update
 from sqlalchemy.exc import IntegrityError
 
+from hmdp.db.models import Standing, User, db
 from hmdp.errors import NotFound, Unavailable
-from hmdp.models import Standing, User, db
-from hmdp.services import Services
+from hmdp.flows.services import Services
 
 _NICKNAME_LETTERS = string.ascii_lowercase + string.digits
 

@@ -4,9 +4,9 @@ import time
 from collections.abc import Iterator
 
 from hmdp.db.failures import as_failures
+from hmdp.db.models import Standing
 from hmdp.flows import accounts, devices
-from hmdp.models import Standing
-from hmdp.services import Services
+from hmdp.flows.services import Services
 from hmdp.settings import DAY
 from hmdp.store import keys
 from hmdp.store.other_prefixes import other_prefixes

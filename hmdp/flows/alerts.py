@@ -4,14 +4,14 @@ from contextlib import suppress
 
 from sqlalchemy import select
 
+from hmdp.common.visitor import Visitor
+from hmdp.db.models import AuditEntry, db
 from hmdp.errors import RateLimited, Unavailable
 from hmdp.flows.accounts import Account
-from hmdp.flows.visitor import Visitor
-from hmdp.i18n import translate
-from hmdp.models import AuditEntry, db
+from hmdp.flows.services import Services
 from hmdp.phone import to_e164
-from hmdp.services import Services
 from hmdp.sms import Message, Verdict
+from hmdp.translations import translate
 
 
 def is_new_network(services: Services, user_id: int, visitor: Visitor) -> bool:

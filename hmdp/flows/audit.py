@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 from sqlalchemy import delete, insert, select
 
-from hmdp.flows.visitor import Visitor
-from hmdp.models import AuditEntry, db
-from hmdp.services import Services
+from hmdp.common.visitor import Visitor
+from hmdp.db.models import AuditEntry, db
+from hmdp.flows.services import Services
 
 PAGE_SIZE = 20
 _PURGE_BATCH = 500

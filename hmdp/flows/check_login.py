@@ -2,7 +2,7 @@
 
 from hmdp.errors import NotLoggedIn
 from hmdp.flows import adoption
-from hmdp.services import Services
+from hmdp.flows.services import Services
 from hmdp.store.sessions import SessionUser
 
 

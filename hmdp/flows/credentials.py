@@ -10,16 +10,16 @@ from typing import Any
 from sqlalchemy import delete, update
 from sqlalchemy.exc import IntegrityError
 
-from hmdp import passwords
+from hmdp.common import passwords
+from hmdp.common.visitor import Visitor
 from hmdp.db.failures import describe
+from hmdp.db.models import Standing, User, UserInfo, db
 from hmdp.errors import AccountInUse, InvalidRequest, PhoneTaken
 from hmdp.flows import accounts, audit, proof
 from hmdp.flows.accounts import Account
 from hmdp.flows.devices import sweep_mark
-from hmdp.flows.visitor import Visitor
-from hmdp.models import Standing, User, UserInfo, db
+from hmdp.flows.services import Services
 from hmdp.phone import mask
-from hmdp.services import Services
 from hmdp.store.sessions import SessionUser, public_id
 
 log = logging.getLogger(__name__)

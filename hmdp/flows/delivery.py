@@ -4,11 +4,11 @@ import logging
 import time
 
 from hmdp.errors import InvalidPhone, RateLimited, SmsFailed
-from hmdp.i18n import translate
+from hmdp.flows.services import Services
 from hmdp.phone import is_mainland, mask, to_e164
-from hmdp.services import Services
 from hmdp.settings import Settings
 from hmdp.sms import Message, Verdict
+from hmdp.translations import translate
 
 log = logging.getLogger(__name__)
 ANSWER_WITHIN = 1.5  # the tutorial's front end gives up after 2 s

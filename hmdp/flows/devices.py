@@ -4,10 +4,10 @@ import time
 from math import inf
 from typing import Any
 
+from hmdp.common.visitor import Visitor
 from hmdp.errors import NotFound
 from hmdp.flows import accounts, audit
-from hmdp.flows.visitor import Visitor
-from hmdp.services import Services
+from hmdp.flows.services import Services
 from hmdp.store.sessions import SessionUser
 
 

@@ -3,11 +3,11 @@
 from contextlib import suppress
 from typing import NamedTuple
 
+from hmdp.common.visitor import Visitor
 from hmdp.errors import Banned, Refusal, Unavailable, WrongCode, WrongPassword
 from hmdp.flows import accounts, alerts, audit, devices, profile, proof
 from hmdp.flows.accounts import Account
-from hmdp.flows.visitor import Visitor
-from hmdp.services import Services
+from hmdp.flows.services import Services
 from hmdp.settings import Settings
 from hmdp.store.sessions import ADDRESS, CLIENT, DEVICE, KIND, SessionUser
 

@@ -6,15 +6,15 @@ from typing import Any
 from sqlalchemy import func, or_, select
 from sqlalchemy.exc import DBAPIError
 
+from hmdp.common.visitor import Visitor
 from hmdp.db.failures import is_unfit_text
+from hmdp.db.models import Standing, User, db
 from hmdp.errors import InvalidPhone
 from hmdp.flows import accounts, audit
 from hmdp.flows.accounts import Account
 from hmdp.flows.devices import sweep_mark
-from hmdp.flows.visitor import Visitor
-from hmdp.models import Standing, User, db
+from hmdp.flows.services import Services
 from hmdp.phone import clean_digits, normalise
-from hmdp.services import Services
 
 PAGE_SIZE = 20
 

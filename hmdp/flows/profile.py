@@ -7,11 +7,11 @@ from sqlalchemy import select, update
 from sqlalchemy.exc import DBAPIError
 
 from hmdp.db.failures import is_unfit_text
+from hmdp.db.models import Standing, User, UserInfo, db
 from hmdp.errors import InvalidRequest, NotFound
 from hmdp.flows import accounts
 from hmdp.flows.accounts import Account
-from hmdp.models import Standing, User, UserInfo, db
-from hmdp.services import Services
+from hmdp.flows.services import Services
 from hmdp.store import keys
 from hmdp.store.profile_cache import Profile
 from hmdp.store.sessions import SessionUser

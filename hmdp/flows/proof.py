@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from hmdp import passwords
+from hmdp.common import passwords
+from hmdp.common.visitor import Visitor
 from hmdp.errors import Banned, Unavailable, WrongCode, WrongPassword
 from hmdp.flows import accounts
 from hmdp.flows.accounts import Account
-from hmdp.flows.visitor import Visitor
-from hmdp.services import Services
+from hmdp.flows.services import Services
 
 
 @contextmanager

@@ -2,10 +2,10 @@
 
 import time
 
+from hmdp.common.visitor import Visitor
 from hmdp.errors import Unavailable
 from hmdp.flows import delivery
-from hmdp.flows.visitor import Visitor
-from hmdp.services import Services
+from hmdp.flows.services import Services
 
 
 def send_code(services: Services, phone: str, visitor: Visitor) -> None:

@@ -9,11 +9,11 @@ from collections.abc import Sequence
 from sqlalchemy import select
 from sqlalchemy.exc import IntegrityError
 
+from hmdp.common.visitor import Visitor
+from hmdp.db.models import ServiceKey, db
 from hmdp.errors import InvalidRequest, NotFound
 from hmdp.flows import audit
-from hmdp.flows.visitor import Visitor
-from hmdp.models import ServiceKey, db
-from hmdp.services import Services
+from hmdp.flows.services import Services
 
 SCOPES = ("admin", "metrics")
 KEY_FORM = re.compile("hmdp_[0-9a-f]{48}")

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from hmdp.credentials import MOST_COOKIES
 from hmdp.errors import NotLoggedIn
 from hmdp.flows.check_login import check_login
-from hmdp.services import Services
+from hmdp.flows.services import Services
+from hmdp.protocol.tokens import MOST_COOKIES
 from hmdp.store.sessions import SessionUser
 
 

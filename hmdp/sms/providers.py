@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from importlib import import_module
 from itertools import product
 
-from hmdp.metrics import Metrics
+from hmdp.common.metrics import Metrics
+from hmdp.common.redact import printable
 from hmdp.phone import mask
-from hmdp.redact import printable
 from hmdp.settings import Settings, SettingsError
 from hmdp.sms.sender import Message, Sender, SendError, Verdict
 from hmdp.sms.templates import Templates

@@ -5,8 +5,8 @@ from typing import Literal, NamedTuple
 
 from hmdp.settings import Settings
 from hmdp.store import keys
-from hmdp.store.connection import Script, Store
 from hmdp.store.limits import Limit, now_ms
+from hmdp.store.transport.connection import Script, Store
 
 _ISSUE = Script("issue_code")
 _JUDGE = Script("windows", "judge_code")

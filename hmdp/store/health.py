@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from redis.exceptions import ResponseError
 
 from hmdp.store import keys
-from hmdp.store.connection import Store
+from hmdp.store.transport.connection import Store
 
 Answer = TypeVar("Answer")
 _PROBE = keys.PROBE()

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from hmdp.store import keys
-from hmdp.store.connection import pipelined, scan
 from hmdp.store.health import if_allowed
+from hmdp.store.transport.connection import pipelined, scan
 
 _LENGTH_COMMANDS = {
     "hash": "HLEN",

@@ -8,9 +8,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 
-from hmdp.credentials import TOKEN_FORM
-from hmdp.setting_types import Window
+from hmdp.protocol.tokens import TOKEN_FORM
 from hmdp.settings import DAY, HOUR, Settings
+from hmdp.settings.types import Window
 
 NAMESPACE = "login:"
 REGISTRY: list["Key"] = []

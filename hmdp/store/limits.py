@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
+from hmdp.common.metrics import Metrics
 from hmdp.errors import RateLimited, Unavailable
-from hmdp.metrics import Metrics
-from hmdp.setting_types import Window
 from hmdp.settings import Settings
+from hmdp.settings.types import Window
 from hmdp.store import keys
-from hmdp.store.connection import Script, Store
+from hmdp.store.transport.connection import Script, Store
 
 log = logging.getLogger(__name__)
 _CHARGE = Script("windows", "charge_limit")

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
-from hmdp.credentials import TOKEN_FORM
+from hmdp.protocol.tokens import TOKEN_FORM
 from hmdp.store import keys
-from hmdp.store.connection import Store, pipelined, scan
+from hmdp.store.transport.connection import Store, pipelined, scan
 
 _ENDS_IN_HEX = "*" + "[0-9a-f]" * 12
 # A prefix with a long number in it is one user's, and that number may be their phone.

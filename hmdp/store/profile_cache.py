@@ -17,8 +17,8 @@ from cachetools import TTLCache
 from hmdp.errors import Unavailable
 from hmdp.settings import Settings
 from hmdp.store import keys
-from hmdp.store.connection import Script, Store
 from hmdp.store.sessions import jittered
+from hmdp.store.transport.connection import Script, Store
 
 Profile = dict[str, Any] | None
 _FILL = Script("fill_cache")

@@ -6,18 +6,18 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
+from hmdp.common.metrics import Metrics
 from hmdp.errors import Unavailable
-from hmdp.metrics import Metrics
-from hmdp.setting_types import Window
 from hmdp.settings import Settings
+from hmdp.settings.types import Window
 from hmdp.store import keys
 from hmdp.store.codes import Codes
-from hmdp.store.connection import Script, Store
 from hmdp.store.limits import Limit, Limits
 from hmdp.store.profile_cache import ProfileCache
-from hmdp.store.redis_url import topology_for
 from hmdp.store.sessions import Sessions, SessionUser
 from hmdp.store.stats import Stats
+from hmdp.store.transport.connection import Script, Store
+from hmdp.store.transport.redis_url import topology_for
 
 _PHONE, _USER_ID = "0", 0
 

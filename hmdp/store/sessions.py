@@ -17,8 +17,8 @@ from itertools import chain
 
 from hmdp.settings import Settings
 from hmdp.store import keys
-from hmdp.store.connection import Script, Store, scan
 from hmdp.store.limits import now_ms
+from hmdp.store.transport.connection import Script, Store, scan
 
 _CREATE = Script("set_fields", "create_session")
 _INDEX = Script("index_session")

@@ -8,7 +8,7 @@ from typing import Literal
 from hmdp.errors import Unavailable
 from hmdp.settings import Settings
 from hmdp.store import keys
-from hmdp.store.connection import Script, Store
+from hmdp.store.transport.connection import Script, Store
 
 _MARK_ONLINE = Script("mark_online")
 _COUNT = Script("count_today")

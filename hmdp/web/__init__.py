@@ -8,10 +8,10 @@ from hmdp.web import (
     admin_api,
     admin_pages,
     api_docs,
-    health,
     login,
     monitoring,
     pages,
+    probes,
     profile,
 )
 from hmdp.web.assets import send_asset
@@ -29,7 +29,7 @@ def register_routes(app: Flask) -> None:
         profile,
         account,
         admin_api,
-        health,
+        probes,
         monitoring,
         api_docs,
         pages,

@@ -2,8 +2,7 @@
 
 from flask import Blueprint, Response, g, request
 
-from hmdp import services
-from hmdp.flows import audit, credentials, devices
+from hmdp.flows import audit, credentials, devices, services
 from hmdp.web import browser, schemas, shapes
 from hmdp.web.envelope import ok
 from hmdp.web.inputs import gives, takes

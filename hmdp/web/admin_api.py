@@ -2,8 +2,8 @@
 
 from flask import Blueprint, Response
 
-from hmdp import services
-from hmdp.flows import accounts, audit, key_audit, moderation, service_keys
+from hmdp.flows import accounts, audit, moderation, service_keys, services
+from hmdp.ops import key_audit
 from hmdp.web import schemas, shapes
 from hmdp.web.access import for_admins
 from hmdp.web.envelope import ok

@@ -2,10 +2,10 @@
 
 from flask import Blueprint, render_template, request
 
-from hmdp import services
-from hmdp.flows import accounts, audit, key_audit, moderation, service_keys
-from hmdp.i18n import duration
+from hmdp.flows import accounts, audit, moderation, service_keys, services
+from hmdp.ops import key_audit
 from hmdp.store import keys
+from hmdp.translations import duration
 from hmdp.web import schemas, shapes
 from hmdp.web.access import for_admins
 from hmdp.web.envelope import language_of

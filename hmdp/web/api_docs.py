@@ -11,7 +11,7 @@ from flask import Blueprint, Response, current_app, jsonify, render_template, re
 from marshmallow import Schema
 from werkzeug.routing import Rule
 
-from hmdp import services
+from hmdp.flows import services
 from hmdp.web import verify
 from hmdp.web.api_examples import example_for
 from hmdp.web.assets import send_asset

@@ -4,8 +4,8 @@ from wsgiref.types import WSGIEnvironment
 
 from werkzeug.http import dump_cookie
 
-from hmdp.credentials import COOKIE_NAME, find_tokens
-from hmdp.origins import is_cross_origin, origin_of
+from hmdp.protocol.origins import is_cross_origin, origin_of
+from hmdp.protocol.tokens import COOKIE_NAME, find_tokens
 from hmdp.settings import Settings
 from hmdp.store.sessions import SessionUser
 

@@ -9,9 +9,9 @@ from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 from werkzeug.middleware.proxy_fix import ProxyFix
 
-from hmdp.credentials import may_carry_cookie
 from hmdp.errors import Unavailable
-from hmdp.services import Services
+from hmdp.flows.services import Services
+from hmdp.protocol.tokens import may_carry_cookie
 from hmdp.web import browser, verify
 from hmdp.web.envelope import wsgi_refusal
 

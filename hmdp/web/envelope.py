@@ -11,11 +11,12 @@ from flask import Flask, Response, redirect, render_template, request, url_for
 from werkzeug.exceptions import HTTPException
 from werkzeug.wrappers import Response as BaseResponse
 
-from hmdp import errors, services
-from hmdp.credentials import CHALLENGE
+from hmdp import errors
 from hmdp.db.failures import DATABASE_ERRORS, failure_for
 from hmdp.errors import NotLoggedIn, Refusal
-from hmdp.i18n import choose_language, duration, translate
+from hmdp.flows import services
+from hmdp.protocol.tokens import CHALLENGE
+from hmdp.translations import choose_language, duration, translate
 
 _JSON = "application/json"
 _JSON_PATHS = ("/user/", "/admin/api/", "/metrics", "/readyz")

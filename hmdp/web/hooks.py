@@ -5,11 +5,11 @@ from typing import Any, TypeVar
 
 from flask import current_app, g, request
 
-from hmdp import services
 from hmdp.errors import Failure, Forbidden, NotLoggedIn
+from hmdp.flows import services
 from hmdp.flows.check_login import check_login
 from hmdp.flows.several_cookies import token_that_counts
-from hmdp.origins import SAFE_METHODS
+from hmdp.protocol.origins import SAFE_METHODS
 from hmdp.web import browser
 
 View = TypeVar("View", bound=Callable[..., Any])

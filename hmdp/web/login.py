@@ -2,9 +2,8 @@
 
 from flask import Blueprint, Response, g, request
 
-from hmdp import services
 from hmdp.errors import Refusal
-from hmdp.flows import accounts
+from hmdp.flows import accounts, services
 from hmdp.flows.login import Options, log_in_with_code, log_in_with_password
 from hmdp.flows.send_code import send_code
 from hmdp.flows.several_cookies import live_sessions

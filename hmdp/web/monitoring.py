@@ -9,9 +9,9 @@ from prometheus_client import CONTENT_TYPE_LATEST, Metric, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 from prometheus_client.registry import Collector
 
-from hmdp import services
 from hmdp.errors import Unavailable
-from hmdp.services import Services
+from hmdp.flows import services
+from hmdp.flows.services import Services
 from hmdp.store import health
 from hmdp.web.access import for_admins
 

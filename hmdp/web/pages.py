@@ -8,11 +8,10 @@ import phonenumbers
 from flask import Blueprint, g, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from hmdp import services
 from hmdp.errors import NotLoggedIn
-from hmdp.flows import accounts, audit, profile
-from hmdp.i18n import translate
+from hmdp.flows import accounts, audit, profile, services
 from hmdp.phone import mask
+from hmdp.translations import translate
 from hmdp.web import browser, shapes
 from hmdp.web.envelope import language_of, message_of
 from hmdp.web.hooks import public, why_no_user

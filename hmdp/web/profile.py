@@ -4,8 +4,7 @@ from typing import Any
 
 from flask import Blueprint, Response, g
 
-from hmdp import services
-from hmdp.flows import profile
+from hmdp.flows import profile, services
 from hmdp.web import schemas, shapes
 from hmdp.web.envelope import ok
 from hmdp.web.inputs import gives, takes

@@ -8,8 +8,8 @@ from typing import Any, ClassVar
 from marshmallow import EXCLUDE, Schema, ValidationError, fields, post_load, pre_load
 from marshmallow.validate import Length, OneOf, Range, Regexp
 
-from hmdp import services
 from hmdp.errors import InvalidPhone, InvalidRequest, UnsupportedRegion
+from hmdp.flows import services
 from hmdp.flows.service_keys import SCOPES
 from hmdp.phone import check_region, clean_digits, normalise
 

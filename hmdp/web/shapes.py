@@ -6,8 +6,8 @@ from typing import Any
 from flask import g
 from marshmallow import Schema, fields, post_dump
 
-from hmdp.devices import UNKNOWN_DEVICE
 from hmdp.phone import mask
+from hmdp.protocol.device_labels import UNKNOWN_DEVICE
 
 
 def iso_time(seconds: int) -> str:

@@ -8,9 +8,9 @@ import orjson
 from hmdp.errors import Forbidden, NotLoggedIn, Refusal
 from hmdp.flows.check_login import check_login
 from hmdp.flows.profile import card
+from hmdp.flows.services import Services
 from hmdp.flows.several_cookies import token_that_counts
-from hmdp.origins import SAFE_METHODS
-from hmdp.services import Services
+from hmdp.protocol.origins import SAFE_METHODS
 from hmdp.web import browser
 from hmdp.web.envelope import json_headers, wsgi_refusal
 

@@ -2,10 +2,10 @@
 
 from flask import g, request
 
-from hmdp import services
-from hmdp.devices import device_label
-from hmdp.flows.visitor import Visitor
-from hmdp.network import canonical_address, network_of
+from hmdp.common.visitor import Visitor
+from hmdp.flows import services
+from hmdp.protocol.addresses import canonical_address, network_of
+from hmdp.protocol.device_labels import device_label
 from hmdp.web.envelope import language_of
 
 _FORWARDING_HEADERS = ("X-Forwarded-For", "Forwarded", "X-Real-IP")

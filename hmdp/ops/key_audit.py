@@ -10,8 +10,8 @@ import orjson
 
 from hmdp.errors import Failure, RateLimited, Unavailable
 from hmdp.flows import adoption
-from hmdp.flows.key_report import Tally, shown_name
-from hmdp.services import Services
+from hmdp.flows.services import Services
+from hmdp.ops.key_report import Tally, shown_name
 from hmdp.store import keys
 from hmdp.store.key_walk import KeyFacts, Walk
 

@@ -7,7 +7,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
 
-from hmdp.redact import printable
+from hmdp.common.redact import printable
 from hmdp.store import keys
 from hmdp.store.key_walk import KeyFacts
 

@@ -1,8 +1,5 @@
-"""Every setting with its type and default, and where values come from. See docs/settings.md."""
+"""Every setting with its type and default. See docs/settings.md."""
 
-import difflib
-import logging
-import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,12 +7,10 @@ from typing import Any, get_type_hints
 
 import click
 
-from hmdp import setting_types as types
-from hmdp.origins import origin_of
-from hmdp.setting_files import UnreadableFileError, read_config, read_dotenv
-from hmdp.setting_types import Window
+from hmdp.protocol.origins import origin_of
+from hmdp.settings import types
+from hmdp.settings.types import Window
 
-log = logging.getLogger(__name__)
 PREFIX = "HMDP_"
 HOUR, DAY = 3600, 86400
 
@@ -134,28 +129,6 @@ PARSERS = {
     for name, hint in get_type_hints(Settings, include_extras=True).items()
     if name != "given"
 }
-
-
-def gather(overrides: Mapping[str, Any]) -> dict[str, Any]:
-    """Later wins: config.py, .env, the environment, the mapping given to `create_app`."""
-    try:
-        in_file, variables = read_config(), {**read_dotenv(), **os.environ}
-    except UnreadableFileError as error:
-        raise SettingsError(str(error)) from None
-    in_environment = {
-        name.removeprefix(PREFIX): value
-        for name, value in variables.items()
-        if name.startswith(PREFIX)
-    }
-    for name in {*in_file, *in_environment, *overrides} - PARSERS.keys():
-        # Not an error: Flask's own settings live beside ours.
-        for meant in difflib.get_close_matches(name, PARSERS, n=1, cutoff=0.85):
-            log.warning("%s is not a setting. Did you mean %s?", name, meant)
-    # Flask's are not taken from the environment, where "False" would count as true.
-    ours = {name: value for name, value in in_environment.items() if name in PARSERS}
-    return {
-        name: value for name, value in {**in_file, **ours, **overrides}.items() if name.isupper()
-    }
 
 
 def parse(values: Mapping[str, Any]) -> Settings:

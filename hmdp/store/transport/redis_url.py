@@ -10,9 +10,9 @@ from redis.connection import parse_url
 from redis.retry import Retry
 
 from hmdp.settings import Settings, SettingsError
-from hmdp.store.cluster import Cluster
-from hmdp.store.sentinel import Sentinel
-from hmdp.store.topology import Address, Node, Standalone, Topology, node_at, pooled_node
+from hmdp.store.transport.cluster import Cluster
+from hmdp.store.transport.sentinel import Sentinel
+from hmdp.store.transport.topology import Address, Node, Standalone, Topology, node_at, pooled_node
 
 _URL_FORMS = (
     "redis://host:port/db, rediss://…, unix:///path, redis+sentinel://host:port,host:port/service "

@@ -7,11 +7,11 @@ from typing import Any
 import click
 
 from hmdp.cli.support import need_real_redis, print_table, with_services
-from hmdp.flows import key_audit
-from hmdp.flows.key_report import TTL_BANDS
-from hmdp.i18n import translate
-from hmdp.services import Services
+from hmdp.flows.services import Services
+from hmdp.ops import key_audit
+from hmdp.ops.key_report import TTL_BANDS
 from hmdp.store.health import if_allowed
+from hmdp.translations import translate
 
 
 @click.group()

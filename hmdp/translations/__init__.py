@@ -1,4 +1,4 @@
-"""Texts in Chinese and English, looked up by stable names in translations/."""
+"""Texts in Chinese and English, looked up by stable names in the files beside this one."""
 
 import tomllib
 from importlib.resources import files
@@ -9,9 +9,7 @@ from werkzeug.http import parse_accept_header
 
 DEFAULT_LANGUAGE = "zh"
 TEXTS = {
-    language: tomllib.loads(
-        (files("hmdp") / "translations" / f"{language}.toml").read_text("utf-8")
-    )
+    language: tomllib.loads((files(__name__) / f"{language}.toml").read_text("utf-8"))
     for language in ("zh", "en")
 }
 

@@ -2,10 +2,10 @@
 
 from flask import Blueprint, Response
 
-from hmdp import services
 from hmdp.db import schema
 from hmdp.db.failures import as_failures
 from hmdp.errors import InternalError, Unavailable
+from hmdp.flows import services
 from hmdp.web.envelope import ok
 from hmdp.web.hooks import public
 

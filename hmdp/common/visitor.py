@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from hmdp.i18n import DEFAULT_LANGUAGE
+from hmdp.translations import DEFAULT_LANGUAGE
 
 
 @dataclass(frozen=True)

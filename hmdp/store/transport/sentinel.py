@@ -8,7 +8,7 @@ from typing import Any
 
 import redis
 
-from hmdp.store.topology import Address, Lookup, Node, Topology, node_at
+from hmdp.store.transport.topology import Address, Lookup, Node, Topology, node_at
 
 
 class Sentinel(Topology):

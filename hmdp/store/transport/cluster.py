@@ -12,7 +12,7 @@ import redis
 from redis.crc import REDIS_CLUSTER_HASH_SLOTS, key_slot
 from redis.exceptions import AskError, MovedError, TryAgainError
 
-from hmdp.store.topology import Address, Lookup, Node, Topology, node_at
+from hmdp.store.transport.topology import Address, Lookup, Node, Topology, node_at
 
 
 class Cluster(Topology):

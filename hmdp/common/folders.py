@@ -4,7 +4,7 @@ from pathlib import Path
 
 
 def _find(name: str) -> Path:
-    package = Path(__file__).resolve().parent
+    package = Path(__file__).resolve().parents[1]
     return package / name if (package / name).is_dir() else package.parent / name
 
 

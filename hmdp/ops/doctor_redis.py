@@ -5,12 +5,12 @@ from typing import Any
 
 from hmdp.errors import Unavailable
 from hmdp.flows import adoption
-from hmdp.flows.diagnosis import Check, check
-from hmdp.services import Services
+from hmdp.flows.services import Services
+from hmdp.ops.diagnosis import Check, check
 from hmdp.settings import Settings
 from hmdp.store import health, keys
-from hmdp.store.connection import describe
 from hmdp.store.rehearsal import rehearse
+from hmdp.store.transport.connection import describe
 
 OLDEST_REDIS = (3, 2)
 SLOW_MS = 10

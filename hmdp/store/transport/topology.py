@@ -10,7 +10,7 @@ from typing import Any
 
 import redis
 
-from hmdp.breaker import Breaker
+from hmdp.common.breaker import Breaker
 
 Address = tuple[str, int]
 

@@ -13,11 +13,11 @@ import redis
 from redis.client import NEVER_DECODE
 from redis.exceptions import NoPermissionError, NoScriptError
 
+from hmdp.common.metrics import Metrics
+from hmdp.common.redact import redact
 from hmdp.errors import Unavailable
-from hmdp.metrics import Metrics
-from hmdp.redact import redact
-from hmdp.store.cluster import Cluster
-from hmdp.store.topology import Node, Topology
+from hmdp.store.transport.cluster import Cluster
+from hmdp.store.transport.topology import Node, Topology
 
 log = logging.getLogger(__name__)
 Command = tuple[Any, ...]

@@ -9,11 +9,11 @@ import click
 from flask.cli import ScriptInfo
 from flask.logging import default_handler, has_level_handler
 
+from hmdp.common.redact import drop_query
 from hmdp.db import schema
 from hmdp.db.failures import as_failures
 from hmdp.errors import Failure
-from hmdp.redact import drop_query
-from hmdp.services import Services
+from hmdp.flows.services import Services
 from hmdp.settings import SettingsError
 
 log = logging.getLogger("hmdp")

@@ -4,19 +4,19 @@ import logging
 
 from flask import Flask, current_app
 
-from hmdp.metrics import Metrics
-from hmdp.passwords import Passwords
+from hmdp.common.metrics import Metrics
+from hmdp.common.passwords import Passwords
 from hmdp.settings import Settings
 from hmdp.sms import Sender
 from hmdp.sms.outbox import Outbox
 from hmdp.sms.providers import Providers
 from hmdp.store.codes import Codes
-from hmdp.store.connection import Store
 from hmdp.store.limits import Limits
 from hmdp.store.profile_cache import ProfileCache
-from hmdp.store.redis_url import topology_for
 from hmdp.store.sessions import Sessions
 from hmdp.store.stats import Stats
+from hmdp.store.transport.connection import Store
+from hmdp.store.transport.redis_url import topology_for
 
 log = logging.getLogger(__name__)
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from hmdp.db import schema
 from hmdp.db.failures import DATABASE_ERRORS, describe
 from hmdp.errors import Unavailable
-from hmdp.flows.diagnosis import Check, check
-from hmdp.flows.doctor_redis import examine_redis
-from hmdp.services import Services
+from hmdp.flows.services import Services
+from hmdp.ops.diagnosis import Check, check
+from hmdp.ops.doctor_redis import examine_redis
 from hmdp.settings import Settings
 
 

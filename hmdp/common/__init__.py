@@ -1,0 +1,1 @@
+"""Small parts that several layers use. None of them knows a layer."""

@@ -1,0 +1,1 @@
+"""For whoever runs the site: starting up, `doctor`, and the key audit."""

@@ -1,0 +1,1 @@
+"""Reaching Redis: connections, and one server, Sentinel or Cluster."""
