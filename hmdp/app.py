@@ -10,9 +10,9 @@ from flask import Flask
 from flask.sessions import SessionInterface
 from flask_cors import CORS
 
-from hmdp import cli, settings, web
+from hmdp import addons, cli, settings, web
 from hmdp.common.folders import TEMPLATES
-from hmdp.db import engine, schema
+from hmdp.db import schema
 from hmdp.flows.services import Services
 from hmdp.ops import startup
 from hmdp.settings import sources
@@ -42,11 +42,10 @@ def create_app(
     app.url_map.merge_slashes = False  # its redirect names a Host that a proxy may have rewritten
 
     services = app.extensions["hmdp"] = Services(app, checked, sms_sender)
-    engine.connect(app, checked)
-    with app.app_context():
-        schema.prepare(checked)
-        if command in (None, "run"):
-            startup.announce(services)
+    addons.register(services)
+    schema.prepare(services.db, checked)
+    if command in (None, "run"):
+        startup.announce(services)
 
     app.before_request(hooks.load_user)  # every path: find the user, renew the TTL
     app.before_request(hooks.require_login)  # then refuse whatever is not marked public

@@ -1,6 +1,21 @@
 """Every way a request is refused. `code` is the stable `errorCode` that clients see."""
 
+from enum import StrEnum
 from typing import Any
+
+
+class EndReason(StrEnum):
+    """Why a session ended, as its device is told. The values are stored, and are `errorCode`s."""
+
+    UNTOLD = ""  # a logout, a deletion, or plain expiry
+    KICKED = "kicked"
+    REPLACED = "replaced"
+    PASSWORD_CHANGED = "password_changed"
+    BANNED = "banned"
+
+    @classmethod
+    def _missing_(cls, value: object) -> "EndReason":
+        return cls.UNTOLD  # nothing was stored, or a newer release stored it
 
 
 class Refusal(Exception):
@@ -83,9 +98,9 @@ class NotLoggedIn(Refusal):
 
     status = 401
 
-    def __init__(self, reason: str | None = None, *, message: str | None = None) -> None:
+    def __init__(self, reason: EndReason = EndReason.UNTOLD, *, message: str | None = None) -> None:
         self.reason = reason
-        self.code = reason or "not_logged_in"
+        self.code = reason.value or "not_logged_in"
         super().__init__(message)
 
 
@@ -107,3 +122,7 @@ class Unavailable(Failure):
 
 class InternalError(Failure):
     code, status = "internal_error", 500
+
+
+class Conflict(InternalError):
+    """A unique index or a foreign key said no. A flow that expects this catches it."""

@@ -12,7 +12,6 @@ import requests
 from sqlalchemy import text
 
 from hmdp import create_app
-from hmdp.db.models import db
 from tests.servers import HMDP, environment, eventually
 
 PHONE, OTHER_PHONE, ADMIN_PHONE = "13800138000", "13900139000", "13700137000"
@@ -140,7 +139,7 @@ class Site:
         return "Bearer " + self.command("services", "add", name, *options).stdout.splitlines()[-1]
 
     def sql(self, statement, **values):
-        with self.app.app_context(), db.engine.begin() as connection:
+        with self.services.db.engine.begin() as connection:
             result = connection.execute(text(statement), values)
             return [tuple(row) for row in result] if result.returns_rows else None
 
@@ -158,8 +157,7 @@ class Site:
         eventually(lambda: services.outbox._room._value == services.settings.sms_queue_size)
 
     def close(self):
-        with self.app.app_context():
-            db.engine.dispose()
+        self.services.db.engine.dispose()
 
 
 def console_code(server, phone=PHONE):

@@ -7,8 +7,6 @@ import pytest
 from argon2 import PasswordHasher
 from sqlalchemy import event
 
-from hmdp.db.models import db
-from hmdp.flows import accounts
 from tests.servers import eventually
 from tests.support import OTHER_PHONE, PASSWORD, PHONE, at_once, edit, outcome, wrong
 
@@ -64,8 +62,7 @@ def test_simultaneous_edits_leave_sessions_agreeing_with_the_database(on_each_da
 def test_100_misses_make_one_query(make):
     site = make("standalone")
     token, queries = site.login(), []
-    with site.app.app_context():
-        event.listen(db.engine, "before_cursor_execute", lambda *_: queries.append(1))
+    event.listen(site.services.db.engine, "before_cursor_execute", lambda *_: queries.append(1))
     for path in ("/user/1", "/user/999"):
         queries.clear()
         assert set(map(outcome, at_once([partial(site.get, path, token)] * 100))) == {"ok"}
@@ -211,7 +208,7 @@ def test_an_edit_that_a_deletion_overtakes_leaves_no_details(on_each_database, m
     site = on_each_database()
     here, there = site.login(), site.login()
     delete = partial(site.call, "DELETE", "/user/me", there, {"code": site.code()})
-    _just_before_marking(monkeypatch, delete)
+    _just_before_the_transaction(site, monkeypatch, delete)
     assert outcome(edit(site, here, city="杭州")) == "not_found"
     assert site.sql("SELECT * FROM tb_user_info") == []
 
@@ -220,18 +217,18 @@ def test_a_double_submit_changes_the_password_once_and_keeps_the_session(site, m
     body = {"password": "x" * 8, "oldPassword": PASSWORD}
     token = site.with_password()
     submit = partial(site.call, "PUT", "/user/password", token, body)
-    _just_before_marking(monkeypatch, submit)
+    _just_before_the_transaction(site, monkeypatch, submit)
     assert outcome(submit()) == "invalid_request"
     assert site.state(token) == "ok"
     assert submit().json["errorMsg"] == "当前密码错误"
 
 
-def _just_before_marking(monkeypatch, other_request):
-    mark = accounts.mark
+def _just_before_the_transaction(site, monkeypatch, other_request):
+    database, transaction = site.services.db, site.services.db.transaction
 
-    def overtaken(*arguments, **values):
-        monkeypatch.setattr(accounts, "mark", mark)
+    def overtaken():
+        monkeypatch.setattr(database, "transaction", transaction)
         assert outcome(*at_once([other_request])) == "ok"
-        return mark(*arguments, **values)
+        return transaction()
 
-    monkeypatch.setattr(accounts, "mark", overtaken)
+    monkeypatch.setattr(database, "transaction", overtaken)

@@ -9,7 +9,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
 
 from hmdp import create_app
-from hmdp.db.models import db
+from hmdp.db.models import Base
 from hmdp.settings import SettingsError
 from tests.servers import eventually
 from tests.support import OTHER_PHONE, PHONE, edit, outcome, run_hmdp
@@ -18,9 +18,9 @@ on_each_server = pytest.mark.parametrize("store", ["standalone", "postgres"])
 
 
 def schema_differences(site):
-    with site.app.app_context(), db.engine.connect() as connection:
+    with site.services.db.engine.connect() as connection:
         options = {"compare_type": True, "version_table": "hmdp_alembic_version"}
-        return compare_metadata(MigrationContext.configure(connection, opts=options), db.metadata)
+        return compare_metadata(MigrationContext.configure(connection, opts=options), Base.metadata)
 
 
 def test_migrations_give_the_tables_that_the_models_use(on_each_database):

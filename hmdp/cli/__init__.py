@@ -14,7 +14,7 @@ COMMANDS = (
     setup.sms,
     users.users,
     sessions.sessions,
-    service_keys.services,
+    service_keys.group,
     key_audit.keys,
 )
 
@@ -25,6 +25,8 @@ def register_commands(app: Flask) -> None:
 
 
 def main() -> None:
+    from hmdp.app import create_app  # it imports this module, and the add-ons' commands
+
     group = click.Group("hmdp", [run_command, *COMMANDS], help=hmdp.__doc__)
-    loader = ScriptInfo(create_app=lambda: hmdp.create_app(), load_dotenv_defaults=False)
+    loader = ScriptInfo(create_app=lambda: create_app(), load_dotenv_defaults=False)
     group(prog_name="hmdp", obj=loader, auto_envvar_prefix="FLASK")

@@ -10,7 +10,7 @@ from hmdp.cli.support import need_real_redis, print_table, with_services
 from hmdp.flows.services import Services
 from hmdp.ops import key_audit
 from hmdp.ops.key_report import TTL_BANDS
-from hmdp.store.health import if_allowed
+from hmdp.store.health import count_keys
 from hmdp.translations import translate
 
 
@@ -23,14 +23,13 @@ def keys() -> None:
 @click.option("--json", "as_json", is_flag=True, help="Print the report as JSON.")
 @click.option("--fix", is_flag=True, help="Restore TTLs and index entries on our own keys.")
 @with_services
-def audit(app: Services, as_json: bool, fix: bool) -> None:
+def audit(services: Services, as_json: bool, fix: bool) -> None:
     """Walk Redis with SCAN, and report on every key. Exits 1 while a problem remains."""
-    need_real_redis(app)
-    with app.store.masters() as masters:
-        total = sum(if_allowed(master.dbsize) or 0 for master in masters.values())
+    need_real_redis(services)
+    total = count_keys(services.store)
     hidden = not sys.stderr.isatty()
     with click.progressbar(length=total, label="Keys", file=sys.stderr, hidden=hidden) as bar:
-        report = key_audit.run(app, fix, bar.update)
+        report = key_audit.run(services, fix, bar.update)
     if as_json:
         click.echo(json.dumps(report, indent=2))
     else:

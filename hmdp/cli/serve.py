@@ -27,14 +27,14 @@ from hmdp.flows.services import Services
 @click.option("--port", default=8000, show_default=True, type=click.IntRange(1, 65535))
 @click.option("--workers", default=1, show_default=True, type=click.IntRange(1))
 @with_services
-def serve(app: Services, host: str, port: int, workers: int) -> None:
+def serve(services: Services, host: str, port: int, workers: int) -> None:
     """Serve on granian."""
-    settings = app.settings
+    settings = services.settings
     settings.require_env()
     if workers > 1 and not settings.redis_url:
         raise click.ClickException("The embedded store serves one worker only. Set REDIS_URL.")
     with suppress(Failure), as_failures():
-        if schema.needs_upgrade():
+        if schema.needs_upgrade(services.db):
             raise click.ClickException(schema.NEEDS_UPGRADE)
 
     server = Granian(

@@ -27,18 +27,18 @@ def db() -> None:
 
 @db.command()
 @with_services
-def upgrade(app: Services) -> None:
+def upgrade(services: Services) -> None:
     """Create or migrate our tables. The tutorial's own are never altered."""
-    schema.upgrade()
+    schema.upgrade(services.db)
     click.echo("The database is up to date.")
 
 
 @click.command()
 @with_services
-def doctor(app: Services) -> None:
+def doctor(services: Services) -> None:
     """Check the settings, the database and Redis."""
     healthy = True
-    for result, text in examine(app):
+    for result, text in examine(services):
         click.echo(f"{click.style(result.ljust(7), fg=_COLOURS[result])} {text}")
         healthy &= result != "problem"
     if not healthy:
@@ -53,15 +53,15 @@ def sms() -> None:
 @sms.command()
 @click.argument("phone")
 @with_services
-def test(app: Services, phone: str) -> None:
+def test(services: Services, phone: str) -> None:
     """Send PHONE a real message through each provider. Its code logs nobody in."""
-    phone = normalise(phone, app.settings.regions)
-    message = code_message(app.settings, phone, random_code(), DEFAULT_LANGUAGE)
-    succeeded = bool(app.providers.serving(message.kind, message.is_mainland))
-    for name in app.providers.senders:
-        if setting := app.providers.lacks(name, message.kind, message.is_mainland):
+    phone = normalise(phone, services.settings.regions)
+    message = code_message(services.settings, phone, random_code(), DEFAULT_LANGUAGE)
+    succeeded = bool(services.providers.serving(message.kind, message.is_mainland))
+    for name in services.providers.senders:
+        if setting := services.providers.lacks(name, message.kind, message.is_mainland):
             click.echo(f"{name}: skipped. Set {setting} to a separate template for that country.")
-        elif error := app.providers.offer(name, message):
+        elif error := services.providers.offer(name, message):
             cure = error.cure or _USUAL_CURES.get(error.verdict, "See the provider's error codes.")
             click.echo(f"{name}: {error.verdict} ({without_secrets(error.code, message)}). {cure}")
             succeeded = False

@@ -9,11 +9,11 @@ import click
 from flask.cli import with_appcontext
 
 from hmdp.common.redact import printable
+from hmdp.db import accounts
+from hmdp.db.accounts import Account
 from hmdp.db.failures import as_failures
 from hmdp.errors import Failure, NotFound, Refusal, UnsupportedRegion
-from hmdp.flows import accounts, services
-from hmdp.flows.accounts import Account
-from hmdp.flows.services import Services
+from hmdp.flows.services import Services, current_services
 from hmdp.phone import normalise
 from hmdp.translations import translate
 
@@ -26,7 +26,7 @@ def with_services(command: Callable[..., None]) -> Callable[..., None]:
     def run(**options: Any) -> None:
         try:
             with as_failures():
-                command(services.current(), **options)
+                command(current_services(), **options)
         except Failure:
             raise click.ClickException(
                 "The database or Redis failed, as logged above. For the cure, run: hmdp doctor"
@@ -40,16 +40,16 @@ def with_services(command: Callable[..., None]) -> Callable[..., None]:
     return run
 
 
-def need_real_redis(app: Services) -> None:
-    if not app.settings.redis_url:
+def need_real_redis(services: Services) -> None:
+    if not services.settings.redis_url:
         raise click.ClickException(
             "The embedded store lives inside the running server, where a command cannot reach it. "
             "Use /admin, or set REDIS_URL."
         )
 
 
-def account_of(app: Services, phone: str) -> Account:
-    if account := accounts.by_phone(normalise(phone, app.settings.regions)):
+def account_of(services: Services, phone: str) -> Account:
+    if account := accounts.by_phone(services.db, normalise(phone, services.settings.regions)):
         return account
     raise NotFound("no_such_user")
 

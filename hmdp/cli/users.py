@@ -4,7 +4,7 @@ import click
 
 from hmdp.cli.support import account_of, local_time, need_real_redis, print_table, with_services
 from hmdp.common.visitor import COMMAND_LINE
-from hmdp.flows import audit, moderation
+from hmdp.flows import moderation
 from hmdp.flows.services import Services
 from hmdp.phone import mask
 
@@ -20,9 +20,9 @@ def users() -> None:
 @click.argument("text", default="")
 @click.option("--page", default=1, type=click.IntRange(1, 1_000_000))
 @with_services
-def search(app: Services, text: str, page: int) -> None:
+def search(services: Services, text: str, page: int) -> None:
     """List users by phone, id or nickname."""
-    found, total = moderation.search(app, text, page)
+    found, total = moderation.search(services, text, page)
     rows = (
         (u.id, mask(u.phone), "banned" if u.banned else "admin" if u.is_admin else "-", u.nick_name)
         for u in found
@@ -34,9 +34,9 @@ def search(app: Services, text: str, page: int) -> None:
 @users.command()
 @phone_argument
 @with_services
-def history(app: Services, phone: str) -> None:
+def history(services: Services, phone: str) -> None:
     """Show a user's latest entries in the audit trail."""
-    entries = audit.recent(app, account_of(app, phone).id)
+    entries = services.audit.recent(account_of(services, phone).id)
     rows = ((local_time(e.at), e.action, e.actor, e.address or "-", e.detail) for e in entries)
     print_table(("WHEN", "WHAT", "WHO", "FROM", "DETAIL"), rows)
 
@@ -44,35 +44,35 @@ def history(app: Services, phone: str) -> None:
 @users.command()
 @phone_argument
 @with_services
-def promote(app: Services, phone: str) -> None:
+def promote(services: Services, phone: str) -> None:
     """Make a user an admin, from their next login."""
-    moderation.set_admin(app, account_of(app, phone).id, True, COMMAND_LINE)
+    moderation.set_admin(services, account_of(services, phone).id, COMMAND_LINE, is_admin=True)
     click.echo("Promoted. They must log in again to open /admin.")
 
 
 @users.command()
 @phone_argument
 @with_services
-def demote(app: Services, phone: str) -> None:
+def demote(services: Services, phone: str) -> None:
     """Take the admin role away, at once."""
-    moderation.set_admin(app, account_of(app, phone).id, False, COMMAND_LINE)
+    moderation.set_admin(services, account_of(services, phone).id, COMMAND_LINE, is_admin=False)
     click.echo("Demoted.")
 
 
 @users.command()
 @phone_argument
 @with_services
-def ban(app: Services, phone: str) -> None:
+def ban(services: Services, phone: str) -> None:
     """End a user's sessions, and refuse their logins."""
-    need_real_redis(app)
-    ended = moderation.ban(app, account_of(app, phone).id, COMMAND_LINE)
+    need_real_redis(services)
+    ended = moderation.ban(services, account_of(services, phone).id, COMMAND_LINE)
     click.echo(f"Banned. Sessions ended: {ended}")
 
 
 @users.command()
 @phone_argument
 @with_services
-def unban(app: Services, phone: str) -> None:
+def unban(services: Services, phone: str) -> None:
     """Let a user log in again."""
-    moderation.unban(app, account_of(app, phone).id, COMMAND_LINE)
+    moderation.unban(services, account_of(services, phone).id, COMMAND_LINE)
     click.echo("Unbanned.")

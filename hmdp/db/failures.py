@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from sqlalchemy import exc
 
 from hmdp.common.redact import redact
-from hmdp.errors import Failure, InternalError, Unavailable
+from hmdp.errors import Conflict, Failure, InternalError, Unavailable
 
 log = logging.getLogger(__name__)
 DATABASE_ERRORS = (exc.DBAPIError, exc.TimeoutError)
@@ -51,7 +51,10 @@ def describe(error: BaseException) -> str:
     return f"{type(error).__name__}: {redact(first_line)}"
 
 
-def failure_for(error: Exception) -> Failure:
+def _failure_for(error: Exception) -> Failure:
+    if isinstance(error, exc.IntegrityError):  # often expected, as when a phone is taken
+        log.warning("A constraint in the database refused a change: %s", describe(error))
+        return Conflict("database_refused")
     log.error("The database failed: %s", describe(error))
     return InternalError("database_refused") if is_lasting(error) else Unavailable()
 
@@ -61,4 +64,4 @@ def as_failures() -> Iterator[None]:
     try:
         yield
     except DATABASE_ERRORS as error:
-        raise failure_for(error) from error
+        raise _failure_for(error) from error

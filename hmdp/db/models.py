@@ -2,7 +2,6 @@
 
 from datetime import date, datetime
 
-from flask_sqlalchemy import SQLAlchemy
 from sqlalchemy import (
     TIMESTAMP,
     BigInteger,
@@ -39,9 +38,6 @@ class Flag(TypeDecorator[int]):
 
 class Base(DeclarativeBase):
     pass
-
-
-db = SQLAlchemy(model_class=Base, session_options={"expire_on_commit": False})
 
 
 class Timestamped:

@@ -11,9 +11,8 @@ from alembic.script import ScriptDirectory
 from sqlalchemy import exc, inspect, text
 
 from hmdp.common.folders import MIGRATIONS
-from hmdp.db.engine import MYSQL
+from hmdp.db.engine import MYSQL, Database
 from hmdp.db.failures import DATABASE_ERRORS, as_failures, describe
-from hmdp.db.models import db
 from hmdp.errors import Failure
 from hmdp.settings import Settings, SettingsError
 from hmdp.translations import translate
@@ -36,7 +35,7 @@ def alembic_config() -> Config:
     return config
 
 
-def upgrade() -> None:
+def upgrade(db: Database) -> None:
     with db.engine.connect() as connection:
         # One process migrates at a time.
         if connection.dialect.name == "sqlite":
@@ -52,7 +51,7 @@ def upgrade() -> None:
         connection.commit()
 
 
-def needs_upgrade() -> bool:
+def needs_upgrade(db: Database) -> bool:
     """False also on a newer release's schema, as during a rolling upgrade."""
     with db.engine.connect() as connection:
         context = MigrationContext.configure(connection, opts={"version_table": VERSION_TABLE})
@@ -66,20 +65,20 @@ def _older_revisions() -> frozenset[str]:
     return frozenset(older)
 
 
-def prepare(settings: Settings) -> None:
+def prepare(db: Database, settings: Settings) -> None:
     if db.engine.name == "sqlite":
         try:
             if settings.is_demo:
-                upgrade()
+                upgrade(db)
         except DATABASE_ERRORS as error:
             raise SettingsError(f"Cannot use the SQLite DATABASE_URL: {describe(error)}") from None
     elif settings.regions != ("CN",):
         # We must start while the database is down. `doctor` runs this again.
         with suppress(Failure), as_failures():
-            _check_phone_column()
+            _check_phone_column(db)
 
 
-def _check_phone_column() -> None:
+def _check_phone_column(db: Database) -> None:
     tables = inspect(db.engine)
     columns = tables.get_columns("tb_user") if tables.has_table("tb_user") else []
     if any(c["name"] == "phone" and (getattr(c["type"], "length", 0) or 16) < 16 for c in columns):
@@ -91,7 +90,7 @@ def _check_phone_column() -> None:
         )
 
 
-def narrow_character_sets() -> list[tuple[str, str, str]]:
+def narrow_character_sets(db: Database) -> list[tuple[str, str, str]]:
     """Whatever cannot hold every character of a profile: its name, its character set, the cure."""
     found = []
     with db.engine.connect() as connection:

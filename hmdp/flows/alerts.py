@@ -2,12 +2,9 @@
 
 from contextlib import suppress
 
-from sqlalchemy import select
-
 from hmdp.common.visitor import Visitor
-from hmdp.db.models import AuditEntry, db
+from hmdp.db.accounts import Account
 from hmdp.errors import RateLimited, Unavailable
-from hmdp.flows.accounts import Account
 from hmdp.flows.services import Services
 from hmdp.phone import to_e164
 from hmdp.sms import Message, Verdict
@@ -18,11 +15,7 @@ def is_new_network(services: Services, user_id: int, visitor: Visitor) -> bool:
     """Ask before the login is recorded. A first login has nothing to differ from."""
     if not services.settings.new_ip_alert or visitor.network is None:
         return False
-    logins = select(AuditEntry.id).where(
-        AuditEntry.user_id == user_id, AuditEntry.action == "login"
-    )
-    from_here = logins.where(AuditEntry.network == visitor.network)
-    return bool(db.session.scalar(select(logins.exists() & ~from_here.exists())))
+    return services.audit.has_logins_only_from_elsewhere(user_id, visitor.network)
 
 
 def send_alert(services: Services, account: Account, visitor: Visitor) -> None:

@@ -1,19 +1,20 @@
 """Step 3 of the tutorial: from a token to its user."""
 
-from hmdp.errors import NotLoggedIn
-from hmdp.flows import adoption
+from hmdp.errors import EndReason, NotLoggedIn
 from hmdp.flows.services import Services
-from hmdp.store.sessions import SessionUser
+from hmdp.store.session_types import SessionUser
 
 
 def check_login(services: Services, token: str) -> SessionUser:
-    """One Redis call reads the session and renews it. Raises NotLoggedIn or Unavailable."""
+    # 1. Read the hash in login:token:<token>, and renew its TTL, so that an active user stays
+    #    logged in. One Redis call does both: store/lua/touch_session.lua.
     found = services.sessions.touch(token)
-    if isinstance(found, SessionUser) and found.kind == "java":
-        adoption.adopt_on_first_use(services, found.id, found.ref)
-        found = services.sessions.touch(token)
-    if not isinstance(found, SessionUser):
+
+    # 2. If there is no hash, the session has expired or was ended.
+    if isinstance(found, EndReason):
         raise NotLoggedIn(found)
-    if found.newly_active:  # twice a minute at most
-        services.stats.mark_online(found.id)
+
+    services.stats.note_activity(found)  # for the count of online users
+
+    # 3. Return the user. The first hook puts it in g.user, which is the tutorial's UserHolder.
     return found

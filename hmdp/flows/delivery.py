@@ -4,8 +4,9 @@ import logging
 import time
 
 from hmdp.errors import InvalidPhone, RateLimited, SmsFailed
+from hmdp.flows.send_rules import Send
 from hmdp.flows.services import Services
-from hmdp.phone import is_mainland, mask, to_e164
+from hmdp.phone import mask, to_e164
 from hmdp.settings import Settings
 from hmdp.sms import Message, Verdict
 from hmdp.translations import translate
@@ -21,16 +22,11 @@ def code_message(settings: Settings, phone: str, code: str, language: str) -> Me
     return Message(to_e164(phone), "code", text, code)
 
 
-def check_reachable(services: Services, phone: str) -> None:
-    if not services.providers.serving("code", mainland=is_mainland(phone)):
-        raise SmsFailed("sms_no_provider")
-
-
-def deliver_code(
-    services: Services, phone: str, message: Message, receipt: int, asked_at: float
-) -> None:
+def deliver_code(services: Services, send: Send, code: str) -> None:
     """Raises if a failure is known in time. A slower delivery goes on in the background."""
     limits, settings = services.limits, services.settings
+    phone, language, asked_at, receipt = send
+    message = code_message(settings, phone, code, language)
 
     def settle(verdict: Verdict | None) -> Verdict | None:
         # The phone and the address stay charged whatever happens, which bounds retries.

@@ -1,77 +1,47 @@
 """Step 2 of the tutorial: check the code, register a new phone, store a session."""
 
-from contextlib import suppress
-from typing import NamedTuple
+import secrets
 
-from hmdp.common.visitor import Visitor
-from hmdp.errors import Banned, Refusal, Unavailable, WrongCode, WrongPassword
-from hmdp.flows import accounts, alerts, audit, devices, profile, proof
-from hmdp.flows.accounts import Account
+from hmdp.db import accounts
+from hmdp.db.accounts import Account
+from hmdp.flows.login_rules import Login, allow_login, complete_login
+from hmdp.flows.proof import check_password, using_code
+from hmdp.flows.registration import register
 from hmdp.flows.services import Services
-from hmdp.settings import Settings
-from hmdp.store.sessions import ADDRESS, CLIENT, DEVICE, KIND, SessionUser
 
 
-class Options(NamedTuple):
-    client: str
-    remember: bool
-    instead_of: list[SessionUser]  # the sessions whose cookies this login replaces
+def log_in_with_code(services: Services, phone: str, code: str, login: Login) -> str:
+    # 1. Compare the code with the one in login:code:<phone>. A wrong one stops here.
+    with using_code(services, phone, code, login.visitor):
+        # 2. Look the phone up in tb_user.
+        account = accounts.by_phone(services.db, phone)
+
+        # 3. If it is new, register it.
+        if account is None:
+            account = register(services, phone)
+
+        return open_session(services, account, login)
 
 
-def log_in_with_code(
-    services: Services, phone: str, code: str, visitor: Visitor, options: Options
-) -> str:
-    with proof.using_code(services, phone, code, visitor):
-        account = accounts.by_phone(phone) or accounts.register(services, phone)
-        return _open_session(services, account, visitor, options, WrongCode)
+def open_session(services: Services, account: Account, login: Login) -> str:
+    """Every way of logging in ends here."""
+    details = allow_login(services, account, login)  # refuses a banned user, and picks the TTL
 
+    # 4. Make a random token.
+    token = secrets.token_hex(16)
 
-def log_in_with_password(
-    services: Services, phone: str, password: str, visitor: Visitor, options: Options
-) -> str:
-    account = proof.check_password(services, phone, accounts.by_phone(phone), password, visitor)
-    return _open_session(services, account, visitor, options, WrongPassword)
+    # 5. Save the user as a hash in login:token:<token>. The phone and the password stay out.
+    user = {"id": str(account.id), "nickName": account.nick_name, "icon": account.icon}
+    session = services.sessions.create(token, user, details)
 
+    complete_login(services, account, login, session)  # the audit trail and the cap on devices
 
-def _open_session(
-    services: Services, account: Account, visitor: Visitor, options: Options, stale: type[Refusal]
-) -> str:
-    """The order of these steps stands in for a lock. See docs/sessions.md."""
-    if account.banned:
-        raise Banned
-    kind, idle = _kind_and_idle_timeout(services.settings, account, options)
-    fields = {"nickName": account.nick_name, "icon": account.icon}
-    ours = {KIND: kind, CLIENT: options.client, DEVICE: visitor.device, ADDRESS: visitor.address}
-    token, ref = services.sessions.create(account.id, fields | ours, idle)
-    try:
-        # A change from now on finds the session in the index. An earlier one shows here.
-        latest = accounts.by_id(account.id)
-        if latest is None or latest.generation != account.generation:
-            raise Banned if latest and latest.banned else stale
-        if (latest.nick_name, latest.icon) != (account.nick_name, account.icon):
-            profile.show_on_devices(services, account.id)
-        is_new_network = alerts.is_new_network(services, account.id, visitor)
-        audit.record(services, "login", account.id, visitor, visitor.device)
-        for earlier in options.instead_of:
-            services.sessions.end(earlier.id, earlier.ref)
-        devices.replace_oldest(services, account.id)
-    except Exception:
-        with suppress(Unavailable):
-            services.sessions.end(account.id, ref)
-        raise
-    services.stats.count("logins")
-    services.stats.mark_online(account.id)
-    if is_new_network:
-        alerts.send_alert(services, account, visitor)
+    # 6. Return the token. The client sends it with every request from now on.
     return token
 
 
-def _kind_and_idle_timeout(
-    settings: Settings, account: Account, options: Options
-) -> tuple[str, int]:
-    if account.is_admin:
-        return account.admin_kind, settings.admin_ttl
-    kind = "remember" if options.remember else "plain"
-    if options.client == "app":
-        return kind, settings.app_ttl
-    return kind, settings.remember_ttl if options.remember else settings.session_ttl
+def log_in_with_password(services: Services, phone: str, password: str, login: Login) -> str:
+    """The tutorial's form has a password field too. A password registers nobody."""
+    account = accounts.by_phone(services.db, phone)
+    account = check_password(services, phone, account, password, login.visitor)
+    return open_session(services, account, login)

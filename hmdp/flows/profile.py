@@ -1,22 +1,16 @@
 """Reading and editing profiles."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
-from sqlalchemy import select, update
-from sqlalchemy.exc import DBAPIError
-
-from hmdp.db.failures import is_unfit_text
-from hmdp.db.models import Standing, User, UserInfo, db
-from hmdp.errors import InvalidRequest, NotFound
-from hmdp.flows import accounts
-from hmdp.flows.accounts import Account
+from hmdp.db import accounts, profiles, standing
+from hmdp.db.accounts import Account
+from hmdp.errors import NotFound
 from hmdp.flows.services import Services
 from hmdp.store import keys
 from hmdp.store.profile_cache import Profile
-from hmdp.store.sessions import SessionUser
-
-_ON_THE_CARD = {"nick_name", "icon"}
+from hmdp.store.session_types import SessionUser
 
 
 def card(user: Account | SessionUser) -> dict[str, Any]:
@@ -24,20 +18,20 @@ def card(user: Account | SessionUser) -> dict[str, Any]:
 
 
 def cached_card(services: Services, user_id: int) -> Profile:
-    return services.profiles.get(keys.CACHED_USER, user_id, _load_card)
+    return services.profiles.get(keys.CACHED_USER, user_id, partial(_load_card, services))
 
 
 def cached_info(services: Services, user_id: int) -> Profile:
-    return services.profiles.get(keys.CACHED_INFO, user_id, load_info)
+    return services.profiles.get(keys.CACHED_INFO, user_id, partial(load_info, services))
 
 
-def _load_card(user_id: int) -> Profile:
-    account = accounts.by_id(user_id)
+def _load_card(services: Services, user_id: int) -> Profile:
+    account = accounts.by_id(services.db, user_id)
     return card(account) if account else None
 
 
-def load_info(user_id: int) -> Profile:
-    row = db.session.get(UserInfo, user_id)
+def load_info(services: Services, user_id: int) -> Profile:
+    row = profiles.details_of(services.db, user_id)
     if row is None:
         return None
     info = {
@@ -55,40 +49,20 @@ def load_info(user_id: int) -> Profile:
 
 
 def edit(services: Services, user_id: int, changes: Mapping[str, Any]) -> Account:
-    accounts.existing(user_id)
-    # This locks the standing's row, so edits and a deletion take turns.
-    if not accounts.mark(user_id, Standing.deleted.is_(False), profile_edited=True):
-        raise NotFound("no_such_user")
-    if changes.keys() - _ON_THE_CARD:
-        db.session.merge(UserInfo(user_id=user_id))
-        db.session.flush()
-    for name, value in changes.items():
-        if not _store_whole(user_id, name, value):
-            db.session.rollback()
-            raise InvalidRequest("unfit_text", field="nickName" if name == "nick_name" else name)
-    db.session.commit()
+    accounts.existing(services.db, user_id)
+    with services.db.transaction() as tx:
+        # This locks the standing's row, so edits and a deletion take turns.
+        if not standing.note_profile_edit(tx, user_id):
+            raise NotFound("no_such_user")
+        profiles.change(tx, user_id, changes)
     services.profiles.forget(user_id)
     return show_on_devices(services, user_id)
-
-
-def _store_whole(user_id: int, name: str, value: Any) -> bool:
-    """False if the column cannot hold the value, as with an emoji in utf8mb3."""
-    table, key = (User, User.id) if name in _ON_THE_CARD else (UserInfo, UserInfo.user_id)
-    try:
-        db.session.execute(update(table).where(key == user_id).values({name: value}))
-    except DBAPIError as error:
-        if is_unfit_text(error):
-            return False
-        raise
-    # Outside its strict mode, MySQL stores "?" or cuts the text short, and reports no error.
-    stored = select(getattr(table, name)).where(key == user_id)
-    return not isinstance(value, str) or db.session.scalar(stored) == value
 
 
 def show_on_devices(services: Services, user_id: int) -> Account:
     """Copy the profile into every live session, again if another edit came in between."""
     shown = None
-    while shown != card(account := accounts.existing(user_id)):
+    while shown != card(account := accounts.existing(services.db, user_id)):
         services.sessions.show_profile(user_id, account.nick_name, account.icon)
         shown = card(account)
     return account

@@ -2,18 +2,34 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 
 from hmdp.common import passwords
 from hmdp.common.visitor import Visitor
+from hmdp.db import accounts
+from hmdp.db.accounts import Account
 from hmdp.errors import Banned, Unavailable, WrongCode, WrongPassword
-from hmdp.flows import accounts
-from hmdp.flows.accounts import Account
 from hmdp.flows.services import Services
+
+
+@dataclass(frozen=True, repr=False)
+class Code:
+    """A code that was sent to the account's phone."""
+
+    digits: str
+
+
+@dataclass(frozen=True, repr=False)
+class Password:
+    text: str
+
+
+Proof = Code | Password
 
 
 @contextmanager
 def using_code(
-    services: Services, phone: str, code: str, visitor: Visitor, field: str = "code"
+    services: Services, phone: str, code: str, visitor: Visitor, *, field: str = "code"
 ) -> Iterator[None]:
     """Use a code up. If the work that it was for fails, it is put back for another try."""
     limits = services.limits
@@ -52,21 +68,21 @@ def check_password(
         limits.refund(guesses, receipt)
         stronger = passwords.is_outdated(account.password) and services.passwords.hash(password)
     if stronger:
-        accounts.upgrade_hash(account, stronger)
+        with services.db.transaction() as tx:
+            accounts.upgrade_hash(tx, account, stronger)
     return account
 
 
 @contextmanager
-def proving(
-    services: Services, account: Account, code: str | None, password: str | None, visitor: Visitor
-) -> Iterator[None]:
-    """Prove an account with a code sent to its phone, or else with its password."""
-    if code:
-        with using_code(services, account.phone, code, visitor):
+def proving(services: Services, account: Account, proof: Proof, visitor: Visitor) -> Iterator[None]:
+    """Prove the account, for the change that is made inside the block."""
+    match proof:
+        case Code(digits):
+            with using_code(services, account.phone, digits, visitor):
+                yield
+        case Password(text):
+            try:
+                check_password(services, account.phone, account, text, visitor)
+            except WrongPassword:
+                raise WrongPassword("wrong_own_password") from None
             yield
-    else:
-        try:
-            check_password(services, account.phone, account, password or "", visitor)
-        except WrongPassword:
-            raise WrongPassword("wrong_own_password") from None
-        yield

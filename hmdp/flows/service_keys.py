@@ -1,18 +1,11 @@
-"""Keys for other backends: shown once, stored as a digest."""
+"""Making and revoking the keys of other backends."""
 
-import hashlib
 import re
 import secrets
-import time
-from collections.abc import Sequence
-
-from sqlalchemy import select
-from sqlalchemy.exc import IntegrityError
 
 from hmdp.common.visitor import Visitor
-from hmdp.db.models import ServiceKey, db
-from hmdp.errors import InvalidRequest, NotFound
-from hmdp.flows import audit
+from hmdp.db import service_keys
+from hmdp.errors import Conflict, InvalidRequest, NotFound
 from hmdp.flows.services import Services
 
 SCOPES = ("admin", "metrics")
@@ -20,38 +13,22 @@ KEY_FORM = re.compile("hmdp_[0-9a-f]{48}")
 _NAME = re.compile(r"\w[\w.-]{0,63}")
 
 
-def add(services: Services, name: str, scope: str, admin: Visitor) -> str:
+def make_key(services: Services, admin: Visitor, *, name: str, scope: str) -> str:
     if not _NAME.fullmatch(name):
         raise InvalidRequest("bad_name", field="name")
     key = f"hmdp_{secrets.token_hex(24)}"
-    db.session.add(
-        ServiceKey(name=name, digest=_digest(key), scope=scope, created_at=int(time.time()))
-    )
     try:
-        db.session.flush()
-    except IntegrityError:
-        db.session.rollback()
+        with services.db.transaction() as tx:
+            service_keys.add(tx, key, name=name, scope=scope)
+            services.audit.add(tx, "add_service_key", None, admin, name)
+    except Conflict:
         raise InvalidRequest("service_exists", field="name") from None
-    audit.record(services, "add_service_key", None, admin, name)
     return key
 
 
-def revoke(services: Services, name: str, admin: Visitor) -> None:
-    key = db.session.get(ServiceKey, name) if _NAME.fullmatch(name) else None
-    if key is None:
-        raise NotFound("no_such_service")
-    db.session.delete(key)
-    audit.record(services, "revoke_service_key", None, admin, key.name)
-
-
-def listing() -> Sequence[ServiceKey]:
-    return db.session.scalars(select(ServiceKey).order_by(ServiceKey.name)).all()
-
-
-def find(key: str) -> ServiceKey | None:
-    return db.session.scalar(select(ServiceKey).where(ServiceKey.digest == _digest(key)))
-
-
-def _digest(key: str) -> str:
-    # 192 random bits cannot be guessed, so a slow hash would add nothing.
-    return hashlib.sha256(key.encode()).hexdigest()
+def revoke_key(services: Services, admin: Visitor, *, name: str) -> None:
+    with services.db.transaction() as tx:
+        removed = _NAME.fullmatch(name) and service_keys.remove(tx, name)
+        if not removed:
+            raise NotFound("no_such_service")
+        services.audit.add(tx, "revoke_service_key", None, admin, removed)

@@ -6,7 +6,7 @@ from hmdp.errors import NotLoggedIn
 from hmdp.flows.check_login import check_login
 from hmdp.flows.services import Services
 from hmdp.protocol.tokens import MOST_COOKIES
-from hmdp.store.sessions import SessionUser
+from hmdp.store.session_types import SessionUser
 
 
 def token_that_counts(services: Services, tokens: Sequence[str]) -> str:

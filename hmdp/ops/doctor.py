@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from hmdp.db import schema
+from hmdp.db.engine import Database
 from hmdp.db.failures import DATABASE_ERRORS, describe
 from hmdp.errors import Unavailable
 from hmdp.flows.services import Services
@@ -14,7 +15,7 @@ from hmdp.settings import Settings
 def examine(services: Services) -> Iterator[Check]:
     yield from _settings(services.settings)
     yield from (Check("problem", gap) for gap in services.providers.gaps())
-    yield from _database()
+    yield from _database(services.db)
     yield from examine_redis(services)
 
 
@@ -30,10 +31,10 @@ def _settings(settings: Settings) -> Iterator[Check]:
         yield Check("note", "PUBLIC_URL is not https, so tokens travel in the clear.")
 
 
-def _database() -> Iterator[Check]:
+def _database(db: Database) -> Iterator[Check]:
     try:
-        yield check(not schema.needs_upgrade(), "The database is migrated.", schema.NEEDS_UPGRADE)
-        for what, charset, cure in schema.narrow_character_sets():
+        yield check(not schema.needs_upgrade(db), "The database is migrated.", schema.NEEDS_UPGRADE)
+        for what, charset, cure in schema.narrow_character_sets(db):
             consequence = "so profiles cannot hold emoji and some rare characters"
             yield Check("note", f"{what} has the character set {charset}, {consequence}. {cure}")
     except (*DATABASE_ERRORS, Unavailable) as error:

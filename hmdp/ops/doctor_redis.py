@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from typing import Any
 
 from hmdp.errors import Unavailable
-from hmdp.flows import adoption
 from hmdp.flows.services import Services
 from hmdp.ops.diagnosis import Check, check
 from hmdp.settings import Settings
@@ -14,7 +13,6 @@ from hmdp.store.transport.connection import describe
 
 OLDEST_REDIS = (3, 2)
 SLOW_MS = 10
-_BATCHES_SEARCHED = 100  # of about 1,000 keys. `sessions adopt` searches them all
 
 
 def examine_redis(services: Services) -> Iterator[Check]:
@@ -22,16 +20,12 @@ def examine_redis(services: Services) -> Iterator[Check]:
         yield Check("note", "The store is embedded. Set REDIS_URL to keep and share sessions.")
         return
     try:
-        with services.store.masters() as masters:
-            for name, master in masters.items():
-                yield from (
-                    Check(result, f"{name}: {text}") for result, text in _server(master, url)
-                )
+        for name, found in health.examine_masters(services.store):
+            yield from (Check(result, f"{name}: {text}") for result, text in _server(found, url))
         yield (acl := _acl(services))
         if acl.result == "ok":
             yield _scripts(services.settings)
-            hints = adoption.prefix_hints(services, _BATCHES_SEARCHED)
-            yield from (Check("note", hint) for hint in hints)
+            yield from (Check("note", note) for notes in services.doctor_notes for note in notes())
     except Unavailable as failure:
         cause = describe(failure.__cause__ or failure)
         yield Check("problem", f"Redis cannot be used ({cause}). Check REDIS_URL and the server.")
@@ -69,15 +63,13 @@ def _scripts(settings: Settings) -> Check:
     )
 
 
-def _server(master: Any, url: str) -> Iterator[Check]:
-    latency = health.latency_ms(master)
+def _server(found: health.Examination, url: str) -> Iterator[Check]:
+    latency, info = found.latency_ms, found.info
     yield check(
         latency < SLOW_MS,
         f"latency is {latency:.2f} ms.",
         f"latency is {latency:.0f} ms, paid by every request. Move Redis closer, or read SLOWLOG.",
     )
-    # INFO rather than CONFIG, which managed servers forbid far more often.
-    info = health.if_allowed(master.info) or {}
     yield from (Check("problem", text) for text in _unfit_to_serve(info, url))
     if version := str(info.get("valkey_version") or info.get("redis_version", "")):
         is_supported = tuple(map(int, version.split(".")[:2])) >= OLDEST_REDIS
@@ -103,10 +95,9 @@ def _server(master: Any, url: str) -> Iterator[Check]:
         )
     else:
         yield _unchecked("the eviction policy")
-    config = health.if_allowed(lambda: master.config_get("appendfsync"))
-    if not config:
+    if found.appendfsync is None:
         yield _unchecked("appendfsync, as CONFIG is forbidden")
-    elif config["appendfsync"] == "no":
+    elif found.appendfsync == "no":
         yield Check("problem", "the AOF is never synced. Set: appendfsync everysec")
 
 

@@ -6,10 +6,8 @@ from contextlib import suppress
 from threading import Thread
 from typing import Any
 
-import orjson
-
 from hmdp.errors import Failure, RateLimited, Unavailable
-from hmdp.flows import adoption
+from hmdp.flows.reindex import restore_index_entry
 from hmdp.flows.services import Services
 from hmdp.ops.key_report import Tally, shown_name
 from hmdp.store import keys
@@ -34,14 +32,12 @@ def run(
             tally.unknowns |= walk.unknowns
     report = tally.finish()
     with suppress(Unavailable):  # a full Redis is when the report is needed most
-        ttl = keys.AUDIT_REPORT.ttl(services.settings)
-        services.store.call("SET", keys.AUDIT_REPORT(), orjson.dumps(report), "EX", ttl)
+        services.key_audits.save(report)
     return report
 
 
 def start_in_background(services: Services) -> None:
-    running = keys.AUDIT_RUNNING
-    if not services.store.call("SET", running(), 1, "NX", "EX", running.ttl(services.settings)):
+    if not services.key_audits.mark_running():
         raise RateLimited("audit_running", retry_after=10)
 
     def audit() -> None:
@@ -49,20 +45,9 @@ def start_in_background(services: Services) -> None:
             try:
                 run(services)
             finally:
-                services.store.call("DEL", running())
+                services.key_audits.mark_finished()
 
     Thread(target=audit, name="key-audit", daemon=True).start()
-
-
-def is_running(services: Services) -> bool:
-    return bool(services.store.call("EXISTS", keys.AUDIT_RUNNING()))
-
-
-def latest(services: Services) -> dict[str, Any] | None:
-    report: dict[str, Any] | None = orjson.loads(
-        services.store.call("GET", keys.AUDIT_REPORT()) or "null"
-    )
-    return report
 
 
 def _restore_ttl(services: Services, key: KeyFacts, declared: keys.Key) -> None:
@@ -85,5 +70,5 @@ def _check_index(services: Services, batch: list[KeyFacts], tally: Tally, fix: b
             tally.flag("unindexed", shown_name(found[session.ref]))
             if fix:
                 with suppress(Failure):  # it stays in the report as not fixed
-                    adoption.restore_index_entry(services, session)
+                    restore_index_entry(services, session)
                     tally.fixed("unindexed")

@@ -55,5 +55,5 @@ def announce(services: Services) -> None:
             "process. Set REDIS_URL to use a real Redis."
         )
     with suppress(Failure), as_failures():
-        if schema.needs_upgrade():
+        if schema.needs_upgrade(services.db):
             log.error(schema.NEEDS_UPGRADE)

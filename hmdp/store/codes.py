@@ -29,10 +29,10 @@ class Codes:
         self._store = store
         self._settings = settings
 
-    def issue(self, phone: str) -> str:
-        """Return the code that is pending, or else a new one, with a full TTL."""
+    def save(self, phone: str, code: str) -> str:
+        """Keep the code that is pending, or else store this one. Returns it, with a full TTL."""
         ttl = keys.CODE.ttl(self._settings)
-        return str(self._store.run(_ISSUE, _keys(phone), random_code(), ttl))
+        return str(self._store.run(_ISSUE, _keys(phone), code, ttl))
 
     def judge(self, phone: str, guess: str, limit: Limit) -> Judgement:
         """Count the guess, compare it, and use a right code up, all in one step."""

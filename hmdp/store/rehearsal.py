@@ -7,14 +7,15 @@ from dataclasses import replace
 from typing import Any
 
 from hmdp.common.metrics import Metrics
-from hmdp.errors import Unavailable
+from hmdp.errors import EndReason, Unavailable
 from hmdp.settings import Settings
 from hmdp.settings.types import Window
 from hmdp.store import keys
-from hmdp.store.codes import Codes
+from hmdp.store.codes import Codes, random_code
 from hmdp.store.limits import Limit, Limits
 from hmdp.store.profile_cache import ProfileCache
-from hmdp.store.sessions import Sessions, SessionUser
+from hmdp.store.session_types import Details, Kind, SessionUser
+from hmdp.store.sessions import Sessions
 from hmdp.store.stats import Stats
 from hmdp.store.transport.connection import Script, Store
 from hmdp.store.transport.redis_url import topology_for
@@ -69,15 +70,16 @@ def _log_in_and_out(store: Store, settings: Settings) -> bool:
     codes, sessions = Codes(store, settings), Sessions(store, settings)
     sends, guesses = (Limit(name, name, (Window(5, 10),)) for name in ("sends", "guesses"))
     Limits(store, settings, Metrics()).charge([sends], also_needs=[guesses])
-    code = codes.issue(_PHONE)
+    code = codes.save(_PHONE, random_code())
     wrong, right = (codes.judge(_PHONE, guess, guesses) for guess in ("wrong", code))
     codes.restore(_PHONE, code, right)
 
-    token, ref = sessions.create(_USER_ID, {"nickName": "before", "icon": ""}, idle=10)
-    sessions.mark_adopted(ref, {})
+    token, card = secrets.token_hex(16), {"id": str(_USER_ID), "nickName": "before", "icon": ""}
+    ref = sessions.create(token, card, Details(Kind(), idle=10))
+    sessions.mark_adopted(ref)
     sessions.show_profile(_USER_ID, "after", "")
     user = sessions.touch(token)
-    sessions.end(_USER_ID, ref, "kicked")
+    sessions.end(_USER_ID, ref, EndReason.KICKED)
 
     stats = Stats(store, settings)
     stats.count("logins")
@@ -85,7 +87,8 @@ def _log_in_and_out(store: Store, settings: Settings) -> bool:
     ProfileCache(store, settings).get(keys.CACHED_USER, _USER_ID, lambda _: None)
     store.restore_ttl(keys.CACHED_USER(_USER_ID), 10)
     return (
-        (wrong.outcome, right.outcome, sessions.touch(token)) == ("wrong", "right", "kicked")
+        (wrong.outcome, right.outcome) == ("wrong", "right")
+        and sessions.touch(token) is EndReason.KICKED
         and isinstance(user, SessionUser)
         and user.nick_name == "after"
     )

@@ -12,12 +12,14 @@ import re
 import secrets
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from itertools import chain
+from typing import Protocol
 
+from hmdp.errors import EndReason
 from hmdp.settings import Settings
 from hmdp.store import keys
 from hmdp.store.limits import now_ms
+from hmdp.store.session_types import Details, Kind, Session, SessionUser
 from hmdp.store.transport.connection import Script, Store, scan
 
 _CREATE = Script("set_fields", "create_session")
@@ -32,44 +34,14 @@ CLIENT, DEVICE, ADDRESS, LOGIN_AT, SEEN_AT, DEADLINE, IDLE, KIND = (
     "c", "d", "ip", "at", "ls", "dl", "t", "k"
 )  # fmt: skip
 _LISTED = ("id", CLIENT, DEVICE, ADDRESS, LOGIN_AT, SEEN_AT, DEADLINE, IDLE)
+_NOT_OURS = "foreign"  # the kind that touch_session.lua gives a hash without our fields
 _USER_ID = re.compile("[0-9]{1,19}")
 
 
-@dataclass(slots=True)
-class SessionUser:
-    """What `g.user` holds. `id`, `nick_name` and `icon` are public; the rest is ours."""
+class Adopter(Protocol):
+    """Takes over a session that another backend wrote, or ends it and returns False."""
 
-    id: int
-    nick_name: str
-    icon: str
-    ref: str
-    kind: str  # "plain", "remember", "admin<n>", or "java" until it is adopted
-    ttl: int
-    newly_active: bool
-
-    def __repr__(self) -> str:
-        return f"<user {self.id}>"  # `ref` may be the token
-
-
-@dataclass(frozen=True, repr=False)
-class Session:
-    ref: str
-    user_id: int
-    client: str
-    device: str
-    address: str
-    login_at: int
-    seen_at: int
-    deadline: int  # 0 in a Java backend's session that is not adopted yet
-    idle: int
-
-    @property
-    def id(self) -> str:
-        return public_id(self.ref)
-
-
-def public_id(ref: str) -> str:
-    return hashlib.sha256(f"id:{ref}".encode()).hexdigest()[:16]
+    def __call__(self, user_id: int, ref: str, *, in_use: bool) -> bool: ...
 
 
 def jittered(seconds: int, settings: Settings) -> int:
@@ -93,6 +65,7 @@ class Sessions:
         self._renew_below = str(settings.renew_below)
         self._session_v1 = keys.session_under(settings.token_prefix)
         self.declared_keys = (self._session_v1, keys.SESSION_V2)
+        self.adopter: Adopter | None = None  # without one, others' sessions are no logins
 
     def key_of(self, ref: str) -> str:
         return keys.SESSION_V2(ref[3:]) if ref.startswith("v2:") else self._session_v1(ref)
@@ -102,17 +75,16 @@ class Sessions:
             return f"v2:{key.rpartition(':')[2]}"
         return key.removeprefix(self._settings.token_prefix)
 
-    def create(self, user_id: int, fields: Mapping[str, str], idle: int) -> tuple[str, str]:
-        """Store a session and index it. Returns its token and its ref."""
-        token = secrets.token_hex(16)
+    def create(self, token: str, user: Mapping[str, str], details: Details) -> str:
+        """Store a session and index it. Returns its ref."""
         in_v2 = random.random() * 100 < self._settings.key_v2_percent
         ref = _layout_2(token) if in_v2 else token
-        idle = jittered(idle, self._settings)
-        values = {"id": user_id, **fields, **self._clock_fields(), IDLE: idle}
+        idle = jittered(details.idle, self._settings)
+        values = {**user, **self._our_fields(details), IDLE: idle}
         ttl = min(idle, self._settings.session_lifetime)
         self._store.run(_CREATE, [self.key_of(ref)], ttl, *chain(*values.items()))
-        self.index(user_id, ref)
-        return token, ref
+        self.index(int(user["id"]), ref)
+        return ref
 
     def index(self, user_id: int, ref: str, score: int | None = None, deadline: int = 0) -> None:
         """With no `score`, the session becomes the user's newest."""
@@ -120,8 +92,8 @@ class Sessions:
         placed = "" if score is None else score
         self._store.run(_INDEX, [keys.USER_INDEX(user_id)], ref, ttl, now_ms(), placed)
 
-    def touch(self, token: str) -> SessionUser | str | None:
-        """Read a session and renew it. On a miss, return why it ended if that is known."""
+    def touch(self, token: str, *, adopt: bool = True) -> SessionUser | EndReason:
+        """Read a session and renew it. On a miss, return why it ended."""
         for layout in self._layouts:
             ref = layout(token)
             key = self.key_of(ref)
@@ -129,11 +101,16 @@ class Sessions:
                 _TOUCH, (key, keys.ENDED(key)), int(time.time()), self._renew_below
             )
             if isinstance(reply, list):
-                user_id, nick_name, icon, kind, ttl, newly_active = reply
-                return SessionUser(int(user_id), nick_name, icon, ref, kind, ttl, newly_active == 1)
-            if reply:
-                return str(reply)
-        return None
+                user_id, nick_name, icon, word, ttl, is_news = reply
+                if word != _NOT_OURS:
+                    kind = Kind.from_word(word)
+                    return SessionUser(int(user_id), nick_name, icon, ref, kind, ttl, is_news == 1)
+                if adopt and self.adopter:
+                    self.adopter(int(user_id), ref, in_use=True)
+                    return self.touch(token, adopt=False)
+            elif reply:
+                return EndReason(reply)
+        return EndReason.UNTOLD
 
     def look_up_nobody(self) -> None:
         """Raises Unavailable if Redis would refuse a check, though it may still answer PING."""
@@ -172,34 +149,42 @@ class Sessions:
             self._store.call("ZREM", keys.USER_INDEX(user_id), *gone)
         return live
 
-    def end(self, user_id: int, ref: str, reason: str = "") -> bool:
+    def end(self, user_id: int, ref: str, reason: EndReason = EndReason.UNTOLD) -> bool:
         key = self.key_of(ref)
         existed = self._store.run(
-            _END, [key, keys.ENDED(key)], reason, keys.ENDED.ttl(self._settings)
+            _END, [key, keys.ENDED(key)], reason.value, keys.ENDED.ttl(self._settings)
         )
         self._store.call("ZREM", keys.USER_INDEX(user_id), ref)
         return bool(existed)
 
-    def end_all(self, user_id: int, reason: str, keep: str | None = None) -> int:
+    def end_all(self, user_id: int, reason: EndReason, *, keep: str | None = None) -> int:
         return sum(self.end(user_id, ref, reason) for ref in self._refs(user_id) if ref != keep)
 
     def show_profile(self, user_id: int, nick_name: str, icon: str) -> None:
         for ref in self._refs(user_id):
             self._store.run(_UPDATE, [self.key_of(ref)], "nickName", nick_name, "icon", icon)
 
-    def mark_adopted(self, ref: str, fields: Mapping[str, str]) -> None:
-        """Give a Java backend's session our fields, unless it has ended or has them already."""
-        values = {**fields, **self._clock_fields()}
-        idle = jittered(self._settings.session_ttl, self._settings)
+    def mark_adopted(self, ref: str) -> None:
+        """Give another backend's session our fields, unless it has ended or has them already."""
+        details = Details(Kind(), jittered(self._settings.session_ttl, self._settings))
+        values = chain(*self._our_fields(details).items())
         lifetime = self._settings.session_lifetime
-        self._store.run(_ADOPT, [self.key_of(ref)], idle, lifetime, *chain(*values.items()))
+        self._store.run(_ADOPT, [self.key_of(ref)], details.idle, lifetime, *values)
 
     def _refs(self, user_id: int) -> list[str]:
         return list(reversed(self._store.call("ZRANGE", keys.USER_INDEX(user_id), 0, -1)))
 
-    def _clock_fields(self) -> dict[str, int]:
+    def _our_fields(self, details: Details) -> dict[str, str | int]:
         now = int(time.time())
-        return {LOGIN_AT: now, SEEN_AT: now, DEADLINE: now + self._settings.session_lifetime}
+        return {
+            KIND: details.kind.word,
+            CLIENT: details.client,
+            DEVICE: details.device,
+            ADDRESS: details.address,
+            LOGIN_AT: now,
+            SEEN_AT: now,
+            DEADLINE: now + self._settings.session_lifetime,
+        }
 
 
 def _session(ref: str, row: list[str | None]) -> Session | None:

@@ -8,6 +8,7 @@ from typing import Literal
 from hmdp.errors import Unavailable
 from hmdp.settings import Settings
 from hmdp.store import keys
+from hmdp.store.session_types import SessionUser
 from hmdp.store.transport.connection import Script, Store
 
 _MARK_ONLINE = Script("mark_online")
@@ -19,6 +20,10 @@ class Stats:
         self._store = store
         self._online_window = keys.ONLINE.ttl(settings)
         self._day_ttl = keys.DAILY.ttl(settings)
+
+    def note_activity(self, user: SessionUser) -> None:
+        if user.newly_active:  # twice a minute at most
+            self.mark_online(user.id)
 
     def mark_online(self, user_id: int) -> None:
         with suppress(Unavailable):

@@ -6,8 +6,10 @@ from typing import Any, cast
 
 from flask import g, request
 
+from hmdp.db import accounts, service_keys
 from hmdp.errors import Forbidden, NotLoggedIn
-from hmdp.flows import accounts, service_keys
+from hmdp.flows.service_keys import KEY_FORM
+from hmdp.flows.services import current_services
 from hmdp.web.hooks import View, public, why_no_user
 
 
@@ -29,9 +31,9 @@ def for_admins(*, or_service_scopes: tuple[str, ...] = ()) -> Callable[[View], V
 
 def _service_name(scopes: tuple[str, ...]) -> str | None:
     scheme, _, presented = request.headers.get("Authorization", "").partition(" ")
-    if scheme.lower() != "bearer" or not service_keys.KEY_FORM.fullmatch(presented.strip()):
+    if scheme.lower() != "bearer" or not KEY_FORM.fullmatch(presented.strip()):
         return None
-    key = service_keys.find(presented.strip())
+    key = service_keys.find(current_services().db, presented.strip())
     if key is None:
         raise NotLoggedIn
     if key.scope not in scopes:
@@ -44,9 +46,9 @@ def _admin_name() -> str:
         raise why_no_user()
     # Both are needed: the session's kind makes promotion take a new login with its short timeout,
     # and the database makes demotion work at once.
-    account = accounts.by_id(g.user.id)
+    account = accounts.by_id(current_services().db, g.user.id)
     if account is None or not account.is_admin or account.banned:
         raise Forbidden
-    if g.user.kind != account.admin_kind:
+    if g.user.kind.admin_term != account.demotions:
         raise Forbidden("admin_login_again")
     return f"admin:{account.id}"

@@ -1,8 +1,14 @@
 """A user's own devices and credentials."""
 
+from typing import Any
+
 from flask import Blueprint, Response, g, request
 
-from hmdp.flows import audit, credentials, devices, services
+from hmdp.flows import devices
+from hmdp.flows.change_phone import change_phone
+from hmdp.flows.delete_account import delete_account
+from hmdp.flows.services import current_services
+from hmdp.flows.set_password import set_password
 from hmdp.web import browser, schemas, shapes
 from hmdp.web.envelope import ok
 from hmdp.web.inputs import gives, takes
@@ -15,20 +21,20 @@ blueprint = Blueprint("hmdp_account", __name__, url_prefix="/user")
 @gives(shapes.SESSIONS)
 def sessions() -> Response:
     """Your live sessions, newest first."""
-    return ok(shapes.SESSIONS.dump(services.current().sessions.of_user(g.user.id)))
+    return ok(shapes.SESSIONS.dump(current_services().sessions.of_user(g.user.id)))
 
 
 @blueprint.delete("/sessions/<session_id>")
 def end_session(session_id: str) -> Response:
     """End one of your sessions."""
-    devices.end_one(services.current(), g.user, session_id, visitor())
+    devices.end_one(current_services(), g.user, session_id, visitor())
     return ok()
 
 
 @blueprint.delete("/sessions")
 def end_other_sessions() -> Response:
     """End all your sessions but this one."""
-    devices.end_others(services.current(), g.user, visitor())
+    devices.end_others(current_services(), g.user, visitor())
     return ok()
 
 
@@ -36,29 +42,29 @@ def end_other_sessions() -> Response:
 @gives(shapes.OWN_ACTIVITY)
 def activity() -> Response:
     """Your latest entries in the audit trail."""
-    return ok(shapes.OWN_ACTIVITY.dump(audit.recent(services.current(), g.user.id)))
+    return ok(shapes.OWN_ACTIVITY.dump(current_services().audit.recent(g.user.id)))
 
 
 @blueprint.put("/password")
 @takes(schemas.NewPassword())
-def set_password(**given: str) -> Response:
+def put_password(**given: Any) -> Response:
     """Set a password, proved by `code` or `oldPassword`. Ends your other sessions."""
-    credentials.set_password(services.current(), g.user, visitor(), **given)
+    set_password(current_services(), g.user, visitor(), **given)
     return ok()
 
 
 @blueprint.put("/phone")
 @takes(schemas.NewPhone())
-def change_phone(**given: str) -> Response:
+def put_phone(**given: Any) -> Response:
     """Change your phone, proved by `code` or `password`. Ends your other sessions."""
-    credentials.change_phone(services.current(), g.user, visitor(), **given)
+    change_phone(current_services(), g.user, visitor(), **given)
     return ok()
 
 
 @blueprint.delete("/me")
-@takes(schemas.Proof())
-def delete_account(**given: str) -> Response:
+@takes(schemas.Proven())
+def delete_me(**given: Any) -> Response:
     """Delete your account, proved by `code` or `password`."""
-    credentials.delete_account(services.current(), g.user, visitor(), **given)
+    delete_account(current_services(), g.user, visitor(), **given)
     browser.clear_cookie(request.environ)
     return ok()

@@ -2,7 +2,10 @@
 
 from flask import Blueprint, Response
 
-from hmdp.flows import accounts, audit, moderation, service_keys, services
+from hmdp.db import accounts, service_keys
+from hmdp.flows import moderation
+from hmdp.flows.service_keys import make_key, revoke_key
+from hmdp.flows.services import current_services
 from hmdp.ops import key_audit
 from hmdp.web import schemas, shapes
 from hmdp.web.access import for_admins
@@ -21,7 +24,7 @@ admins_only = for_admins()  # a leaked key must not be able to make more keys
 @takes(schemas.UserSearch(), body=False, query=True)
 def users(q: str, page: int) -> Response:
     """Search by phone, id or nickname, 20 to a page. The top-level `total` counts all matches."""
-    found, total = moderation.search(services.current(), q, page)
+    found, total = moderation.search(current_services(), q, page)
     return ok(shapes.LISTED_USERS.dump(user._asdict() for user in found), total=total)
 
 
@@ -30,15 +33,15 @@ def users(q: str, page: int) -> Response:
 @gives(shapes.SESSIONS)
 def sessions(user_id: int) -> Response:
     """A user's live sessions."""
-    accounts.existing(user_id)
-    return ok(shapes.SESSIONS.dump(services.current().sessions.of_user(user_id)))
+    accounts.existing(current_services().db, user_id)
+    return ok(shapes.SESSIONS.dump(current_services().sessions.of_user(user_id)))
 
 
 @blueprint.post("/users/<id:user_id>/kick")
 @admins_and_services
 def kick(user_id: int) -> Response:
     """End all of a user's sessions."""
-    moderation.kick(services.current(), user_id, visitor())
+    moderation.kick(current_services(), user_id, visitor())
     return ok()
 
 
@@ -46,7 +49,7 @@ def kick(user_id: int) -> Response:
 @admins_and_services
 def ban(user_id: int) -> Response:
     """End all of a user's sessions, and refuse their logins."""
-    moderation.ban(services.current(), user_id, visitor())
+    moderation.ban(current_services(), user_id, visitor())
     return ok()
 
 
@@ -54,7 +57,7 @@ def ban(user_id: int) -> Response:
 @admins_and_services
 def unban(user_id: int) -> Response:
     """Let a user log in again."""
-    moderation.unban(services.current(), user_id, visitor())
+    moderation.unban(current_services(), user_id, visitor())
     return ok()
 
 
@@ -63,7 +66,7 @@ def unban(user_id: int) -> Response:
 @gives(shapes.Stats())
 def stats() -> Response:
     """Users active in the last five minutes, and today's logins and messages."""
-    return ok(services.current().stats.summary())
+    return ok(current_services().stats.summary())
 
 
 @blueprint.get("/audit")
@@ -72,7 +75,7 @@ def stats() -> Response:
 @takes(schemas.Paging(), body=False, query=True)
 def audit_trail(page: int) -> Response:
     """The audit trail, newest first, 20 to a page."""
-    return ok(shapes.AUDIT_ENTRIES.dump(audit.recent(services.current(), page=page)))
+    return ok(shapes.AUDIT_ENTRIES.dump(current_services().audit.recent(page=page)))
 
 
 @blueprint.get("/services")
@@ -80,7 +83,7 @@ def audit_trail(page: int) -> Response:
 @gives(shapes.SERVICE_KEYS)
 def list_services() -> Response:
     """The names of the service keys."""
-    return ok(shapes.SERVICE_KEYS.dump(service_keys.listing()))
+    return ok(shapes.SERVICE_KEYS.dump(service_keys.listing(current_services().db)))
 
 
 @blueprint.post("/services")
@@ -89,14 +92,14 @@ def list_services() -> Response:
 @takes(schemas.NewServiceKey())
 def add_service(name: str, scope: str) -> Response:
     """Make a service key."""
-    return ok(service_keys.add(services.current(), name, scope, visitor()))
+    return ok(make_key(current_services(), visitor(), name=name, scope=scope))
 
 
 @blueprint.delete("/services/<name>")
 @admins_only
 def revoke_service(name: str) -> Response:
     """Revoke a service key."""
-    service_keys.revoke(services.current(), name, visitor())
+    revoke_key(current_services(), visitor(), name=name)
     return ok()
 
 
@@ -104,5 +107,5 @@ def revoke_service(name: str) -> Response:
 @admins_only
 def start_key_audit() -> Response:
     """Start a key audit in the background."""
-    key_audit.start_in_background(services.current())
+    key_audit.start_in_background(current_services())
     return ok()

@@ -11,7 +11,7 @@ from flask import Blueprint, Response, current_app, jsonify, render_template, re
 from marshmallow import Schema
 from werkzeug.routing import Rule
 
-from hmdp.flows import services
+from hmdp.flows.services import current_services
 from hmdp.web import verify
 from hmdp.web.api_examples import example_for
 from hmdp.web.assets import send_asset
@@ -109,7 +109,7 @@ def _operation(rule: Rule, section: str) -> dict[str, Any]:
 
 
 def _request_body(schema: Schema) -> dict[str, Any]:
-    example = example_for(schema, services.current().settings.regions)
+    example = example_for(schema, current_services().settings.regions)
     return {"content": {"application/json": {"schema": schema, "example": example}}}
 
 

@@ -14,7 +14,7 @@ def example_for(schema: Schema, regions: Sequence[str]) -> dict[str, Any]:
     examples: dict[type[Schema], dict[str, Any]] = {
         schemas.CodeRequest: {"phone": phone},
         schemas.Login: {"phone": phone, "code": "123456"},
-        schemas.Proof: {"code": "123456"},
+        schemas.Proven: {"code": "123456"},
         schemas.NewPassword: {"password": "choose your own", "code": "123456"},
         schemas.NewPhone: {"newPhone": other_phone, "newCode": "654321", "code": "123456"},
         schemas.ProfileEdit: {

@@ -7,7 +7,7 @@ from werkzeug.http import dump_cookie
 from hmdp.protocol.origins import is_cross_origin, origin_of
 from hmdp.protocol.tokens import COOKIE_NAME, find_tokens
 from hmdp.settings import Settings
-from hmdp.store.sessions import SessionUser
+from hmdp.store.session_types import SessionUser
 
 PENDING_COOKIE = "hmdp.cookie"
 
@@ -38,7 +38,7 @@ def set_cookie(environ: WSGIEnvironment, token: str, max_age: int | None) -> Non
 
 def renew_cookie(environ: WSGIEnvironment, token: str, user: SessionUser) -> None:
     """A remembered cookie lasts as long as its session, so it slides with it."""
-    if user.kind == "remember":
+    if user.kind.remembered:
         set_cookie(environ, token, max_age=user.ttl)
 
 

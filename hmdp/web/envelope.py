@@ -12,9 +12,8 @@ from werkzeug.exceptions import HTTPException
 from werkzeug.wrappers import Response as BaseResponse
 
 from hmdp import errors
-from hmdp.db.failures import DATABASE_ERRORS, failure_for
 from hmdp.errors import NotLoggedIn, Refusal
-from hmdp.flows import services
+from hmdp.flows.services import current_services
 from hmdp.protocol.tokens import CHALLENGE
 from hmdp.translations import choose_language, duration, translate
 
@@ -76,8 +75,6 @@ def wsgi_refusal(
 def register_error_handlers(app: Flask) -> None:
     app.register_error_handler(Refusal, _refuse)
     app.register_error_handler(HTTPException, _refuse_for_http)
-    for kind in DATABASE_ERRORS:
-        app.register_error_handler(kind, lambda error: _refuse(failure_for(error)))
 
 
 def _refusal_body(refusal: Refusal, environ: WSGIEnvironment) -> bytes:
@@ -98,7 +95,7 @@ def _refuse(refusal: Refusal) -> BaseResponse:
     is_softened = (
         request.path.startswith("/user/")
         and refusal.status not in _ALWAYS_REAL_STATUS
-        and not services.current().settings.strict_status
+        and not current_services().settings.strict_status
     )
     body = _refusal_body(refusal, request.environ)
     response = Response(body, 200 if is_softened else refusal.status, content_type=_JSON)

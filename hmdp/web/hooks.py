@@ -6,8 +6,8 @@ from typing import Any, TypeVar
 from flask import current_app, g, request
 
 from hmdp.errors import Failure, Forbidden, NotLoggedIn
-from hmdp.flows import services
 from hmdp.flows.check_login import check_login
+from hmdp.flows.services import current_services
 from hmdp.flows.several_cookies import token_that_counts
 from hmdp.protocol.origins import SAFE_METHODS
 from hmdp.web import browser
@@ -22,10 +22,10 @@ def load_user() -> None:
     tokens, in_cookie = browser.tokens_of(environ)
     if not tokens:
         return
-    app = services.current()
+    services = current_services()
     try:
-        token = token_that_counts(app, tokens)  # a browser may send several cookies
-        g.user = user = check_login(app, token)
+        token = token_that_counts(services, tokens)  # a browser may send several cookies
+        g.user = user = check_login(services, token)
     except (NotLoggedIn, Failure) as refusal:
         g.why_no_user = refusal  # only a protected route minds
         return
@@ -39,7 +39,7 @@ def require_login() -> None:
     if rule is None:
         return  # becomes 404 or 405
     is_write = method not in SAFE_METHODS
-    if is_write and browser.is_foreign(request.environ, services.current().settings):
+    if is_write and browser.is_foreign(request.environ, current_services().settings):
         raise Forbidden("cross_origin")
     if g.user is not None or rule.endpoint == "static":
         return

@@ -2,10 +2,13 @@
 
 from flask import Blueprint, Response, g, request
 
+from hmdp.db import accounts
 from hmdp.errors import Refusal
-from hmdp.flows import accounts, services
-from hmdp.flows.login import Options, log_in_with_code, log_in_with_password
+from hmdp.flows.login import log_in_with_code, log_in_with_password
+from hmdp.flows.login_rules import Login
+from hmdp.flows.proof import Code, Proof
 from hmdp.flows.send_code import send_code
+from hmdp.flows.services import current_services
 from hmdp.flows.several_cookies import live_sessions
 from hmdp.web import browser, schemas
 from hmdp.web.envelope import ok
@@ -21,38 +24,44 @@ blueprint = Blueprint("hmdp_login", __name__, url_prefix="/user")
 @takes(schemas.CodeRequest(), query=True)
 def code(phone: str) -> Response:
     """Send a code. The query may give `phone` instead. `retryAfter` is the cooldown."""
-    send_code(services.current(), phone, visitor())
-    return ok(retryAfter=services.current().settings.code_cooldown)
+    send_code(current_services(), phone, visitor())
+    return ok(retryAfter=current_services().settings.code_cooldown)
 
 
 @blueprint.post("/me/code")
 def own_code() -> Response:
     """Send a code to your own phone, as proof for a change."""
-    send_code(services.current(), accounts.existing(g.user.id).phone, visitor())
-    return ok(retryAfter=services.current().settings.code_cooldown)
+    send_code(
+        current_services(), accounts.existing(current_services().db, g.user.id).phone, visitor()
+    )
+    return ok(retryAfter=current_services().settings.code_cooldown)
 
 
 @blueprint.post("/login")
 @public
 @gives({"type": "string", "description": "The token"})
 @takes(schemas.Login())
-def login(
-    phone: str, client: str, remember: bool, cookie: bool, code: str = "", password: str = ""
-) -> Response:
+def login(phone: str, proof: Proof, client: str, remember: bool, cookie: bool) -> Response:
     """Log in with a code or a password. A code registers an unknown phone."""
-    app = services.current()
-    method, log_in = ("code", log_in_with_code) if code else ("password", log_in_with_password)
+    services = current_services()
+    method = "code" if isinstance(proof, Code) else "password"
     overwritten = browser.cookie_tokens(request.environ) if cookie else []
     try:
-        options = Options(client, remember, instead_of=live_sessions(app, overwritten))
-        token = log_in(app, phone, code or password, visitor(), options)
+        replaces = live_sessions(services, overwritten)
+        asked = Login(
+            method=method, visitor=visitor(), client=client, remember=remember, replaces=replaces
+        )
+        if isinstance(proof, Code):
+            token = log_in_with_code(services, phone, proof.digits, asked)
+        else:
+            token = log_in_with_password(services, phone, proof.text, asked)
     except Refusal as refusal:
-        app.metrics.logins.labels(method, refusal.code).inc()
+        services.metrics.logins.labels(method, refusal.code).inc()
         raise
-    app.metrics.logins.labels(method, "ok").inc()
+    services.metrics.logins.labels(method, "ok").inc()
     if not cookie:
         return ok(token)
-    longest = min(app.settings.remember_ttl, app.settings.session_lifetime)
+    longest = min(services.settings.remember_ttl, services.settings.session_lifetime)
     browser.set_cookie(request.environ, token, max_age=longest if remember else None)
     return ok()
 
@@ -60,9 +69,9 @@ def login(
 @blueprint.post("/logout")
 def logout() -> Response:
     """End this session."""
-    app, cookies = services.current(), browser.cookie_tokens(request.environ)
+    services, cookies = current_services(), browser.cookie_tokens(request.environ)
     # A second live cookie would keep the browser logged in.
-    for user in live_sessions(app, cookies) if len(cookies) > 1 else [g.user]:
-        app.sessions.end(user.id, user.ref)
+    for user in live_sessions(services, cookies) if len(cookies) > 1 else [g.user]:
+        services.sessions.end(user.id, user.ref)
     browser.clear_cookie(request.environ)
     return ok()

@@ -10,8 +10,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 from prometheus_client.registry import Collector
 
 from hmdp.errors import Unavailable
-from hmdp.flows import services
-from hmdp.flows.services import Services
+from hmdp.flows.services import Services, current_services
 from hmdp.store import health
 from hmdp.web.access import for_admins
 
@@ -33,15 +32,15 @@ _REDIS_FIGURES = (
 @for_admins(or_service_scopes=("admin", "metrics"))
 def metrics() -> Response:
     """Prometheus text."""
-    return Response(generate_latest(_Scrape(services.current())), content_type=CONTENT_TYPE_LATEST)
+    return Response(generate_latest(_Scrape(current_services())), content_type=CONTENT_TYPE_LATEST)
 
 
 @dataclass
 class _Scrape(Collector):
-    app: Services
+    services: Services
 
     def collect(self) -> Iterable[Metric]:
-        yield from self.app.metrics.of_all_workers().collect()
+        yield from self.services.metrics.of_all_workers().collect()
         from_redis = []
         with suppress(Unavailable):
             from_redis = list(self._from_redis())
@@ -49,10 +48,9 @@ class _Scrape(Collector):
         yield from from_redis
 
     def _from_redis(self) -> Iterator[Metric]:
-        online = self.app.stats.online_users()
+        online = self.services.stats.online_users()
         yield GaugeMetricFamily("hmdp_online_users", "Active in the last five minutes", online)
-        with self.app.store.masters() as masters:
-            by_node = {node: health.figures(master) for node, master in masters.items()}
+        by_node = health.figures_by_master(self.services.store)
         for name, kind, source in _REDIS_FIGURES:
             family = kind(f"hmdp_redis_{name}", f"Redis's {source}", labels=["node"])
             for node, figures in by_node.items():

@@ -8,8 +8,10 @@ import phonenumbers
 from flask import Blueprint, g, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
+from hmdp.db import accounts
 from hmdp.errors import NotLoggedIn
-from hmdp.flows import accounts, audit, profile, services
+from hmdp.flows import profile
+from hmdp.flows.services import current_services
 from hmdp.phone import mask
 from hmdp.translations import translate
 from hmdp.web import browser, shapes
@@ -25,13 +27,13 @@ _LOCAL_TARGET = re.compile(r"/(?!/)[^\\\x00-\x1f\x7f]{0,2000}")
 def page_helpers() -> dict[str, Any]:
     if not request:
         return {}
-    language, settings = language_of(request.environ), services.current().settings
+    language, settings = language_of(request.environ), current_services().settings
     return {
         "language": language,
         "t": partial(translate, language),
         "site_name": settings.site_name,
         "dial_codes": {r: phonenumbers.country_code_for_region(r) for r in settings.regions},
-        "codes_go_to_console": services.current().providers.is_console,
+        "codes_go_to_console": current_services().providers.is_console,
     }
 
 
@@ -59,12 +61,13 @@ def login() -> ResponseReturnValue:
 
 @blueprint.get("/me")
 def me() -> str:
-    app, account = services.current(), accounts.existing(g.user.id)
+    services = current_services()
+    account = accounts.existing(services.db, g.user.id)
     return render_template(
         "me.html",
         account=account,
         phone=mask(account.phone),
-        info=profile.load_info(account.id) or {},
-        sessions=shapes.SESSIONS.dump(app.sessions.of_user(account.id)),
-        entries=shapes.OWN_ACTIVITY.dump(audit.recent(app, account.id)),
+        info=profile.load_info(services, account.id) or {},
+        sessions=shapes.SESSIONS.dump(services.sessions.of_user(account.id)),
+        entries=shapes.OWN_ACTIVITY.dump(services.audit.recent(account.id)),
     )

@@ -5,7 +5,7 @@ from flask import Blueprint, Response
 from hmdp.db import schema
 from hmdp.db.failures import as_failures
 from hmdp.errors import InternalError, Unavailable
-from hmdp.flows import services
+from hmdp.flows.services import current_services
 from hmdp.web.envelope import ok
 from hmdp.web.hooks import public
 
@@ -23,11 +23,11 @@ def alive() -> Response:
 @public
 def ready() -> Response:
     """200 when Redis answers, and the database answers and is migrated."""
-    services.current().store.ping()
-    services.current().sessions.look_up_nobody()
+    current_services().store.ping()
+    current_services().sessions.look_up_nobody()
     try:
         with as_failures():
-            is_behind = schema.needs_upgrade()
+            is_behind = schema.needs_upgrade(current_services().db)
     except InternalError:
         raise Unavailable("database_refused") from None  # a probe knows only ready or not
     if is_behind:

@@ -4,7 +4,8 @@ from typing import Any
 
 from flask import Blueprint, Response, g
 
-from hmdp.flows import profile, services
+from hmdp.flows import profile
+from hmdp.flows.services import current_services
 from hmdp.web import schemas, shapes
 from hmdp.web.envelope import ok
 from hmdp.web.inputs import gives, takes
@@ -24,18 +25,18 @@ def me() -> Response:
 @takes(schemas.ProfileEdit())
 def edit(**changes: Any) -> Response:
     """Edit your profile. Every device shows it at once."""
-    return ok(profile.card(profile.edit(services.current(), g.user.id, changes)))
+    return ok(profile.card(profile.edit(current_services(), g.user.id, changes)))
 
 
 @blueprint.get("/<id:user_id>")
 @gives(shapes.USER)
 def user(user_id: int) -> Response:
     """Any user. There is no `data` if the id is unknown."""
-    return ok(profile.cached_card(services.current(), user_id))
+    return ok(profile.cached_card(current_services(), user_id))
 
 
 @blueprint.get("/info/<id:user_id>")
 @gives(shapes.UserInfo())
 def info(user_id: int) -> Response:
     """A user's details. There is no `data` if they have given none."""
-    return ok(profile.cached_info(services.current(), user_id))
+    return ok(profile.cached_info(current_services(), user_id))

@@ -9,8 +9,9 @@ from marshmallow import EXCLUDE, Schema, ValidationError, fields, post_load, pre
 from marshmallow.validate import Length, OneOf, Range, Regexp
 
 from hmdp.errors import InvalidPhone, InvalidRequest, UnsupportedRegion
-from hmdp.flows import services
+from hmdp.flows.proof import Code, Password
 from hmdp.flows.service_keys import SCOPES
+from hmdp.flows.services import current_services
 from hmdp.phone import check_region, clean_digits, normalise
 
 # Empty, a path, or an http(s) URL. Browsers read "//" and "/\" as the start of another host.
@@ -25,7 +26,7 @@ class Digits(fields.String):
         return super()._deserialize(str(value) if type(value) is int else value, *args, **kwargs)
 
 
-class Code(Digits):
+class SixDigits(Digits):
     def _deserialize(self, value: Any, *args: Any, **kwargs: Any) -> str:
         typed = super()._deserialize(value, *args, **kwargs)
         # A JSON number has lost its leading zeros.
@@ -62,7 +63,8 @@ def _born(day: date) -> None:
 class Input(Schema):
     """Fields that a form left blank count as absent."""
 
-    proofs: ClassVar[tuple[str, ...]] = ()
+    # Set where a proof is needed: that field and `code` are then passed on as one `proof`.
+    password_field: ClassVar[str | None] = None
 
     class Meta:
         unknown = EXCLUDE
@@ -73,8 +75,8 @@ class Input(Schema):
 
     @post_load
     def _finish(self, data: dict[str, Any], **_: Any) -> dict[str, Any]:
-        app = services.current()
-        regions = app.settings.regions
+        services = current_services()
+        regions = services.settings.regions
         region = data.pop("region", regions[0]).strip().upper()
         for name in {"phone", "new_phone"} & data.keys():
             try:
@@ -83,10 +85,13 @@ class Input(Schema):
             except InvalidPhone as refusal:
                 refusal.field = self.fields[name].data_key or name
                 if isinstance(refusal, UnsupportedRegion) and refusal.cure:
-                    app.warn_once(f"A phone was refused for its region. {refusal.cure}")
+                    services.warn_once(f"A phone was refused for its region. {refusal.cure}")
                 raise
-        if self.proofs and not any(name in data for name in self.proofs):
-            raise InvalidRequest("proof_missing", field="code")
+        if self.password_field:
+            code, password = data.pop("code", None), data.pop(self.password_field, None)
+            if not code and not password:
+                raise InvalidRequest("proof_missing", field="code")
+            data["proof"] = Code(code) if code else Password(password)
         return data
 
 
@@ -96,8 +101,8 @@ class CodeRequest(Input):
 
 
 class Login(CodeRequest):
-    proofs = ("code", "password")
-    code = Code()
+    password_field = "password"
+    code = SixDigits()
     password = fields.String()
     client = fields.String(load_default="web", validate=OneOf(("web", "app")))
     remember = fields.Boolean(load_default=False)
@@ -106,22 +111,22 @@ class Login(CodeRequest):
     )
 
 
-class Proof(Input):
-    proofs = ("code", "password")
-    code = Code()
+class Proven(Input):
+    password_field = "password"
+    code = SixDigits()
     password = fields.String()
 
 
 class NewPassword(Input):
-    proofs = ("code", "old_password")
+    password_field = "old_password"
     password = fields.String(load_default="")  # so that a blank one is weak, not malformed
-    code = Code()
+    code = SixDigits()
     old_password = fields.String(data_key="oldPassword")
 
 
-class NewPhone(Proof):
+class NewPhone(Proven):
     new_phone = Digits(data_key="newPhone", required=True)
-    new_code = Code(data_key="newCode", required=True)
+    new_code = SixDigits(data_key="newCode", required=True)
     region = fields.String()
 
 

@@ -3,7 +3,7 @@
 from flask import g, request
 
 from hmdp.common.visitor import Visitor
-from hmdp.flows import services
+from hmdp.flows.services import current_services
 from hmdp.protocol.addresses import canonical_address, network_of
 from hmdp.protocol.device_labels import device_label
 from hmdp.web.envelope import language_of
@@ -12,19 +12,19 @@ _FORWARDING_HEADERS = ("X-Forwarded-For", "Forwarded", "X-Real-IP")
 
 
 def visitor() -> Visitor:
-    app = services.current()
-    settings = app.settings
+    services = current_services()
+    settings = services.settings
     address = canonical_address(request.remote_addr or "")
     network = network_of(address)
     if not settings.trusted_proxies and any(
         name in request.headers for name in _FORWARDING_HEADERS
     ):
-        app.warn_once(
+        services.warn_once(
             "X-Forwarded-For is ignored, so everyone behind the proxy shares its address. "
             "Set TRUSTED_PROXIES to the number of proxies in front of this server."
         )
     if network is None and not settings.is_demo:
-        app.warn_once(
+        services.warn_once(
             "Requests arrive from a loopback address, which per-IP limits and alerts skip. "
             "Have the proxy send the client's address, and count it in TRUSTED_PROXIES."
         )

@@ -5,7 +5,7 @@ local id, nick_name, icon, deadline, idle, kind, seen_at =
   unpack(redis.pcall('HMGET', key, 'id', 'nickName', 'icon', 'dl', 't', 'k', 'ls'))
 
 if not id or #id > 19 or not string.match(id, '^%d+$') then return redis.call('GET', ended_key) end
-if not deadline then return {id, nick_name or '', icon or '', 'java', 0, 1} end
+if not deadline then return {id, nick_name or '', icon or '', 'foreign', 0, 1} end
 
 local ttl = math.min(tonumber(idle), deadline - now)
 if ttl <= 0 then

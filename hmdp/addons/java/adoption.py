@@ -1,0 +1,51 @@
+"""Bring a Java backend's sessions, which are in no index, under control."""
+
+import time
+from collections.abc import Iterator
+
+from hmdp.db import accounts, standing
+from hmdp.flows import devices
+from hmdp.flows.reindex import end_if_swept
+from hmdp.flows.services import Services
+from hmdp.settings import DAY
+from hmdp.store import keys
+from hmdp.store.other_prefixes import other_prefixes
+
+LONGEST_JAVA_TTL = 25 * DAY
+
+
+def adopt(services: Services, user_id: int, ref: str, *, in_use: bool) -> bool:
+    """False if the session had to be ended instead."""
+    # Index first, then ask the database: a sweep either finds the session or shows up there.
+    services.sessions.index(user_id, ref, score=0)
+    row = standing.of(services.db, user_id)
+    # Its age is unknown, so it may be older than any sweep that it could have slept through.
+    if end_if_swept(services, row, ref, login_at=time.time() - LONGEST_JAVA_TTL):
+        return False
+    if row and row.profile_edited and (account := accounts.by_id(services.db, user_id)):
+        services.sessions.show_profile(user_id, account.nick_name, account.icon)
+    services.sessions.mark_adopted(ref)
+    if in_use:
+        devices.replace_oldest(services, user_id)
+        services.stats.mark_online(user_id)
+    return True
+
+
+def adopt_all(services: Services) -> Iterator[str]:
+    """Walk Redis, and yield for each session: "adopted", "ended" or "ours"."""
+    for each in services.sessions.in_layout_1():
+        if each.deadline:
+            yield "ours"
+        else:
+            yield "adopted" if adopt(services, each.user_id, each.ref, in_use=False) else "ended"
+
+
+def prefix_hints(services: Services, most_batches: int | None = None) -> Iterator[str]:
+    """Point out what look like a Java backend's sessions, where we do not look for them."""
+    ours = services.settings.token_prefix
+    for prefix, count in other_prefixes(services.store, ours, most_batches):
+        yield (
+            f"Keys that look like sessions are under {prefix} ({count} seen), but TOKEN_PREFIX is "
+            f"{ours}. If they are your Java backend's, set HMDP_TOKEN_PREFIX={prefix} and give "
+            f"any Redis ACL the patterns {keys.acl_patterns(prefix)}"
+        )

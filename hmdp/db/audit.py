@@ -1,0 +1,63 @@
+"""The audit trail: who did what to which account, when, and from where."""
+
+import time
+from collections.abc import Sequence
+
+from sqlalchemy import delete, insert, select
+
+from hmdp.common.visitor import Visitor
+from hmdp.db.engine import Database, Record, Transaction
+from hmdp.db.models import AuditEntry
+
+PAGE_SIZE = 20
+_PURGE_BATCH = 500
+
+
+class AuditTrail:
+    def __init__(self, db: Database, retention: int) -> None:
+        self._db = db
+        self._retention = retention
+        self._purge_at = 0.0
+
+    def add(
+        self, tx: Transaction, action: str, user_id: int | None, visitor: Visitor, detail: str = ""
+    ) -> None:
+        entry = {
+            "at": int(time.time()),
+            "user_id": user_id,
+            "action": action,
+            "actor": visitor.name or f"user:{user_id}",
+            "detail": detail,
+            "address": visitor.address,
+            "network": visitor.network,
+        }
+        tx.execute(insert(AuditEntry), entry)
+        if time.time() >= self._purge_at:
+            self._purge(tx)
+
+    def recent(self, user_id: int | None = None, *, page: int = 1) -> Sequence[Record]:
+        query = select(AuditEntry).where(AuditEntry.at > self._cutoff())
+        if user_id is not None:
+            query = query.where(AuditEntry.user_id == user_id)
+        query = query.order_by(AuditEntry.id.desc()).limit(PAGE_SIZE).offset((page - 1) * PAGE_SIZE)
+        with self._db.reading() as connection:
+            return connection.execute(query).all()
+
+    def has_logins_only_from_elsewhere(self, user_id: int, network: str) -> bool:
+        logins = select(AuditEntry.id).where(
+            AuditEntry.user_id == user_id, AuditEntry.action == "login"
+        )
+        from_here = logins.where(AuditEntry.network == network)
+        with self._db.reading() as connection:
+            return bool(connection.scalar(select(logins.exists() & ~from_here.exists())))
+
+    def _cutoff(self) -> int:
+        return int(time.time()) - self._retention
+
+    def _purge(self, tx: Transaction) -> None:
+        """A small batch at a time, so that no cron job is needed and no login waits long."""
+        old = select(AuditEntry.id).where(AuditEntry.at <= self._cutoff()).limit(_PURGE_BATCH)
+        ids = tx.scalars(old).all()
+        if ids:
+            tx.execute(delete(AuditEntry).where(AuditEntry.id.in_(ids)))
+        self._purge_at = time.time() + (0 if len(ids) == _PURGE_BATCH else 60)

@@ -1,0 +1,67 @@
+"""A user's standing: role, ban, and the last sweep. Each change locks the user's row."""
+
+import time
+from typing import Any
+
+from sqlalchemy import ColumnElement, select, update
+
+from hmdp.db.accounts import Account
+from hmdp.db.engine import Database, Record, Transaction
+from hmdp.db.models import Standing
+from hmdp.db.statements import insert_if_missing
+from hmdp.errors import EndReason
+
+
+def of(db: Database, user_id: int) -> Record | None:
+    with db.reading() as connection:
+        return connection.execute(select(Standing).where(Standing.user_id == user_id)).first()
+
+
+def note_sweep(tx: Transaction, user_id: int, reason: EndReason) -> None:
+    """Commit this before a sweep. It ends the sessions that the sweep cannot see."""
+    _change(tx, user_id, **_sweep(reason))
+
+
+def ban(tx: Transaction, user_id: int) -> None:
+    generation = Standing.generation + 1
+    _change(tx, user_id, banned=True, generation=generation, **_sweep(EndReason.BANNED))
+
+
+def unban(tx: Transaction, user_id: int) -> None:
+    _change(tx, user_id, banned=False)
+
+
+def set_admin(tx: Transaction, user_id: int, *, is_admin: bool) -> None:
+    _change(tx, user_id, is_admin=is_admin, demotions=Standing.demotions + int(not is_admin))
+
+
+def note_profile_edit(tx: Transaction, user_id: int) -> bool:
+    """False if the account has been deleted."""
+    return _change(tx, user_id, Standing.deleted.is_(False), profile_edited=True)
+
+
+def note_credential_change(
+    tx: Transaction, account: Account, session_id: str, reason: EndReason
+) -> bool:
+    """False if the account was changed or banned after it was read."""
+    unchanged = (Standing.generation == account.generation, Standing.banned.is_(False))
+    values = {"generation": account.generation + 1, "sweep_owed_by": session_id, **_sweep(reason)}
+    return _change(tx, account.id, *unchanged, **values)
+
+
+def note_deletion(tx: Transaction, user_id: int) -> None:
+    _change(tx, user_id, deleted=True, is_admin=False)
+
+
+def note_sweep_finished(tx: Transaction, user_id: int) -> None:
+    _change(tx, user_id, sweep_owed_by=None)
+
+
+def _sweep(reason: EndReason) -> dict[str, Any]:
+    return {"swept_at": int(time.time()), "sweep_reason": reason.value}
+
+
+def _change(tx: Transaction, user_id: int, *only_if: ColumnElement[bool], **values: Any) -> bool:
+    insert_if_missing(tx, Standing, user_id=user_id)
+    change = update(Standing).where(Standing.user_id == user_id, *only_if).values(values)
+    return bool(tx.execute(change).rowcount)

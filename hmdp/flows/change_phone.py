@@ -1,0 +1,43 @@
+"""Move the account to another phone."""
+
+from hmdp.common.visitor import Visitor
+from hmdp.db import accounts
+from hmdp.errors import Conflict, EndReason, InvalidRequest, PhoneTaken
+from hmdp.flows.credential_change import begin_change, is_owed_a_sweep, sweep_others
+from hmdp.flows.proof import Proof, proving, using_code
+from hmdp.flows.services import Services
+from hmdp.phone import mask
+from hmdp.store.session_types import SessionUser
+
+
+def change_phone(
+    services: Services,
+    user: SessionUser,
+    visitor: Visitor,
+    *,
+    new_phone: str,
+    new_code: str,
+    proof: Proof,
+) -> None:
+    account = accounts.existing(services.db, user.id)
+    if new_phone == account.phone:
+        if not is_owed_a_sweep(account, user):
+            raise InvalidRequest("same_phone", field="newPhone")
+        return sweep_others(services, user, EndReason.KICKED)
+
+    with (
+        proving(services, account, proof, visitor),
+        using_code(services, new_phone, new_code, visitor, field="newCode"),
+    ):
+        try:
+            with services.db.transaction() as tx:
+                begin_change(tx, account, user, EndReason.KICKED)
+                accounts.set_phone(tx, user.id, new_phone)
+                detail = f"{mask(account.phone)} → {mask(new_phone)}"
+                services.audit.add(tx, "change_phone", user.id, visitor, detail)
+        except Conflict:
+            if accounts.by_phone(services.db, new_phone):
+                raise PhoneTaken(field="newPhone") from None
+            raise
+    services.codes.discard(account.phone)
+    sweep_others(services, user, EndReason.KICKED)

@@ -1,0 +1,35 @@
+"""Delete the account."""
+
+from hmdp.common.visitor import Visitor
+from hmdp.db import accounts, standing
+from hmdp.errors import AccountInUse, Conflict, EndReason
+from hmdp.flows.credential_change import begin_change, sweep_others
+from hmdp.flows.proof import Proof, proving
+from hmdp.flows.services import Services
+from hmdp.store.session_types import SessionUser
+
+
+def delete_account(
+    services: Services, user: SessionUser, visitor: Visitor, *, proof: Proof
+) -> None:
+    account = accounts.by_id(services.db, user.id)
+    if account is None:  # a repeat, after the sweep failed
+        return _clear_from_redis(services, user)
+
+    with proving(services, account, proof, visitor):
+        try:
+            with services.db.transaction() as tx:
+                begin_change(tx, account, user, EndReason.UNTOLD)
+                standing.note_deletion(tx, user.id)
+                accounts.remove(tx, user.id)
+                services.audit.add(tx, "delete_account", user.id, visitor)
+        except Conflict:  # another table's foreign key
+            raise AccountInUse from None
+    services.codes.discard(account.phone)
+    _clear_from_redis(services, user)
+
+
+def _clear_from_redis(services: Services, user: SessionUser) -> None:
+    services.profiles.forget(user.id)
+    sweep_others(services, user, EndReason.UNTOLD)
+    services.sessions.end(user.id, user.ref)  # last, so that it can repeat a failed sweep

@@ -1,0 +1,72 @@
+"""What comes before and after a session is stored.
+
+The order of these steps stands in for a lock. See docs/sessions.md.
+"""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+from hmdp.common.visitor import Visitor
+from hmdp.db import accounts
+from hmdp.db.accounts import Account
+from hmdp.errors import Banned, Unavailable, WrongCode, WrongPassword
+from hmdp.flows import alerts, devices, profile
+from hmdp.flows.services import Services
+from hmdp.store.session_types import Details, Kind, SessionUser
+
+
+@dataclass(frozen=True, kw_only=True)
+class Login:
+    """Who is logging in, how, and what kind of session they ask for."""
+
+    method: str
+    visitor: Visitor
+    client: str = "web"
+    remember: bool = False
+    replaces: Sequence[SessionUser] = ()  # the sessions whose cookies this login overwrites
+
+
+def allow_login(services: Services, account: Account, login: Login) -> Details:
+    if account.banned:
+        raise Banned
+    settings, kind = services.settings, Kind(remembered=login.remember)
+    if account.is_admin:
+        kind, idle = Kind(admin_term=account.demotions), settings.admin_ttl
+    elif login.client == "app":
+        idle = settings.app_ttl
+    else:
+        idle = settings.remember_ttl if login.remember else settings.session_ttl
+    return Details(kind, idle, login.client, login.visitor.device, login.visitor.address)
+
+
+def complete_login(services: Services, account: Account, login: Login, ref: str) -> None:
+    """If this raises, the session `ref` is ended, and its token was never handed out."""
+    visitor = login.visitor
+    try:
+        _look_again(services, account, login)
+        is_new_network = alerts.is_new_network(services, account.id, visitor)
+        with services.db.transaction() as tx:
+            services.audit.add(tx, "login", account.id, visitor, visitor.device)
+        for earlier in login.replaces:
+            services.sessions.end(earlier.id, earlier.ref)
+        devices.replace_oldest(services, account.id)
+    except Exception:
+        with suppress(Unavailable):
+            services.sessions.end(account.id, ref)
+        raise
+    services.stats.count("logins")
+    services.stats.mark_online(account.id)
+    if is_new_network:
+        alerts.send_alert(services, account, visitor)
+
+
+def _look_again(services: Services, account: Account, login: Login) -> None:
+    """A change from now on finds the session in the index. An earlier one shows here."""
+    latest = accounts.by_id(services.db, account.id)
+    if latest and latest.banned:
+        raise Banned
+    if latest is None or latest.generation != account.generation:
+        raise WrongCode if login.method == "code" else WrongPassword
+    if (latest.nick_name, latest.icon) != (account.nick_name, account.icon):
+        profile.show_on_devices(services, account.id)
