@@ -2,14 +2,16 @@ import os
 import time
 from contextlib import ExitStack
 from functools import partial
+from types import SimpleNamespace
 
 import pytest
 import time_machine
 from hypothesis import settings
 
+from hmdp.client import Client
 from hmdp.store import keys
 from tests import databases, servers
-from tests.support import NO_SEND_LIMITS, Inbox, MockService, Site
+from tests.support import NO_SEND_LIMITS, PHONE, Inbox, MockService, Site, console_code, run_hmdp
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 settings.load_profile("seeded")
@@ -158,3 +160,22 @@ def on_each_database(request, make):
 @pytest.fixture
 def site(make):
     return make()
+
+
+@pytest.fixture(scope="module")
+def centre(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("centre")
+    with servers.serve(folder, **NO_SEND_LIMITS) as server:
+        key = run_hmdp("services", "add", "shop", INSTANCE_PATH=folder / "instance").stdout
+        with Client(server.url, key, language="en") as client:
+
+            def log_in(phone=PHONE, **options):
+                client.send_code(phone)
+                return client.login(phone, console_code(server, phone), **options)
+
+            yield SimpleNamespace(server=server, client=client, log_in=log_in)
+
+
+@pytest.fixture
+def own_redis(tmp_path, stack):
+    return stack(servers.Redis(tmp_path, config=[servers.DEPLOY / "redis/redis.conf"]))

@@ -17,6 +17,9 @@ from tests.servers import HMDP, environment, eventually
 PHONE, OTHER_PHONE, ADMIN_PHONE = "13800138000", "13900139000", "13700137000"
 UUID = "3f2b8c1e-7a4d-4e9b-b6c5-0d1e2f3a4b5c"
 PASSWORD = "correct horse"
+HTML = {"Accept": "text/html,*/*;q=0.8"}
+FOREIGN = {"Sec-Fetch-Site": "same-site", "Origin": "http://evil.test"}
+API = "/admin/api"
 NO_SEND_LIMITS = {"CODE_COOLDOWN": 0, "LIMIT_SEND_PHONE": "", "LIMIT_SEND_IP": ""}
 
 
@@ -47,6 +50,25 @@ def edit(site, token, **changes):
 
 def jar(*tokens):
     return {"Cookie": "; ".join(f"hmdp_session={token}" for token in tokens)}
+
+
+def ttl(site, token):
+    return site.redis.ttl(f"login:token:{token}")
+
+
+def just_before_the_transaction(site, monkeypatch, other_request):
+    database, transaction = site.services.db, site.services.db.transaction
+
+    def overtaken():
+        monkeypatch.setattr(database, "transaction", transaction)
+        assert outcome(*at_once([other_request])) == "ok"
+        return transaction()
+
+    monkeypatch.setattr(database, "transaction", overtaken)
+
+
+def status(site, token):
+    return site.get("/user/me", token).status_code
 
 
 def run_hmdp(*arguments, **settings):

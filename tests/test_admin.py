@@ -1,10 +1,10 @@
+"""The admin role, and what admins do by route and by command."""
+
 import re
 
 import pytest
 
-from tests.support import ADMIN_PHONE, OTHER_PHONE, PASSWORD, PHONE, outcome, phones, wrong
-
-API = "/admin/api"
+from tests.support import ADMIN_PHONE, API, OTHER_PHONE, PASSWORD, PHONE, outcome, phones, wrong
 
 
 def test_every_admin_route_refuses_strangers_and_users(site):
@@ -93,45 +93,6 @@ def test_stats(site, clock):
     assert site.data(f"{API}/stats", key)["onlineUsers"] == 1
     clock.shift(86400)
     assert set(site.data(f"{API}/stats", key).values()) == {0}
-
-
-def test_service_keys(on_each_database):
-    site = on_each_database()
-    key, admin = site.service_key("shop"), site.admin()
-    secret = key.removeprefix("Bearer ")
-    assert secret not in str(site.sql("SELECT * FROM hmdp_service_key"))
-    listing = site.command("services", "list").stdout
-    assert "shop" in listing
-    assert secret not in listing
-    for name in ("shop", "a b", "\x1b"):
-        assert site.command("services", "add", name).exit_code == 1
-    assert site.get(f"{API}/stats", key).status_code == site.get("/metrics", key).status_code == 200
-    assert site.get("/user/me", key).status_code == 401
-    assert site.post(f"{API}/services", key, {"name": "more"}).status_code == 403
-    assert site.post(f"{API}/services", admin, {"name": "more"}).json["data"].startswith("hmdp_")
-    assert site.command("services", "revoke", "shop").exit_code == 0
-    assert site.get(f"{API}/stats", key).status_code == 401
-    assert site.command("services", "revoke", "shop").exit_code == 1
-
-
-def test_the_audit_trail_and_its_retention(make, clock):
-    site = make(AUDIT_RETENTION=1000)
-    site.with_password()
-    key = site.service_key("shop")
-    site.post(f"{API}/users/1/kick", key, ip="198.51.100.9")
-    site.login(OTHER_PHONE)
-    token = site.login(ip="203.0.113.7")
-    own = [(entry["action"], entry.get("ip")) for entry in site.data("/user/activity", token)]
-    assert own[:3] == [("login", "203.0.113.7"), ("kick", None), ("set_password", "127.0.0.1")]
-    assert len(own) == 4
-    kick = site.data(f"{API}/audit", key)[2]
-    assert (kick["actor"], kick["ip"], kick["userId"]) == ("service:shop", "198.51.100.9", 1)
-    assert "service:shop" in site.command("users", "history", PHONE).stdout
-
-    clock.shift(1001)
-    assert site.data("/user/activity", token) == []
-    site.login()
-    assert site.sql("SELECT count(*) FROM hmdp_audit") == [(1,)]
 
 
 def test_commands(make):

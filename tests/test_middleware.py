@@ -1,122 +1,24 @@
-"""/auth/verify, the SDK, the middleware and their examples."""
+"""The WSGI and ASGI middleware, and their examples."""
 
 import asyncio
-import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from types import SimpleNamespace
-from urllib.parse import unquote
 
 import pytest
 import requests
 from werkzeug.test import Client as WSGIClient
 from werkzeug.wrappers import Response
 
-from hmdp.client import Client, HmdpError, NotLoggedIn, Unavailable
+from hmdp.client import Client, NotLoggedIn
 from hmdp.middleware import ASGIMiddleware, WSGIMiddleware
 from tests import servers
 from tests.servers import PROJECT
 from tests.support import (
-    NO_SEND_LIMITS,
+    FOREIGN,
     OTHER_PHONE,
-    PHONE,
     UUID,
-    console_code,
     jar,
-    run_hmdp,
-    wrong,
 )
-
-FOREIGN = {"Sec-Fetch-Site": "same-site", "Origin": "http://evil.test"}
-
-
-def test_verify(on_each_store):
-    site = on_each_store()
-    token, cookie = site.login(), site.cookie()
-    site.call("PATCH", "/user/me", token, {"nickName": "小鱼 100%/"})
-    for method in ("GET", "HEAD", "POST", "DELETE", "OPTIONS", "PROPFIND"):
-        for headers in ({"Authorization": token}, cookie):
-            answer = site.call(method, "/auth/verify", headers=headers)
-            assert (answer.status_code, answer.headers["X-User-Id"]) == (200, "1")
-    assert answer.headers["X-User-Nickname"].isascii()
-    assert unquote(answer.headers["X-User-Nickname"]) == "小鱼 100%/"
-    assert answer.headers["Cache-Control"] == "no-store"
-    assert site.get("/auth/verify", site.java_session(7)).headers["X-User-Id"] == "7"
-
-    write = FOREIGN | {"X-Forwarded-Method": "POST"}
-    assert site.get("/auth/verify", headers=cookie | write).status_code == 403
-    assert site.post("/auth/verify", headers=cookie | FOREIGN).status_code == 403
-    assert site.get("/auth/verify", headers=cookie | FOREIGN).status_code == 200
-    assert site.get("/auth/verify", token, headers=write).status_code == 200
-    site.post("/user/logout", token)
-    refused = site.get("/auth/verify", token)
-    assert refused.status_code == 401
-    assert "X-User-Id" not in refused.headers
-
-
-@pytest.fixture(scope="module")
-def centre(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("centre")
-    with servers.serve(folder, **NO_SEND_LIMITS) as server:
-        key = run_hmdp("services", "add", "shop", INSTANCE_PATH=folder / "instance").stdout
-        with Client(server.url, key, language="en") as client:
-
-            def log_in(phone=PHONE, **options):
-                client.send_code(phone)
-                return client.login(phone, console_code(server, phone), **options)
-
-            yield SimpleNamespace(server=server, client=client, log_in=log_in)
-
-
-def test_the_sdk_imports_without_flask():
-    check = "import sys, hmdp.client, hmdp.middleware; sys.exit('flask' in sys.modules)"
-    subprocess.run([sys.executable, "-c", check], env=servers.environment({}), check=True)
-
-
-def test_the_sdk(centre):
-    client = centre.client
-    assert client.send_code(OTHER_PHONE) == 0
-    with pytest.raises(HmdpError, match="Wrong code") as refusal:
-        client.login(OTHER_PHONE, wrong(console_code(centre.server, OTHER_PHONE)))
-    assert (refusal.value.error_code, refusal.value.attempts_left) == ("wrong_code", 4)
-
-    for end, reason in ((client.kick, "kicked"), (client.ban, "banned"), (None, "not_logged_in")):
-        token = centre.log_in(OTHER_PHONE)
-        user = client.verify(token)
-        assert [session.device for session in client.sessions(user.id)] == ["Python"]
-        assert client.online_users() >= 1
-        end(user.id) if end else client.logout(token)
-        with pytest.raises(NotLoggedIn) as refusal:
-            client.verify(token)
-        assert refusal.value.error_code == reason
-        client.unban(user.id)
-    with pytest.raises(NotLoggedIn):
-        client.verify("小\r\nX-Injected: 1")
-
-
-@pytest.mark.parametrize(
-    "reply",
-    [
-        (401, "<html>a proxy's own login</html>"),
-        (401, {"message": "no"}),
-        (200, {"success": True}),
-        (200, []),
-        (503, {"success": False, "errorCode": "unavailable", "errorMsg": "down"}),
-        "hangs",
-        "refuses",
-    ],
-)
-def test_down_is_never_mistaken_for_not_logged_in(mock, reply):
-    url = f"http://127.0.0.1:{servers.free_port()}" if reply == "refuses" else mock.url
-    if reply == "hangs":
-        mock.hang()
-    elif reply != "refuses":
-        mock.reply(*reply)
-    client = Client(url, timeout=0.2)
-    with pytest.raises(Unavailable):
-        client.verify("a" * 32)
-    guarded = WSGIMiddleware(Response("secret"), client, legacy=lambda headers: "old user")
-    assert WSGIClient(guarded).get(headers={"Authorization": "a" * 32}).status_code == 503
 
 
 @pytest.mark.parametrize(

@@ -1,39 +1,25 @@
-"""Real servers that freeze, restart, fail over and fill up."""
+"""Real Redis servers that freeze, restart, fail over and fill up."""
 
-import ssl
 import time
-from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import permutations
 
 import pytest
 import requests
-from sqlalchemy.exc import OperationalError
 
-from tests import databases, servers
-from tests.servers import DEPLOY, eventually
+from tests import servers
+from tests.servers import eventually
 from tests.support import (
     OTHER_PHONE,
-    PHONE,
     at_once,
-    console_code,
     log_in_over_http,
     me_over_http,
     outcome,
     phones,
-    run_hmdp,
+    status,
     wrong,
 )
-
-
-@pytest.fixture
-def own_redis(tmp_path, stack):
-    return stack(servers.Redis(tmp_path, config=[DEPLOY / "redis/redis.conf"]))
-
-
-def status(site, token):
-    return site.get("/user/me", token).status_code
 
 
 def test_redis_down_is_503_never_401_and_never_a_pass(make, own_redis):
@@ -279,91 +265,3 @@ def test_redis_memory_full(make, own_redis, clock):
         assert site.try_login(password="guess", ip=ip).status_code == 503
     own_redis.client.config_set("maxmemory", 0)
     assert outcome(site.try_login(code=code)) == "ok"
-
-
-@pytest.mark.parametrize("kind", [databases.MariaDB, databases.Postgres])
-def test_database_down(make, tmp_path, stack, kind):
-    database = stack(kind(tmp_path / "db"))
-    site = make(DATABASE_URL=database.new_database())
-    site.command("db", "upgrade")
-    token, code = site.login(), site.code(OTHER_PHONE)
-    database.stop()
-    assert site.state(token) == "ok"
-    assert site.get("/readyz").status_code == status(site, site.java_session(1)) == 503
-    for _ in range(6):
-        response = site.try_login(OTHER_PHONE, code=code)
-        assert (response.status_code, outcome(response)) == (503, "unavailable")
-    database.start()
-    assert outcome(site.try_login(OTHER_PHONE, code=code)) == "ok"
-
-    database.drop_connections()
-    assert site.state(site.login()) == "ok"  # a connection closed while idle costs nothing
-
-    code = site.code()
-    database.freeze()
-    for deadline in (8, 0.5):  # only the first waits: for the pool's ping, and to connect again
-        started = time.monotonic()
-        assert site.try_login(code=code).status_code == 503
-        assert time.monotonic() - started < deadline
-    database.thaw()
-    eventually(lambda: outcome(site.try_login(code=code)) == "ok")
-
-
-def test_a_query_that_times_out_pauses_the_next_only_if_the_database_is_silent(
-    make, tmp_path, stack, monkeypatch
-):
-    def on_a_busy_machine(*arguments, real=ssl.create_default_context, **options):
-        time.sleep(0.3)  # PyMySQL loads the machine's certificates for each new connection
-        return real(*arguments, **options)
-
-    database = stack(databases.MariaDB(tmp_path / "db"))
-    site = make(DATABASE_URL=database.new_database() + "?read_timeout=2")
-    site.command("db", "upgrade")
-    with monkeypatch.context() as patch:
-        patch.setattr(ssl, "create_default_context", on_a_busy_machine)
-        with pytest.raises(OperationalError):
-            site.sql("SELECT SLEEP(3)")
-        assert site.state(site.login()) == "ok"
-
-    code = site.code()
-    with ThreadPoolExecutor(1) as thread:
-        query = thread.submit(site.sql, "SELECT SLEEP(9)")
-        running = "SELECT 1 FROM information_schema.processlist WHERE info = 'SELECT SLEEP(9)'"
-        eventually(lambda: database.query(running))
-        database.freeze()
-        assert isinstance(query.exception(), OperationalError)
-    started = time.monotonic()
-    assert site.try_login(code=code).status_code == 503
-    assert time.monotonic() - started < 1
-
-
-def test_sigterm_under_load(tmp_path, stack, own_redis):
-    server = stack(servers.serve(tmp_path, 2, REDIS_URL=own_redis.url, REDIS_TIMEOUT=10))
-    token = log_in_over_http(server)
-    own_redis.client.client_pause(1500, all=False)
-    with ThreadPoolExecutor(4) as threads:
-        in_flight = [threads.submit(me_over_http, server, token) for _ in range(4)]
-        eventually(lambda: own_redis.client.info("clients")["blocked_clients"] == 4)
-        assert server.stop() == 0
-    assert Counter(each.result().status_code for each in in_flight) == {200: 4}
-
-
-def test_two_servers_share_logins_and_logouts(tmp_path, stack, own_redis, mariadb):
-    shared = {
-        "REDIS_URL": own_redis.url,
-        "DATABASE_URL": mariadb.new_database(),
-        "CODE_COOLDOWN": 0,
-    }
-    assert run_hmdp("db", "upgrade", **shared).returncode == 0
-    first, second = (stack(servers.serve(tmp_path / name, **shared)) for name in "ab")
-    for ender in (first, second):
-        requests.post(f"{first.url}/user/code?phone={PHONE}")
-        proof = {"phone": PHONE, "code": console_code(first)}
-        token = requests.post(f"{second.url}/user/login?phone={PHONE}", json=proof).json()["data"]
-        assert me_over_http(second, token).json() == me_over_http(first, token).json()
-        requests.post(f"{ender.url}/user/logout", headers={"Authorization": token})
-        assert {me_over_http(each, token).status_code for each in (first, second)} == {401}
-        assert token not in first.log + second.log
-        # Only the first server may log these, as its console sender's message.
-        assert PHONE not in second.log
-        assert proof["code"] not in second.log

@@ -1,0 +1,48 @@
+"""The nginx and Compose files in deploy/."""
+
+import requests
+import yaml
+
+from tests import servers
+from tests.servers import DEPLOY
+from tests.support import OTHER_PHONE, PHONE, console_code, log_in_over_http
+
+
+def test_the_sites_nginx_file_survives_a_node_and_forged_headers(tmp_path, stack, standalone, tls):
+    standalone.client.flushall()
+    port, dead = servers.free_port(), servers.free_port()
+    origin = f"https://127.0.0.1:{port}"
+    node = stack(servers.serve(tmp_path, REDIS_URL=standalone.url, TRUSTED_PROXIES=1))
+    replacements = {"app1:8000": f"127.0.0.1:{dead}", "app2:8000": f"127.0.0.1:{node.port}"}
+    replacements |= {"listen 443": f"listen 127.0.0.1:{port}", "/etc/nginx/tls": tls[0].parent}
+    replacements["listen [::]:443"] = f"listen [::1]:{port}"
+    stack(servers.nginx(tmp_path, "site.conf", port, replacements | {"/var/log/nginx": tmp_path}))
+    forged = {"X-Forwarded-For": "203.0.113.7", "X-Forwarded-Prefix": "//evil.test"}
+    options = {"verify": tls[0], "headers": forged | {"Origin": origin}}
+
+    requests.post(f"{origin}/user/code?phone={PHONE}", **options)
+    body = {"phone": PHONE, "code": console_code(node), "cookie": True}
+    response = requests.post(f"{origin}/user/login", json=body, **options)
+    assert "Secure" in response.headers["Set-Cookie"]
+    [session] = requests.get(f"{origin}/user/sessions", cookies=response.cookies, **options).json()[
+        "data"
+    ]
+    assert session["ip"] == "127.0.0.1"
+    over_ipv6 = f"https://[::1]:{port}"
+    token = log_in_over_http(node, OTHER_PHONE, over_ipv6, verify=tls[0])
+    listed = requests.get(
+        f"{origin}/user/sessions", headers={"Authorization": token}, verify=tls[0]
+    )
+    assert listed.json()["data"][0]["ip"] == "::1"
+    redirect = requests.get(f"{origin}/me", allow_redirects=False, **options)
+    assert redirect.headers["Location"] == "/login?next=/me"
+    assert PHONE not in "".join(
+        (tmp_path / f"{log}.log").read_text() for log in ("access", "error")
+    )
+
+
+def test_the_compose_file_carries_ipv6_to_the_nodes():
+    compose = yaml.safe_load((DEPLOY / "compose.yaml").read_text())
+    assert compose["networks"]["default"]["enable_ipv6"] is True
+    for node in ("app1", "app2"):
+        assert " --host :: " in " ".join(compose["services"][node]["command"])

@@ -1,0 +1,64 @@
+"""The client for other services."""
+
+import subprocess
+import sys
+
+import pytest
+from werkzeug.test import Client as WSGIClient
+from werkzeug.wrappers import Response
+
+from hmdp.client import Client, HmdpError, NotLoggedIn, Unavailable
+from hmdp.middleware import WSGIMiddleware
+from tests import servers
+from tests.support import OTHER_PHONE, console_code, wrong
+
+
+def test_the_sdk_imports_without_flask():
+    check = "import sys, hmdp.client, hmdp.middleware; sys.exit('flask' in sys.modules)"
+    subprocess.run([sys.executable, "-c", check], env=servers.environment({}), check=True)
+
+
+def test_the_sdk(centre):
+    client = centre.client
+    assert client.send_code(OTHER_PHONE) == 0
+    with pytest.raises(HmdpError, match="Wrong code") as refusal:
+        client.login(OTHER_PHONE, wrong(console_code(centre.server, OTHER_PHONE)))
+    assert (refusal.value.error_code, refusal.value.attempts_left) == ("wrong_code", 4)
+
+    for end, reason in ((client.kick, "kicked"), (client.ban, "banned"), (None, "not_logged_in")):
+        token = centre.log_in(OTHER_PHONE)
+        user = client.verify(token)
+        assert [session.device for session in client.sessions(user.id)] == ["Python"]
+        assert client.online_users() >= 1
+        end(user.id) if end else client.logout(token)
+        with pytest.raises(NotLoggedIn) as refusal:
+            client.verify(token)
+        assert refusal.value.error_code == reason
+        client.unban(user.id)
+    with pytest.raises(NotLoggedIn):
+        client.verify("小\r\nX-Injected: 1")
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        (401, "<html>a proxy's own login</html>"),
+        (401, {"message": "no"}),
+        (200, {"success": True}),
+        (200, []),
+        (503, {"success": False, "errorCode": "unavailable", "errorMsg": "down"}),
+        "hangs",
+        "refuses",
+    ],
+)
+def test_down_is_never_mistaken_for_not_logged_in(mock, reply):
+    url = f"http://127.0.0.1:{servers.free_port()}" if reply == "refuses" else mock.url
+    if reply == "hangs":
+        mock.hang()
+    elif reply != "refuses":
+        mock.reply(*reply)
+    client = Client(url, timeout=0.2)
+    with pytest.raises(Unavailable):
+        client.verify("a" * 32)
+    guarded = WSGIMiddleware(Response("secret"), client, legacy=lambda headers: "old user")
+    assert WSGIClient(guarded).get(headers={"Authorization": "a" * 32}).status_code == 503

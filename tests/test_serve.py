@@ -1,0 +1,42 @@
+"""`serve`: stopping under load, and several nodes."""
+
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+
+import requests
+
+from tests import servers
+from tests.servers import eventually
+from tests.support import PHONE, console_code, log_in_over_http, me_over_http, run_hmdp
+
+
+def test_sigterm_under_load(tmp_path, stack, own_redis):
+    server = stack(servers.serve(tmp_path, 2, REDIS_URL=own_redis.url, REDIS_TIMEOUT=10))
+    token = log_in_over_http(server)
+    own_redis.client.client_pause(1500, all=False)
+    with ThreadPoolExecutor(4) as threads:
+        in_flight = [threads.submit(me_over_http, server, token) for _ in range(4)]
+        eventually(lambda: own_redis.client.info("clients")["blocked_clients"] == 4)
+        assert server.stop() == 0
+    assert Counter(each.result().status_code for each in in_flight) == {200: 4}
+
+
+def test_two_servers_share_logins_and_logouts(tmp_path, stack, own_redis, mariadb):
+    shared = {
+        "REDIS_URL": own_redis.url,
+        "DATABASE_URL": mariadb.new_database(),
+        "CODE_COOLDOWN": 0,
+    }
+    assert run_hmdp("db", "upgrade", **shared).returncode == 0
+    first, second = (stack(servers.serve(tmp_path / name, **shared)) for name in "ab")
+    for ender in (first, second):
+        requests.post(f"{first.url}/user/code?phone={PHONE}")
+        proof = {"phone": PHONE, "code": console_code(first)}
+        token = requests.post(f"{second.url}/user/login?phone={PHONE}", json=proof).json()["data"]
+        assert me_over_http(second, token).json() == me_over_http(first, token).json()
+        requests.post(f"{ender.url}/user/logout", headers={"Authorization": token})
+        assert {me_over_http(each, token).status_code for each in (first, second)} == {401}
+        assert token not in first.log + second.log
+        # Only the first server may log these, as its console sender's message.
+        assert PHONE not in second.log
+        assert proof["code"] not in second.log
