@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from hmdp.app import create_app
-    from hmdp.web.hooks import public
+    from hmdp.web.open_routes import public
 
 __all__ = ["create_app", "public"]
 
-_HOMES = {"create_app": "hmdp.app", "public": "hmdp.web.hooks"}
+_HOMES = {"create_app": "hmdp.app", "public": "hmdp.web.open_routes"}
 
 
 def __getattr__(name: str) -> Any:

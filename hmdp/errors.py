@@ -3,6 +3,8 @@
 from enum import StrEnum
 from typing import Any
 
+from hmdp.translations import BUILT_IN, Texts
+
 
 class EndReason(StrEnum):
     """Why a session ended, as its device is told. The values are stored, and are `errorCode`s."""
@@ -19,10 +21,14 @@ class EndReason(StrEnum):
 
 
 class Refusal(Exception):
-    """`message` names a text under `[error]` in the translations; `details` fill its gaps."""
+    """Any answer but a success. `code` is its `errorCode`, and `str()` explains it in English.
+
+    `message` names a text under `[error]` in the translations, and `details` fill its gaps.
+    """
 
     code: str
     status: int
+    text: str | None = None  # an application's own words, which are shown as they are
 
     def __init__(
         self,
@@ -40,6 +46,26 @@ class Refusal(Exception):
         self.details = details
         super().__init__(self.message)
 
+    def explain(self, texts: Texts, language: str) -> str:
+        if self.text is not None:
+            return self.text
+        wait = texts.duration(language, self.retry_after or 0)
+        details = {"wait": wait, "left": self.attempts_left, **self.details}
+        return texts.translate(language, f"error.{self.message}", **details)
+
+    def __str__(self) -> str:
+        return self.explain(BUILT_IN, "en")
+
+
+class Refused(Refusal):
+    """Raise it in a view or a `before_` receiver. The user is shown `text`."""
+
+    code, status = "refused", 403
+
+    def __init__(self, text: str) -> None:
+        super().__init__()
+        self.text = str(text)  # it may be a lazy translation
+
 
 class InvalidRequest(Refusal):
     code, status = "invalid_request", 400
@@ -55,6 +81,13 @@ class UnsupportedRegion(InvalidPhone):
     def __init__(self, region: str | None) -> None:
         super().__init__("unsupported_region")
         self.cure = region and f"To accept numbers from {region}, add {region} to REGIONS."
+
+    def __str__(self) -> str:
+        return f"{super().__str__()} {self.cure or ''}".rstrip()
+
+
+class ConsentRequired(Refusal):
+    code, status = "consent_required", 400
 
 
 class WeakPassword(Refusal):

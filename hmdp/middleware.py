@@ -12,15 +12,14 @@ from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 from hmdp.client import Client, CookieToken, HmdpError, NotLoggedIn, User
 from hmdp.protocol.origins import SAFE_METHODS, is_cross_origin, origin_of
-from hmdp.protocol.tokens import CHALLENGE, MOST_COOKIES, find_tokens, may_carry_cookie
-from hmdp.translations import choose_language, translate
+from hmdp.protocol.tokens import CHALLENGE, MOST_COOKIES, Headers, find_tokens, headers_for_cookie
+from hmdp.translations import BUILT_IN
 
 __all__ = ["ASGIMiddleware", "Identity", "WSGIMiddleware"]
 
 Scope = MutableMapping[str, Any]
 Receive = Callable[[], Awaitable[Any]]
 Send = Callable[[Any], Awaitable[None]]
-Headers = list[tuple[str, str]]
 Application = TypeVar("Application")
 IDENTITY = "hmdp.identity"
 
@@ -39,14 +38,7 @@ class _Admission:
     cookie: str | None = None  # a Set-Cookie that slides a remembered login
 
     def headers_to_add(self, status: int, own: Headers) -> Headers:
-        """They go before the application's own, so that a cookie of its own wins."""
-        if self.cookie is None:
-            return []
-        says_nothing = all(name.lower() != "cache-control" for name, _ in own)
-        private = [("cache-control", "private")] if says_nothing else []
-        if not may_carry_cookie(status, own + private):
-            return []
-        return [("set-cookie", self.cookie), *private]
+        return headers_for_cookie(self.cookie, status, own) if self.cookie else []
 
 
 @dataclass(frozen=True)
@@ -211,9 +203,8 @@ def _encoded(headers: Headers) -> list[tuple[bytes, bytes]]:
 
 
 def _deny(status: int, code: str, headers: Mapping[str, str], message: str = "") -> _Denial:
-    text = translate(
-        choose_language(headers.get("accept-language", "")), f"error.{message or code}"
-    )
+    language = BUILT_IN.choose_language(headers.get("accept-language", ""))
+    text = BUILT_IN.translate(language, f"error.{message or code}")
     body = json.dumps({"success": False, "errorMsg": text, "errorCode": code}).encode()
     ours = [("content-type", "application/json"), ("cache-control", "no-store")]
     return _Denial(status, [*ours, CHALLENGE] if status == 401 else ours, body)

@@ -3,7 +3,6 @@
 import runpy
 
 import pytest
-from flask import session
 
 from tests.servers import PROJECT
 from tests.support import HTML, ttl
@@ -56,11 +55,6 @@ def test_a_check_costs_one_redis_call_and_no_query(make, mariadb):
         "*",
     ):
         assert cost(malformed) == 0
-
-
-def test_flasks_own_session_is_off(site):
-    with site.app.test_request_context(), pytest.raises(RuntimeError):
-        session["a"] = 1
 
 
 @pytest.mark.parametrize(

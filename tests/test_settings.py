@@ -7,7 +7,7 @@ import pytest
 from hmdp import create_app
 from hmdp.settings import PARSERS, SettingsError
 from hmdp.store import keys
-from hmdp.translations import TEXTS
+from hmdp.translations import BUILT_IN
 from tests.servers import PROJECT
 from tests.support import outcome, run_hmdp
 
@@ -140,12 +140,11 @@ def test_the_secret_key_is_generated_once_and_kept_private(make):
 def test_both_languages_have_the_same_texts():
     def outline(texts):
         return {
-            (section, name): {gap for _, gap, _, _ in Formatter().parse(text) if gap}
-            for section, entries in texts.items()
-            for name, text in entries.items()
+            name: {gap for _, gap, _, _ in Formatter().parse(text) if gap}
+            for name, text in texts.items()
         }
 
-    assert outline(TEXTS["zh"]) == outline(TEXTS["en"])
+    assert outline(BUILT_IN.by_language["zh"]) == outline(BUILT_IN.by_language["en"])
 
 
 def test_the_docs_name_every_setting_and_key():

@@ -1,4 +1,4 @@
-"""Commands: `hmdp …` once installed, and the same under `flask …`."""
+"""Commands: `hmdp …` once installed, and the same under `flask hmdp …`."""
 
 import click
 from flask import Flask
@@ -20,8 +20,11 @@ COMMANDS = (
 
 
 def register_commands(app: Flask) -> None:
+    """Always `flask hmdp db`, and also `flask db` unless the application has its own."""
+    app.cli.add_command(click.Group("hmdp", COMMANDS, help=hmdp.__doc__))
     for command in COMMANDS:
-        app.cli.add_command(command)
+        if command.name not in app.cli.commands:
+            app.cli.add_command(command)
 
 
 def main() -> None:

@@ -11,7 +11,7 @@ from hmdp.flows.services import Services
 from hmdp.ops import key_audit
 from hmdp.ops.key_report import TTL_BANDS
 from hmdp.store.health import count_keys
-from hmdp.translations import translate
+from hmdp.translations import in_english
 
 
 @click.group()
@@ -40,15 +40,15 @@ def audit(services: Services, as_json: bool, fix: bool) -> None:
 
 def _print_report(report: dict[str, Any]) -> None:
     print_table(
-        ("NAMESPACE", "KEYS", "BYTES", *(translate("en", f"ttl.{band}") for band in TTL_BANDS)),
+        ("NAMESPACE", "KEYS", "BYTES", *(in_english(f"ttl.{band}") for band in TTL_BANDS)),
         ((n["name"], n["count"], n["bytes"], *n["ttl"].values()) for n in report["namespaces"]),
     )
     click.echo(f"\n{report['keys']} keys, {report['bytes']} bytes.")
     for unknown in report["notChecked"]:
-        click.echo(translate("en", f"unchecked.{unknown}"))
+        click.echo(in_english(f"unchecked.{unknown}"))
     for finding in report["findings"]:
         fixed = f", {finding['fixed']} fixed" if finding["fixed"] else ""
-        meaning = translate("en", f"finding.{finding['kind']}")
+        meaning = in_english(f"finding.{finding['kind']}")
         click.echo(f"\n{finding['kind']}: {finding['count']}{fixed}. {meaning}")
         for example in finding["examples"]:
             click.echo(f"  {example}")

@@ -56,7 +56,7 @@ def sms() -> None:
 def test(services: Services, phone: str) -> None:
     """Send PHONE a real message through each provider. Its code logs nobody in."""
     phone = normalise(phone, services.settings.regions)
-    message = code_message(services.settings, phone, random_code(), DEFAULT_LANGUAGE)
+    message = code_message(services, phone, random_code(), DEFAULT_LANGUAGE)
     succeeded = bool(services.providers.serving(message.kind, message.is_mainland))
     for name in services.providers.senders:
         if setting := services.providers.lacks(name, message.kind, message.is_mainland):

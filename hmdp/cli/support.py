@@ -12,10 +12,9 @@ from hmdp.common.redact import printable
 from hmdp.db import accounts
 from hmdp.db.accounts import Account
 from hmdp.db.failures import as_failures
-from hmdp.errors import Failure, NotFound, Refusal, UnsupportedRegion
+from hmdp.errors import Failure, NotFound, Refusal
 from hmdp.flows.services import Services, current_services
 from hmdp.phone import normalise
-from hmdp.translations import translate
 
 
 def with_services(command: Callable[..., None]) -> Callable[..., None]:
@@ -31,11 +30,8 @@ def with_services(command: Callable[..., None]) -> Callable[..., None]:
             raise click.ClickException(
                 "The database or Redis failed, as logged above. For the cure, run: hmdp doctor"
             ) from None
-        except UnsupportedRegion as refusal:
-            text = translate("en", f"error.{refusal.message}")
-            raise click.ClickException(f"{text} {refusal.cure or ''}".rstrip()) from None
         except Refusal as refusal:
-            raise click.ClickException(translate("en", f"error.{refusal.message}")) from None
+            raise click.ClickException(str(refusal)) from None
 
     return run
 

@@ -1,4 +1,4 @@
-"""Where templates/ and migrations/ are: inside an installed package, beside it in a checkout."""
+"""Where our files are. In a checkout, templates/ and migrations/ lie beside the package."""
 
 from pathlib import Path
 
@@ -8,5 +8,6 @@ def _find(name: str) -> Path:
     return package / name if (package / name).is_dir() else package.parent / name
 
 
+STATIC = _find("static")
 TEMPLATES = _find("templates")
 MIGRATIONS = _find("migrations")

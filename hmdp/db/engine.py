@@ -45,6 +45,11 @@ class Database:
                 f'install the extra hmdp[{extra}]: pip install ".[{extra}]"'
             ) from None
 
+    @property
+    def url_for_others(self) -> str:
+        """The same database, without the timeout that only our short queries can live with."""
+        return self.url.difference_update_query(["read_timeout"]).render_as_string(False)
+
     @contextmanager
     def reading(self) -> Iterator[Connection]:
         with as_failures(), self.engine.connect() as connection:
@@ -104,3 +109,4 @@ def _with_defaults(url: URL) -> URL:
 
 def _set_up_sqlite(connection: Any, _record: object) -> None:
     connection.execute("PRAGMA synchronous=NORMAL")  # safe with WAL, and far faster
+    connection.execute("PRAGMA foreign_keys=ON")  # so that an application's hold when we delete

@@ -15,11 +15,11 @@ from hmdp.db.engine import MYSQL, Database
 from hmdp.db.failures import DATABASE_ERRORS, as_failures, describe
 from hmdp.errors import Failure
 from hmdp.settings import Settings, SettingsError
-from hmdp.translations import translate
+from hmdp.translations import in_english
 
 # A table of our own, so that an application around us can have its own migrations.
 VERSION_TABLE = "hmdp_alembic_version"
-NEEDS_UPGRADE = translate("en", "error.needs_upgrade")
+NEEDS_UPGRADE = in_english("error.needs_upgrade")
 _TRY_MIGRATION_LOCK = text(f"SELECT pg_try_advisory_xact_lock({int.from_bytes(b'hmdp')})")
 _NARROW_MYSQL_COLUMNS = text(
     "SELECT DISTINCT table_name, character_set_name FROM information_schema.columns "

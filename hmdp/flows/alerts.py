@@ -8,7 +8,6 @@ from hmdp.errors import RateLimited, Unavailable
 from hmdp.flows.services import Services
 from hmdp.phone import to_e164
 from hmdp.sms import Message, Verdict
-from hmdp.translations import translate
 
 
 def is_new_network(services: Services, user_id: int, visitor: Visitor) -> bool:
@@ -20,7 +19,9 @@ def is_new_network(services: Services, user_id: int, visitor: Visitor) -> bool:
 
 def send_alert(services: Services, account: Account, visitor: Visitor) -> None:
     limits, site = services.limits, services.settings.site_name
-    text = translate(visitor.language, "sms.alert", site=site, address=visitor.address)
+    text = services.texts.translate(
+        visitor.language, "sms.alert", site=site, address=visitor.address
+    )
     message = Message(to_e164(account.phone), "alert", text)
 
     def deliver() -> None:

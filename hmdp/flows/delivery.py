@@ -7,18 +7,16 @@ from hmdp.errors import InvalidPhone, RateLimited, SmsFailed
 from hmdp.flows.send_rules import Send
 from hmdp.flows.services import Services
 from hmdp.phone import mask, to_e164
-from hmdp.settings import Settings
 from hmdp.sms import Message, Verdict
-from hmdp.translations import translate
 
 log = logging.getLogger(__name__)
 ANSWER_WITHIN = 1.5  # the tutorial's front end gives up after 2 s
 PROVIDER_LIMIT_WAIT = 60  # providers do not say how long
 
 
-def code_message(settings: Settings, phone: str, code: str, language: str) -> Message:
-    minutes = settings.code_minutes
-    text = translate(language, "sms.code", site=settings.site_name, code=code, minutes=minutes)
+def code_message(services: Services, phone: str, code: str, language: str) -> Message:
+    site, minutes = services.settings.site_name, services.settings.code_minutes
+    text = services.texts.translate(language, "sms.code", site=site, code=code, minutes=minutes)
     return Message(to_e164(phone), "code", text, code)
 
 
@@ -26,7 +24,7 @@ def deliver_code(services: Services, send: Send, code: str) -> None:
     """Raises if a failure is known in time. A slower delivery goes on in the background."""
     limits, settings = services.limits, services.settings
     phone, language, asked_at, receipt = send
-    message = code_message(settings, phone, code, language)
+    message = code_message(services, phone, code, language)
 
     def settle(verdict: Verdict | None) -> Verdict | None:
         # The phone and the address stay charged whatever happens, which bounds retries.

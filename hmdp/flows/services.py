@@ -22,13 +22,20 @@ from hmdp.store.sessions import Sessions
 from hmdp.store.stats import Stats
 from hmdp.store.transport.connection import Store
 from hmdp.store.transport.redis_url import topology_for
+from hmdp.translations.custom import load_texts
 
 log = logging.getLogger(__name__)
 
 
 class Services:
-    def __init__(self, app: Flask, settings: Settings, sms_sender: Sender | None) -> None:
+    def __init__(
+        self, app: Flask, settings: Settings, *, sms_sender: Sender | None, owns_app: bool
+    ) -> None:
+        self.app = app
+        # True under create_app: our headers, error answers and CORS then cover every route.
+        self.owns_app = owns_app
         self.settings = settings
+        self.texts = load_texts(settings.texts_path)
         self.metrics = Metrics()
 
         self.store = Store(topology_for(settings), self.metrics)

@@ -14,15 +14,25 @@ from hmdp.db import schema
 from hmdp.db.failures import as_failures
 from hmdp.errors import Failure
 from hmdp.flows.services import Services
-from hmdp.settings import SettingsError
+from hmdp.settings import Settings, SettingsError
 
 log = logging.getLogger("hmdp")
 
 
-def flask_command() -> str | None:
+def _flask_command() -> str | None:
     """The `flask` or `hmdp` command that is loading us; None under a WSGI server."""
     context = click.get_current_context(silent=True)
     return context.command.name if context and context.find_object(ScriptInfo) else None
+
+
+def check_env(settings: Settings, *, testing: bool) -> None:
+    if testing and not settings.is_demo:
+        log.warning(
+            "TESTING is on with ENV=production, so tests will use the live database, Redis and "
+            "SMS provider. Give the application the settings from hmdp.testing.config()."
+        )
+    if not testing and _flask_command() is None:
+        settings.require_env()
 
 
 def set_up_logging() -> None:
@@ -47,6 +57,8 @@ def kept_secret_key(instance: Path) -> str:
 
 
 def announce(services: Services) -> None:
+    if _flask_command() not in (None, "run"):
+        return
     for gap in services.providers.gaps():
         log.warning(gap)
     if not services.settings.redis_url:

@@ -1,8 +1,8 @@
 """Tokens in a request's headers, and the session cookie in an answer's."""
 
 import re
-from collections.abc import Iterable
 
+Headers = list[tuple[str, str]]
 COOKIE_NAME = "hmdp_session"
 MOST_COOKIES = 5
 CHALLENGE = ("WWW-Authenticate", 'Bearer realm="hmdp"')  # every 401 must have one
@@ -24,7 +24,12 @@ def find_tokens(authorization: str, cookies: str) -> tuple[list[str], bool]:
     return tokens, bool(tokens)
 
 
-def may_carry_cookie(status: int, headers: Iterable[tuple[str, str]]) -> bool:
-    """Not where a shared cache may keep the answer. CDNs keep a 404 whatever it says."""
-    caching = ",".join(value for name, value in headers if name.lower() == "cache-control")
-    return status < 400 and bool(_FOR_ONE_BROWSER.search(caching))
+def headers_for_cookie(cookie: str, status: int, own: Headers) -> Headers:
+    """What to put before an answer's own headers, so that a cookie of its own wins.
+
+    Nothing where a shared cache may keep the answer. CDNs keep a 404 whatever it says.
+    """
+    caching = [value for name, value in own if name.lower() == "cache-control"]
+    if status >= 400 or (caching and not _FOR_ONE_BROWSER.search(",".join(caching))):
+        return []
+    return [("set-cookie", cookie)] + ([] if caching else [("cache-control", "private")])

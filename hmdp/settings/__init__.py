@@ -1,13 +1,14 @@
 """Every setting with its type and default. See docs/settings.md."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, get_type_hints
 
 import click
 
 from hmdp.protocol.origins import origin_of
+from hmdp.protocol.paths import Paths
 from hmdp.settings import types
 from hmdp.settings.types import Window
 
@@ -30,8 +31,18 @@ class Settings:
     trusted_proxies: types.ZeroOrMore = 0
     strict_status: types.Flag = False
     secret_key: types.Text = ""
-    instance_path: types.Text = "instance"
+    instance_path: types.Folder = "instance"
     threads: types.Threads = 4
+
+    url_prefix: types.UrlPrefix = ""
+    public_paths: types.PublicPaths = field(default_factory=Paths)
+    logo_url: types.Link = ""
+    accent_color: types.Colour = ""
+    texts_path: types.Folder = ""
+    terms_url: types.Link = ""
+    privacy_url: types.Link = ""
+    sign_up: types.SignUp = "open"
+    profile_visibility: types.Visibility = "users"
 
     redis_url: types.Text = ""
     redis_timeout: types.Timeout = 1.0
@@ -97,6 +108,14 @@ class Settings:
         return self.env == "demo"
 
     @property
+    def sign_up_is_closed(self) -> bool:
+        return self.sign_up == "closed"
+
+    @property
+    def needs_consent(self) -> bool:
+        return bool(self.terms_url or self.privacy_url)
+
+    @property
     def code_minutes(self) -> int:
         """How long messages say that a code lasts."""
         return max(1, self.code_ttl // 60)
@@ -113,7 +132,7 @@ class Settings:
         if missing := [name for name in names if name not in self.given]:
             raise SettingsError(
                 f"{needed_by} needs {', '.join(missing)}. "
-                f"Set each in config.py, or as {PREFIX}<NAME> in the environment or .env."
+                f"Set each as {PREFIX}<NAME> in the environment or .env."
             )
 
     def require_env(self) -> None:

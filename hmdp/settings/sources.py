@@ -9,37 +9,50 @@ from io import StringIO
 from pathlib import Path
 from typing import Any
 
-import charset_normalizer
 from dotenv import dotenv_values
 
+from hmdp.common.text_files import read_text
 from hmdp.settings import PARSERS, PREFIX, SettingsError
 
 log = logging.getLogger(__name__)
-# What Notepad and PowerShell write; GB18030 includes GBK. The first that fits counts, because the
-# library's own ranking would read some UTF-8 emoji as Chinese.
-_ENCODINGS = ["utf_8", "utf_16", "gb18030"]
 
 
-def gather(overrides: Mapping[str, Any]) -> dict[str, Any]:
-    """Later wins: config.py, .env, the environment, the mapping given to `create_app`."""
-    in_file, variables = read_config(), {**read_dotenv(), **os.environ}
-    in_environment = {
-        name.removeprefix(PREFIX): value
-        for name, value in variables.items()
-        if name.startswith(PREFIX)
-    }
-    for name in {*in_file, *in_environment, *overrides} - PARSERS.keys():
+def for_create_app(overrides: Mapping[str, Any]) -> dict[str, Any]:
+    """Later wins: config.py, .env, the environment, the mapping. They may set Flask's too."""
+    return {**_either_spelling(_read_config()), **_environment(), **_either_spelling(overrides)}
+
+
+def for_extension(app_config: Mapping[str, Any]) -> dict[str, Any]:
+    """Later wins: .env, the environment, `app.config`. A name without HMDP_ is the host's own."""
+    return _environment() | _prefixed(app_config)
+
+
+def _environment() -> dict[str, Any]:
+    # Flask's settings are not taken from here, where "False" would count as true.
+    return _prefixed({**_read_dotenv(), **os.environ})
+
+
+def _prefixed(values: Mapping[str, Any]) -> dict[str, Any]:
+    ours = _either_spelling({k: v for k, v in values.items() if str(k).startswith(PREFIX)})
+    return {name: value for name, value in ours.items() if name in PARSERS}
+
+
+def _either_spelling(values: Mapping[str, Any]) -> dict[str, Any]:
+    found = {}
+    for written, value in values.items():
+        name = written.removeprefix(PREFIX)
+        if name in PARSERS:
+            found[name] = value
+            continue
         # Not an error: Flask's own settings live beside ours.
         for meant in difflib.get_close_matches(name, PARSERS, n=1, cutoff=0.85):
             log.warning("%s is not a setting. Did you mean %s?", name, meant)
-    # Flask's are not taken from the environment, where "False" would count as true.
-    ours = {name: value for name, value in in_environment.items() if name in PARSERS}
-    return {
-        name: value for name, value in {**in_file, **ours, **overrides}.items() if name.isupper()
-    }
+        if written.isupper():
+            found[written] = value
+    return found
 
 
-def read_config() -> dict[str, Any]:
+def _read_config() -> dict[str, Any]:
     try:
         return runpy.run_path("config.py") if Path("config.py").is_file() else {}
     except SyntaxError as error:
@@ -48,18 +61,13 @@ def read_config() -> dict[str, Any]:
         raise SettingsError(f"{place} is not valid Python, or not saved as UTF-8.") from None
 
 
-def read_dotenv() -> dict[str, str | None]:
+def _read_dotenv() -> dict[str, str | None]:
     file = Path(".env")
     if not file.exists() or file.is_dir():  # such a folder is somebody's virtual environment
         return {}
-    # Secrets look like noise, and a "charset=" in a URL is not the file's own.
-    readings = charset_normalizer.from_path(
-        file, cp_isolation=_ENCODINGS, threshold=100, preemptive_behaviour=False
-    )
-    text = min(readings, key=lambda each: _ENCODINGS.index(each.encoding), default=None)
-    if text is None or "\0" in str(text):
+    if (text := read_text(file)) is None:
         raise SettingsError(".env is in an unknown encoding, or in two. Save it as UTF-8.")
-    values = dotenv_values(stream=StringIO(str(text), newline=None))
+    values = dotenv_values(stream=StringIO(text, newline=None))
     if not all(map(str.isascii, values)):
         log.warning(".env has a line that is ignored. Look for a full-width = or another encoding.")
     return values

@@ -3,12 +3,14 @@
 import re
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import PurePath
 from typing import Annotated, NamedTuple
 from urllib.parse import urlsplit
 
 import phonenumbers
 
 from hmdp.protocol.origins import origin_of
+from hmdp.protocol.paths import Paths
 
 _UNITS = {"second": 1, "minute": 60, "hour": 3600, "day": 86400}
 _WINDOW = re.compile(r"([1-9]\d{0,8}) */ *([1-9]\d{0,4})? *(second|minute|hour|day)s?", re.ASCII)
@@ -107,10 +109,47 @@ def _key_prefix(value: object) -> str:
     return prefix
 
 
-def _environment(value: object) -> str:
-    if (name := _text(value).lower()) not in ("demo", "production"):
-        raise ValueError("must be demo or production")
-    return name
+def _one_of(*choices: str) -> Callable[[object], str]:
+    def parse(value: object) -> str:
+        if (choice := _text(value).lower()) not in choices:
+            raise ValueError(f"must be {' or '.join(choices)}")
+        return choice
+
+    return parse
+
+
+def _folder(value: object) -> str:
+    return str(value) if isinstance(value, PurePath) else _text(value)
+
+
+def _link(value: object) -> str:
+    if not re.fullmatch(r"((https?://[^\s/?#]+|/(?![/\\]))\S*)?", link := _text(value), re.I):
+        raise ValueError("must be an address such as https://example.com/a, or a path such as /a")
+    return link
+
+
+def _url_prefix(value: object) -> str:
+    prefix = f"/{_text(value).strip('/')}".rstrip("/")
+    if not re.fullmatch(r"(/[\w~-][\w.~-]*)*", prefix, re.ASCII):
+        raise ValueError("must be an ASCII path such as /account")
+    return prefix
+
+
+def _public_paths(value: object) -> Paths:
+    patterns = []
+    for pattern in _items(value):
+        if not re.fullmatch(r"/[^*]*|(/[^*]*)?/\*\*?", pattern):
+            raise ValueError("must list paths such as /about and /shop/*, with a * only at the end")
+        # The tutorial's /shop/** opens /shop itself too.
+        patterns += [pattern[:-1], pattern[:-3]] if pattern.endswith("**") else [pattern]
+    return Paths(patterns)
+
+
+def _colour(value: object) -> str:
+    digits = _text(value).lower().removeprefix("#")
+    if not re.fullmatch("([0-9a-f]{3}){0,2}", digits):
+        raise ValueError("must be a colour such as #0a7d55")
+    return digits and "#" + ("".join(2 * digit for digit in digits) if len(digits) == 3 else digits)
 
 
 Text = Annotated[str, _text]
@@ -127,7 +166,14 @@ Site = Annotated[str, _site]
 Origins = Annotated[tuple[str, ...], _origins]
 Regions = Annotated[tuple[str, ...], _regions]
 KeyPrefix = Annotated[str, _key_prefix]
-Environment = Annotated[str, _environment]
+Environment = Annotated[str, _one_of("demo", "production")]
+SignUp = Annotated[str, _one_of("open", "closed")]
+Visibility = Annotated[str, _one_of("users", "own")]
+Folder = Annotated[str, _folder]
+Link = Annotated[str, _link]
+UrlPrefix = Annotated[str, _url_prefix]
+PublicPaths = Annotated[Paths, _public_paths]
+Colour = Annotated[str, _colour]
 Providers = Annotated[
     tuple[str, ...], _some_of("console", "aliyun", "tencent", "twilio", "webhook")
 ]

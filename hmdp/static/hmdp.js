@@ -1,8 +1,8 @@
 // Sends the pages' forms to the JSON routes. Text reaches the page through textContent only.
-"use strict";
+// It is a module, so its names cannot clash with those of an application's own scripts.
 
-const texts = document.body.dataset;
-const language = document.documentElement.lang;
+const texts = document.querySelector("script[data-code-sent]").dataset;
+const language = texts.language;
 const all = (selector, within = document) => [...within.querySelectorAll(selector)];
 
 async function call(method, url, body) {
@@ -20,12 +20,14 @@ async function call(method, url, body) {
   }
 }
 
+const toastBox = Object.assign(document.createElement("p"), { id: "toast" });
+toastBox.setAttribute("role", "status");
+document.body.append(toastBox);
 let toastTimer;
 function toast(text) {
-  const box = document.getElementById("toast");
-  box.textContent = text;
+  toastBox.textContent = text;
   clearTimeout(toastTimer);
-  toastTimer = setTimeout(() => (box.textContent = ""), 4000);
+  toastTimer = setTimeout(() => (toastBox.textContent = ""), 4000);
 }
 
 function clearErrors(form) {
@@ -50,7 +52,7 @@ function fieldsBlamedBy(answer) {
 async function submit(event) {
   event.preventDefault();
   const form = event.target;
-  const { method, next, done, confirm: question } = form.dataset;
+  const { hmdpMethod: method, next, done, confirm: question } = form.dataset;
   if (form.ariaBusy === "true" || (question && !confirm(question))) return;
   clearErrors(form);
   form.ariaBusy = "true";
@@ -92,7 +94,7 @@ function setUpCodeButton(button) {
     clearErrors(form);
     sending = true;
     draw();
-    const answer = await call("POST", sendCode, recipient());
+    const answer = await call("POST", sendCode, { ...recipient(), agree: form.elements.agree?.checked });
     sending = false;
     sessionStorage.setItem(key, Date.now() + (answer.retryAfter ?? 0) * 1000);
     draw();
@@ -100,7 +102,8 @@ function setUpCodeButton(button) {
       toast(texts.codeSent);
       codeInput.focus();
     } else {
-      showError(form, answer.errorMsg, [answer.errorCode === "invalid_phone" && sendTo, codeInput.name]);
+      const blamed = { invalid_phone: sendTo, consent_required: "agree" }[answer.errorCode];
+      showError(form, answer.errorMsg, [blamed, codeInput.name]);
     }
   });
   // Enter in the phone field asks for the code, while there is none to log in with.
@@ -134,10 +137,11 @@ function setUpTabs(tabs) {
   });
 }
 
-for (const form of all("form[data-method]")) form.addEventListener("submit", submit);
+for (const form of all("form[data-hmdp-method]")) form.addEventListener("submit", submit);
+document.querySelector("form[data-hmdp-method] #agree")?.addEventListener("change", (event) => clearErrors(event.target.form));
 all("[data-send-code]").forEach(setUpCodeButton);
-setUpTabs(all("[role=tab]"));
-for (const time of all("time")) {
+setUpTabs(all("[data-tabs] [role=tab]"));
+for (const time of all("time[data-local]")) {
   time.textContent = new Date(time.dateTime).toLocaleString(language, { dateStyle: "medium", timeStyle: "short" });
 }
 for (const option of all("[data-dial-code]")) {

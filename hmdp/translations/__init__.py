@@ -1,6 +1,8 @@
-"""Texts in Chinese and English, looked up by stable names in the files beside this one."""
+"""Texts by language, looked up by names such as `page.log_in`. Ours are the files beside this."""
 
 import tomllib
+from collections.abc import Mapping
+from functools import lru_cache
 from importlib.resources import files
 from typing import Any
 
@@ -8,31 +10,57 @@ from werkzeug.datastructures import LanguageAccept
 from werkzeug.http import parse_accept_header
 
 DEFAULT_LANGUAGE = "zh"
-TEXTS = {
-    language: tomllib.loads((files(__name__) / f"{language}.toml").read_text("utf-8"))
-    for language in ("zh", "en")
-}
 
 
-def choose_language(accept_language: str) -> str:
+class Texts:
+    def __init__(self, by_language: Mapping[str, Mapping[str, str]]) -> None:
+        self.by_language = by_language
+
+    def choose_language(self, accept_language: str) -> str:
+        wanted = _wanted_languages(accept_language[:256])
+        return next((tag for tag in wanted if tag in self.by_language), DEFAULT_LANGUAGE)
+
+    def translate(self, language: str, name: str, /, **details: Any) -> str:
+        return self.by_language[language][name].format(**details)
+
+    def duration(self, language: str, seconds: int) -> str:
+        """Round up to a unit that a person can read."""
+        for unit, size in (("days", 86400), ("hours", 3600), ("minutes", 60)):
+            if seconds >= 2 * size:
+                return self.translate(language, f"unit.{unit}", count=-(-seconds // size))
+        return self.translate(language, "unit.seconds", count=seconds)
+
+
+@lru_cache(256)  # a page asks for each of its texts
+def _wanted_languages(accept_language: str) -> list[str]:
     # Werkzeug's best_match would pick English for "zh-CN,en;q=0.8".
-    tags = parse_accept_header(accept_language[:256], LanguageAccept)
-    for tag, quality in sorted(tags, key=lambda tag: -tag[1]):
-        primary = tag.replace("_", "-").partition("-")[0].lower()
-        if quality and primary in TEXTS:
-            return primary
-    return DEFAULT_LANGUAGE
+    tags = sorted(parse_accept_header(accept_language, LanguageAccept), key=lambda tag: -tag[1])
+    return [each for tag, quality in tags if quality for each in narrow_to_wide(tag)]
 
 
-def translate(language: str, name: str, /, **details: Any) -> str:
-    section, _, entry = name.partition(".")
-    text: str = TEXTS[language][section][entry]
-    return text.format(**details)
+def narrow_to_wide(tag: str) -> list[str]:
+    """`zh_Hant_TW` gives zh-hant-tw, zh-hant and zh."""
+    parts = tag.lower().replace("_", "-").split("-")
+    return ["-".join(parts[:count]) for count in range(len(parts), 0, -1)]
 
 
-def duration(language: str, seconds: int) -> str:
-    """Round up to a unit that a person can read."""
-    for unit, size in (("days", 86400), ("hours", 3600), ("minutes", 60)):
-        if seconds >= 2 * size:
-            return translate(language, f"unit.{unit}", count=-(-seconds // size))
-    return translate(language, "unit.seconds", count=seconds)
+def flatten(table: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """From TOML's sections to names with dots."""
+    flat: dict[str, Any] = {}
+    for name, value in table.items():
+        is_section = isinstance(value, dict)
+        flat |= flatten(value, f"{prefix}{name}.") if is_section else {prefix + name: value}
+    return flat
+
+
+BUILT_IN = Texts(
+    {
+        language: flatten(tomllib.loads((files(__name__) / f"{language}.toml").read_text("utf-8")))
+        for language in ("zh", "en")
+    }
+)
+
+
+def in_english(name: str) -> str:
+    """For commands and logs."""
+    return BUILT_IN.translate("en", name)

@@ -1,38 +1,72 @@
 """All HTTP. A view validates, calls one flow, and renders."""
 
+import re
+
 from flask import Flask
+from flask_cors import CORS
+from werkzeug.exceptions import HTTPException
 from werkzeug.routing import IntegerConverter
 
+from hmdp.errors import Refusal
+from hmdp.flows.services import Services
 from hmdp.web import (
     account,
     admin_api,
     admin_pages,
     api_docs,
+    assets,
     login,
     monitoring,
     pages,
     probes,
     profile,
+    refusals,
+    templating,
 )
-from hmdp.web.assets import send_asset
+from hmdp.web.edge import Edge
+from hmdp.web.host import is_ours
+
+_MODULES = (login, profile, account, admin_api, probes, monitoring, api_docs, pages, admin_pages)
+for _module in _MODULES:
+    _module.blueprint.register_error_handler(HTTPException, refusals.refuse_for_http)
 
 
 class _IdConverter(IntegerConverter):
     regex = "[0-9]{1,18}"  # fits a signed BIGINT
 
 
-def register_routes(app: Flask) -> None:
-    app.url_map.converters["id"] = _IdConverter
-    app.view_functions["static"] = lambda filename: send_asset(str(app.static_folder), filename)
-    for module in (
-        login,
-        profile,
-        account,
-        admin_api,
-        probes,
-        monitoring,
-        api_docs,
-        pages,
-        admin_pages,
-    ):
-        app.register_blueprint(module.blueprint)
+def register(app: Flask, services: Services) -> None:
+    owns_app = services.owns_app
+    _register_routes(app, services.settings.url_prefix, owns_app)
+    templating.register(app, services)
+    app.register_error_handler(Refusal, refusals.refuse)
+    if owns_app:
+        app.register_error_handler(HTTPException, refusals.refuse_for_http)
+    if services.settings.cors_origins:
+        _allow_origins(app, services.settings.cors_origins, owns_app)
+    app.wsgi_app = Edge(app.wsgi_app, services)  # type: ignore[method-assign]
+
+
+def _register_routes(app: Flask, prefix: str, owns_app: bool) -> None:
+    converters = app.url_map.converters
+    hosts_own = converters.get("id", _IdConverter)
+    converters["id"] = _IdConverter
+    for module in _MODULES:
+        own_prefix = module.blueprint.url_prefix or ""
+        app.register_blueprint(module.blueprint, url_prefix=prefix + own_prefix)
+    converters["id"] = hosts_own
+    # A host's /static is its own, and is often answered by a proxy that knows only its files.
+    folder = "/static" if owns_app else "/hmdp-static"
+    app.register_blueprint(assets.blueprint, url_prefix=prefix + folder)
+
+
+def _allow_origins(app: Flask, origins: tuple[str, ...], owns_app: bool) -> None:
+    ours = (rule.rule for rule in app.url_map.iter_rules() if is_ours(rule.endpoint))
+    paths = [re.compile(re.sub("<[^>]+>", "[^/]+", path) + r"\Z") for path in ours]
+    CORS(
+        app,
+        resources="/*" if owns_app else paths,  # type: ignore[arg-type]
+        origins=[re.compile(rf"{re.escape(origin)}\Z") for origin in origins],
+        expose_headers=["Retry-After", "WWW-Authenticate", "X-Error-Field"],
+        max_age=600,
+    )

@@ -10,7 +10,8 @@ from hmdp.db import accounts, service_keys
 from hmdp.errors import Forbidden, NotLoggedIn
 from hmdp.flows.service_keys import KEY_FORM
 from hmdp.flows.services import current_services
-from hmdp.web.hooks import View, public, why_no_user
+from hmdp.web.hooks import why_no_user
+from hmdp.web.open_routes import View, public
 
 
 def for_admins(*, or_service_scopes: tuple[str, ...] = ()) -> Callable[[View], View]:
@@ -19,7 +20,7 @@ def for_admins(*, or_service_scopes: tuple[str, ...] = ()) -> Callable[[View], V
     def decorate(view: View) -> View:
         @wraps(view)
         def guarded(*args: Any, **kwargs: Any) -> Any:
-            g.admin_name = _service_name(or_service_scopes) or _admin_name()
+            g.hmdp_actor = _service_name(or_service_scopes) or _admin_name()
             return view(*args, **kwargs)
 
         guarded.__dict__["service_scopes"] = or_service_scopes

@@ -1,12 +1,13 @@
 """The admin's pages. Their buttons call the admin's JSON routes."""
 
+from functools import partial
+
 from flask import Blueprint, render_template, request
 
 from hmdp.db import accounts, audit, service_keys
 from hmdp.flows import moderation
 from hmdp.flows.services import current_services
 from hmdp.store import keys
-from hmdp.translations import duration
 from hmdp.web import schemas, shapes
 from hmdp.web.access import for_admins
 from hmdp.web.envelope import language_of
@@ -21,7 +22,7 @@ blueprint = Blueprint("hmdp_admin_pages", __name__, url_prefix="/admin")
 def users(q: str, page: int) -> str:
     found, total = moderation.search(current_services(), q, page)
     return render_template(
-        "admin/users.html",
+        "hmdp/admin/users.html",
         stats=current_services().stats.summary(),
         users=shapes.LISTED_USERS.dump(user._asdict() for user in found),
         total=total,
@@ -36,7 +37,7 @@ def users(q: str, page: int) -> str:
 def user(user_id: int) -> str:
     services = current_services()
     return render_template(
-        "admin/user.html",
+        "hmdp/admin/user.html",
         user=shapes.LISTED_USERS.dump(
             accounts.existing(services.db, user_id)._asdict(), many=False
         ),
@@ -51,14 +52,14 @@ def user(user_id: int) -> str:
 def audit_trail(page: int) -> str:
     entries = shapes.AUDIT_ENTRIES.dump(current_services().audit.recent(page=page))
     has_more = len(entries) == audit.PAGE_SIZE
-    return render_template("admin/audit.html", entries=entries, page=page, has_more=has_more)
+    return render_template("hmdp/admin/audit.html", entries=entries, page=page, has_more=has_more)
 
 
 @blueprint.get("/services")
 @for_admins()
 def service_list() -> str:
     return render_template(
-        "admin/services.html",
+        "hmdp/admin/services.html",
         keys=shapes.SERVICE_KEYS.dump(service_keys.listing(current_services().db)),
     )
 
@@ -66,16 +67,17 @@ def service_list() -> str:
 @blueprint.get("/keys")
 @for_admins()
 def key_dashboard() -> str:
-    services, language = current_services(), language_of(request.environ)
+    services = current_services()
+    duration = partial(services.texts.duration, language_of(services, request.environ))
     report = services.key_audits.latest()
     return render_template(
-        "admin/keys.html",
+        "hmdp/admin/keys.html",
         registry=[
-            (key, duration(language, key.ttl(services.settings)))
+            (key, duration(key.ttl(services.settings)))
             for key in keys.registry(services.settings.token_prefix)
         ],
         idle_timeouts={
-            name: duration(language, getattr(services.settings, name.lower()))
+            name: duration(getattr(services.settings, name.lower()))
             for name in ("SESSION_TTL", "REMEMBER_TTL", "APP_TTL", "ADMIN_TTL", "SESSION_LIFETIME")
         },
         report=report,

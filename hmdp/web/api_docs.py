@@ -15,7 +15,8 @@ from hmdp.flows.services import current_services
 from hmdp.web import verify
 from hmdp.web.api_examples import example_for
 from hmdp.web.assets import send_asset
-from hmdp.web.hooks import is_public, public
+from hmdp.web.host import is_ours
+from hmdp.web.open_routes import is_public, public
 
 blueprint = Blueprint("hmdp_docs", __name__)
 _DOCUMENTED = ("login", "profile", "account", "admin", "health", "monitoring")
@@ -54,7 +55,7 @@ def openapi() -> Response:
     spec.components.schema("Refusal", _REFUSAL)
     for rule in current_app.url_map.iter_rules():
         section = rule.endpoint.partition(".")[0].removeprefix("hmdp_")
-        if rule.endpoint.startswith("hmdp_") and section in _DOCUMENTED:
+        if is_ours(rule.endpoint) and section in _DOCUMENTED:
             methods = (rule.methods or set()) - {"HEAD", "OPTIONS"}
             operations = {method.lower(): _operation(rule, section) for method in methods}
             spec.path(_PARAMETER.sub(r"{\2}", rule.rule), operations=operations)
@@ -64,14 +65,14 @@ def openapi() -> Response:
         "security": [{"token": []}],
         "responses": {"200": {"description": "With X-User-Id and X-User-Nickname"}, **_refusals()},
     }
-    spec.path(verify.PATH, operations={"get": verifying})
+    spec.path(current_services().settings.url_prefix + verify.PATH, operations={"get": verifying})
     return jsonify(spec.to_dict())
 
 
 @blueprint.get("/docs")
 @public
 def page() -> str:
-    return render_template("docs.html")
+    return render_template("hmdp/docs.html")
 
 
 @blueprint.get('/docs/<any("swagger-ui.css", "swagger-ui-bundle.js"):name>')

@@ -3,10 +3,30 @@
 from os import PathLike
 from pathlib import PurePath
 
-from flask import Response, send_from_directory
+from flask import Blueprint, Response, send_from_directory
 
+from hmdp.common.folders import STATIC
+from hmdp.flows.services import current_services
+from hmdp.web.accent import accent_styles
+from hmdp.web.open_routes import public
+
+blueprint = Blueprint("hmdp_assets", __name__)
 # Flask would ask the machine, and the Windows registry often says that .js is text/plain.
 _TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
+
+
+@blueprint.get('/<any("hmdp.css", "hmdp.js", "docs.js", "icon.svg"):name>')
+@public
+def file(name: str) -> Response:
+    return send_asset(STATIC, name)
+
+
+@blueprint.get("/accent.css")
+@public
+def accent() -> Response:
+    """ACCENT_COLOR. The Content-Security-Policy allows no style inside a page."""
+    colour = current_services().settings.accent_color
+    return Response(colour and accent_styles(colour), mimetype="text/css")
 
 
 def send_asset(folder: str | PathLike[str], filename: str) -> Response:

@@ -47,9 +47,7 @@ def clear_cookie(environ: WSGIEnvironment) -> None:
         set_cookie(environ, "", max_age=0)
 
 
-def cookie_header(environ: WSGIEnvironment, settings: Settings) -> tuple[str, str]:
+def pending_cookie(environ: WSGIEnvironment, settings: Settings) -> str:
     token, max_age = environ[PENDING_COOKIE]
     secure = (settings.public_url or environ["wsgi.url_scheme"]).startswith("https")
-    return "Set-Cookie", dump_cookie(
-        COOKIE_NAME, token, max_age, secure=secure, httponly=True, samesite="Lax"
-    )
+    return dump_cookie(COOKIE_NAME, token, max_age, secure=secure, httponly=True, samesite="Lax")

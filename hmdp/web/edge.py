@@ -11,12 +11,12 @@ from werkzeug.middleware.proxy_fix import ProxyFix
 
 from hmdp.errors import Unavailable
 from hmdp.flows.services import Services
-from hmdp.protocol.tokens import may_carry_cookie
-from hmdp.web import browser, verify
+from hmdp.protocol.tokens import headers_for_cookie
+from hmdp.web import browser, host, verify
 from hmdp.web.envelope import wsgi_refusal
 
 log = logging.getLogger(__name__)
-# Each is added unless the view has set its own.
+# Each is added unless the view has set its own. Under Hmdp(app), only our views get them.
 DEFAULT_HEADERS = {
     "cache-control": "no-store",
     "content-security-policy": (
@@ -36,6 +36,8 @@ class Edge:
         self._services = services
         self._settings = settings = services.settings
         self._prefix = urlsplit(settings.public_url).path
+        self._verify_path = settings.url_prefix + verify.PATH
+        self._has_made_room = False
         self._timers: dict[tuple[str, str, str], Any] = {}
         self._inner: WSGIApplication = self._route
         if hops := settings.trusted_proxies:
@@ -44,15 +46,21 @@ class Edge:
 
     def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
         started = perf_counter()
+        if not self._has_made_room:
+            host.make_room(self._services.app)
+            self._has_made_room = True
 
         def start(status: str, headers: list[tuple[str, str]], exc_info: Any = None) -> Any:
-            final = DEFAULT_HEADERS.copy()
-            for name, _ in headers:
-                final.pop(name.lower(), None)
-            headers += final.items()
-            if browser.PENDING_COOKIE in environ and may_carry_cookie(int(status[:3]), headers):
-                headers.insert(0, browser.cookie_header(environ, self._settings))
-            self._timer(environ, status).observe(perf_counter() - started)
+            route, is_ours = self._route_taken(environ)
+            if is_ours or self._services.owns_app:
+                final = DEFAULT_HEADERS.copy()
+                for name, _ in headers:
+                    final.pop(name.lower(), None)
+                headers += final.items()
+            if browser.PENDING_COOKIE in environ:
+                cookie = browser.pending_cookie(environ, self._settings)
+                headers = headers_for_cookie(cookie, int(status[:3]), headers) + headers
+            self._timer(route, environ["REQUEST_METHOD"], status).observe(perf_counter() - started)
             return start_response(status, headers, exc_info)
 
         if '"' in environ.get("HTTP_X_FORWARDED_FOR", ""):
@@ -65,17 +73,19 @@ class Edge:
             environ["SCRIPT_NAME"] = self._prefix
         if not self._settings.redis_url and environ.get("wsgi.multiprocess"):
             log.error("The embedded store cannot serve several workers. Set REDIS_URL.")
-            return wsgi_refusal(Unavailable(), environ, start)
-        if environ.get("PATH_INFO") == verify.PATH:
+            return wsgi_refusal(self._services, Unavailable(), environ, start)
+        if environ.get("PATH_INFO") == self._verify_path:
             return verify.answer(self._services, environ, start)
         return self._flask(environ, start)
 
-    def _timer(self, environ: WSGIEnvironment, status: str) -> Any:
+    def _route_taken(self, environ: WSGIEnvironment) -> tuple[str, bool]:
+        """Its pattern, and whether it is one of ours."""
         if rule := getattr(environ.get("werkzeug.request"), "url_rule", None):
-            route = rule.rule
-        else:
-            route = verify.PATH if environ.get("PATH_INFO") == verify.PATH else "unmatched"
-        method = environ["REQUEST_METHOD"]
+            return rule.rule, host.is_ours(rule.endpoint)
+        is_verify = environ.get("PATH_INFO") == self._verify_path
+        return self._verify_path if is_verify else "unmatched", is_verify
+
+    def _timer(self, route: str, method: str, status: str) -> Any:
         labels = route, method if method in _METHODS else "other", status[:3]
         if labels not in self._timers:
             self._timers[labels] = self._services.metrics.requests.labels(*labels)

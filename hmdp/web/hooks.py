@@ -1,9 +1,6 @@
 """The tutorial's two interceptors. The first runs on every path; the second enforces login."""
 
-from collections.abc import Callable
-from typing import Any, TypeVar
-
-from flask import current_app, g, request
+from flask import g, request
 
 from hmdp.errors import Failure, Forbidden, NotLoggedIn
 from hmdp.flows.check_login import check_login
@@ -11,8 +8,7 @@ from hmdp.flows.services import current_services
 from hmdp.flows.several_cookies import token_that_counts
 from hmdp.protocol.origins import SAFE_METHODS
 from hmdp.web import browser
-
-View = TypeVar("View", bound=Callable[..., Any])
+from hmdp.web.open_routes import needs_no_login
 
 
 def load_user() -> None:
@@ -27,7 +23,7 @@ def load_user() -> None:
         token = token_that_counts(services, tokens)  # a browser may send several cookies
         g.user = user = check_login(services, token)
     except (NotLoggedIn, Failure) as refusal:
-        g.why_no_user = refusal  # only a protected route minds
+        g.hmdp_why_no_user = refusal  # only a protected route minds
         return
     if in_cookie:
         browser.renew_cookie(environ, token, user)
@@ -35,28 +31,14 @@ def load_user() -> None:
 
 def require_login() -> None:
     """Refuse writes from other origins, and anonymous requests for all that is not public."""
-    rule, method = request.url_rule, request.method
-    if rule is None:
+    if request.url_rule is None:
         return  # becomes 404 or 405
-    is_write = method not in SAFE_METHODS
+    is_write = request.method not in SAFE_METHODS
     if is_write and browser.is_foreign(request.environ, current_services().settings):
         raise Forbidden("cross_origin")
-    if g.user is not None or rule.endpoint == "static":
-        return
-    is_preflight = method == "OPTIONS" and getattr(rule, "provide_automatic_options", False)
-    if not is_preflight and not is_public(current_app.view_functions[rule.endpoint]):
+    if g.user is None and not needs_no_login(request.url_rule):
         raise why_no_user()
 
 
 def why_no_user() -> NotLoggedIn | Failure:
-    return g.get("why_no_user") or NotLoggedIn()
-
-
-def public(view: View) -> View:
-    """Open a view to visitors who are not logged in. There, `g.user` may be None."""
-    view.__dict__["is_public"] = True
-    return view
-
-
-def is_public(view: Callable[..., Any]) -> bool:
-    return getattr(view, "is_public", False)
+    return g.get("hmdp_why_no_user") or NotLoggedIn()

@@ -9,7 +9,7 @@ from flask import request
 from marshmallow import Schema, ValidationError
 
 from hmdp.errors import InvalidPhone, InvalidRequest, TooLarge, UnsupportedRegion
-from hmdp.web.hooks import View
+from hmdp.web.open_routes import View
 
 LARGEST_BODY = 16 * 1024
 _PHONES = ("phone", "newPhone")

@@ -12,8 +12,8 @@ from hmdp.flows.services import current_services
 from hmdp.flows.several_cookies import live_sessions
 from hmdp.web import browser, schemas
 from hmdp.web.envelope import ok
-from hmdp.web.hooks import public
 from hmdp.web.inputs import gives, takes
+from hmdp.web.open_routes import public
 from hmdp.web.visitors import visitor
 
 blueprint = Blueprint("hmdp_login", __name__, url_prefix="/user")

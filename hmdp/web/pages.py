@@ -1,10 +1,7 @@
 """The user's pages. Their forms call the JSON routes."""
 
 import re
-from functools import partial
-from typing import Any
 
-import phonenumbers
 from flask import Blueprint, g, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
@@ -13,34 +10,20 @@ from hmdp.errors import NotLoggedIn
 from hmdp.flows import profile
 from hmdp.flows.services import current_services
 from hmdp.phone import mask
-from hmdp.translations import translate
 from hmdp.web import browser, shapes
-from hmdp.web.envelope import language_of, message_of
-from hmdp.web.hooks import public, why_no_user
+from hmdp.web.envelope import message_of
+from hmdp.web.hooks import why_no_user
+from hmdp.web.open_routes import public
 
 blueprint = Blueprint("hmdp_pages", __name__)
 # Browsers read "//" and "/\" as another host, and drop tabs and newlines before they look.
 _LOCAL_TARGET = re.compile(r"/(?!/)[^\\\x00-\x1f\x7f]{0,2000}")
 
 
-@blueprint.app_context_processor
-def page_helpers() -> dict[str, Any]:
-    if not request:
-        return {}
-    language, settings = language_of(request.environ), current_services().settings
-    return {
-        "language": language,
-        "t": partial(translate, language),
-        "site_name": settings.site_name,
-        "dial_codes": {r: phonenumbers.country_code_for_region(r) for r in settings.regions},
-        "codes_go_to_console": current_services().providers.is_console,
-    }
-
-
 @blueprint.get("/")
 @public
 def home() -> str:
-    return render_template("home.html")
+    return render_template("hmdp/home.html")
 
 
 @blueprint.get("/login")
@@ -52,11 +35,12 @@ def login() -> ResponseReturnValue:
     if g.user:
         return redirect(target)
     refusal = why_no_user()
-    language = language_of(request.environ)
-    notice = refusal.message != "not_logged_in" and message_of(refusal, language)
+    notice = refusal.message != "not_logged_in" and message_of(
+        current_services(), refusal, request.environ
+    )
     if isinstance(refusal, NotLoggedIn) and refusal.reason:
         browser.clear_cookie(request.environ)  # said once; a ban may be lifted by the next visit
-    return render_template("login.html", target=target, notice=notice)
+    return render_template("hmdp/login.html", target=target, notice=notice)
 
 
 @blueprint.get("/me")
@@ -64,7 +48,7 @@ def me() -> str:
     services = current_services()
     account = accounts.existing(services.db, g.user.id)
     return render_template(
-        "me.html",
+        "hmdp/me.html",
         account=account,
         phone=mask(account.phone),
         info=profile.load_info(services, account.id) or {},

@@ -7,7 +7,7 @@ from hmdp.db.failures import as_failures
 from hmdp.errors import InternalError, Unavailable
 from hmdp.flows.services import current_services
 from hmdp.web.envelope import ok
-from hmdp.web.hooks import public
+from hmdp.web.open_routes import public
 
 blueprint = Blueprint("hmdp_health", __name__)
 

@@ -27,8 +27,8 @@ def answer(services: Services, environ: WSGIEnvironment, start: StartResponse) -
         token = token_that_counts(services, tokens)
         user = check_login(services, token)
     except Refusal as refusal:
-        hint = _login_url(environ) if isinstance(refusal, NotLoggedIn) else []
-        return wsgi_refusal(refusal, environ, start, *hint)
+        hint = _login_url(services, environ) if isinstance(refusal, NotLoggedIn) else []
+        return wsgi_refusal(services, refusal, environ, start, *hint)
     if in_cookie:
         browser.renew_cookie(environ, token, user)
     body = orjson.dumps({"success": True, "data": card(user)})
@@ -37,13 +37,13 @@ def answer(services: Services, environ: WSGIEnvironment, start: StartResponse) -
     return [] if environ["REQUEST_METHOD"] == "HEAD" else [body]
 
 
-def _login_url(environ: WSGIEnvironment) -> list[tuple[str, str]]:
+def _login_url(services: Services, environ: WSGIEnvironment) -> list[tuple[str, str]]:
     """Where a proxy should send a browser. nginx cannot encode the way back by itself."""
     if "text/html" not in environ.get("HTTP_ACCEPT", "") or _is_write(environ):
         return []
     way_back = quote(environ.get("HTTP_X_FORWARDED_URI", "/")[:1000], encoding="latin-1")
     prefix = quote(environ.get("SCRIPT_NAME", ""), encoding="latin-1")
-    return [("X-Login-Url", f"{prefix}/login?next={way_back}")]
+    return [("X-Login-Url", f"{prefix}{services.settings.url_prefix}/login?next={way_back}")]
 
 
 def _is_write(environ: WSGIEnvironment) -> bool:

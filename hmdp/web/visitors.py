@@ -29,9 +29,9 @@ def visitor() -> Visitor:
             "Have the proxy send the client's address, and count it in TRUSTED_PROXIES."
         )
     return Visitor(
-        name=g.get("admin_name", ""),
+        name=g.get("hmdp_actor", ""),
         address=address,
         network=network,
         device=device_label(request.headers.get("User-Agent", "")),
-        language=language_of(request.environ),
+        language=language_of(services, request.environ),
     )

@@ -1,0 +1,50 @@
+"""Adding hmdp to a Flask application."""
+
+from pathlib import Path
+
+from flask import Flask
+
+from hmdp import addons, cli, settings, web
+from hmdp.db import schema
+from hmdp.flows.services import Services
+from hmdp.ops import startup
+from hmdp.settings import Settings, sources
+from hmdp.sms import Sender
+from hmdp.web import hooks
+
+
+class Hmdp:
+    """The extension. From then on, every route of the application needs a login by default."""
+
+    def __init__(self, app: Flask | None = None, *, sms_sender: Sender | None = None) -> None:
+        self._sms_sender = sms_sender
+        if app is not None:
+            self.init_app(app)
+
+    def init_app(self, app: Flask) -> None:
+        """Reads HMDP_<NAME> from .env, the environment and `app.config`. The last one wins."""
+        if "hmdp" in app.extensions:
+            raise RuntimeError("This application has hmdp already. Use create_app or Hmdp, once.")
+        startup.set_up_logging()
+        values = sources.for_extension(app.config)
+        values["INSTANCE_PATH"] = values.get("INSTANCE_PATH") or app.instance_path
+        install(app, settings.parse(values), sms_sender=self._sms_sender, owns_app=False)
+
+
+def install(app: Flask, checked: Settings, *, sms_sender: Sender | None, owns_app: bool) -> None:
+    startup.check_env(checked, testing=app.testing)
+    app.secret_key = (
+        app.secret_key or checked.secret_key or startup.kept_secret_key(Path(checked.instance_path))
+    )
+    services = Services(app, checked, sms_sender=sms_sender, owns_app=owns_app)
+    app.extensions["hmdp"] = services
+    addons.register(services)
+    # So that the application's own SQLAlchemy() finds tb_user, unless it has chosen a database.
+    app.config.setdefault("SQLALCHEMY_DATABASE_URI", services.db.url_for_others)
+    schema.prepare(services.db, checked)
+    startup.announce(services)
+
+    app.before_request(hooks.load_user)  # every path: find the user, renew the TTL
+    app.before_request(hooks.require_login)  # then refuse whatever is not marked public
+    web.register(app, services)
+    cli.register_commands(app)

@@ -1,0 +1,47 @@
+"""From one brand colour to a palette that stays readable, on light pages and on dark ones."""
+
+from functools import cache
+
+Colour = bytes  # red, green and blue
+_WHITE, _BLACK, _DARK_CARD = map(bytes.fromhex, ("ffffff", "000000", "211e1b"))
+_FOR_TEXT, _FOR_SHAPES = 4.5, 3  # the contrasts that WCAG asks for
+
+
+@cache
+def accent_styles(written: str) -> str:
+    accent = bytes.fromhex(written.removeprefix("#"))
+    light = _variables(accent, _WHITE, away=_BLACK)
+    dark = _variables(_readable(accent, _DARK_CARD, _WHITE, _FOR_SHAPES), _DARK_CARD, away=_WHITE)
+    return f"{light}\n@media (prefers-color-scheme: dark) {{ {dark} }}\n"
+
+
+def _variables(accent: Colour, card: Colour, away: Colour) -> str:
+    wash = _mix(card, accent, 0.1)
+    colours = {
+        "accent": accent,
+        "on-accent": max(_WHITE, _BLACK, key=lambda text: _contrast(text, accent)),
+        "accent-wash": wash,
+        # A little more, because the page behind the cards is darker than a pale wash.
+        "accent-text": _readable(accent, wash, away, _FOR_TEXT * 1.1),
+    }
+    return ":root { " + "".join(f"--{name}: #{c.hex()}; " for name, c in colours.items()) + "}"
+
+
+def _readable(colour: Colour, background: Colour, away: Colour, contrast: float) -> Colour:
+    shades = (_mix(colour, away, step / 20) for step in range(20))
+    return next((shade for shade in shades if _contrast(shade, background) >= contrast), away)
+
+
+def _mix(colour: Colour, other: Colour, share: float) -> Colour:
+    return bytes(round(a + (b - a) * share) for a, b in zip(colour, other, strict=True))
+
+
+def _contrast(one: Colour, other: Colour) -> float:
+    darker, lighter = sorted(map(_luminance, (one, other)))
+    return (lighter + 0.05) / (darker + 0.05)
+
+
+def _luminance(colour: Colour) -> float:
+    shares = (value / 255 for value in colour)
+    red, green, blue = (s / 12.92 if s <= 0.04045 else ((s + 0.055) / 1.055) ** 2.4 for s in shares)
+    return float(0.2126 * red + 0.7152 * green + 0.0722 * blue)

@@ -1,0 +1,40 @@
+"""Which routes need no login: the tutorial's `excludePathPatterns`."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from flask import current_app, request
+from werkzeug.routing import Rule
+
+from hmdp.flows.services import current_services
+from hmdp.web.host import is_ours
+
+View = TypeVar("View", bound=Callable[..., Any])
+
+
+def public(view: View) -> View:
+    """Open a view to visitors who are not logged in. There, `g.user` may be None."""
+    view.__dict__["is_public"] = True
+    return view
+
+
+def is_public(view: Callable[..., Any]) -> bool:
+    return getattr(view, "is_public", False)
+
+
+def needs_no_login(rule: Rule) -> bool:
+    if is_public(current_app.view_functions[rule.endpoint]) or _is_a_public_file(rule):
+        return True
+    if request.method == "OPTIONS" and getattr(rule, "provide_automatic_options", False):
+        return True  # a CORS preflight never carries a login
+    # Not our own routes, so that `/*` opens the application and leaves the accounts closed.
+    return not is_ours(rule.endpoint) and request.path in current_services().settings.public_paths
+
+
+def _is_a_public_file(rule: Rule) -> bool:
+    name, _, view = rule.endpoint.rpartition(".")
+    owner = current_app.blueprints.get(name, current_app)
+    if view != "static" or not owner.has_static_folder:
+        return False
+    # Under create_app a blueprint's files need a login, and applications may rely on that.
+    return not name or not current_services().owns_app

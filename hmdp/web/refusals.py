@@ -1,0 +1,103 @@
+"""Flask's error handlers: a refusal becomes the envelope, a page, or the way to the login."""
+
+from urllib.parse import quote
+
+from flask import Response, redirect, render_template, request, url_for
+from werkzeug.exceptions import HTTPException
+from werkzeug.wrappers import Response as BaseResponse
+
+from hmdp import errors
+from hmdp.errors import NotLoggedIn, Refusal
+from hmdp.flows.services import current_services
+from hmdp.protocol.tokens import CHALLENGE
+from hmdp.web.envelope import JSON, message_of, refusal_body
+from hmdp.web.host import is_ours
+
+_JSON_PATHS = ("/user/", "/admin/api/", "/metrics", "/readyz")
+_PAGE_BLUEPRINTS = ("hmdp_pages", "hmdp_admin_pages")
+_ALWAYS_REAL_STATUS = (401, 404, 405, 413, 500, 503)
+_BY_STATUS: dict[int, type[Refusal]] = {
+    401: NotLoggedIn,
+    403: errors.Forbidden,
+    404: errors.NotFound,
+    413: errors.TooLarge,
+    429: errors.RateLimited,
+    503: errors.Unavailable,
+}
+
+
+def refuse(refusal: Refusal) -> BaseResponse:
+    services = current_services()
+    if not _is_for_a_page():
+        body = refusal_body(services, refusal, request.environ)
+        response = Response(body, _status_of(refusal), content_type=JSON)
+    elif isinstance(refusal, NotLoggedIn) and request.method in ("GET", "HEAD"):
+        return _to_the_login()
+    else:
+        message = message_of(services, refusal, request.environ)
+        page = render_template("hmdp/error.html", status=refusal.status, message=message)
+        response = Response(page, refusal.status, mimetype="text/html")
+    if refusal.retry_after:
+        response.headers["Retry-After"] = str(refusal.retry_after)
+    if refusal.status == 401:
+        response.headers.set(*CHALLENGE)
+    if refusal.field:
+        response.headers["X-Error-Field"] = refusal.field
+    return response
+
+
+def refuse_for_http(error: HTTPException) -> BaseResponse:
+    if error is request.routing_exception and error.code == 400:
+        # Without a host there are no URLs, so no page can be rendered.
+        body = refusal_body(current_services(), errors.InvalidRequest("bad_host"), request.environ)
+        return Response(body, 400, content_type=JSON)
+    status = error.code or 500
+    refusal: Refusal
+    if status in _BY_STATUS:
+        refusal = _BY_STATUS[status]()
+    elif status >= 500:
+        refusal = errors.InternalError()
+    else:
+        refusal = errors.InvalidRequest("wrong_method" if status == 405 else None)
+    refusal.status = status
+    if isinstance(own_text := vars(error).get("description"), str):  # abort(409, "Sold out")
+        refusal.text = own_text
+    response = refuse(refusal)
+    own_headers = [header for header in error.get_headers() if header[0] != "Content-Type"]
+    for name, _ in own_headers:
+        response.headers.remove(name)
+    response.headers.extend(own_headers)
+    return response
+
+
+def _status_of(refusal: Refusal) -> int:
+    # The tutorial's front end shows errorMsg only on HTTP 200.
+    is_softened = (
+        _is_under("/user/")
+        and refusal.status not in _ALWAYS_REAL_STATUS
+        and not current_services().settings.strict_status
+    )
+    return 200 if is_softened else refusal.status
+
+
+def _to_the_login() -> BaseResponse:
+    here = quote(request.script_root + request.path)
+    if query := quote(request.query_string, safe="%&=+"):
+        here += f"?{query}"
+    return redirect(url_for("hmdp_pages.login", next=here))
+
+
+def _is_for_a_page() -> bool:
+    if request.blueprint in _PAGE_BLUEPRINTS:
+        return True
+    if (request.endpoint is None or is_ours(request.endpoint)) and _is_under(*_JSON_PATHS):
+        return False
+    # A browser's form names its origin. Some HTTP libraries ask for HTML too, and name none.
+    if request.method not in ("GET", "HEAD") and "Origin" not in request.headers:
+        return False
+    return request.accept_mimetypes.best_match([JSON, "text/html"]) == "text/html"
+
+
+def _is_under(*paths: str) -> bool:
+    prefix = current_services().settings.url_prefix
+    return request.path.startswith(tuple(prefix + path for path in paths))
