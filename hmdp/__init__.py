@@ -4,16 +4,46 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from hmdp import signals, testing, users
     from hmdp.app import create_app
+    from hmdp.db.models import User, include_object
+    from hmdp.errors import Refusal, Refused
+    from hmdp.extension import Hmdp
+    from hmdp.web.access import admin_required
+    from hmdp.web.login_attempt import log_in
     from hmdp.web.open_routes import public
 
-__all__ = ["create_app", "public"]
+__all__ = [
+    "Hmdp",
+    "Refusal",
+    "Refused",
+    "User",
+    "admin_required",
+    "create_app",
+    "include_object",
+    "log_in",
+    "public",
+    "signals",
+    "testing",
+    "users",
+]
 
-_HOMES = {"create_app": "hmdp.app", "public": "hmdp.web.open_routes"}
+_HOMES = {
+    "Hmdp": "extension",
+    "Refusal": "errors",
+    "Refused": "errors",
+    "User": "db.models",
+    "admin_required": "web.access",
+    "create_app": "app",
+    "include_object": "db.models",
+    "log_in": "web.login_attempt",
+    "public": "web.open_routes",
+}
 
 
 def __getattr__(name: str) -> Any:
     # Imported on demand, so that `hmdp.client` does not bring Flask with it.
-    if name not in _HOMES:
+    if name not in __all__:
         raise AttributeError(f"module 'hmdp' has no attribute {name!r}")
-    return getattr(import_module(_HOMES[name]), name)
+    module = import_module(f"hmdp.{_HOMES.get(name, name)}")
+    return getattr(module, name) if name in _HOMES else module

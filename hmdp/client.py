@@ -76,9 +76,10 @@ class Client:
         self._language = language
         self._http = urllib3.PoolManager(timeout=timeout, retries=False, maxsize=32)
 
-    def send_code(self, phone: str, *, ip: str | None = None) -> int:
+    def send_code(self, phone: str, *, ip: str | None = None, agree: bool = False) -> int:
         """Returns the cooldown in seconds. `ip` is the end user's, for the per-IP limits."""
-        return int(self._call("POST", "/user/code", body={"phone": phone}, ip=ip)["retryAfter"])
+        body = {"phone": phone, "agree": agree}
+        return int(self._call("POST", "/user/code", body=body, ip=ip)["retryAfter"])
 
     def login(
         self,
@@ -89,10 +90,11 @@ class Client:
         client: Literal["web", "app"] = "web",
         remember: bool = False,
         ip: str | None = None,
+        agree: bool = False,
     ) -> str:
         """Returns the token."""
         proof = {"code": code, "password": password}
-        body = {"phone": phone, **proof, "client": client, "remember": remember}
+        body = {"phone": phone, **proof, "client": client, "remember": remember, "agree": agree}
         return str(self._call("POST", "/user/login", body=body, ip=ip)["data"])
 
     def logout(self, token: str) -> None:
@@ -121,6 +123,10 @@ class Client:
             )
             for each in self._admin("GET", f"users/{user_id:d}/sessions")
         ]
+
+    def phone(self, user_id: int) -> str:
+        """The user's full phone. Needs a service key with the scope `phones`."""
+        return str(self._admin("GET", f"users/{user_id:d}/phone")["phone"])
 
     def kick(self, user_id: int) -> None:
         self._admin("POST", f"users/{user_id:d}/kick")

@@ -8,10 +8,12 @@ from functools import partial
 from http import HTTPStatus
 from inspect import isawaitable
 from typing import Any, Generic, Literal, TypeVar
+from urllib.parse import quote
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 from hmdp.client import Client, CookieToken, HmdpError, NotLoggedIn, User
 from hmdp.protocol.origins import SAFE_METHODS, is_cross_origin, origin_of
+from hmdp.protocol.paths import Paths, way_back
 from hmdp.protocol.tokens import CHALLENGE, MOST_COOKIES, Headers, find_tokens, headers_for_cookie
 from hmdp.translations import BUILT_IN
 
@@ -44,8 +46,17 @@ class _Admission:
 @dataclass(frozen=True)
 class _Denial:
     status: int
-    headers: Headers
-    body: bytes
+    code: str
+    message: str = ""
+
+
+@dataclass(frozen=True)
+class _Request:
+    method: str | None  # a WebSocket has none, and can write
+    scheme: str
+    target: str  # the path and query, percent-encoded
+    headers: Mapping[str, str]  # by lower-case name
+    is_public: bool
 
 
 class _Guard(Generic[Application]):
@@ -57,33 +68,35 @@ class _Guard(Generic[Application]):
         public: Iterable[str] = (),
         trusted_origins: Iterable[str] = (),
         legacy: Callable[[Mapping[str, str]], Any] | None = None,
+        login_url: str | None = None,
+        identify_public: bool = False,
     ) -> None:
         """`public` paths are open; one that ends in `/*` opens all below it.
 
         `legacy` checks the application's old login. It gets the headers, by lower-case name, and
         returns its user or None. It is asked only when the centre answers `not_logged_in`.
+
+        `login_url` is where a browser that asks for a page is sent instead of getting 401.
+        With `identify_public`, public paths get an identity too, when there is one.
         """
         if isinstance(public, str) or isinstance(trusted_origins, str):
             raise TypeError("public and trusted_origins are lists")
         self._app = app
         self._client = client
-        self._public = frozenset(public)
-        self._public_prefixes = tuple(path[:-1] for path in self._public if path.endswith("/*"))
+        self._public = Paths(public)
         self._trusted_origins = frozenset(map(origin_of, trusted_origins))
         self._legacy = legacy
+        self._login_url = login_url
+        self._identify_public = identify_public
 
-    def _is_public(self, path: str) -> bool:
-        is_below = path.startswith(self._public_prefixes) and ".." not in path.split("/")
-        return is_below or path in self._public
-
-    def _judge(
-        self, is_write: bool, scheme: str, headers: Mapping[str, str]
-    ) -> _Admission | _Denial:
+    def _judge(self, request: _Request) -> _Admission | _Denial:
+        headers, scheme = request.headers, request.scheme
         tokens, in_cookie = find_tokens(headers.get("authorization", ""), headers.get("cookie", ""))
         # Browsers add cookies by themselves, the old login's too, but never an Authorization token.
         by_cookie = in_cookie or (not tokens and "cookie" in headers)
-        if is_write and by_cookie and self._is_foreign(scheme, headers):
-            return _deny(403, "forbidden", headers, "cross_origin")
+        is_write = request.method not in SAFE_METHODS
+        if is_write and (by_cookie or request.is_public) and self._is_foreign(scheme, headers):
+            return _Denial(403, "forbidden", "cross_origin")
         reason = "not_logged_in"
         try:
             if in_cookie:
@@ -93,10 +106,10 @@ class _Guard(Generic[Application]):
         except NotLoggedIn as refusal:
             reason = refusal.error_code
         except HmdpError:
-            return _deny(503, "unavailable", headers)
+            return _Denial(503, "unavailable")
         if reason == "not_logged_in" and self._legacy and (user := self._legacy(headers)):
             return _Admission(Identity(user, "legacy"))
-        return _deny(401, reason, headers)
+        return _Denial(401, reason)
 
     def _check_cookies(self, tokens: list[str], scheme: str) -> _Admission:
         """By the centre's own rule: the newest live cookie counts, unless there is any doubt."""
@@ -124,23 +137,44 @@ class _Guard(Generic[Application]):
         fetch_site, origin = headers.get("sec-fetch-site"), headers.get("origin")
         return is_cross_origin(fetch_site, origin, own_origin, self._trusted_origins)
 
+    def _answer(self, denial: _Denial, request: _Request) -> tuple[int, Headers, bytes]:
+        headers = [("cache-control", "no-store")]
+        accepted = request.headers.get("accept", "")
+        is_for_a_page = request.method in ("GET", "HEAD") and "text/html" in accepted
+        if denial.status == 401 and self._login_url and is_for_a_page:
+            joint = "&" if "?" in self._login_url else "?"
+            location = f"{self._login_url}{joint}next={quote(request.target)}"
+            return 302, [*headers, ("location", location)], b""
+        language = BUILT_IN.choose_language(request.headers.get("accept-language", ""))
+        text = BUILT_IN.translate(language, f"error.{denial.message or denial.code}")
+        body = json.dumps({"success": False, "errorMsg": text, "errorCode": denial.code}).encode()
+        headers += [("content-type", "application/json"), *[CHALLENGE] * (denial.status == 401)]
+        return denial.status, headers, body
+
 
 class WSGIMiddleware(_Guard[WSGIApplication]):
     """The application finds an `Identity` in `environ["hmdp.identity"]`."""
 
     def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
-        if self._is_public(environ.get("PATH_INFO", "")):
+        is_public = environ.get("PATH_INFO", "") in self._public
+        if is_public and not self._identify_public:
             return self._app(environ, start_response)
         headers = {
             name[5:].replace("_", "-").lower(): value
             for name, value in environ.items()
             if name.startswith("HTTP_")
         }
-        is_write = environ["REQUEST_METHOD"] not in SAFE_METHODS
-        outcome = self._judge(is_write, environ["wsgi.url_scheme"], headers)
+        path = environ.get("SCRIPT_NAME", "") + environ.get("PATH_INFO", "")
+        target = way_back(path.encode("latin-1"), environ.get("QUERY_STRING", "").encode("latin-1"))
+        method, scheme = environ["REQUEST_METHOD"], environ["wsgi.url_scheme"]
+        request = _Request(method, scheme, target, headers, is_public)
+        outcome = self._judge(request)
         if isinstance(outcome, _Denial):
-            start_response(f"{outcome.status} {HTTPStatus(outcome.status).phrase}", outcome.headers)
-            return [outcome.body]
+            if is_public:
+                return self._app(environ, start_response)
+            status, own, body = self._answer(outcome, request)
+            start_response(f"{status} {HTTPStatus(status).phrase}", own)
+            return [body]
         if isawaitable(outcome.identity.user):
             raise TypeError("Under WSGI, `legacy` cannot be async")
         environ[IDENTITY] = outcome.identity
@@ -156,33 +190,34 @@ class ASGIMiddleware(_Guard[Callable[[Any, Receive, Send], Awaitable[None]]]):
     """The application finds an `Identity` in `scope["hmdp.identity"]`. Needs asyncio."""
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        path = scope.get("path", "").removeprefix(scope.get("root_path", ""))
-        if scope["type"] == "lifespan" or self._is_public(path):
+        root = scope.get("root_path", "")
+        path = scope.get("path", "").removeprefix(root)
+        is_public = path in self._public
+        if scope["type"] == "lifespan" or (is_public and not self._identify_public):
             return await self._app(scope, receive, send)
         headers: dict[str, str] = {}
         for name, value in _decoded(scope["headers"]):
             headers[name] = f"{headers[name]}; {value}" if name in headers else value
-        is_write = scope.get("method") not in SAFE_METHODS  # a WebSocket has none, and can write
         scheme = scope.get("scheme", "http").replace("ws", "http")
-        outcome = await asyncio.to_thread(self._judge, is_write, scheme, headers)
+        target = way_back((root + path).encode(), scope.get("query_string", b""))
+        request = _Request(scope.get("method"), scheme, target, headers, is_public)
+        outcome = await asyncio.to_thread(self._judge, request)
         if isinstance(outcome, _Admission) and isawaitable(outcome.identity.user):
             user = await outcome.identity.user
             outcome = (
-                _Admission(Identity(user, "legacy"))
-                if user
-                else _deny(401, "not_logged_in", headers)
+                _Admission(Identity(user, "legacy")) if user else _Denial(401, "not_logged_in")
             )
         if isinstance(outcome, _Admission):
             renewing = partial(_send_with_cookie, outcome, send) if outcome.cookie else send
             await self._app({**scope, IDENTITY: outcome.identity}, receive, renewing)
+        elif is_public:
+            await self._app(scope, receive, send)
         elif scope["type"] == "websocket":
             await send({"type": "websocket.close", "code": 1008})
         else:
-            encoded = _encoded(outcome.headers)
-            await send(
-                {"type": "http.response.start", "status": outcome.status, "headers": encoded}
-            )
-            await send({"type": "http.response.body", "body": outcome.body})
+            status, own, body = self._answer(outcome, request)
+            await send({"type": "http.response.start", "status": status, "headers": _encoded(own)})
+            await send({"type": "http.response.body", "body": body})
         return None
 
 
@@ -200,11 +235,3 @@ def _decoded(headers: Iterable[tuple[bytes, bytes]]) -> Headers:
 
 def _encoded(headers: Headers) -> list[tuple[bytes, bytes]]:
     return [(name.lower().encode("latin-1"), value.encode("latin-1")) for name, value in headers]
-
-
-def _deny(status: int, code: str, headers: Mapping[str, str], message: str = "") -> _Denial:
-    language = BUILT_IN.choose_language(headers.get("accept-language", ""))
-    text = BUILT_IN.translate(language, f"error.{message or code}")
-    body = json.dumps({"success": False, "errorMsg": text, "errorCode": code}).encode()
-    ours = [("content-type", "application/json"), ("cache-control", "no-store")]
-    return _Denial(status, [*ours, CHALLENGE] if status == 401 else ours, body)

@@ -15,6 +15,8 @@ _CHINA, _MEXICO, _ARGENTINA = 86, 52, 54
 _DIALABLE = re.compile(r"\(?\+?\(?[0-9][0-9().-]*")
 # The tutorial accepts a few ranges that libphonenumber does not; their owners must still get in.
 _TUTORIAL_MOBILE = re.compile(r"1([38][0-9]|4[579]|5[0-35-9]|66|7[0135678]|9[89])[0-9]{8}")
+_SCIENTIFIC = re.compile(r"[+-]?[0-9]([.,][0-9]+)?[Ee]\+?[0-9]+")
+_FORMATTED_NUMBER = re.compile(r"([0-9]{8,}|[0-9]{1,3}(?:[,.'][0-9]{3}){3,})(?:[.,]00?)?")
 _DIAL_CODES = frozenset(f"+{code}" for code in phonenumbers.COUNTRY_CODE_TO_REGION_CODE)
 _MOBILE_TYPES = (PhoneNumberType.MOBILE, PhoneNumberType.FIXED_LINE_OR_MOBILE)
 
@@ -31,6 +33,17 @@ def _plain(character: str) -> str:
     if category == "Pd" or character == "\N{MINUS SIGN}":
         return "-"
     return str(unicodedata.decimal(character, character))
+
+
+def from_spreadsheet(cell: str) -> str:
+    """Undo a spreadsheet's number formats, and the quotes that people add to avoid them."""
+    if len(cell) > LONGEST_INPUT:
+        raise InvalidPhone
+    text = clean_digits(cell).strip("='\"‘’")
+    if _SCIENTIFIC.fullmatch(text):
+        raise InvalidPhone("rounded_phone")
+    number = _FORMATTED_NUMBER.fullmatch(text)
+    return re.sub("[,.']", "", number[1]) if number else text
 
 
 def normalise(typed: str, regions: Sequence[str]) -> str:

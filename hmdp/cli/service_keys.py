@@ -19,7 +19,11 @@ def group() -> None:
 @click.option("--scope", type=click.Choice(SCOPES), default="admin", show_default=True)
 @with_services
 def add(services: Services, name: str, scope: str) -> None:
-    """Make a key. `admin` opens the admin API and /metrics; `metrics` only /metrics."""
+    """Make a key.
+
+    The scope `admin` opens the admin API and /metrics, `metrics` only /metrics, and `phones` only
+    users' full phones.
+    """
     key = make_key(services, COMMAND_LINE, name=name, scope=scope)
     click.echo("Keep this key. It is not shown again:", err=True)
     click.echo(key)

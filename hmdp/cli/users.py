@@ -3,6 +3,7 @@
 import click
 
 from hmdp.cli.support import account_of, local_time, need_real_redis, print_table, with_services
+from hmdp.cli.user_import import import_file
 from hmdp.common.visitor import COMMAND_LINE
 from hmdp.flows import moderation
 from hmdp.flows.services import Services
@@ -13,7 +14,10 @@ phone_argument = click.argument("phone")
 
 @click.group()
 def users() -> None:
-    """Find, promote and ban users."""
+    """Find, import, promote and ban users."""
+
+
+users.add_command(import_file)
 
 
 @users.command()

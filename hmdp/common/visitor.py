@@ -12,6 +12,7 @@ class Visitor:
     network: str | None = None  # None is exempt from per-IP limits and alerts
     device: str = ""
     language: str = DEFAULT_LANGUAGE
+    is_logged_in: bool = False
 
 
 COMMAND_LINE = Visitor("command")

@@ -1,5 +1,7 @@
 """Accounts: a row of `tb_user`, seen together with the user's standing."""
 
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from sqlalchemy import Executable, bindparam, delete, func, insert, or_, select, update
@@ -7,10 +9,22 @@ from sqlalchemy.exc import DBAPIError
 
 from hmdp.db.engine import Database, Transaction
 from hmdp.db.failures import is_unfit_text
-from hmdp.db.models import Standing, User, UserInfo
-from hmdp.errors import NotFound
+from hmdp.db.models import Consent, Standing, User, UserInfo
+from hmdp.errors import InvalidRequest, NotFound
 
 PAGE_SIZE = 20
+
+
+@dataclass(frozen=True)
+class UserRecord:
+    """What an application's own code is told of a user."""
+
+    id: int
+    phone: str = field(repr=False)  # so that it stays out of logs
+    nick_name: str
+    icon: str
+    is_admin: bool
+    banned: bool
 
 
 class Account(NamedTuple):
@@ -27,6 +41,11 @@ class Account(NamedTuple):
     sweep_owed_by: str | None
     demotions: int
 
+    @property
+    def record(self) -> UserRecord:
+        flags = bool(self.is_admin), bool(self.banned)
+        return UserRecord(self.id, self.phone, self.nick_name, self.icon, *flags)
+
 
 _ACCOUNTS = select(
     User.id,
@@ -39,6 +58,13 @@ _ACCOUNTS = select(
 ).outerjoin(Standing, Standing.user_id == User.id)
 _BY_PHONE = _ACCOUNTS.where(User.phone == bindparam("value"))
 _BY_ID = _ACCOUNTS.where(User.id == bindparam("value"))
+_AMONG_PHONES = User.phone.in_(bindparam("phones", expanding=True))
+_BY_PHONES = _ACCOUNTS.where(_AMONG_PHONES)
+_WITH_A_DELETED_USERS_ID = (
+    select(User.phone, User.nick_name)
+    .join(Standing, Standing.user_id == User.id)
+    .where(_AMONG_PHONES, Standing.deleted)
+)
 
 
 def by_phone(db: Database, phone: str) -> Account | None:
@@ -59,6 +85,11 @@ def _one(db: Database, query: Executable, value: object) -> Account | None:
     with db.reading() as connection:
         row = connection.execute(query, {"value": value}).first()
     return Account._make(row) if row else None
+
+
+def phones_among(db: Database, phones: list[str]) -> set[str]:
+    with db.reading() as connection:
+        return set(connection.scalars(select(User.phone).where(_AMONG_PHONES), {"phones": phones}))
 
 
 def search(db: Database, text: str, digits: str, page: int) -> tuple[list[Account], int]:
@@ -85,16 +116,27 @@ def search(db: Database, text: str, digits: str, page: int) -> tuple[list[Accoun
         return [Account._make(row) for row in rows], total
 
 
-def add(tx: Transaction, phone: str, nick_name: str) -> Account:
-    tx.execute(insert(User), {"phone": phone, "nick_name": nick_name})
-    _renumber_reused_ids(tx, [phone])
-    return Account._make(tx.execute(_BY_PHONE, {"value": phone}).one())
+def add(tx: Transaction, nick_names: Mapping[str, str]) -> list[Account]:
+    """Register each phone with its nickname. Refuses all if a column cannot hold one."""
+    phones, unfit = list(nick_names), InvalidRequest("unfit_text")
+    try:
+        tx.execute(insert(User), [{"phone": p, "nick_name": nick_names[p]} for p in phones])
+    except DBAPIError as error:
+        if is_unfit_text(error):
+            raise unfit from None
+        raise
+    _renumber_reused_ids(tx, phones)
+    added = list(map(Account._make, tx.execute(_BY_PHONES, {"phones": phones})))
+    # Outside its strict mode, MySQL cuts text short or stores "?", and reports no error.
+    mangled = (a.nick_name.count("?") > nick_names[a.phone].count("?") for a in added)
+    if len(added) < len(phones) or any(mangled):
+        raise unfit
+    return added
 
 
 def _renumber_reused_ids(tx: Transaction, phones: list[str]) -> None:
     """MySQL 5.7 forgets its counter in a restart, and then offers deleted accounts' ids."""
-    reused = select(User.phone, User.nick_name).join(Standing, Standing.user_id == User.id)
-    for row in tx.execute(reused.where(User.phone.in_(phones), Standing.deleted)).all():
+    for row in tx.execute(_WITH_A_DELETED_USERS_ID, {"phones": phones}).all():
         highest = (tx.scalar(select(func.max(each))) for each in (Standing.user_id, User.id))
         unused = max(each or 0 for each in highest) + 1
         tx.execute(delete(User).where(User.phone == row.phone))
@@ -115,5 +157,6 @@ def set_phone(tx: Transaction, user_id: int, phone: str) -> None:
 
 
 def remove(tx: Transaction, user_id: int) -> None:
+    tx.execute(delete(Consent).where(Consent.user_id == user_id))
     tx.execute(delete(UserInfo).where(UserInfo.user_id == user_id))
     tx.execute(delete(User).where(User.id == user_id))

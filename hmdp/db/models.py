@@ -1,6 +1,7 @@
 """Tables. The two `tb_*` are the tutorial's and are never altered; ours begin with `hmdp_`."""
 
 from datetime import date, datetime
+from typing import Any
 
 from sqlalchemy import (
     TIMESTAMP,
@@ -10,6 +11,7 @@ from sqlalchemy import (
     Integer,
     SmallInteger,
     String,
+    Text,
     TypeDecorator,
     UniqueConstraint,
     func,
@@ -105,6 +107,17 @@ class AuditEntry(Base):
     network: Mapped[str | None] = mapped_column(String(45))
 
 
+class Consent(Base):
+    __tablename__ = "hmdp_consent"
+    __table_args__ = (Index("hmdp_consent_user", "user_id"),)
+
+    id: Mapped[int] = mapped_column(Id, primary_key=True)
+    user_id: Mapped[int] = mapped_column(Id)
+    at: Mapped[int] = mapped_column(BigInteger)
+    terms_url: Mapped[str] = mapped_column(Text)
+    privacy_url: Mapped[str] = mapped_column(Text)
+
+
 class ServiceKey(Base):
     __tablename__ = "hmdp_service_key"
     __table_args__ = (UniqueConstraint("digest", name="hmdp_service_key_digest"),)
@@ -113,3 +126,13 @@ class ServiceKey(Base):
     digest: Mapped[str] = mapped_column(String(64))
     scope: Mapped[str] = mapped_column(String(16))
     created_at: Mapped[int] = mapped_column(BigInteger)
+
+
+def include_object(
+    item: Any, name: str | None, type_: str, reflected: bool, compare_to: Any
+) -> bool:
+    """For an application's own Alembic: False for our tables, which only our migrations touch."""
+    if type_ != "table":
+        return True
+    # By name too, since a newer release's tables may be there during a rolling upgrade.
+    return name not in Base.metadata.tables and not str(name).startswith("hmdp_")

@@ -1,5 +1,6 @@
 """Move the account to another phone."""
 
+from hmdp import signals
 from hmdp.common.visitor import Visitor
 from hmdp.db import accounts
 from hmdp.errors import Conflict, EndReason, InvalidRequest, PhoneTaken
@@ -29,6 +30,7 @@ def change_phone(
         proving(services, account, proof, visitor),
         using_code(services, new_phone, new_code, visitor, field="newCode"),
     ):
+        signals.before_phone_change.ask(services.app, user=account.record, phone=new_phone)
         try:
             with services.db.transaction() as tx:
                 begin_change(tx, account, user, EndReason.KICKED)
@@ -39,5 +41,9 @@ def change_phone(
             if accounts.by_phone(services.db, new_phone):
                 raise PhoneTaken(field="newPhone") from None
             raise
-    services.codes.discard(account.phone)
-    sweep_others(services, user, EndReason.KICKED)
+    try:
+        services.codes.discard(account.phone)
+        sweep_others(services, user, EndReason.KICKED)
+    finally:  # the change is committed, whatever Redis does
+        moved = account._replace(phone=new_phone).record
+        signals.phone_changed.tell(services.app, user=moved, old_phone=account.phone)

@@ -1,5 +1,6 @@
 """Delete the account."""
 
+from hmdp import signals
 from hmdp.common.visitor import Visitor
 from hmdp.db import accounts, standing
 from hmdp.errors import AccountInUse, Conflict, EndReason
@@ -17,6 +18,7 @@ def delete_account(
         return _clear_from_redis(services, user)
 
     with proving(services, account, proof, visitor):
+        signals.before_delete.ask(services.app, user=account.record)
         try:
             with services.db.transaction() as tx:
                 begin_change(tx, account, user, EndReason.UNTOLD)
@@ -25,8 +27,11 @@ def delete_account(
                 services.audit.add(tx, "delete_account", user.id, visitor)
         except Conflict:  # another table's foreign key
             raise AccountInUse from None
-    services.codes.discard(account.phone)
-    _clear_from_redis(services, user)
+    try:
+        services.codes.discard(account.phone)
+        _clear_from_redis(services, user)
+    finally:  # the deletion is committed, whatever Redis does
+        signals.deleted.tell(services.app, user=account.record)
 
 
 def _clear_from_redis(services: Services, user: SessionUser) -> None:

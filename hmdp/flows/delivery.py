@@ -2,11 +2,13 @@
 
 import logging
 import time
+from functools import partial
 
 from hmdp.errors import InvalidPhone, RateLimited, SmsFailed
 from hmdp.flows.send_rules import Send
 from hmdp.flows.services import Services
 from hmdp.phone import mask, to_e164
+from hmdp.settings import Settings
 from hmdp.sms import Message, Verdict
 
 log = logging.getLogger(__name__)
@@ -22,33 +24,43 @@ def code_message(services: Services, phone: str, code: str, language: str) -> Me
 
 def deliver_code(services: Services, send: Send, code: str) -> None:
     """Raises if a failure is known in time. A slower delivery goes on in the background."""
-    limits, settings = services.limits, services.settings
-    phone, language, asked_at, receipt = send
-    message = code_message(services, phone, code, language)
-
-    def settle(verdict: Verdict | None) -> Verdict | None:
-        # The phone and the address stay charged whatever happens, which bounds retries.
-        if verdict in (None, Verdict.UNKNOWN):
-            services.stats.count("messages")
-        elif verdict is Verdict.NUMBER_LIMITED:
-            limits.refund([limits.site_budget()], receipt)
-        else:
-            limits.refund([limits.site_budget(), limits.cooldown(phone)], receipt)
-        return verdict
-
-    def deliver() -> Verdict | None:
-        if time.time() - asked_at >= settings.code_ttl:
-            log.warning("A code for %s expired in the SMS queue, and was not sent", mask(phone))
-            return settle(Verdict.REFUSED)
-        return settle(services.providers.deliver(message))
-
-    if services.providers.is_console:
-        verdict = deliver()
+    deliver = partial(_deliver, services, send, code)
+    if send.is_discreet:
+        services.outbox.submit(deliver)  # also a send to nobody, so that both take as long
+    elif services.providers.is_console:
+        _raise_for(deliver(), services.settings)
     elif queued := services.outbox.submit(deliver):
-        verdict = services.outbox.verdict_within(queued, asked_at + ANSWER_WITHIN - time.time())
+        patience = send.asked_at + ANSWER_WITHIN - time.time()
+        _raise_for(services.outbox.verdict_within(queued, patience), services.settings)
     else:
-        verdict = settle(Verdict.REFUSED)
+        _raise_for(_settle(services, send, Verdict.REFUSED), services.settings)
 
+
+def _deliver(services: Services, send: Send, code: str) -> Verdict | None:
+    if send.is_to_nobody:
+        return None
+    if time.time() - send.asked_at >= services.settings.code_ttl:
+        log.warning("A code for %s expired in the SMS queue, and was not sent", mask(send.phone))
+        return _settle(services, send, Verdict.REFUSED)
+    message = code_message(services, send.phone, code, send.language)
+    return _settle(services, send, services.providers.deliver(message))
+
+
+def _settle(services: Services, send: Send, verdict: Verdict | None) -> Verdict | None:
+    # The phone and the address stay charged whatever happens, which bounds retries.
+    limits = services.limits
+    if verdict in (None, Verdict.UNKNOWN):
+        services.stats.count("messages")
+    elif send.is_discreet:
+        pass  # an unknown phone's limits are never refunded, so a refund would give this one away
+    elif verdict is Verdict.NUMBER_LIMITED:
+        limits.refund([limits.site_budget()], send.receipt)
+    else:
+        limits.refund([limits.site_budget(), limits.cooldown(send.phone)], send.receipt)
+    return verdict
+
+
+def _raise_for(verdict: Verdict | None, settings: Settings) -> None:
     match verdict:
         case Verdict.REFUSED:
             raise SmsFailed

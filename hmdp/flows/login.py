@@ -6,7 +6,7 @@ from hmdp.db import accounts
 from hmdp.db.accounts import Account
 from hmdp.flows.login_rules import Login, allow_login, complete_login
 from hmdp.flows.proof import check_password, using_code
-from hmdp.flows.registration import register
+from hmdp.flows.registration import sign_up
 from hmdp.flows.services import Services
 
 
@@ -18,7 +18,7 @@ def log_in_with_code(services: Services, phone: str, code: str, login: Login) ->
 
         # 3. If it is new, register it.
         if account is None:
-            account = register(services, phone)
+            account = sign_up(services, phone, login)
 
         return open_session(services, account, login)
 

@@ -7,13 +7,18 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
+from hmdp import signals
 from hmdp.common.visitor import Visitor
 from hmdp.db import accounts
 from hmdp.db.accounts import Account
-from hmdp.errors import Banned, Unavailable, WrongCode, WrongPassword
+from hmdp.errors import Banned, InvalidRequest, Unavailable, WrongCode, WrongPassword
 from hmdp.flows import alerts, devices, profile
+from hmdp.flows.consent import note_consent
 from hmdp.flows.services import Services
 from hmdp.store.session_types import Details, Kind, SessionUser
+
+CLIENTS = ("web", "app")
+_WRONG_PROOF = {"code": WrongCode, "password": WrongPassword}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,12 +29,14 @@ class Login:
     visitor: Visitor
     client: str = "web"
     remember: bool = False
+    agree: bool = False
     replaces: Sequence[SessionUser] = ()  # the sessions whose cookies this login overwrites
 
 
 def allow_login(services: Services, account: Account, login: Login) -> Details:
     if account.banned:
         raise Banned
+    signals.before_login.ask(services.app, user=account.record, method=login.method)
     settings, kind = services.settings, Kind(remembered=login.remember)
     if account.is_admin:
         kind, idle = Kind(admin_term=account.demotions), settings.admin_ttl
@@ -44,9 +51,11 @@ def complete_login(services: Services, account: Account, login: Login, ref: str)
     """If this raises, the session `ref` is ended, and its token was never handed out."""
     visitor = login.visitor
     try:
-        _look_again(services, account, login)
+        latest = _look_again(services, account, login)
         is_new_network = alerts.is_new_network(services, account.id, visitor)
         with services.db.transaction() as tx:
+            if login.agree:
+                note_consent(tx, services, account.id, visitor)
             services.audit.add(tx, "login", account.id, visitor, visitor.device)
         for earlier in login.replaces:
             services.sessions.end(earlier.id, earlier.ref)
@@ -59,14 +68,16 @@ def complete_login(services: Services, account: Account, login: Login, ref: str)
     services.stats.mark_online(account.id)
     if is_new_network:
         alerts.send_alert(services, account, visitor)
+    signals.logged_in.tell(services.app, user=latest.record, method=login.method)
 
 
-def _look_again(services: Services, account: Account, login: Login) -> None:
+def _look_again(services: Services, account: Account, login: Login) -> Account:
     """A change from now on finds the session in the index. An earlier one shows here."""
     latest = accounts.by_id(services.db, account.id)
     if latest and latest.banned:
         raise Banned
     if latest is None or latest.generation != account.generation:
-        raise WrongCode if login.method == "code" else WrongPassword
+        raise _WRONG_PROOF.get(login.method) or InvalidRequest("changed_meanwhile")
     if (latest.nick_name, latest.icon) != (account.nick_name, account.icon):
         profile.show_on_devices(services, account.id)
+    return latest

@@ -21,6 +21,14 @@ def search(services: Services, text: str, page: int) -> tuple[list[Account], int
     return accounts.search(services.db, text, digits[0] if digits else "", page)
 
 
+def read_phone(services: Services, user_id: int, service: Visitor) -> str:
+    """The reading is on record before the phone is handed out."""
+    account = accounts.existing(services.db, user_id)
+    with services.db.transaction() as tx:
+        services.audit.add(tx, "read_phone", user_id, service)
+    return account.phone
+
+
 def kick(services: Services, user_id: int, admin: Visitor) -> int:
     accounts.existing(services.db, user_id)
     with services.db.transaction() as tx:

@@ -21,7 +21,9 @@ def cached_card(services: Services, user_id: int) -> Profile:
     return services.profiles.get(keys.CACHED_USER, user_id, partial(_load_card, services))
 
 
-def cached_info(services: Services, user_id: int) -> Profile:
+def cached_info(services: Services, user_id: int, *, viewer_id: int) -> Profile:
+    if services.settings.profile_visibility == "own" and viewer_id != user_id:
+        return None
     return services.profiles.get(keys.CACHED_INFO, user_id, partial(load_info, services))
 
 

@@ -2,24 +2,48 @@
 
 import secrets
 import string
+from contextlib import suppress
 
+from hmdp import signals
+from hmdp.common.visitor import Visitor
 from hmdp.db import accounts
 from hmdp.db.accounts import Account
-from hmdp.errors import Conflict
+from hmdp.errors import Conflict, Forbidden, Unavailable
+from hmdp.flows.consent import note_consent, require_consent
+from hmdp.flows.login_rules import Login
 from hmdp.flows.services import Services
 
 _NICKNAME_LETTERS = string.ascii_lowercase + string.digits
 
 
-def register(services: Services, phone: str) -> Account:
+def sign_up(services: Services, phone: str, login: Login) -> Account:
+    """Register a visitor who has proved the phone, if the site's rules allow it."""
+    if services.settings.sign_up_is_closed:
+        raise Forbidden("sign_up_closed")
+    require_consent(services, agree=login.agree)
+    signals.before_register.ask(services.app, phone=phone)
+    return register(services, phone, consent_of=login.visitor)
+
+
+def register(
+    services: Services,
+    phone: str,
+    *,
+    nick_name: str | None = None,
+    consent_of: Visitor | None = None,
+) -> Account:
     try:
         with services.db.transaction() as tx:
-            account = accounts.add(tx, phone, random_nickname())
+            [account] = accounts.add(tx, {phone: nick_name or random_nickname()})
+            if consent_of:
+                note_consent(tx, services, account.id, consent_of)
     except Conflict:
         if winner := accounts.by_phone(services.db, phone):
             return winner  # the unique index has settled a race between two first logins
         raise
-    services.profiles.forget(account.id)
+    with suppress(Unavailable):  # a cached "no such user" lasts half a minute at most
+        services.profiles.forget(account.id)
+    signals.registered.tell(services.app, user=account.record)
     return account
 
 

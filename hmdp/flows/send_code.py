@@ -7,15 +7,15 @@ from hmdp.flows.services import Services
 from hmdp.store.codes import random_code
 
 
-def send_code(services: Services, phone: str, visitor: Visitor) -> None:
-    # 1. Check the phone. The route has checked its spelling, and this applies the limits.
-    with allowed_send(services, phone, visitor) as send:
+def send_code(services: Services, phone: str, visitor: Visitor, *, agree: bool = False) -> None:
+    # 1. Check the phone. The route has checked its spelling, and this applies the site's rules.
+    with allowed_send(services, phone, visitor, agree=agree) as send:
         # 2. Make a code of six random digits.
         code = random_code()
 
         # 3. Save it in login:code:<phone>, for two minutes. If a code is waiting there already,
         #    we get that one back, so that a message which arrives late still works.
-        code = services.codes.save(phone, code)
+        code = services.codes.save(phone, code, unusable=send.is_to_nobody)
 
     # 4. Send it by SMS. The demo prints it in the terminal instead.
     deliver_code(services, send, code)

@@ -8,7 +8,7 @@ from hmdp.db import service_keys
 from hmdp.errors import Conflict, InvalidRequest, NotFound
 from hmdp.flows.services import Services
 
-SCOPES = ("admin", "metrics")
+SCOPES = ("admin", "metrics", "phones")
 KEY_FORM = re.compile("hmdp_[0-9a-f]{48}")
 _NAME = re.compile(r"\w[\w.-]{0,63}")
 

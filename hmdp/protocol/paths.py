@@ -1,6 +1,7 @@
-"""Lists of paths that need no login."""
+"""Paths: those that need no login, and the way back from the login page."""
 
 from collections.abc import Iterable
+from urllib.parse import quote
 
 
 class Paths:
@@ -13,3 +14,8 @@ class Paths:
     def __contains__(self, path: str) -> bool:
         is_below = path.startswith(self._folders) and ".." not in path.split("/")
         return is_below or path in self._whole
+
+
+def way_back(path: bytes, query: bytes) -> str:
+    """A request's own address, percent-encoded, for the login page's `next`."""
+    return quote(path) + (f"?{quote(query, safe='%&=+')}" if query else "")

@@ -29,8 +29,11 @@ class Codes:
         self._store = store
         self._settings = settings
 
-    def save(self, phone: str, code: str) -> str:
+    def save(self, phone: str, code: str, *, unusable: bool = False) -> str:
         """Keep the code that is pending, or else store this one. Returns it, with a full TTL."""
+        if unusable:
+            # Random, because a Java backend that shares the key takes any text for a guess.
+            code = f"unsent:{secrets.token_hex(16)}"
         ttl = keys.CODE.ttl(self._settings)
         return str(self._store.run(_ISSUE, _keys(phone), code, ttl))
 

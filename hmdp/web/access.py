@@ -1,10 +1,10 @@
 """Who may use the admin routes and /metrics."""
 
 from collections.abc import Callable
-from functools import wraps
+from functools import partial, wraps
 from typing import Any, cast
 
-from flask import g, request
+from flask import current_app, g, request
 
 from hmdp.db import accounts, service_keys
 from hmdp.errors import Forbidden, NotLoggedIn
@@ -14,20 +14,37 @@ from hmdp.web.hooks import why_no_user
 from hmdp.web.open_routes import View, public
 
 
+def admin_required(view: View) -> View:
+    """Let only admins in, even where the path is public. Put it below the route's decorator."""
+    return _guarded(view, _admin_name)
+
+
 def for_admins(*, or_service_scopes: tuple[str, ...] = ()) -> Callable[[View], View]:
     """Let in an admin's session, or a service key with one of these scopes."""
+    return _taking_keys(lambda: _service_name(or_service_scopes) or _admin_name())
 
+
+def for_services(scope: str) -> Callable[[View], View]:
+    """Let in a service key with this scope, and no session."""
+    return _taking_keys(partial(_only_service_name, scope))
+
+
+def _taking_keys(actor: Callable[[], str]) -> Callable[[View], View]:
     def decorate(view: View) -> View:
-        @wraps(view)
-        def guarded(*args: Any, **kwargs: Any) -> Any:
-            g.hmdp_actor = _service_name(or_service_scopes) or _admin_name()
-            return view(*args, **kwargs)
-
-        guarded.__dict__["service_scopes"] = or_service_scopes
+        view.__dict__["takes_service_keys"] = True
         # The second hook knows only sessions, so it must leave the decision to us.
-        return cast(View, public(guarded))
+        return public(_guarded(view, actor))
 
     return decorate
+
+
+def _guarded(view: View, actor: Callable[[], str]) -> View:
+    @wraps(view)
+    def guarded(*args: Any, **kwargs: Any) -> Any:
+        g.hmdp_actor = actor()
+        return current_app.ensure_sync(view)(*args, **kwargs)
+
+    return cast(View, guarded)
 
 
 def _service_name(scopes: tuple[str, ...]) -> str | None:
@@ -40,6 +57,12 @@ def _service_name(scopes: tuple[str, ...]) -> str | None:
     if key.scope not in scopes:
         raise Forbidden
     return f"service:{key.name}"
+
+
+def _only_service_name(scope: str) -> str:
+    if name := _service_name((scope,)):
+        return name
+    raise Forbidden if g.user else why_no_user()
 
 
 def _admin_name() -> str:

@@ -8,7 +8,7 @@ from hmdp.flows.service_keys import make_key, revoke_key
 from hmdp.flows.services import current_services
 from hmdp.ops import key_audit
 from hmdp.web import schemas, shapes
-from hmdp.web.access import for_admins
+from hmdp.web.access import for_admins, for_services
 from hmdp.web.envelope import ok
 from hmdp.web.inputs import gives, takes
 from hmdp.web.visitors import visitor
@@ -35,6 +35,14 @@ def sessions(user_id: int) -> Response:
     """A user's live sessions."""
     accounts.existing(current_services().db, user_id)
     return ok(shapes.SESSIONS.dump(current_services().sessions.of_user(user_id)))
+
+
+@blueprint.get("/users/<id:user_id>/phone")
+@for_services("phones")
+@gives(shapes.FullPhone())
+def phone(user_id: int) -> Response:
+    """A user's full phone, for a service key with the scope `phones`. Each reading is audited."""
+    return ok({"phone": moderation.read_phone(current_services(), user_id, visitor())})
 
 
 @blueprint.post("/users/<id:user_id>/kick")

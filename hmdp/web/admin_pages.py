@@ -6,6 +6,7 @@ from flask import Blueprint, render_template, request
 
 from hmdp.db import accounts, audit, service_keys
 from hmdp.flows import moderation
+from hmdp.flows.service_keys import SCOPES
 from hmdp.flows.services import current_services
 from hmdp.store import keys
 from hmdp.web import schemas, shapes
@@ -58,10 +59,8 @@ def audit_trail(page: int) -> str:
 @blueprint.get("/services")
 @for_admins()
 def service_list() -> str:
-    return render_template(
-        "hmdp/admin/services.html",
-        keys=shapes.SERVICE_KEYS.dump(service_keys.listing(current_services().db)),
-    )
+    listed = shapes.SERVICE_KEYS.dump(service_keys.listing(current_services().db))
+    return render_template("hmdp/admin/services.html", keys=listed, scopes=SCOPES)
 
 
 @blueprint.get("/keys")

@@ -98,7 +98,7 @@ def _operation(rule: Rule, section: str) -> dict[str, Any]:
     body, query = getattr(view, "body_schema", None), getattr(view, "query_schema", None)
     if query and not body:  # offered both, a reader would give two phones
         parameters.append({"in": "query", "schema": type(query)(partial=True)})
-    is_open = is_public(view) and not hasattr(view, "service_scopes")
+    is_open = is_public(view) and not hasattr(view, "takes_service_keys")
     return {
         "tags": [section],
         "summary": getdoc(view),
@@ -110,7 +110,7 @@ def _operation(rule: Rule, section: str) -> dict[str, Any]:
 
 
 def _request_body(schema: Schema) -> dict[str, Any]:
-    example = example_for(schema, current_services().settings.regions)
+    example = example_for(schema, current_services().settings)
     return {"content": {"application/json": {"schema": schema, "example": example}}}
 
 

@@ -1,19 +1,20 @@
 """The OpenAPI document's example bodies. Each is accepted as it stands, given a right code."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import phonenumbers
 from marshmallow import Schema
 
+from hmdp.settings import Settings
 from hmdp.web import schemas
 
 
-def example_for(schema: Schema, regions: Sequence[str]) -> dict[str, Any]:
-    phone, other_phone = _phones(regions[0])
+def example_for(schema: Schema, settings: Settings) -> dict[str, Any]:
+    phone, other_phone = _phones(settings.regions[0])
+    consent = {"agree": True} if settings.needs_consent else {}
     examples: dict[type[Schema], dict[str, Any]] = {
-        schemas.CodeRequest: {"phone": phone},
-        schemas.Login: {"phone": phone, "code": "123456"},
+        schemas.CodeRequest: {"phone": phone, **consent},
+        schemas.Login: {"phone": phone, "code": "123456", **consent},
         schemas.Proven: {"code": "123456"},
         schemas.NewPassword: {"password": "choose your own", "code": "123456"},
         schemas.NewPhone: {"newPhone": other_phone, "newCode": "654321", "code": "123456"},

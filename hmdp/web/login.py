@@ -1,11 +1,12 @@
 """Send a code, log in, log out."""
 
+from functools import partial
+from typing import Any
+
 from flask import Blueprint, Response, g, request
 
 from hmdp.db import accounts
-from hmdp.errors import Refusal
 from hmdp.flows.login import log_in_with_code, log_in_with_password
-from hmdp.flows.login_rules import Login
 from hmdp.flows.proof import Code, Proof
 from hmdp.flows.send_code import send_code
 from hmdp.flows.services import current_services
@@ -13,6 +14,7 @@ from hmdp.flows.several_cookies import live_sessions
 from hmdp.web import browser, schemas
 from hmdp.web.envelope import ok
 from hmdp.web.inputs import gives, takes
+from hmdp.web.login_attempt import attempt
 from hmdp.web.open_routes import public
 from hmdp.web.visitors import visitor
 
@@ -22,48 +24,33 @@ blueprint = Blueprint("hmdp_login", __name__, url_prefix="/user")
 @blueprint.post("/code")
 @public
 @takes(schemas.CodeRequest(), query=True)
-def code(phone: str) -> Response:
+def code(phone: str, agree: bool) -> Response:
     """Send a code. The query may give `phone` instead. `retryAfter` is the cooldown."""
-    send_code(current_services(), phone, visitor())
+    send_code(current_services(), phone, visitor(), agree=agree)
     return ok(retryAfter=current_services().settings.code_cooldown)
 
 
 @blueprint.post("/me/code")
 def own_code() -> Response:
     """Send a code to your own phone, as proof for a change."""
-    send_code(
-        current_services(), accounts.existing(current_services().db, g.user.id).phone, visitor()
-    )
-    return ok(retryAfter=current_services().settings.code_cooldown)
+    services = current_services()
+    send_code(services, accounts.existing(services.db, g.user.id).phone, visitor())
+    return ok(retryAfter=services.settings.code_cooldown)
 
 
 @blueprint.post("/login")
 @public
 @gives({"type": "string", "description": "The token"})
 @takes(schemas.Login())
-def login(phone: str, proof: Proof, client: str, remember: bool, cookie: bool) -> Response:
+def login(phone: str, proof: Proof, cookie: bool, **options: Any) -> Response:
     """Log in with a code or a password. A code registers an unknown phone."""
     services = current_services()
-    method = "code" if isinstance(proof, Code) else "password"
-    overwritten = browser.cookie_tokens(request.environ) if cookie else []
-    try:
-        replaces = live_sessions(services, overwritten)
-        asked = Login(
-            method=method, visitor=visitor(), client=client, remember=remember, replaces=replaces
-        )
-        if isinstance(proof, Code):
-            token = log_in_with_code(services, phone, proof.digits, asked)
-        else:
-            token = log_in_with_password(services, phone, proof.text, asked)
-    except Refusal as refusal:
-        services.metrics.logins.labels(method, refusal.code).inc()
-        raise
-    services.metrics.logins.labels(method, "ok").inc()
-    if not cookie:
-        return ok(token)
-    longest = min(services.settings.remember_ttl, services.settings.session_lifetime)
-    browser.set_cookie(request.environ, token, max_age=longest if remember else None)
-    return ok()
+    if isinstance(proof, Code):
+        method, flow = "code", partial(log_in_with_code, services, phone, proof.digits)
+    else:
+        method, flow = "password", partial(log_in_with_password, services, phone, proof.text)
+    token = attempt(flow, method=method, cookie=cookie, **options)
+    return ok(None if cookie else token)
 
 
 @blueprint.post("/logout")

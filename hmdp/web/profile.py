@@ -38,5 +38,5 @@ def user(user_id: int) -> Response:
 @blueprint.get("/info/<id:user_id>")
 @gives(shapes.UserInfo())
 def info(user_id: int) -> Response:
-    """A user's details. There is no `data` if they have given none."""
-    return ok(profile.cached_info(current_services(), user_id))
+    """A user's details. There is no `data` if they have given none, or profiles are private."""
+    return ok(profile.cached_info(current_services(), user_id, viewer_id=g.user.id))

@@ -1,7 +1,5 @@
 """Flask's error handlers: a refusal becomes the envelope, a page, or the way to the login."""
 
-from urllib.parse import quote
-
 from flask import Response, redirect, render_template, request, url_for
 from werkzeug.exceptions import HTTPException
 from werkzeug.wrappers import Response as BaseResponse
@@ -9,6 +7,7 @@ from werkzeug.wrappers import Response as BaseResponse
 from hmdp import errors
 from hmdp.errors import NotLoggedIn, Refusal
 from hmdp.flows.services import current_services
+from hmdp.protocol.paths import way_back
 from hmdp.protocol.tokens import CHALLENGE
 from hmdp.web.envelope import JSON, message_of, refusal_body
 from hmdp.web.host import is_ours
@@ -81,9 +80,7 @@ def _status_of(refusal: Refusal) -> int:
 
 
 def _to_the_login() -> BaseResponse:
-    here = quote(request.script_root + request.path)
-    if query := quote(request.query_string, safe="%&=+"):
-        here += f"?{query}"
+    here = way_back((request.script_root + request.path).encode(), request.query_string)
     return redirect(url_for("hmdp_pages.login", next=here))
 
 

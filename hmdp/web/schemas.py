@@ -1,14 +1,15 @@
 """What routes take. A field's rule is explained by `bad_<field>` in the translations."""
 
 import re
-import unicodedata
 from datetime import date
 from typing import Any, ClassVar
 
 from marshmallow import EXCLUDE, Schema, ValidationError, fields, post_load, pre_load
 from marshmallow.validate import Length, OneOf, Range, Regexp
 
+from hmdp.common.user_text import LONGEST_NICKNAME, has_controls, is_visible
 from hmdp.errors import InvalidPhone, InvalidRequest, UnsupportedRegion
+from hmdp.flows.login_rules import CLIENTS
 from hmdp.flows.proof import Code, Password
 from hmdp.flows.service_keys import SCOPES
 from hmdp.flows.services import current_services
@@ -36,6 +37,13 @@ class SixDigits(Digits):
         return code
 
 
+class Tick(fields.Boolean):
+    """Whatever is not a yes is a no."""
+
+    def _deserialize(self, value: Any, *args: Any, **kwargs: Any) -> bool:
+        return isinstance(value, str | int) and value in self.truthy
+
+
 class Line(fields.String):
     """Text without control characters, trimmed."""
 
@@ -45,13 +53,13 @@ class Line(fields.String):
 
     def _deserialize(self, value: Any, *args: Any, **kwargs: Any) -> str:
         text = super()._deserialize(value, *args, **kwargs).replace("\r\n", "\n").strip()
-        if any(unicodedata.category(c) == "Cc" and c not in self._allowed for c in text):
+        if has_controls(text, self._allowed):
             raise ValidationError("control character")
         return text
 
 
 def _visible(text: str) -> None:
-    if all(unicodedata.category(character)[0] in "CZ" for character in text):
+    if not is_visible(text):
         raise ValidationError("nothing to see")
 
 
@@ -98,13 +106,14 @@ class Input(Schema):
 class CodeRequest(Input):
     phone = Digits(required=True)
     region = fields.String(metadata={"description": "Assumed when the phone has no `+`"})
+    agree = Tick(load_default=False, metadata={"description": "Consent, where the site has terms"})
 
 
 class Login(CodeRequest):
     password_field = "password"
     code = SixDigits()
     password = fields.String()
-    client = fields.String(load_default="web", validate=OneOf(("web", "app")))
+    client = fields.String(load_default="web", validate=OneOf(CLIENTS))
     remember = fields.Boolean(load_default=False)
     cookie = fields.Boolean(
         load_default=False, metadata={"description": "Set the cookie, and return no token"}
@@ -131,7 +140,7 @@ class NewPhone(Proven):
 
 
 class ProfileEdit(Schema):
-    nick_name = Line(data_key="nickName", validate=[Length(1, 32), _visible])
+    nick_name = Line(data_key="nickName", validate=[Length(1, LONGEST_NICKNAME), _visible])
     icon = Line(validate=[Length(max=255), Regexp(_ICON)])
     city = Line(validate=Length(max=64), allow_none=True)
     introduce = Line(lines=True, validate=Length(max=128), allow_none=True)

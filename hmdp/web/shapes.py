@@ -54,6 +54,10 @@ class ListedUser(User):
     banned = fields.Boolean()
 
 
+class FullPhone(Shape):
+    phone = fields.String()
+
+
 class Session(Shape):
     id = fields.String()
     client = fields.String()

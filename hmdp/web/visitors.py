@@ -34,4 +34,5 @@ def visitor() -> Visitor:
         network=network,
         device=device_label(request.headers.get("User-Agent", "")),
         language=language_of(services, request.environ),
+        is_logged_in=g.get("user") is not None,
     )

@@ -1,0 +1,16 @@
+"""When each user agreed, and to which documents."""
+
+import time
+
+from sqlalchemy import insert, select
+
+from hmdp.db.engine import Transaction
+from hmdp.db.models import Consent
+
+
+def add_if_new(tx: Transaction, user_id: int, *, terms_url: str, privacy_url: str) -> bool:
+    row = {"user_id": user_id, "terms_url": terms_url, "privacy_url": privacy_url}
+    if tx.scalar(select(Consent.id).filter_by(**row).limit(1)):
+        return False
+    tx.execute(insert(Consent), {**row, "at": int(time.time())})
+    return True

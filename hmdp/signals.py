@@ -1,0 +1,54 @@
+"""What an application can refuse, and what it can be told. The sender is the Flask application.
+
+@signals.registered.connect_via(app)
+def welcome(app, user): ...
+"""
+
+import logging
+from typing import Any
+
+from blinker import NamedSignal
+
+__all__ = [
+    "before_code",
+    "before_delete",
+    "before_login",
+    "before_phone_change",
+    "before_register",
+    "deleted",
+    "logged_in",
+    "phone_changed",
+    "registered",
+]
+
+log = logging.getLogger(__name__)
+
+
+class _Question(NamedSignal):
+    """Sent before anything is written. A receiver that raises, as with `Refused`, stops it all."""
+
+    def ask(self, app: Any, **details: Any) -> None:
+        self.send(app, _async_wrapper=app.ensure_sync, **details)
+
+
+class _Notice(NamedSignal):
+    """Sent once, after the commit. A receiver that fails changes no answer, and stops no other."""
+
+    def tell(self, app: Any, **details: Any) -> None:
+        for receiver in () if self.is_muted else self.receivers_for(app):
+            try:
+                app.ensure_sync(receiver)(app, **details)
+            except Exception:
+                log.exception("A receiver of the signal %s failed", self.name)
+
+
+before_code = _Question("before_code")  # phone
+before_register = _Question("before_register")  # phone
+before_login = _Question("before_login")  # user, method
+before_phone_change = _Question("before_phone_change")  # user, phone
+before_delete = _Question("before_delete")  # user
+
+registered = _Notice("registered")  # user
+logged_in = _Notice("logged_in")  # user, method
+phone_changed = _Notice("phone_changed")  # user, old_phone
+deleted = _Notice("deleted")  # user

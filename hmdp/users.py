@@ -1,0 +1,42 @@
+"""Users, for an application's own code. Each function needs an application context."""
+
+import re
+
+from hmdp.common.user_text import checked_nickname
+from hmdp.db import accounts
+from hmdp.db.accounts import UserRecord
+from hmdp.errors import InvalidPhone
+from hmdp.flows.registration import register
+from hmdp.flows.services import current_services
+from hmdp.phone import normalise
+
+__all__ = ["UserRecord", "create", "find", "get"]
+
+
+def get(id: int) -> UserRecord | None:
+    if not re.fullmatch("[0-9]{1,18}", str(id)):
+        return None  # it may come straight from a form, or be a column's NULL
+    account = accounts.by_id(current_services().db, int(id))
+    return account.record if account else None
+
+
+def find(phone: str) -> UserRecord | None:
+    """The phone may be spelt in any way. What is no mobile number here is nobody's."""
+    services = current_services()
+    try:
+        account = accounts.by_phone(services.db, normalise(str(phone), services.settings.regions))
+    except InvalidPhone:
+        return None
+    return account.record if account else None
+
+
+def create(phone: str, nick_name: str | None = None) -> UserRecord:
+    """Register a phone, also while sign-up is closed. One that has an account keeps it unchanged.
+
+    Raises a Refusal for a phone or nickname that is not valid.
+    """
+    services = current_services()
+    phone = normalise(str(phone), services.settings.regions)
+    nick_name = checked_nickname(nick_name) if nick_name else None
+    account = accounts.by_phone(services.db, phone)
+    return (account or register(services, phone, nick_name=nick_name)).record

@@ -1,0 +1,72 @@
+"""What every way of logging in does with the request: the cookie, and the count of attempts."""
+
+from collections.abc import Callable
+
+from flask import after_this_request, has_request_context, request
+from werkzeug.wrappers import Response
+
+from hmdp.common.visitor import Visitor
+from hmdp.db import accounts
+from hmdp.errors import Refusal
+from hmdp.flows.login import open_session
+from hmdp.flows.login_rules import CLIENTS, Login
+from hmdp.flows.services import current_services
+from hmdp.flows.several_cookies import live_sessions
+from hmdp.web import browser
+from hmdp.web.visitors import visitor
+
+
+def log_in(
+    user_id: int, method: str, client: str = "web", remember: bool = False, cookie: bool = False
+) -> str:
+    """Open a session for a user whom the application has verified, and return its token.
+
+    With `cookie`, the answer to this request sets the cookie. Raises a Refusal, as for a ban.
+    """
+    if client not in CLIENTS:
+        raise ValueError("client must be web or app")
+    services = current_services()
+    return attempt(
+        lambda login: open_session(services, accounts.existing(services.db, user_id), login),
+        method=method,
+        client=client,
+        remember=remember,
+        cookie=cookie,
+    )
+
+
+def attempt(
+    flow: Callable[[Login], str],
+    *,
+    method: str,
+    client: str,
+    remember: bool,
+    cookie: bool,
+    agree: bool = False,
+) -> str:
+    services = current_services()
+    overwritten = browser.cookie_tokens(request.environ) if cookie else []
+    try:
+        login = Login(
+            method=method,
+            visitor=visitor() if has_request_context() else Visitor(),
+            client=client,
+            remember=remember,
+            agree=agree,
+            replaces=live_sessions(services, overwritten),
+        )
+        token = flow(login)
+    except Refusal as refusal:
+        services.metrics.logins.labels(method, refusal.code).inc()
+        raise
+    services.metrics.logins.labels(method, "ok").inc()
+    if cookie:
+        longest = min(services.settings.remember_ttl, services.settings.session_lifetime)
+        browser.set_cookie(request.environ, token, max_age=longest if remember else None)
+        after_this_request(_keep_out_of_caches)
+    return token
+
+
+def _keep_out_of_caches(response: Response) -> Response:
+    response.headers["Cache-Control"] = "no-store"  # or the cookie would be held back
+    return response
