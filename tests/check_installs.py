@@ -1,5 +1,6 @@
 """Log in through every way of installing the last commit: python -m tests.check_installs"""
 
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -7,6 +8,7 @@ import venv
 from pathlib import Path
 
 import requests
+from playwright.sync_api import expect
 
 from tests import servers
 from tests.browser import chromium, log_in
@@ -33,6 +35,27 @@ def check(browser, label, command, folder, **settings):
     print(f"ok: {label}", flush=True)
 
 
+def check_shop(browser, programs, shop):
+    """The example that uses only public names: its own tests, its migrations, and an order."""
+    output(programs / "pip", "install", "--quiet", "-r", shop / "requirements.txt")
+    port = servers.free_port()
+    env = servers.environment({}) | {"PYTHONPATH": ""}
+    for program, *arguments in (
+        ["pytest", "-q"],
+        ["flask", "db", "upgrade"],
+        ["flask", "db", "check"],
+    ):
+        subprocess.run([programs / program, *arguments], cwd=shop, env=env, check=True)
+    with servers.WebServer([programs / "flask", "run", "-p", port], shop, port, env) as server:
+        page = browser.new_context().new_page()
+        page.goto(f"{server.url}/account/login?next=/")
+        page.locator("#agree").check()
+        log_in(page, server)
+        page.get_by_role("button", name="Buy").first.click()
+        expect(page.get_by_text("Longjing, ¥78")).to_be_visible()
+    print("ok: the shop, on the wheel", flush=True)
+
+
 def main(work, browser):
     clone = work / "clone"
     output("git", "clone", "--quiet", servers.PROJECT, clone)
@@ -46,6 +69,8 @@ def main(work, browser):
         output(pip, "install", "--quiet", source)
         check(browser, f"{kind}: hmdp run", [hmdp, "run"], work / f"{kind}-run")
         check(browser, f"{kind}: hmdp serve", [hmdp, "serve"], work / f"{kind}-serve", ENV="demo")
+        if kind == "wheel":
+            check_shop(browser, pip.parent, shutil.copytree(clone / "examples/shop", work / "shop"))
         output(pip, "uninstall", "--quiet", "--yes", "hmdp")
 
 

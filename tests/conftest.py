@@ -11,7 +11,16 @@ from hypothesis import settings
 from hmdp.client import Client
 from hmdp.store import keys
 from tests import databases, servers
-from tests.support import NO_SEND_LIMITS, PHONE, Inbox, MockService, Site, console_code, run_hmdp
+from tests.support import (
+    NO_SEND_LIMITS,
+    PHONE,
+    Inbox,
+    MockService,
+    Site,
+    console_code,
+    new_host,
+    run_hmdp,
+)
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 settings.load_profile("seeded")
@@ -105,12 +114,12 @@ def make(request):
     """
     sites, prepared = [], {}
 
-    def build(store="embedded", *, sender=Inbox, send_limits=False, **config):
+    def build(store="embedded", *, sender=Inbox, send_limits=False, host=None, **config):
         if store not in prepared:
             prepared[store] = _empty_backend(request, store)
         backend, client = prepared[store]
         config = backend | ({} if send_limits else NO_SEND_LIMITS) | config
-        site = Site(config, sender and sender())
+        site = Site(config, sender and sender(), host)
         if "DATABASE_URL" in backend:
             assert site.command("db", "upgrade").exit_code == 0
         if client is None and "REDIS_URL" not in config:
@@ -155,6 +164,14 @@ def on_each_store(request, make):
 @pytest.fixture(params=["embedded", "standalone", "postgres"])
 def on_each_database(request, make):
     return partial(make, request.param)
+
+
+@pytest.fixture(params=["create_app", "extension"])
+def either_way(request, make):
+    def build(*store, **config):
+        return make(*store, host=new_host() if request.param == "extension" else None, **config)
+
+    return build
 
 
 @pytest.fixture

@@ -6,12 +6,14 @@ import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 from types import SimpleNamespace
 
 import requests
+from flask import Flask
 from sqlalchemy import text
 
-from hmdp import create_app
+from hmdp import Hmdp, create_app
 from tests.servers import HMDP, environment, eventually
 
 PHONE, OTHER_PHONE, ADMIN_PHONE = "13800138000", "13900139000", "13700137000"
@@ -21,6 +23,19 @@ HTML = {"Accept": "text/html,*/*;q=0.8"}
 FOREIGN = {"Sec-Fetch-Site": "same-site", "Origin": "http://evil.test"}
 API = "/admin/api"
 NO_SEND_LIMITS = {"CODE_COOLDOWN": 0, "LIMIT_SEND_PHONE": "", "LIMIT_SEND_IP": ""}
+
+
+def new_host(**config):
+    """An ordinary Flask application, whose folder is the test's."""
+    app = Flask("host", root_path=str(Path.cwd()), instance_path=str(Path("instance").resolve()))
+    app.config.update(config)
+    return app
+
+
+def write(name, text, encoding="utf-8"):
+    Path(name).parent.mkdir(parents=True, exist_ok=True)
+    Path(name).write_bytes(text.encode(encoding))
+    return name
 
 
 def phones(count):
@@ -93,9 +108,13 @@ class Inbox:
 class Site:
     """One application in this process."""
 
-    def __init__(self, config, sender):
-        self.inbox = sender
-        self.app = create_app({"ENV": "demo"} | config, sms_sender=sender)
+    def __init__(self, config, sender, host=None):
+        """With a `host`, hmdp is added to that Flask application instead of making its own."""
+        self.inbox, config = sender, {"ENV": "demo"} | config
+        if host:
+            host.config.update({f"HMDP_{name}": value for name, value in config.items()})
+            Hmdp(host, sms_sender=sender)
+        self.app = host or create_app(config, sms_sender=sender)
         self.services = self.app.extensions["hmdp"]
 
     def call(self, method, path, token=None, json=None, *, ip="127.0.0.1", headers=(), **more):

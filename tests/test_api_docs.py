@@ -51,7 +51,9 @@ def test_every_example_works_with_the_codes_that_were_sent(make, regions):
 def test_every_example_id_works(site):
     admin, paths = site.admin(), site.get("/openapi.json").json["paths"]
     readable = [path for path in paths if "{" in path and "get" in paths[path]]
-    assert len(readable) == 3
+    assert len(readable) == 4
+    phones_key = site.service_key("shipping", "--scope", "phones")
     for path in readable:
         examples = {each["name"]: each["example"] for each in paths[path]["get"]["parameters"]}
-        assert outcome(site.get(path.format(**examples), admin)) == "ok"
+        credential = phones_key if path.endswith("/phone") else admin
+        assert outcome(site.get(path.format(**examples), credential)) == "ok"

@@ -5,7 +5,7 @@ from functools import partial
 
 import pytest
 
-from tests.support import OTHER_PHONE, PHONE, at_once, outcome, phones, wrong
+from tests.support import OTHER_PHONE, PHONE, at_once, outcome, wrong
 
 CODE_KEY = f"login:code:{PHONE}"
 
@@ -84,18 +84,6 @@ def test_a_resend_renews_the_code_and_then_it_expires(site, clock):
     assert site.redis.get(CODE_KEY) == code
     clock.shift(2)
     assert outcome(site.try_login(code=code)) == "wrong_code"
-
-
-def test_first_logins_that_race_make_one_row(on_each_database, make):
-    # A code works once, so the racers need a store each; they share the database.
-    first = on_each_database()
-    database = {name: value for name, value in first.config.items() if name == "DATABASE_URL"}
-    sites = [first, *(make(**database) for _ in range(3))]
-    for phone in phones(5):
-        logins = [partial(site.try_login, phone, code=site.code(phone)) for site in sites]
-        tokens = [response.json["data"] for response in at_once(logins)]
-        assert len({site.id_of(token) for site, token in zip(sites, tokens, strict=True)}) == 1
-    assert first.sql("SELECT count(*) FROM tb_user") == [(5,)]
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@
 import asyncio
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import pytest
 import requests
@@ -15,6 +16,7 @@ from tests import servers
 from tests.servers import PROJECT
 from tests.support import (
     FOREIGN,
+    HTML,
     OTHER_PHONE,
     UUID,
     jar,
@@ -159,6 +161,60 @@ def test_an_async_old_login_lets_nobody_into_a_wsgi_application():
     guarded = WSGIMiddleware(Response("secret"), Client("unused"), legacy=asyncio.sleep)
     with pytest.raises(TypeError, match="async"):
         WSGIClient(guarded).get()
+
+
+def through(kind, client, method, path, headers, **options):
+    """What a request comes to: its status, its Location, and the user that the application saw."""
+    seen = []
+
+    def wsgi(environ, start):
+        seen.append(environ.get("hmdp.identity"))
+        return Response()(environ, start)
+
+    async def asgi(scope, receive, send):
+        seen.append(scope.get("hmdp.identity"))
+        await send({"type": "http.response.start", "status": 200, "headers": []})
+
+    if kind == "wsgi":
+        guarded = WSGIClient(WSGIMiddleware(wsgi, client, **options), use_cookies=False)
+        answer = guarded.open(path, "http://a.test/shop", method=method, headers=headers)
+        status, location = answer.status_code, answer.headers.get("Location", "")
+    else:
+        path, _, query = path.partition("?")
+        scope = {"type": "http", "method": method, "root_path": "/shop", "path": f"/shop{path}"}
+        scope["query_string"] = query.encode()
+        lowered = {name.lower(): value for name, value in headers.items()}
+        start = events_of(ASGIMiddleware(asgi, client, **options), scope, lowered)[0]
+        status, location = start["status"], dict(start["headers"]).get(b"location", b"").decode()
+    return status, location, seen and seen[0] and seen[0].user.id
+
+
+@pytest.mark.parametrize("kind", ["wsgi", "asgi"])
+def test_an_anonymous_browser_is_sent_to_the_login_and_back(centre, kind):
+    ask = partial(through, kind, centre.client, login_url="/login")
+    status, location, _ = ask("GET", "/茶?a=1&b=%26", HTML)
+    token = {"Authorization": centre.log_in()}
+    back = requests.get(centre.server.url + location, headers=token, allow_redirects=False)
+    assert (status, back.headers["Location"]) == (302, "/shop/%E8%8C%B6?a=1&b=%26")
+    assert ask("GET", "/orders", {})[0] == ask("POST", "/orders", HTML)[0] == 401
+    assert through(kind, centre.client, "GET", "/orders", HTML)[0] == 401
+    down = Client(f"http://127.0.0.1:{servers.free_port()}")
+    assert through(kind, down, "GET", "/orders", HTML | token, login_url="/login")[0] == 503
+
+
+@pytest.mark.parametrize("kind", ["wsgi", "asgi"])
+def test_a_public_page_gets_the_identity_only_when_it_is_sure(centre, kind):
+    token = centre.log_in()
+    nobody, user = (200, "", None), (200, "", centre.client.verify(token).id)
+    options = {"public": ["/hours"], "identify_public": True, "login_url": "/login"}
+    ask = partial(through, kind, centre.client, **options)
+    assert ask("GET", "/hours", jar(token) | FOREIGN) == ask("POST", "/hours", jar(token)) == user
+    assert ask("GET", "/hours", HTML) == ask("GET", "/hours", HTML | jar(UUID)) == nobody
+    for credential in (jar(token), {"Authorization": token}):
+        assert ask("POST", "/hours", credential | FOREIGN) == nobody
+    down = Client(f"http://127.0.0.1:{servers.free_port()}")
+    assert through(kind, down, "GET", "/hours", jar(token), **options) == nobody
+    assert through(kind, centre.client, "GET", "/hours", jar(token), public=["/hours"]) == nobody
 
 
 def events_of(app, scope, headers):

@@ -290,3 +290,34 @@ def test_nginx_auth_request(tmp_path, stack, mock, visit):
         assert answer.get("Cache-Control") == (sent_caching or caching)
     redis.kill()
     assert requests.get(f"{origin}/orders", headers=headers).status_code == 503
+
+
+def test_the_consent_box_starts_unticked_and_the_server_checks_it(visit, tmp_path, stack):
+    server = stack(servers.serve(tmp_path, TERMS_URL="/terms", PRIVACY_URL="/privacy"))
+    page = visit(f"{server.url}/login")
+    box = page.get_by_label("I have read and agree to the Terms of Service and the Privacy Policy")
+    expect(box).not_to_be_checked()
+    expect(page.get_by_role("link", name="the Privacy Policy")).to_have_attribute(
+        "href", "/privacy"
+    )
+    page.locator("#phone").fill(PHONE)
+    press(page, "Send code")
+    expect(page.locator("#agree-error")).to_contain_text("Tick the box")
+    assert "SMS to" not in server.log
+    box.check()
+    expect(page.locator("#agree-error")).to_be_empty()
+    log_in(page, server)
+    expect(page.locator("#activity")).to_contain_text("Agreed to the terms")
+    assert fits_the_screen(page)
+
+
+def test_a_pale_accent_colour_keeps_buttons_and_links_readable(visit, tmp_path, stack):
+    server = stack(servers.serve(tmp_path, ACCENT_COLOR="#FD0"))
+    for scheme, links_are_dark in (("light", True), ("dark", False)):
+        page = visit(server.url, color_scheme=scheme)
+        button = page.get_by_role("link", name="Log in")
+        expect(button).to_have_css("background-color", "rgb(255, 221, 0)")
+        expect(button).to_have_css("color", "rgb(0, 0, 0)")
+        link = page.get_by_role("link", name="API reference")
+        red = int(link.evaluate("link => getComputedStyle(link).color.match(/\\d+/)[0]"))
+        assert (red < 140) == links_are_dark

@@ -88,3 +88,13 @@ def test_an_edit_that_a_deletion_overtakes_leaves_no_details(on_each_database, m
     just_before_the_transaction(site, monkeypatch, delete)
     assert outcome(edit(site, here, city="杭州")) == "not_found"
     assert site.sql("SELECT * FROM tb_user_info") == []
+
+
+@pytest.mark.parametrize(("visibility", "city"), [("users", "杭州"), ("own", None)])
+def test_private_profiles(make, visibility, city):
+    site = make(PROFILE_VISIBILITY=visibility)
+    own, other = site.login(), site.login(OTHER_PHONE)
+    edit(site, own, city="杭州")
+    assert site.data("/user/info/1", own)["city"] == "杭州"
+    assert (site.data("/user/info/1", other) or {}).get("city") == city
+    assert site.data("/user/1", other)["id"] == 1

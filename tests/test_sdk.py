@@ -10,7 +10,7 @@ from werkzeug.wrappers import Response
 from hmdp.client import Client, HmdpError, NotLoggedIn, Unavailable
 from hmdp.middleware import WSGIMiddleware
 from tests import servers
-from tests.support import OTHER_PHONE, console_code, wrong
+from tests.support import OTHER_PHONE, PHONE, console_code, run_hmdp, wrong
 
 
 def test_the_sdk_imports_without_flask():
@@ -62,3 +62,14 @@ def test_down_is_never_mistaken_for_not_logged_in(mock, reply):
         client.verify("a" * 32)
     guarded = WSGIMiddleware(Response("secret"), client, legacy=lambda headers: "old user")
     assert WSGIClient(guarded).get(headers={"Authorization": "a" * 32}).status_code == 503
+
+
+def test_consent_and_full_phones(tmp_path, stack):
+    server = stack(servers.serve(tmp_path, TERMS_URL="/terms", URL_PREFIX="/account"))
+    key = run_hmdp("services", "add", "shipping", "--scope", "phones").stdout
+    client = stack(Client(f"{server.url}/account", key))
+    with pytest.raises(HmdpError, match="consent_required"):
+        client.send_code(PHONE)
+    client.send_code(PHONE, agree=True)
+    token = client.login(PHONE, console_code(server), agree=True)
+    assert client.phone(client.verify(token).id) == PHONE

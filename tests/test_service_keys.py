@@ -1,6 +1,6 @@
 """The keys of other backends."""
 
-from tests.support import API
+from tests.support import API, PHONE
 
 
 def test_service_keys(on_each_database):
@@ -20,3 +20,20 @@ def test_service_keys(on_each_database):
     assert site.command("services", "revoke", "shop").exit_code == 0
     assert site.get(f"{API}/stats", key).status_code == 401
     assert site.command("services", "revoke", "shop").exit_code == 1
+
+
+def test_only_the_scope_phones_reads_a_full_phone_and_is_audited(site):
+    user, admin = site.login(), site.admin()
+    key, path = site.service_key("shipping", "--scope", "phones"), f"{API}/users/1/phone"
+    assert site.get(path).status_code == 401
+    for other in (user, admin, site.service_key()):
+        assert site.get(path, other).status_code == 403
+    for elsewhere in (f"{API}/users", "/metrics"):
+        assert site.get(elsewhere, key).status_code == 403
+    assert site.get(f"{API}/users/99/phone", key).status_code == 404
+    assert site.data(path, key) == {"phone": PHONE}
+    readings = [e for e in site.data(f"{API}/audit", admin) if e["action"] == "read_phone"]
+    assert [(each["userId"], each["actor"]) for each in readings] == [(1, "service:shipping")]
+    assert site.get("/admin/audit", admin).status_code == 200
+    site.sql("DROP TABLE hmdp_audit")
+    assert PHONE not in site.get(path, key).text

@@ -1,0 +1,37 @@
+"""A tea shop on hmdp. docs/shop.md builds it step by step."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from flask import Flask
+from flask_migrate import Migrate
+from flask_wtf import CSRFProtect
+
+import rules
+from hmdp import Hmdp, include_object
+from models import db
+from views import shop
+
+
+def create_app(config: Mapping[str, Any] | None = None) -> Flask:
+    app = Flask(__name__)
+    app.config.update(
+        HMDP_URL_PREFIX="/account",
+        HMDP_PUBLIC_PATHS=["/", "/terms"],
+        HMDP_TERMS_URL="/terms",
+        HMDP_PROFILE_VISIBILITY="own",
+        HMDP_SITE_NAME="Leaf & Kettle",
+        HMDP_LOGO_URL="/static/logo.svg",
+        HMDP_ACCENT_COLOR="#1f7a4d",
+        HMDP_TEXTS_PATH=Path(app.root_path) / "texts",
+    )
+    app.config.update(config or {})
+
+    Hmdp(app)  # before db, which then uses the same database
+    db.init_app(app)
+    Migrate(app, db, include_object=include_object)
+    CSRFProtect(app)
+    app.register_blueprint(shop)
+    rules.connect(app)
+    return app

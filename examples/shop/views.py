@@ -1,0 +1,54 @@
+from flask import Blueprint, Response, abort, flash, g, redirect, render_template, request, url_for
+
+from hmdp import admin_required, users
+from models import Coupon, Order, db
+
+shop = Blueprint("shop", __name__)
+PRICES = {"Longjing": 88, "Tieguanyin": 64, "Pu'er": 120}
+DISCOUNT = 10
+
+
+@shop.get("/")
+def home() -> str:
+    # This path is public, so g.user may be None.
+    coupon = g.user and db.session.scalar(db.select(Coupon).filter_by(user_id=g.user.id))
+    return render_template("home.html", prices=PRICES, discount=DISCOUNT, has_coupon=bool(coupon))
+
+
+@shop.get("/terms")
+def terms() -> str:
+    return render_template("terms.html")
+
+
+@shop.post("/orders")
+def buy() -> Response:
+    tea = request.form["tea"]
+    if tea not in PRICES:
+        abort(404, "We do not sell that tea.")
+    # Deleting the coupon, rather than reading it, lets only one of two racing orders use it.
+    used = db.session.execute(db.delete(Coupon).filter_by(user_id=g.user.id)).rowcount
+    db.session.add(Order(user_id=g.user.id, tea=tea, price=PRICES[tea] - DISCOUNT * used))
+    db.session.commit()
+    flash(f"Thank you. Your {tea} is ordered.")
+    return redirect(url_for(".orders"))
+
+
+@shop.get("/orders")
+def orders() -> str:
+    own = db.session.scalars(db.select(Order).filter_by(user_id=g.user.id))
+    return render_template("orders.html", orders=own)
+
+
+@shop.get("/staff")
+@admin_required
+def staff() -> str:
+    waiting = db.session.scalars(db.select(Order).filter_by(shipped=False))
+    return render_template("staff.html", rows=[(o, users.get(o.user_id)) for o in waiting])
+
+
+@shop.post("/staff/orders/<int:order_id>/ship")
+@admin_required
+def ship(order_id: int) -> Response:
+    db.get_or_404(Order, order_id).shipped = True
+    db.session.commit()
+    return redirect(url_for(".staff"))
