@@ -4,12 +4,13 @@ from pathlib import Path
 import click
 
 from bench.checks import checks
+from bench.imports import imports
 from bench.logins import logins
 from bench.scale import scale
 from bench.soak import soak
 
 
-@click.group(commands=[checks, logins, scale, soak], invoke_without_command=True)
+@click.group(commands=[checks, imports, logins, scale, soak], invoke_without_command=True)
 @click.pass_context
 def main(context: click.Context) -> None:
     """With no command, runs `checks`."""

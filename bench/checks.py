@@ -16,13 +16,7 @@ from tests import servers
 ME, VERIFY = "hmdp `GET /user/me`", "hmdp `/auth/verify`"
 BARE, PORT = "bare Flask, no login", "literal port of the tutorial"
 EXTENSIONS, EXPRESS = "Flask-Login + Flask-Session", "express-session + connect-redis"
-GOALS = (
-    (ME, BARE, 0.45),
-    (ME, PORT, 1.5),
-    (ME, EXTENSIONS, 4),
-    (ME, EXPRESS, 1),
-    (VERIFY, EXPRESS, 2),
-)
+COMPARED = ((ME, BARE), (ME, PORT), (ME, EXTENSIONS), (ME, EXPRESS), (VERIFY, EXPRESS))
 
 
 @click.command()
@@ -72,8 +66,8 @@ def checks(folder: Path, rounds: int, seconds: int, peer_threads: int) -> None:
         ),
     )
     print_table(
-        ("Work", "Beside", "Ratio", "Goal"),
-        ((a, b, f"{median(rates[a]) / median(rates[b]):.2f}×", f"{goal}×") for a, b, goal in GOALS),
+        ("Work", "Beside", "Ratio"),
+        ((a, b, f"{median(rates[a]) / median(rates[b]):.2f}×") for a, b in COMPARED),
     )
     click.echo(f"\nMEMORY USAGE: {session} B a session, {session + index} B with its index.")
 

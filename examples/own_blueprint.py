@@ -1,4 +1,4 @@
-"""Your own routes inside hmdp. Run: flask --app examples/own_blueprint.py run"""
+"""Your own routes under create_app. Run: flask --app examples/own_blueprint.py run"""
 
 from flask import Blueprint, g
 
