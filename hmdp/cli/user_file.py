@@ -29,6 +29,8 @@ def read_rows(file: Path) -> list[Row]:
         )
     delimiter, header_number, headings = _find_header(text)
     phone_at, nickname_at = (_column(headings, n) for n in (_PHONE_HEADINGS, _NICKNAME_HEADINGS))
+    if nickname_at is None:
+        click.echo("No column is headed nickName or 昵称, so nicknames will be made up.", err=True)
     rows, number = [], 0
     try:
         for number, cells in enumerate(_reader(text, delimiter), 1):
