@@ -180,3 +180,12 @@ def test_url_prefix_moves_every_route(either_way, spelling):
     for link in re.findall(r'(?:src|href)="(/[^"]+)"', page):
         with site.get(link) as linked:
             assert (link.startswith("/account/"), linked.status_code) == (True, 200)
+
+
+def test_nothing_leaks_between_requests_while_a_test_holds_an_app_context(site):
+    admin, kicked = site.admin(), site.login()
+    with site.app.app_context():  # `g` then outlives each request
+        site.post("/admin/api/users/2/kick", admin)
+        assert (site.state(kicked), site.state(None)) == ("kicked", "not_logged_in")
+        site.login()
+    assert site.data("/admin/api/audit", admin)[0]["actor"] == "user:2"

@@ -39,9 +39,8 @@ def list_sessions(services: Services, phone: str) -> None:
 def kick(services: Services, phone: str) -> None:
     """End all of a user's sessions."""
     need_real_redis(services)
-    click.echo(
-        f"Sessions ended: {moderation.kick(services, account_of(services, phone).id, COMMAND_LINE)}"
-    )
+    ended = moderation.kick(services, account_of(services, phone).id, COMMAND_LINE)
+    click.echo(f"Sessions ended: {ended}")
 
 
 @sessions.command()

@@ -12,6 +12,7 @@ from hmdp.flows.service_keys import KEY_FORM
 from hmdp.flows.services import current_services
 from hmdp.web.hooks import why_no_user
 from hmdp.web.open_routes import View, public
+from hmdp.web.visitors import ACTOR
 
 
 def admin_required(view: View) -> View:
@@ -41,7 +42,7 @@ def _taking_keys(actor: Callable[[], str]) -> Callable[[View], View]:
 def _guarded(view: View, actor: Callable[[], str]) -> View:
     @wraps(view)
     def guarded(*args: Any, **kwargs: Any) -> Any:
-        g.hmdp_actor = actor()
+        request.environ[ACTOR] = actor()
         return current_app.ensure_sync(view)(*args, **kwargs)
 
     return cast(View, guarded)

@@ -23,7 +23,7 @@ def load_user() -> None:
         token = token_that_counts(services, tokens)  # a browser may send several cookies
         g.user = user = check_login(services, token)
     except (NotLoggedIn, Failure) as refusal:
-        g.hmdp_why_no_user = refusal  # only a protected route minds
+        environ["hmdp.why_no_user"] = refusal  # only a protected route minds
         return
     if in_cookie:
         browser.renew_cookie(environ, token, user)
@@ -41,4 +41,4 @@ def require_login() -> None:
 
 
 def why_no_user() -> NotLoggedIn | Failure:
-    return g.get("hmdp_why_no_user") or NotLoggedIn()
+    return request.environ.get("hmdp.why_no_user") or NotLoggedIn()

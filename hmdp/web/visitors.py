@@ -8,6 +8,7 @@ from hmdp.protocol.addresses import canonical_address, network_of
 from hmdp.protocol.device_labels import device_label
 from hmdp.web.envelope import language_of
 
+ACTOR = "hmdp.actor"  # in the environ: the admin or service that a guard has let in
 _FORWARDING_HEADERS = ("X-Forwarded-For", "Forwarded", "X-Real-IP")
 
 
@@ -29,7 +30,7 @@ def visitor() -> Visitor:
             "Have the proxy send the client's address, and count it in TRUSTED_PROXIES."
         )
     return Visitor(
-        name=g.get("hmdp_actor", ""),
+        name=request.environ.get(ACTOR, ""),
         address=address,
         network=network,
         device=device_label(request.headers.get("User-Agent", "")),
