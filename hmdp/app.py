@@ -23,12 +23,14 @@ def create_app(
     startup.set_up_logging()
     values = sources.for_create_app(config or {})
     checked = settings.parse(values)
+    # Flask's static route is public, so it gets the application's folder only when asked to.
+    has_own_files = "/static/" in checked.public_paths
     app = Flask(
         "hmdp",
         instance_path=str(Path(checked.instance_path).resolve()),
         template_folder=Path("templates").resolve(),  # the application's own; ours come after
-        static_folder=STATIC,
-        static_url_path=f"{checked.url_prefix}/static",
+        static_folder=Path("static").resolve() if has_own_files else STATIC,
+        static_url_path="/static" if has_own_files else f"{checked.url_prefix}/static",
     )
     app.config["SESSION_COOKIE_SECURE"] = checked.public_url.startswith("https:")
     app.config["SESSION_COOKIE_SAMESITE"] = "Lax"

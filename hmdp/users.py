@@ -1,6 +1,5 @@
 """Users, for an application's own code. Each function needs an application context."""
 
-import re
 
 from hmdp.common.user_text import checked_nickname
 from hmdp.db import accounts
@@ -14,9 +13,7 @@ __all__ = ["UserRecord", "create", "find", "get"]
 
 
 def get(id: int) -> UserRecord | None:
-    if not re.fullmatch("[0-9]{1,18}", str(id)):
-        return None  # it may come straight from a form, or be a column's NULL
-    account = accounts.by_id(current_services().db, int(id))
+    account = accounts.by_id(current_services().db, id)
     return account.record if account else None
 
 

@@ -12,7 +12,7 @@ from hmdp import create_app
 from hmdp.db.models import Base
 from hmdp.settings import SettingsError
 from tests.servers import eventually
-from tests.support import OTHER_PHONE, PHONE, edit, outcome, run_hmdp
+from tests.support import OTHER_PHONE, PHONE, at_once, edit, outcome, phones, run_hmdp
 
 on_each_server = pytest.mark.parametrize("store", ["standalone", "postgres"])
 
@@ -219,3 +219,9 @@ def test_a_locked_postgres_table_times_out_and_leaves_nothing_waiting(make, post
         assert time.monotonic() - started < 4
         eventually(lambda: not postgres.query("SELECT 1 FROM pg_locks WHERE NOT granted"))
     eventually(lambda: outcome(site.try_login(code=code)) == "ok")
+
+
+def test_simultaneous_logins_on_sqlite_in_memory(make):
+    site = make(DATABASE_URL="sqlite://")
+    logins = [partial(site.try_login, phone, code=site.code(phone)) for phone in phones(30)]
+    assert set(map(outcome, at_once(logins))) == {"ok"}

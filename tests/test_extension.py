@@ -6,7 +6,7 @@ from flask import Blueprint, g, request
 from flask_wtf import CSRFProtect
 from werkzeug.routing import UUIDConverter
 
-from hmdp import Hmdp, create_app, public
+from hmdp import Hmdp, admin_required, create_app, public
 from hmdp.settings import SettingsError
 from tests.support import UUID, new_host, outcome, write
 
@@ -80,6 +80,7 @@ def test_the_hosts_answers_are_what_they_were(make):
 
 def test_our_answers_keep_their_headers_and_limits(make):
     site = make(host=new_host(), CORS_ORIGINS="https://a.test")
+    site.app.register_error_handler(413, lambda _: "its own page")
     for path in ("/login", "/user/1", "/auth/verify"):
         assert site.get(path).headers["Cache-Control"] == "no-store"
         assert "default-src 'none'" in site.get(path).headers["Content-Security-Policy"]
@@ -121,3 +122,17 @@ def test_the_hosts_converter_and_commands_stay(make):
     assert site.data("/user/1", token)["id"] == 1
     assert site.command("users").stdout == "its own\n"
     assert "138****8000" in site.command("hmdp", "users", "search").stdout
+
+
+def test_a_refusal_on_the_hosts_route_under_user_has_its_real_status(make):
+    site = make(host=new_host())
+    site.app.add_url_rule("/user/remove", "remove", admin_required(lambda: "removed"))
+    assert site.get("/user/remove", site.login()).status_code == 403
+
+
+def test_public_paths_leave_a_subdomain_closed(make):
+    host = new_host(SERVER_NAME="a.test")
+    host.subdomain_matching = True
+    host.add_url_rule("/", "staff", lambda: "staff", subdomain="staff")
+    site = make(host=host, PUBLIC_PATHS="/*")
+    assert site.get("/", base_url="http://staff.a.test").status_code == 401

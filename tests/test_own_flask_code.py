@@ -1,14 +1,15 @@
 """Ordinary Flask code beside hmdp, under create_app and under Hmdp(app)."""
 
 import re
+from types import SimpleNamespace
 
 import pytest
-from flask import Blueprint, abort, flash, get_flashed_messages, render_template, session
+from flask import Blueprint, abort, flash, g, get_flashed_messages, render_template, session
 from flask.sessions import SecureCookieSessionInterface
 from flask_wtf.csrf import CSRFProtect, generate_csrf
 
 from hmdp import Refused, admin_required, public
-from tests.support import HTML, outcome, write
+from tests.support import HTML, edit, outcome, write
 
 FORM = HTML | {"Origin": "http://localhost"}
 
@@ -38,7 +39,7 @@ def test_flash_and_the_session(either_way):
 
 
 def test_a_request_that_does_not_use_the_session_does_not_read_it(site, monkeypatch):
-    route(site, "/cart", public(lambda: dict(session)))
+    route(site, "/cart", public(lambda: session | {}))
     client, token, opened = site.app.test_client(), site.login(), []
     with client.session_transaction() as stored:
         stored.permanent = True
@@ -82,9 +83,13 @@ def test_any_other_route_of_its_own_wins_with_a_warning(either_way, caplog):
     site = either_way()
     route(site, "/docs", public(lambda: "our manual"))
     route(site, "/login", public(lambda: "posted"), "POST")
+    route(site, "/user/<int:number>", public(lambda number: "a member"))
+    route(site, "/auth/verify", public(lambda: "anybody"))
+    assert (site.get("/user/1").text, site.get("/auth/verify").status_code) == ("a member", 401)
+    assert "/auth/verify hides the application's own" in caplog.text
     assert (site.get("/docs").text, site.post("/login").text) == ("our manual", "posted")
     assert 'id="phone"' in site.get("/login").text
-    assert re.findall(r"own (\S+) hides hmdp's.*URL_PREFIX", caplog.text) == ["/docs"]
+    assert re.findall(r"own (\S+) hides hmdp's", caplog.text) == ["/docs", "/user/<int:number>"]
 
 
 def test_public_paths(either_way):
@@ -189,3 +194,42 @@ def test_nothing_leaks_between_requests_while_a_test_holds_an_app_context(site):
         assert (site.state(kicked), site.state(None)) == ("kicked", "not_logged_in")
         site.login()
     assert site.data("/admin/api/audit", admin)[0]["actor"] == "user:2"
+
+
+def test_a_cache_header_on_every_answer_keeps_no_login_or_logout_from_the_cookie(either_way):
+    site = either_way()
+    site.app.after_request(lambda answer: answer.headers.set("Cache-Control", "no-cache") or answer)
+    cookie = site.cookie(remember=True)
+    assert "Set-Cookie" not in site.get("/user/me", headers=cookie).headers
+    logout = site.post("/user/logout", headers=cookie).headers
+    assert ("Max-Age=0" in logout["Set-Cookie"], logout["Cache-Control"]) == (True, "no-store")
+
+
+def test_a_g_user_of_its_own_does_not_change_whose_account_it_is(either_way):
+    site = either_way()
+    site.app.before_request(lambda: setattr(g, "user", SimpleNamespace(id=1)))
+    route(site, "/staff", admin_required(lambda: "staff"))
+    site.admin()
+    token = site.login()
+    assert edit(site, token, nickName="second").json["data"]["id"] == 2
+    assert "second" in site.get("/me", token).text
+    assert outcome(site.get("/staff", token)) == "forbidden"
+    assert site.get("/login").status_code == 200
+
+
+def test_a_blueprint_is_not_ours_for_its_name(either_way):
+    site = either_way(PUBLIC_PATHS="/buy")
+    CSRFProtect(site.app)
+    shop = Blueprint("hmdp_shop", "shop")
+    shop.add_url_rule("/buy", "buy", lambda: "bought", methods=["GET", "POST"])
+    site.app.register_blueprint(shop)
+    assert (site.get("/buy").text, site.post("/buy").status_code) == ("bought", 400)
+
+
+def test_under_create_app_its_static_folder_is_served_once_it_is_listed(make):
+    write("static/shop.css", "p {}")
+    assert make().get("/static/shop.css").status_code == 404
+    site = make(PUBLIC_PATHS="/static/*")
+    for name in ("shop.css", "hmdp.css"):
+        with site.get(f"/static/{name}") as answer:
+            assert answer.status_code == 200

@@ -97,6 +97,12 @@ def test_a_refusal_changes_nothing_and_spends_no_code(site, name):
     assert outcome(request()) == "ok"
 
 
+def test_a_refused_first_login_has_registered_the_user_that_it_is_about(site):
+    with refusing(signals.before_login, site):
+        assert outcome(site.try_login(code=site.code())) == "refused"
+    assert (site.sql("SELECT phone FROM tb_user"), site.redis.keys("*:token:*")) == ([(PHONE,)], [])
+
+
 def test_a_receiver_that_crashes_before_fails_closed(site):
     code = site.code()
     with signals.before_login.connected_to(lambda *_, **__: 1 / 0, site.app):

@@ -57,3 +57,10 @@ def test_testing_against_production_warns_and_log_in_refuses(build, caplog):
     assert "TESTING is on with ENV=production" in caplog.text
     with pytest.raises(RuntimeError, match=r"testing\.config"):
         testing.log_in(client, admin=True)
+
+
+def test_it_also_warns_when_testing_is_set_afterwards(caplog):
+    app = create_app()
+    app.config.update(TESTING=True)
+    app.test_client().get("/healthz")
+    assert "TESTING is on with ENV=production" in caplog.text

@@ -24,6 +24,7 @@ def stored(site):
         (CLEAN.replace(",", "\t"), "utf-16"),
         ("sep=;\n" + CLEAN.replace(",", ";"), "utf-8"),
         (CLEAN.replace("\n", "\r"), "utf-8"),
+        ("Phone,\n" + CLEAN, "utf-8"),
         ("phone\n\n" + CLEAN.replace("phone,nickName", " Phone , Nick Name ") + ",\n\n", "utf-8"),
         (
             f"名单, 5;;\n昵称;备注;手机号\n小鱼同学;a,b;{PHONE}\n;;\n王先生;;{OTHER_PHONE}",

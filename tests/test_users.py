@@ -16,7 +16,7 @@ def test_get_find_and_create(on_each_database):
         assert (user.is_admin, user.banned) == (False, False)
         assert users.get(user.id) == users.find("１３８ 0013 8000") == user
         assert (users.create(PHONE, "another"), heard) == (user, [user])
-        assert [users.get(nobody) for nobody in (99, None, "x", 10**30)] == [None] * 4
+        assert [users.get(nobody) for nobody in (99, None, "1abc", 10**30)] == [None] * 4
         assert users.find(OTHER_PHONE) is users.find("no phone") is None
         assert PHONE not in repr(user)
         with pytest.raises(AttributeError):

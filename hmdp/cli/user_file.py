@@ -16,6 +16,7 @@ from hmdp.flows.user_import import Row
 
 _PHONE_HEADINGS = ("phone", "手机号", "手机号码")
 _NICKNAME_HEADINGS = ("nickname", "昵称")
+_HEADINGS = frozenset(_PHONE_HEADINGS + _NICKNAME_HEADINGS)
 _DELIMITERS = ",;\t|"
 _HEADER_WITHIN = 50  # rows; a title and notes may come first
 
@@ -57,7 +58,7 @@ def _reader(text: str, delimiter: str) -> Iterator[list[str]]:
 
 
 def _find_header(text: str) -> tuple[str, int, list[str]]:
-    """The widest row with a phone heading: its delimiter, its number and its cells."""
+    """The row that is most like a header: its delimiter, its number and its cells."""
     found = []
     for delimiter in _DELIMITERS:
         with suppress(csv.Error):
@@ -69,7 +70,7 @@ def _find_header(text: str) -> tuple[str, int, list[str]]:
         raise click.ClickException(
             f"No column is headed phone or 手机号 in the first {_HEADER_WITHIN} rows."
         )
-    return max(found, key=lambda header: len(header[2]))
+    return max(found, key=lambda header: (len(_HEADINGS.intersection(header[2])), len(header[2])))
 
 
 def _plain(heading: str) -> str:

@@ -1,5 +1,6 @@
 """Accounts: a row of `tb_user`, seen together with the user's standing."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -13,6 +14,7 @@ from hmdp.db.models import Consent, Standing, User, UserInfo
 from hmdp.errors import InvalidRequest, NotFound
 
 PAGE_SIZE = 20
+_ID = re.compile("[0-9]{1,18}|[1-8][0-9]{18}")  # fits a signed BIGINT
 
 
 @dataclass(frozen=True)
@@ -72,7 +74,8 @@ def by_phone(db: Database, phone: str) -> Account | None:
 
 
 def by_id(db: Database, user_id: int) -> Account | None:
-    return _one(db, _BY_ID, user_id)
+    # An application may pass a form's text, and MySQL would read "1abc" as 1.
+    return _one(db, _BY_ID, int(user_id)) if _ID.fullmatch(str(user_id)) else None
 
 
 def existing(db: Database, user_id: int) -> Account:

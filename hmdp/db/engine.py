@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import URL, Connection, Engine, Row, StaticPool, create_engine, event, exc, make_url
+from sqlalchemy import URL, Connection, Engine, QueuePool, Row, create_engine, event, exc, make_url
 
 from hmdp.db.failures import as_failures
 from hmdp.db.timeouts import TIMEOUT, pause_after_timeouts
@@ -85,7 +85,8 @@ def _engine(url: URL) -> Engine:
     if url.get_backend_name() == "sqlite":
         options["connect_args"] = {"timeout": 10, "check_same_thread": False}
         if url.database in _IN_MEMORY:
-            options["poolclass"] = StaticPool  # a second connection would be a second database
+            # A second connection would be a second database, so threads take turns at one.
+            options |= {"poolclass": QueuePool, "pool_size": 1, "max_overflow": 0}
         engine = create_engine(url, **options)
         event.listen(engine, "connect", _set_up_sqlite)
         return engine

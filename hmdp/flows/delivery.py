@@ -1,6 +1,7 @@
 """Hand a code to the providers, and settle the limits by what they say."""
 
 import logging
+import random
 import time
 from functools import partial
 
@@ -37,6 +38,9 @@ def deliver_code(services: Services, send: Send, code: str) -> None:
 
 
 def _deliver(services: Services, send: Send, code: str) -> Verdict | None:
+    if send.is_discreet:
+        # The work must not slow this answer down, or any other at a moment that can be foreseen.
+        time.sleep(random.uniform(0.05, 0.25))
     if send.is_to_nobody:
         return None
     if time.time() - send.asked_at >= services.settings.code_ttl:

@@ -26,13 +26,16 @@ def _flask_command() -> str | None:
 
 
 def check_env(settings: Settings, *, testing: bool) -> None:
-    if testing and not settings.is_demo:
-        log.warning(
+    if not testing and _flask_command() is None:
+        settings.require_env()
+
+
+def warn_of_live_tests(services: Services) -> None:
+    if services.app.testing and not services.settings.is_demo:
+        services.warn_once(
             "TESTING is on with ENV=production, so tests will use the live database, Redis and "
             "SMS provider. Give the application the settings from hmdp.testing.config()."
         )
-    if not testing and _flask_command() is None:
-        settings.require_env()
 
 
 def set_up_logging() -> None:
@@ -57,6 +60,7 @@ def kept_secret_key(instance: Path) -> str:
 
 
 def announce(services: Services) -> None:
+    warn_of_live_tests(services)
     if _flask_command() not in (None, "run"):
         return
     for gap in services.providers.gaps():

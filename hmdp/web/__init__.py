@@ -28,7 +28,9 @@ from hmdp.web.host import is_ours
 
 _MODULES = (login, profile, account, admin_api, probes, monitoring, api_docs, pages, admin_pages)
 for _module in _MODULES:
-    _module.blueprint.register_error_handler(HTTPException, refusals.refuse_for_http)
+    # By status too, since Flask prefers a host's handler for a status to ours for a class.
+    for _error in (HTTPException, 400, 413):
+        _module.blueprint.register_error_handler(_error, refusals.refuse_for_http)
 
 
 class _IdConverter(IntegerConverter):

@@ -4,14 +4,14 @@ from collections.abc import Callable
 from functools import partial, wraps
 from typing import Any, cast
 
-from flask import current_app, g, request
+from flask import current_app, request
 
 from hmdp.db import accounts, service_keys
 from hmdp.errors import Forbidden, NotLoggedIn
 from hmdp.flows.service_keys import KEY_FORM
 from hmdp.flows.services import current_services
-from hmdp.web.hooks import why_no_user
 from hmdp.web.open_routes import View, public
+from hmdp.web.session_user import logged_in_user, session_user, why_no_user
 from hmdp.web.visitors import ACTOR
 
 
@@ -63,17 +63,16 @@ def _service_name(scopes: tuple[str, ...]) -> str | None:
 def _only_service_name(scope: str) -> str:
     if name := _service_name((scope,)):
         return name
-    raise Forbidden if g.user else why_no_user()
+    raise Forbidden if session_user() else why_no_user()
 
 
 def _admin_name() -> str:
-    if g.user is None:
-        raise why_no_user()
+    user = logged_in_user()
     # Both are needed: the session's kind makes promotion take a new login with its short timeout,
     # and the database makes demotion work at once.
-    account = accounts.by_id(current_services().db, g.user.id)
+    account = accounts.by_id(current_services().db, user.id)
     if account is None or not account.is_admin or account.banned:
         raise Forbidden
-    if g.user.kind.admin_term != account.demotions:
+    if user.kind.admin_term != account.demotions:
         raise Forbidden("admin_login_again")
     return f"admin:{account.id}"

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from flask import Blueprint, Response, g, request
+from flask import Response, request
 
 from hmdp.flows import devices
 from hmdp.flows.change_phone import change_phone
@@ -11,30 +11,32 @@ from hmdp.flows.services import current_services
 from hmdp.flows.set_password import set_password
 from hmdp.web import browser, schemas, shapes
 from hmdp.web.envelope import ok
+from hmdp.web.host import OurBlueprint
 from hmdp.web.inputs import gives, takes
+from hmdp.web.session_user import logged_in_user
 from hmdp.web.visitors import visitor
 
-blueprint = Blueprint("hmdp_account", __name__, url_prefix="/user")
+blueprint = OurBlueprint("hmdp_account", __name__, url_prefix="/user")
 
 
 @blueprint.get("/sessions")
 @gives(shapes.SESSIONS)
 def sessions() -> Response:
     """Your live sessions, newest first."""
-    return ok(shapes.SESSIONS.dump(current_services().sessions.of_user(g.user.id)))
+    return ok(shapes.SESSIONS.dump(current_services().sessions.of_user(logged_in_user().id)))
 
 
 @blueprint.delete("/sessions/<session_id>")
 def end_session(session_id: str) -> Response:
     """End one of your sessions."""
-    devices.end_one(current_services(), g.user, session_id, visitor())
+    devices.end_one(current_services(), logged_in_user(), session_id, visitor())
     return ok()
 
 
 @blueprint.delete("/sessions")
 def end_other_sessions() -> Response:
     """End all your sessions but this one."""
-    devices.end_others(current_services(), g.user, visitor())
+    devices.end_others(current_services(), logged_in_user(), visitor())
     return ok()
 
 
@@ -42,14 +44,14 @@ def end_other_sessions() -> Response:
 @gives(shapes.OWN_ACTIVITY)
 def activity() -> Response:
     """Your latest entries in the audit trail."""
-    return ok(shapes.OWN_ACTIVITY.dump(current_services().audit.recent(g.user.id)))
+    return ok(shapes.OWN_ACTIVITY.dump(current_services().audit.recent(logged_in_user().id)))
 
 
 @blueprint.put("/password")
 @takes(schemas.NewPassword())
 def put_password(**given: Any) -> Response:
     """Set a password, proved by `code` or `oldPassword`. Ends your other sessions."""
-    set_password(current_services(), g.user, visitor(), **given)
+    set_password(current_services(), logged_in_user(), visitor(), **given)
     return ok()
 
 
@@ -57,7 +59,7 @@ def put_password(**given: Any) -> Response:
 @takes(schemas.NewPhone())
 def put_phone(**given: Any) -> Response:
     """Change your phone, proved by `code` or `password`. Ends your other sessions."""
-    change_phone(current_services(), g.user, visitor(), **given)
+    change_phone(current_services(), logged_in_user(), visitor(), **given)
     return ok()
 
 
@@ -65,6 +67,6 @@ def put_phone(**given: Any) -> Response:
 @takes(schemas.Proven())
 def delete_me(**given: Any) -> Response:
     """Delete your account, proved by `code` or `password`."""
-    delete_account(current_services(), g.user, visitor(), **given)
+    delete_account(current_services(), logged_in_user(), visitor(), **given)
     browser.clear_cookie(request.environ)
     return ok()

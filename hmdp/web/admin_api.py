@@ -1,6 +1,6 @@
 """The admin's JSON routes."""
 
-from flask import Blueprint, Response
+from flask import Response
 
 from hmdp.db import accounts, service_keys
 from hmdp.flows import moderation
@@ -10,10 +10,11 @@ from hmdp.ops import key_audit
 from hmdp.web import schemas, shapes
 from hmdp.web.access import for_admins, for_services
 from hmdp.web.envelope import ok
+from hmdp.web.host import OurBlueprint
 from hmdp.web.inputs import gives, takes
 from hmdp.web.visitors import visitor
 
-blueprint = Blueprint("hmdp_admin", __name__, url_prefix="/admin/api")
+blueprint = OurBlueprint("hmdp_admin", __name__, url_prefix="/admin/api")
 admins_and_services = for_admins(or_service_scopes=("admin",))
 admins_only = for_admins()  # a leaked key must not be able to make more keys
 

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from flask import Blueprint, render_template, request
+from flask import render_template, request
 
 from hmdp.db import accounts, audit, service_keys
 from hmdp.flows import moderation
@@ -12,9 +12,10 @@ from hmdp.store import keys
 from hmdp.web import schemas, shapes
 from hmdp.web.access import for_admins
 from hmdp.web.envelope import language_of
+from hmdp.web.host import OurBlueprint
 from hmdp.web.inputs import takes
 
-blueprint = Blueprint("hmdp_admin_pages", __name__, url_prefix="/admin")
+blueprint = OurBlueprint("hmdp_admin_pages", __name__, url_prefix="/admin")
 
 
 @blueprint.get("")
@@ -37,11 +38,10 @@ def users(q: str, page: int) -> str:
 @for_admins()
 def user(user_id: int) -> str:
     services = current_services()
+    account = accounts.existing(services.db, user_id)
     return render_template(
         "hmdp/admin/user.html",
-        user=shapes.LISTED_USERS.dump(
-            accounts.existing(services.db, user_id)._asdict(), many=False
-        ),
+        user=shapes.LISTED_USERS.dump(account._asdict(), many=False),
         sessions=shapes.SESSIONS.dump(services.sessions.of_user(user_id)),
         entries=shapes.AUDIT_ENTRIES.dump(services.audit.recent(user_id)),
     )

@@ -7,7 +7,7 @@ from typing import Any
 
 from apispec import APISpec
 from apispec.ext.marshmallow import MarshmallowPlugin
-from flask import Blueprint, Response, current_app, jsonify, render_template, request
+from flask import Response, current_app, jsonify, render_template, request
 from marshmallow import Schema
 from werkzeug.routing import Rule
 
@@ -15,10 +15,10 @@ from hmdp.flows.services import current_services
 from hmdp.web import verify
 from hmdp.web.api_examples import example_for
 from hmdp.web.assets import send_asset
-from hmdp.web.host import is_ours
+from hmdp.web.host import OurBlueprint, is_ours
 from hmdp.web.open_routes import is_public, public
 
-blueprint = Blueprint("hmdp_docs", __name__)
+blueprint = OurBlueprint("hmdp_docs", __name__)
 _DOCUMENTED = ("login", "profile", "account", "admin", "health", "monitoring")
 _PARAMETER = re.compile(r"<(id:)?(\w+)>")
 _REFUSAL = {

@@ -3,14 +3,15 @@
 from os import PathLike
 from pathlib import PurePath
 
-from flask import Blueprint, Response, send_from_directory
+from flask import Response, send_from_directory
 
 from hmdp.common.folders import STATIC
 from hmdp.flows.services import current_services
 from hmdp.web.accent import accent_styles
+from hmdp.web.host import OurBlueprint
 from hmdp.web.open_routes import public
 
-blueprint = Blueprint("hmdp_assets", __name__)
+blueprint = OurBlueprint("hmdp_assets", __name__)
 # Flask would ask the machine, and the Windows registry often says that .js is text/plain.
 _TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
 

@@ -5,7 +5,7 @@ from wsgiref.types import WSGIEnvironment
 from werkzeug.http import dump_cookie
 
 from hmdp.protocol.origins import is_cross_origin, origin_of
-from hmdp.protocol.tokens import COOKIE_NAME, find_tokens
+from hmdp.protocol.tokens import COOKIE_NAME, Headers, find_tokens, headers_for_cookie
 from hmdp.settings import Settings
 from hmdp.store.session_types import SessionUser
 
@@ -32,14 +32,14 @@ def is_foreign(environ: WSGIEnvironment, settings: Settings) -> bool:
 
 
 def set_cookie(environ: WSGIEnvironment, token: str, max_age: int | None) -> None:
-    """The last call wins, and only a success that is not cacheable carries it."""
-    environ[PENDING_COOKIE] = token, max_age
+    """For a login or a logout. The last call wins, and only a success carries it."""
+    environ[PENDING_COOKIE] = token, max_age, False
 
 
 def renew_cookie(environ: WSGIEnvironment, token: str, user: SessionUser) -> None:
     """A remembered cookie lasts as long as its session, so it slides with it."""
     if user.kind.remembered:
-        set_cookie(environ, token, max_age=user.ttl)
+        environ[PENDING_COOKIE] = token, user.ttl, True
 
 
 def clear_cookie(environ: WSGIEnvironment) -> None:
@@ -47,7 +47,13 @@ def clear_cookie(environ: WSGIEnvironment) -> None:
         set_cookie(environ, "", max_age=0)
 
 
-def pending_cookie(environ: WSGIEnvironment, settings: Settings) -> str:
-    token, max_age = environ[PENDING_COOKIE]
+def with_pending_cookie(
+    environ: WSGIEnvironment, settings: Settings, status: int, headers: Headers
+) -> Headers:
+    token, max_age, is_renewal = environ[PENDING_COOKIE]
+    if not is_renewal:  # a renewal can wait for an answer that no cache keeps, but this cannot
+        others = [header for header in headers if header[0].lower() != "cache-control"]
+        headers = [*others, ("cache-control", "no-store")]
     secure = (settings.public_url or environ["wsgi.url_scheme"]).startswith("https")
-    return dump_cookie(COOKIE_NAME, token, max_age, secure=secure, httponly=True, samesite="Lax")
+    cookie = dump_cookie(COOKIE_NAME, token, max_age, secure=secure, httponly=True, samesite="Lax")
+    return headers_for_cookie(cookie, status, headers) + headers

@@ -11,7 +11,7 @@ from werkzeug.middleware.proxy_fix import ProxyFix
 
 from hmdp.errors import Unavailable
 from hmdp.flows.services import Services
-from hmdp.protocol.tokens import headers_for_cookie
+from hmdp.ops import startup
 from hmdp.web import browser, host, verify
 from hmdp.web.envelope import wsgi_refusal
 
@@ -37,7 +37,7 @@ class Edge:
         self._settings = settings = services.settings
         self._prefix = urlsplit(settings.public_url).path
         self._verify_path = settings.url_prefix + verify.PATH
-        self._has_made_room = False
+        self._has_started = False
         self._timers: dict[tuple[str, str, str], Any] = {}
         self._inner: WSGIApplication = self._route
         if hops := settings.trusted_proxies:
@@ -46,9 +46,10 @@ class Edge:
 
     def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
         started = perf_counter()
-        if not self._has_made_room:
-            host.make_room(self._services.app)
-            self._has_made_room = True
+        if not self._has_started:
+            host.make_room(self._services.app, self._verify_path)
+            startup.warn_of_live_tests(self._services)  # a fixture often sets TESTING last
+            self._has_started = True
 
         def start(status: str, headers: list[tuple[str, str]], exc_info: Any = None) -> Any:
             route, is_ours = self._route_taken(environ)
@@ -58,8 +59,8 @@ class Edge:
                     final.pop(name.lower(), None)
                 headers += final.items()
             if browser.PENDING_COOKIE in environ:
-                cookie = browser.pending_cookie(environ, self._settings)
-                headers = headers_for_cookie(cookie, int(status[:3]), headers) + headers
+                code = int(status[:3])
+                headers = browser.with_pending_cookie(environ, self._settings, code, headers)
             self._timer(route, environ["REQUEST_METHOD"], status).observe(perf_counter() - started)
             return start_response(status, headers, exc_info)
 

@@ -30,6 +30,9 @@ class _Session(UserDict[str, Any], SessionMixin):
     def copy(self) -> dict[str, Any]:  # type: ignore[override]
         return dict(self.data)
 
+    def __or__(self, other: Any) -> Any:
+        return self.copy() | other
+
 
 class OpenedOnDemand(SecureCookieSessionInterface):
     """Flask's signed cookie, read and written only by the requests that use it."""

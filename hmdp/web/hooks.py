@@ -9,6 +9,7 @@ from hmdp.flows.several_cookies import token_that_counts
 from hmdp.protocol.origins import SAFE_METHODS
 from hmdp.web import browser
 from hmdp.web.open_routes import needs_no_login
+from hmdp.web.session_user import FOUND, why_no_user
 
 
 def load_user() -> None:
@@ -21,9 +22,9 @@ def load_user() -> None:
     services = current_services()
     try:
         token = token_that_counts(services, tokens)  # a browser may send several cookies
-        g.user = user = check_login(services, token)
+        g.user = environ[FOUND] = user = check_login(services, token)
     except (NotLoggedIn, Failure) as refusal:
-        environ["hmdp.why_no_user"] = refusal  # only a protected route minds
+        environ[FOUND] = refusal  # only a protected route minds
         return
     if in_cookie:
         browser.renew_cookie(environ, token, user)
@@ -38,7 +39,3 @@ def require_login() -> None:
         raise Forbidden("cross_origin")
     if g.user is None and not needs_no_login(request.url_rule):
         raise why_no_user()
-
-
-def why_no_user() -> NotLoggedIn | Failure:
-    return request.environ.get("hmdp.why_no_user") or NotLoggedIn()

@@ -1,41 +1,63 @@
 """Living beside the application's own routes and extensions, whichever were added first."""
 
 import logging
+import re
+from typing import ClassVar
 
-from flask import Flask
+from flask import Blueprint, Flask
 
 log = logging.getLogger(__name__)
 
 
+class OurBlueprint(Blueprint):
+    names: ClassVar[set[str]] = set()
+
+    def __init__(self, name: str, import_name: str, url_prefix: str | None = None) -> None:
+        super().__init__(name, import_name, url_prefix=url_prefix)
+        self.names.add(name)
+
+
 def is_ours(endpoint: str | None) -> bool:
-    return endpoint is not None and endpoint.startswith("hmdp_")
+    return endpoint is not None and endpoint.rpartition(".")[0] in OurBlueprint.names
 
 
-def make_room(app: Flask) -> None:
+def make_room(app: Flask, verify_path: str) -> None:
     """Call this before the first request, by when the application has added all that it will."""
     _give_way_to_its_routes(app)
+    # This one stays ours: a proxy that got the application's 200 there would let anybody in.
+    if _has_own(app, verify_path):
+        log.warning("hmdp's %s hides the application's own. Set URL_PREFIX.", verify_path)
     if hasattr(csrf := app.extensions.get("csrf"), "exempt"):
         # Flask-WTF. Our routes check the origin instead, and their clients have no CSRF token.
-        for name, blueprint in app.blueprints.items():
-            if is_ours(name):
-                csrf.exempt(blueprint)  # type: ignore[union-attr]
+        for name in OurBlueprint.names:
+            csrf.exempt(app.blueprints[name])  # type: ignore[union-attr]
 
 
 def _give_way_to_its_routes(app: Flask) -> None:
     """Of two rules for one path Flask takes the first, so ours give up the methods they share."""
     rules = list(app.url_map.iter_rules())
-    theirs = [rule for rule in rules if not is_ours(rule.endpoint) and not rule.subdomain]
-    for ours in (rule for rule in rules if is_ours(rule.endpoint)):
-        for other in (rule for rule in theirs if rule.rule == ours.rule):
-            mine = ours.methods or set()
+    ours = [rule for rule in rules if is_ours(rule.endpoint)]
+    for other in (rule for rule in rules if not is_ours(rule.endpoint) and not rule.subdomain):
+        shape = _shape(other.rule)
+        for rule in (rule for rule in ours if _shape(rule.rule) == shape):
+            mine = rule.methods or set()
             taken = mine & (other.methods or mine)
-            ours.methods = mine - taken
-            if taken - {"OPTIONS"} and ours.endpoint != "hmdp_pages.home":
-                log.warning(
-                    "The application's own %s hides hmdp's. To have both, set URL_PREFIX.",
-                    ours.rule,
-                )
+            rule.methods = mine - taken
+            if taken - {"OPTIONS"} and rule.endpoint != "hmdp_pages.home":
+                warning = "The application's own %s hides hmdp's. To have both, set URL_PREFIX."
+                log.warning(warning, other.rule)
+
+
+def _shape(pattern: str) -> str:
+    """`/user/<int:number>` matches what our `/user/<id:user_id>` does."""
+    return re.sub(r"\w+>", ">", pattern).replace("<id:", "<int:")
 
 
 def has_own_home(app: Flask) -> bool:
-    return any(rule.rule == "/" and not is_ours(rule.endpoint) for rule in app.url_map.iter_rules())
+    return _has_own(app, "/")
+
+
+def _has_own(app: Flask, path: str) -> bool:
+    return any(
+        rule.rule == path and not is_ours(rule.endpoint) for rule in app.url_map.iter_rules()
+    )

@@ -3,7 +3,7 @@
 from functools import partial
 from typing import Any
 
-from flask import Blueprint, Response, g, request
+from flask import Response, request
 
 from hmdp.db import accounts
 from hmdp.flows.login import log_in_with_code, log_in_with_password
@@ -13,12 +13,14 @@ from hmdp.flows.services import current_services
 from hmdp.flows.several_cookies import live_sessions
 from hmdp.web import browser, schemas
 from hmdp.web.envelope import ok
+from hmdp.web.host import OurBlueprint
 from hmdp.web.inputs import gives, takes
 from hmdp.web.login_attempt import attempt
 from hmdp.web.open_routes import public
+from hmdp.web.session_user import logged_in_user
 from hmdp.web.visitors import visitor
 
-blueprint = Blueprint("hmdp_login", __name__, url_prefix="/user")
+blueprint = OurBlueprint("hmdp_login", __name__, url_prefix="/user")
 
 
 @blueprint.post("/code")
@@ -34,7 +36,7 @@ def code(phone: str, agree: bool) -> Response:
 def own_code() -> Response:
     """Send a code to your own phone, as proof for a change."""
     services = current_services()
-    send_code(services, accounts.existing(services.db, g.user.id).phone, visitor())
+    send_code(services, accounts.existing(services.db, logged_in_user().id).phone, visitor())
     return ok(retryAfter=services.settings.code_cooldown)
 
 
@@ -58,7 +60,7 @@ def logout() -> Response:
     """End this session."""
     services, cookies = current_services(), browser.cookie_tokens(request.environ)
     # A second live cookie would keep the browser logged in.
-    for user in live_sessions(services, cookies) if len(cookies) > 1 else [g.user]:
+    for user in live_sessions(services, cookies) if len(cookies) > 1 else [logged_in_user()]:
         services.sessions.end(user.id, user.ref)
     browser.clear_cookie(request.environ)
     return ok()

@@ -2,8 +2,7 @@
 
 from collections.abc import Callable
 
-from flask import after_this_request, has_request_context, request
-from werkzeug.wrappers import Response
+from flask import has_request_context, request
 
 from hmdp.common.visitor import Visitor
 from hmdp.db import accounts
@@ -63,10 +62,4 @@ def attempt(
     if cookie:
         longest = min(services.settings.remember_ttl, services.settings.session_lifetime)
         browser.set_cookie(request.environ, token, max_age=longest if remember else None)
-        after_this_request(_keep_out_of_caches)
     return token
-
-
-def _keep_out_of_caches(response: Response) -> Response:
-    response.headers["Cache-Control"] = "no-store"  # or the cookie would be held back
-    return response

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 
-from flask import Blueprint, Response
+from flask import Response
 from prometheus_client import CONTENT_TYPE_LATEST, Metric, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 from prometheus_client.registry import Collector
@@ -13,8 +13,9 @@ from hmdp.errors import Unavailable
 from hmdp.flows.services import Services, current_services
 from hmdp.store import health
 from hmdp.web.access import for_admins
+from hmdp.web.host import OurBlueprint
 
-blueprint = Blueprint("hmdp_monitoring", __name__)
+blueprint = OurBlueprint("hmdp_monitoring", __name__)
 # Our name, its kind, and the server's name for it.
 _REDIS_FIGURES = (
     ("memory_used_bytes", GaugeMetricFamily, "used_memory"),

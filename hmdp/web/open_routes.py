@@ -27,8 +27,10 @@ def needs_no_login(rule: Rule) -> bool:
         return True
     if request.method == "OPTIONS" and getattr(rule, "provide_automatic_options", False):
         return True  # a CORS preflight never carries a login
-    # Not our own routes, so that `/*` opens the application and leaves the accounts closed.
-    return not is_ours(rule.endpoint) and request.path in current_services().settings.public_paths
+    # `/*` opens the application's site. It leaves the accounts closed, and a staff subdomain too.
+    if is_ours(rule.endpoint) or rule.subdomain:
+        return False
+    return request.path in current_services().settings.public_paths
 
 
 def _is_a_public_file(rule: Rule) -> bool:

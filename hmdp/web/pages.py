@@ -2,7 +2,7 @@
 
 import re
 
-from flask import Blueprint, g, redirect, render_template, request, url_for
+from flask import redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from hmdp.db import accounts
@@ -12,10 +12,11 @@ from hmdp.flows.services import current_services
 from hmdp.phone import mask
 from hmdp.web import browser, shapes
 from hmdp.web.envelope import message_of
-from hmdp.web.hooks import why_no_user
+from hmdp.web.host import OurBlueprint
 from hmdp.web.open_routes import public
+from hmdp.web.session_user import logged_in_user, session_user, why_no_user
 
-blueprint = Blueprint("hmdp_pages", __name__)
+blueprint = OurBlueprint("hmdp_pages", __name__)
 # Browsers read "//" and "/\" as another host, and drop tabs and newlines before they look.
 _LOCAL_TARGET = re.compile(r"/(?!/)[^\\\x00-\x1f\x7f]{0,2000}")
 
@@ -32,7 +33,7 @@ def login() -> ResponseReturnValue:
     target = request.args.get("next", "")
     if not _LOCAL_TARGET.fullmatch(target):
         target = url_for(".me")
-    if g.user:
+    if session_user():
         return redirect(target)
     refusal = why_no_user()
     notice = refusal.message != "not_logged_in" and message_of(
@@ -46,7 +47,7 @@ def login() -> ResponseReturnValue:
 @blueprint.get("/me")
 def me() -> str:
     services = current_services()
-    account = accounts.existing(services.db, g.user.id)
+    account = accounts.existing(services.db, logged_in_user().id)
     return render_template(
         "hmdp/me.html",
         account=account,

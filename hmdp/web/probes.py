@@ -1,15 +1,16 @@
 """Probes for load balancers and orchestrators."""
 
-from flask import Blueprint, Response
+from flask import Response
 
 from hmdp.db import schema
 from hmdp.db.failures import as_failures
 from hmdp.errors import InternalError, Unavailable
 from hmdp.flows.services import current_services
 from hmdp.web.envelope import ok
+from hmdp.web.host import OurBlueprint
 from hmdp.web.open_routes import public
 
-blueprint = Blueprint("hmdp_health", __name__)
+blueprint = OurBlueprint("hmdp_health", __name__)
 
 
 @blueprint.get("/healthz")

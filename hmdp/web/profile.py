@@ -2,22 +2,24 @@
 
 from typing import Any
 
-from flask import Blueprint, Response, g
+from flask import Response
 
 from hmdp.flows import profile
 from hmdp.flows.services import current_services
 from hmdp.web import schemas, shapes
 from hmdp.web.envelope import ok
+from hmdp.web.host import OurBlueprint
 from hmdp.web.inputs import gives, takes
+from hmdp.web.session_user import logged_in_user
 
-blueprint = Blueprint("hmdp_profile", __name__, url_prefix="/user")
+blueprint = OurBlueprint("hmdp_profile", __name__, url_prefix="/user")
 
 
 @blueprint.get("/me")
 @gives(shapes.USER)
 def me() -> Response:
     """The logged-in user, from the session alone."""
-    return ok(profile.card(g.user))
+    return ok(profile.card(logged_in_user()))
 
 
 @blueprint.patch("/me")
@@ -25,7 +27,7 @@ def me() -> Response:
 @takes(schemas.ProfileEdit())
 def edit(**changes: Any) -> Response:
     """Edit your profile. Every device shows it at once."""
-    return ok(profile.card(profile.edit(current_services(), g.user.id, changes)))
+    return ok(profile.card(profile.edit(current_services(), logged_in_user().id, changes)))
 
 
 @blueprint.get("/<id:user_id>")
@@ -39,4 +41,4 @@ def user(user_id: int) -> Response:
 @gives(shapes.UserInfo())
 def info(user_id: int) -> Response:
     """A user's details. There is no `data` if they have given none, or profiles are private."""
-    return ok(profile.cached_info(current_services(), user_id, viewer_id=g.user.id))
+    return ok(profile.cached_info(current_services(), user_id, viewer_id=logged_in_user().id))

@@ -71,10 +71,12 @@ def refuse_for_http(error: HTTPException) -> BaseResponse:
 
 def _status_of(refusal: Refusal) -> int:
     # The tutorial's front end shows errorMsg only on HTTP 200.
+    services = current_services()
     is_softened = (
         _is_under("/user/")
+        and (services.owns_app or is_ours(request.endpoint))
         and refusal.status not in _ALWAYS_REAL_STATUS
-        and not current_services().settings.strict_status
+        and not services.settings.strict_status
     )
     return 200 if is_softened else refusal.status
 

@@ -3,11 +3,11 @@
 from datetime import UTC, datetime
 from typing import Any
 
-from flask import g
 from marshmallow import Schema, fields, post_dump
 
 from hmdp.phone import mask
 from hmdp.protocol.device_labels import UNKNOWN_DEVICE
+from hmdp.web.session_user import session_user
 
 
 def iso_time(seconds: int) -> str:
@@ -66,7 +66,7 @@ class Session(Shape):
     login_at = Time(data_key="loginAt")
     seen_at = Time(data_key="lastSeenAt")
     current = fields.Function(
-        lambda s: bool(g.user and g.user.ref == s.ref), metadata={"type": "boolean"}
+        lambda s: s.ref == getattr(session_user(), "ref", None), metadata={"type": "boolean"}
     )
 
 

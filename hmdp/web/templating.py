@@ -8,9 +8,11 @@ from jinja2 import ChoiceLoader, FileSystemLoader, PrefixLoader
 
 from hmdp.common.folders import TEMPLATES
 from hmdp.flows.services import Services
+from hmdp.store.session_types import SessionUser
 from hmdp.translations import DEFAULT_LANGUAGE
 from hmdp.web.envelope import language_of
 from hmdp.web.host import has_own_home
+from hmdp.web.session_user import session_user
 
 
 def register(app: Flask, services: Services) -> None:
@@ -41,6 +43,10 @@ class PageHelpers:
 
     def text(self, name: str, /, **details: Any) -> str:
         return self._services.texts.translate(self._chosen(), name, **details)
+
+    @property
+    def user(self) -> SessionUser | None:
+        return session_user() if request else None
 
     @property
     def logo_url(self) -> str:

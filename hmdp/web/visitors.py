@@ -1,12 +1,13 @@
 """Turn the request into the plain `Visitor` that flows take."""
 
-from flask import g, request
+from flask import request
 
 from hmdp.common.visitor import Visitor
 from hmdp.flows.services import current_services
 from hmdp.protocol.addresses import canonical_address, network_of
 from hmdp.protocol.device_labels import device_label
 from hmdp.web.envelope import language_of
+from hmdp.web.session_user import session_user
 
 ACTOR = "hmdp.actor"  # in the environ: the admin or service that a guard has let in
 _FORWARDING_HEADERS = ("X-Forwarded-For", "Forwarded", "X-Real-IP")
@@ -35,5 +36,5 @@ def visitor() -> Visitor:
         network=network,
         device=device_label(request.headers.get("User-Agent", "")),
         language=language_of(services, request.environ),
-        is_logged_in=g.get("user") is not None,
+        is_logged_in=session_user() is not None,
     )

@@ -1,0 +1,23 @@
+"""What the first hook found. Our own code reads it here, as a host may set `g.user` itself."""
+
+from flask import request
+
+from hmdp.errors import Failure, NotLoggedIn
+from hmdp.store.session_types import SessionUser
+
+FOUND = "hmdp.found"  # in the environ: the user, or why there is none
+
+
+def session_user() -> SessionUser | None:
+    found = request.environ.get(FOUND)
+    return found if isinstance(found, SessionUser) else None
+
+
+def logged_in_user() -> SessionUser:
+    if user := session_user():
+        return user
+    raise why_no_user()
+
+
+def why_no_user() -> NotLoggedIn | Failure:
+    return request.environ.get(FOUND) or NotLoggedIn()
