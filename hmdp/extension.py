@@ -40,7 +40,12 @@ def install(app: Flask, checked: Settings, *, sms_sender: Sender | None, owns_ap
     app.extensions["hmdp"] = services
     addons.register(services)
     # So that the application's own SQLAlchemy() finds tb_user, unless it has chosen a database.
-    app.config.setdefault("SQLALCHEMY_DATABASE_URI", services.db.url_for_others)
+    its_own = app.config.setdefault("SQLALCHEMY_DATABASE_URI", services.db.url_for_others)
+    if its_own != services.db.url_for_others and not checked.database_url:
+        services.warn_once(
+            "hmdp keeps its users in a SQLite file of its own, apart from the application's "
+            "tables. For foreign keys to User.id, set HMDP_DATABASE_URL to the same database."
+        )
     schema.prepare(services.db, checked)
     startup.announce(services)
 

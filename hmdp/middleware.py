@@ -141,7 +141,8 @@ class _Guard(Generic[Application]):
         headers = [("cache-control", "no-store")]
         accepted = request.headers.get("accept", "")
         is_for_a_page = request.method in ("GET", "HEAD") and "text/html" in accepted
-        if denial.status == 401 and self._login_url and is_for_a_page:
+        is_there = request.target.partition("?")[0] == self._login_url  # it would loop
+        if denial.status == 401 and self._login_url and is_for_a_page and not is_there:
             joint = "&" if "?" in self._login_url else "?"
             location = f"{self._login_url}{joint}next={quote(request.target)}"
             return 302, [*headers, ("location", location)], b""

@@ -1,13 +1,10 @@
-"""What an application can refuse, and what it can be told. The sender is the Flask application.
-
-@signals.registered.connect_via(app)
-def welcome(app, user): ...
-"""
+"""What an application can refuse, and what it can be told. The sender is the Flask application."""
 
 import logging
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 
-from blinker import NamedSignal
+from blinker import ANY, NamedSignal
 
 __all__ = [
     "before_code",
@@ -22,16 +19,23 @@ __all__ = [
 ]
 
 log = logging.getLogger(__name__)
+Receiver = TypeVar("Receiver", bound=Callable[..., Any])
 
 
-class _Question(NamedSignal):
+class _Signal(NamedSignal):
+    def connect(self, receiver: Receiver, sender: Any = ANY, weak: bool | None = None) -> Receiver:
+        # Held weakly, a rule that is defined inside an application factory would silently vanish.
+        return super().connect(receiver, sender, sender is ANY if weak is None else weak)
+
+
+class _Question(_Signal):
     """Sent before anything is written. A receiver that raises, as with `Refused`, stops it all."""
 
     def ask(self, app: Any, **details: Any) -> None:
         self.send(app, _async_wrapper=app.ensure_sync, **details)
 
 
-class _Notice(NamedSignal):
+class _Notice(_Signal):
     """Sent once, after the commit. A receiver that fails changes no answer, and stops no other."""
 
     def tell(self, app: Any, **details: Any) -> None:

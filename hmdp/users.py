@@ -1,6 +1,5 @@
 """Users, for an application's own code. Each function needs an application context."""
 
-
 from hmdp.common.user_text import checked_nickname
 from hmdp.db import accounts
 from hmdp.db.accounts import UserRecord

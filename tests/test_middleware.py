@@ -198,6 +198,7 @@ def test_an_anonymous_browser_is_sent_to_the_login_and_back(centre, kind):
     assert (status, back.headers["Location"]) == (302, "/shop/%E8%8C%B6?a=1&b=%26")
     assert ask("GET", "/orders", {})[0] == ask("POST", "/orders", HTML)[0] == 401
     assert through(kind, centre.client, "GET", "/orders", HTML)[0] == 401
+    assert ask("GET", "/login?next=/", HTML, login_url="/shop/login")[0] == 401
     down = Client(f"http://127.0.0.1:{servers.free_port()}")
     assert through(kind, down, "GET", "/orders", HTML | token, login_url="/login")[0] == 503
 

@@ -79,12 +79,13 @@ def test_foreign_keys_to_our_users(either_way, own_db, store):
     assert site.sql("SELECT user_id FROM coupon") == []
 
 
-def test_a_hosts_own_database_gets_none_of_our_tables(make, own_db):
+def test_a_hosts_own_database_gets_none_of_our_tables(make, own_db, caplog):
     host = new_host(SQLALCHEMY_DATABASE_URI="sqlite:///own.db")
     db = own_db(host)
     make(host=host).login()
     with host.app_context():
         assert db.inspect(db.engine).get_table_names() == []
+    assert "set HMDP_DATABASE_URL to the same database" in caplog.text
 
 
 def test_its_sql_errors_are_its_own(either_way, own_db, caplog):

@@ -6,6 +6,7 @@ from types import SimpleNamespace
 import pytest
 from flask import Blueprint, abort, flash, g, get_flashed_messages, render_template, session
 from flask.sessions import SecureCookieSessionInterface
+from flask.views import MethodView
 from flask_wtf.csrf import CSRFProtect, generate_csrf
 
 from hmdp import Refused, admin_required, public
@@ -233,3 +234,29 @@ def test_under_create_app_its_static_folder_is_served_once_it_is_listed(make):
     for name in ("shop.css", "hmdp.css"):
         with site.get(f"/static/{name}") as answer:
             assert answer.status_code == 200
+
+
+def test_admin_required_works_above_the_route_and_on_a_class(either_way):
+    site = either_way(PUBLIC_PATHS="/*")
+
+    @admin_required
+    @site.app.get("/staff")
+    def staff():
+        return "staff"
+
+    class Report(MethodView):
+        decorators = (admin_required,)
+
+        def get(self):
+            return "report"
+
+    site.app.add_url_rule("/report", view_func=Report.as_view("report"))
+    tokens = (None, site.login(), site.admin())
+    for path in ("/staff", "/report"):
+        assert [site.get(path, token).status_code for token in tokens] == [401, 403, 200]
+
+
+def test_a_protected_route_at_the_logins_path_does_not_loop(either_way):
+    site = either_way()
+    route(site, "/login", lambda: "its own")
+    assert site.get("/login", headers=HTML).status_code == 401

@@ -64,7 +64,7 @@ def test_values_are_read_by_declared_type(make, monkeypatch):
         ("LIMIT_SEND_IP", "0/day"),
         ("REGIONS", "China"),
         ("REGIONS", ""),
-        *(("PUBLIC_PATHS", each) for each in ("shop/*", "/shop*", "/*/reviews")),
+        *(("PUBLIC_PATHS", each) for each in ("shop/*", "/shop*", "/*/reviews", "/a/<id>")),
         *(("URL_PREFIX", each) for each in ("/<x>", "/a/../b", "https://a.test/b")),
         *(("LOGO_URL", each) for each in ("logo.png", "javascript:1", "//a.test/b.png")),
         *(("ACCENT_COLOR", each) for each in ("green", "#12345", "#fff;}")),

@@ -41,8 +41,8 @@ class Database:
             if self.url.get_backend_name() == "postgresql":
                 scheme, extra = "postgresql+psycopg", "postgres"
             raise SettingsError(
-                f"DATABASE_URL needs the driver {error.name}. Begin the URL with {scheme}:// and "
-                f'install the extra hmdp[{extra}]: pip install ".[{extra}]"'
+                f"DATABASE_URL needs the driver {error.name}. A URL that begins with {scheme}:// "
+                f'works with the extra hmdp[{extra}]. In the hmdp folder: pip install ".[{extra}]"'
             ) from None
 
     @property

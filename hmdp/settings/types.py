@@ -138,7 +138,7 @@ def _url_prefix(value: object) -> str:
 def _public_paths(value: object) -> Paths:
     patterns = []
     for pattern in _items(value):
-        if not re.fullmatch(r"/[^*]*|(/[^*]*)?/\*\*?", pattern):
+        if not re.fullmatch(r"/[^*<]*|(/[^*<]*)?/\*\*?", pattern):
             raise ValueError("must list paths such as /about and /shop/*, with a * only at the end")
         # The tutorial's /shop/** opens /shop itself too.
         patterns += [pattern[:-1], pattern[:-3]] if pattern.endswith("**") else [pattern]

@@ -103,7 +103,7 @@ def _configured(settings: Settings) -> dict[str, Sender]:
         except ModuleNotFoundError:
             raise SettingsError(
                 f"SMS_PROVIDERS lists {name}, which needs the extra hmdp[{name}]. "
-                f'In the project folder: pip install ".[{name}]"'
+                f'In the hmdp folder: pip install ".[{name}]"'
             ) from None
         senders[name] = provider.build(settings)
     return senders

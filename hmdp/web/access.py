@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial, wraps
 from typing import Any, cast
 
-from flask import current_app, request
+from flask import Flask, current_app, request
 
 from hmdp.db import accounts, service_keys
 from hmdp.errors import Forbidden, NotLoggedIn
@@ -16,8 +16,17 @@ from hmdp.web.visitors import ACTOR
 
 
 def admin_required(view: View) -> View:
-    """Let only admins in, even where the path is public. Put it below the route's decorator."""
-    return _guarded(view, _admin_name)
+    """Let only admins in, even where the path is public."""
+    guarded = _guarded(view, _admin_name)
+    view.__dict__["needs_admin_guard"] = True
+    return guarded
+
+
+def guard_marked_views(app: Flask) -> None:
+    """Above a route's decorator, @admin_required comes too late: Flask has kept the bare view."""
+    for endpoint, view in app.view_functions.items():
+        if getattr(view, "needs_admin_guard", False):
+            app.view_functions[endpoint] = _guarded(view, _admin_name)
 
 
 def for_admins(*, or_service_scopes: tuple[str, ...] = ()) -> Callable[[View], View]:

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterable
+from threading import Lock
 from time import perf_counter
 from typing import Any
 from urllib.parse import urlsplit
@@ -12,7 +13,7 @@ from werkzeug.middleware.proxy_fix import ProxyFix
 from hmdp.errors import Unavailable
 from hmdp.flows.services import Services
 from hmdp.ops import startup
-from hmdp.web import browser, host, verify
+from hmdp.web import access, browser, host, verify
 from hmdp.web.envelope import wsgi_refusal
 
 log = logging.getLogger(__name__)
@@ -37,7 +38,7 @@ class Edge:
         self._settings = settings = services.settings
         self._prefix = urlsplit(settings.public_url).path
         self._verify_path = settings.url_prefix + verify.PATH
-        self._has_started = False
+        self._has_started, self._starting = False, Lock()
         self._timers: dict[tuple[str, str, str], Any] = {}
         self._inner: WSGIApplication = self._route
         if hops := settings.trusted_proxies:
@@ -47,9 +48,7 @@ class Edge:
     def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
         started = perf_counter()
         if not self._has_started:
-            host.make_room(self._services.app, self._verify_path)
-            startup.warn_of_live_tests(self._services)  # a fixture often sets TESTING last
-            self._has_started = True
+            self._before_the_first_request()
 
         def start(status: str, headers: list[tuple[str, str]], exc_info: Any = None) -> Any:
             route, is_ours = self._route_taken(environ)
@@ -68,6 +67,15 @@ class Edge:
             # A client's open quote would swallow the address that the proxy appended.
             environ["HTTP_X_FORWARDED_FOR"] = environ["HTTP_X_FORWARDED_FOR"].replace('"', "")
         return self._inner(environ, start)
+
+    def _before_the_first_request(self) -> None:
+        """Only now has the application added all its routes, extensions and settings."""
+        with self._starting:
+            if not self._has_started:
+                host.make_room(self._services.app, self._verify_path)
+                access.guard_marked_views(self._services.app)
+                startup.warn_of_live_tests(self._services)
+                self._has_started = True
 
     def _route(self, environ: WSGIEnvironment, start: StartResponse) -> Iterable[bytes]:
         if self._prefix:

@@ -22,7 +22,6 @@ def is_ours(endpoint: str | None) -> bool:
 
 
 def make_room(app: Flask, verify_path: str) -> None:
-    """Call this before the first request, by when the application has added all that it will."""
     _give_way_to_its_routes(app)
     # This one stays ours: a proxy that got the application's 200 there would let anybody in.
     if _has_own(app, verify_path):

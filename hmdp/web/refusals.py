@@ -30,7 +30,7 @@ def refuse(refusal: Refusal) -> BaseResponse:
     if not _is_for_a_page():
         body = refusal_body(services, refusal, request.environ)
         response = Response(body, _status_of(refusal), content_type=JSON)
-    elif isinstance(refusal, NotLoggedIn) and request.method in ("GET", "HEAD"):
+    elif isinstance(refusal, NotLoggedIn) and _can_go_to_the_login():
         return _to_the_login()
     else:
         message = message_of(services, refusal, request.environ)
@@ -79,6 +79,12 @@ def _status_of(refusal: Refusal) -> int:
         and not services.settings.strict_status
     )
     return 200 if is_softened else refusal.status
+
+
+def _can_go_to_the_login() -> bool:
+    # A protected route of the application's own may have taken the login page's path.
+    is_there = request.script_root + request.path == url_for("hmdp_pages.login")
+    return request.method in ("GET", "HEAD") and not is_there
 
 
 def _to_the_login() -> BaseResponse:
