@@ -149,8 +149,8 @@ class _Guard(Generic[Application]):
         language = BUILT_IN.choose_language(request.headers.get("accept-language", ""))
         text = BUILT_IN.translate(language, f"error.{denial.message or denial.code}")
         body = json.dumps({"success": False, "errorMsg": text, "errorCode": denial.code}).encode()
-        headers += [("content-type", "application/json"), *[CHALLENGE] * (denial.status == 401)]
-        return denial.status, headers, body
+        headers.append(("content-type", "application/json"))
+        return denial.status, [*headers, CHALLENGE] if denial.status == 401 else headers, body
 
 
 class WSGIMiddleware(_Guard[WSGIApplication]):

@@ -3,7 +3,6 @@
 import multiprocessing
 import os
 import socket
-from contextlib import suppress
 from functools import partial
 from tempfile import TemporaryDirectory
 from wsgiref.types import WSGIApplication
@@ -17,8 +16,6 @@ import hmdp
 from hmdp.cli.support import with_services
 from hmdp.common.metrics import SHARED_DIRECTORY
 from hmdp.db import schema
-from hmdp.db.failures import as_failures
-from hmdp.errors import Failure
 from hmdp.flows.services import Services
 
 
@@ -33,9 +30,8 @@ def serve(services: Services, host: str, port: int, workers: int) -> None:
     settings.require_env()
     if workers > 1 and not settings.redis_url:
         raise click.ClickException("The embedded store serves one worker only. Set REDIS_URL.")
-    with suppress(Failure), as_failures():
-        if schema.needs_upgrade(services.db):
-            raise click.ClickException(schema.NEEDS_UPGRADE)
+    if schema.is_known_to_be_behind(services.db):
+        raise click.ClickException(schema.NEEDS_UPGRADE)
 
     server = Granian(
         "hmdp",

@@ -59,6 +59,13 @@ def needs_upgrade(db: Database) -> bool:
     return current is None or current in _older_revisions()
 
 
+def is_known_to_be_behind(db: Database) -> bool:
+    """For starting up, which must work while the database is down."""
+    with suppress(Failure), as_failures():
+        return needs_upgrade(db)
+    return False
+
+
 @cache  # Alembic imports every migration to list them, and each /readyz asks
 def _older_revisions() -> frozenset[str]:
     _head, *older = (each.revision for each in ScriptDirectory(MIGRATIONS).walk_revisions())

@@ -11,8 +11,6 @@ from flask.logging import default_handler, has_level_handler
 
 from hmdp.common.redact import drop_query
 from hmdp.db import schema
-from hmdp.db.failures import as_failures
-from hmdp.errors import Failure
 from hmdp.flows.services import Services
 from hmdp.settings import Settings, SettingsError
 
@@ -70,6 +68,5 @@ def announce(services: Services) -> None:
             "Using the embedded store (fakeredis): one worker only, and sessions end with the "
             "process. Set REDIS_URL to use a real Redis."
         )
-    with suppress(Failure), as_failures():
-        if schema.needs_upgrade(services.db):
-            log.error(schema.NEEDS_UPGRADE)
+    if schema.is_known_to_be_behind(services.db):
+        log.error(schema.NEEDS_UPGRADE)
