@@ -225,3 +225,13 @@ def test_simultaneous_logins_on_sqlite_in_memory(make):
     site = make(DATABASE_URL="sqlite://")
     logins = [partial(site.try_login, phone, code=site.code(phone)) for phone in phones(30)]
     assert set(map(outcome, at_once(logins))) == {"ok"}
+
+
+@pytest.mark.parametrize("sql_mode", ["STRICT_ALL_TABLES", "NO_ENGINE_SUBSTITUTION"])
+def test_a_column_too_narrow_for_a_new_user_is_not_blamed_on_them(make, mariadb, caplog, sql_mode):
+    site = make(DATABASE_URL=f"{mariadb.new_database()}?sql_mode={sql_mode}")
+    site.command("db", "upgrade")
+    site.sql("ALTER TABLE tb_user MODIFY phone varchar(8) NOT NULL")
+    assert outcome(site.try_login(code=site.code())) == "internal_error"
+    assert "tb_user cannot hold" in caplog.text
+    assert site.sql("SELECT * FROM tb_user") == []

@@ -1,5 +1,6 @@
 """Give a phone an account."""
 
+import logging
 import secrets
 import string
 from contextlib import suppress
@@ -8,11 +9,12 @@ from hmdp import signals
 from hmdp.common.visitor import Visitor
 from hmdp.db import accounts
 from hmdp.db.accounts import Account
-from hmdp.errors import Conflict, Forbidden, Unavailable
+from hmdp.errors import Conflict, Forbidden, InternalError, InvalidRequest, Unavailable
 from hmdp.flows.consent import note_consent, require_consent
 from hmdp.flows.login_rules import Login
 from hmdp.flows.services import Services
 
+log = logging.getLogger(__name__)
 _NICKNAME_LETTERS = string.ascii_lowercase + string.digits
 
 
@@ -41,6 +43,11 @@ def register(
         if winner := accounts.by_phone(services.db, phone):
             return winner  # the unique index has settled a race between two first logins
         raise
+    except InvalidRequest:
+        if nick_name:
+            raise
+        log.error("tb_user cannot hold a new user's phone or nickname. Widen its columns.")
+        raise InternalError("database_refused") from None
     with suppress(Unavailable):  # a cached "no such user" lasts half a minute at most
         services.profiles.forget(account.id)
     signals.registered.tell(services.app, user=account.record)
