@@ -153,6 +153,10 @@ class Unavailable(Failure):
     code, status = "unavailable", 503
 
 
+class CommitInDoubt(Unavailable):
+    """The database did not answer a COMMIT, so the change may or may not have been made."""
+
+
 class InternalError(Failure):
     code, status = "internal_error", 500
 

@@ -197,8 +197,13 @@ class Site:
         services = self.services
         eventually(lambda: services.outbox._room._value == services.settings.sms_queue_size)
 
+    def stop_background_work(self):
+        for repeater in self.services.repeaters:
+            repeater.stop()
+            repeater.join()
+
     def close(self):
-        self.services.db.engine.dispose()
+        self.services.close()
 
 
 def console_code(server, phone=PHONE):

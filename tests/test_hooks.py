@@ -37,6 +37,7 @@ def test_a_check_costs_one_redis_call_and_no_query(make, mariadb):
     site = make("standalone")
     token = site.login()
     site.state(token)
+    site.stop_background_work()
 
     def cost(credential):
         site.redis.config_resetstat()

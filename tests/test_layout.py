@@ -8,12 +8,12 @@ from hmdp import signals, testing, users
 from tests.servers import PROJECT
 
 PACKAGE = PROJECT / "hmdp"
-OUTER = {"web", "cli", "addons", "ops"}
+OUTER = {"server", "web", "cli", "addons", "ops"}
 FORBIDDEN = {
     "flows": OUTER | {"sqlalchemy", "redis"},
     **dict.fromkeys(("store", "db", "sms"), OUTER | {"flows", "flask"}),
     **dict.fromkeys(("common", "protocol"), OUTER | {"flows", "store", "db", "sms", "flask"}),
-    **dict.fromkeys(("web", "cli", "ops"), frozenset({"addons", "sqlalchemy", "redis"})),
+    **dict.fromkeys(("server", "web", "cli", "ops"), frozenset({"addons", "sqlalchemy", "redis"})),
 }
 
 

@@ -5,7 +5,6 @@ import os
 import socket
 from functools import partial
 from tempfile import TemporaryDirectory
-from wsgiref.types import WSGIApplication
 
 import click
 from flask.cli import ScriptInfo
@@ -17,6 +16,7 @@ from hmdp.cli.support import with_services
 from hmdp.common.metrics import SHARED_DIRECTORY
 from hmdp.db import schema
 from hmdp.flows.services import Services
+from hmdp.server.front import Front
 
 
 @click.command()
@@ -37,9 +37,8 @@ def serve(services: Services, host: str, port: int, workers: int) -> None:
         "hmdp",
         address=_free_address(host, port),
         port=port,
-        interface=Interfaces.WSGI,
+        interface=Interfaces.ASGINL,  # its WSGI interface blanks any header that is not ASCII
         workers=workers,
-        blocking_threads=settings.threads,
         backpressure=1024,
         websockets=False,
         respawn_failed_workers=True,
@@ -47,7 +46,6 @@ def serve(services: Services, host: str, port: int, workers: int) -> None:
     )
     # Fresh interpreters inherit no connections, and see the metrics directory when they import.
     multiprocessing.set_start_method("spawn", force=True)
-    os.environ["HMDP_THREADS"] = str(settings.threads)
     loader = click.get_current_context().ensure_object(ScriptInfo)
     load = partial(_load_in_worker, loader.create_app is not None, loader.app_import_path)
     with TemporaryDirectory(prefix="hmdp-metrics-") as directory:
@@ -65,6 +63,6 @@ def _free_address(host: str, port: int) -> str:
     return str(address[0])
 
 
-def _load_in_worker(is_hmdp_command: bool, import_path: str | None) -> WSGIApplication:
+def _load_in_worker(is_hmdp_command: bool, import_path: str | None) -> Front:
     """Under `flask --app yours serve`, workers load your application."""
-    return hmdp.create_app() if is_hmdp_command else ScriptInfo(import_path).load_app()
+    return Front(hmdp.create_app() if is_hmdp_command else ScriptInfo(import_path).load_app())

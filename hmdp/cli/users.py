@@ -26,7 +26,7 @@ users.add_command(import_file)
 @with_services
 def search(services: Services, text: str, page: int) -> None:
     """List users by phone, id or nickname."""
-    found, total = moderation.search(services, text, page)
+    found, total = moderation.find_users(services, text, page)
     rows = (
         (u.id, mask(u.phone), "banned" if u.banned else "admin" if u.is_admin else "-", u.nick_name)
         for u in found

@@ -20,6 +20,10 @@ class Breaker:
         self._tripping = Lock()
         self._tripped_at = self._wanted_at = 0.0
 
+    @property
+    def is_tripped(self) -> bool:
+        return self._prober is not None and self._prober.is_alive()
+
     def admits(self) -> bool:
         if self._prober is None:
             return True
@@ -29,7 +33,7 @@ class Breaker:
 
     def trip(self) -> None:
         with self._tripping:
-            if self._prober is None or not self._prober.is_alive():
+            if not self.is_tripped:
                 self._tripped_at = self._wanted_at = monotonic()
                 prober = Thread(target=self._await_answer, name="probe", daemon=True)
                 prober.start()

@@ -7,15 +7,14 @@ import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager
 from threading import BoundedSemaphore
-from time import monotonic
 
 from argon2 import PasswordHasher
 from argon2.exceptions import InvalidHashError, VerificationError
 
-from hmdp.errors import RateLimited, WeakPassword
+from hmdp.common.allowance import Allowance
+from hmdp.errors import WeakPassword
 
 SHORTEST, LONGEST = 8, 128
-_PATIENCE, _PATIENCE_PERIOD = 0.3, 3
 # OWASP's first recommended profile. The library's default takes 64 MiB and four cores a hash.
 _argon2 = PasswordHasher(time_cost=2, memory_cost=19 * 1024, parallelism=1)
 
@@ -30,33 +29,17 @@ def is_outdated(stored: str) -> bool:
 
 
 class Passwords:
-    """Hashes two passwords at a time, and keeps the queue for them from starving other requests.
+    """Hashes two passwords at a time."""
 
-    The queue is one shorter than the server's threads. The last thread may wait too, but only for
-    `_PATIENCE` seconds in all: a small burst is served, and a flood is turned away.
-    """
-
-    def __init__(self, request_threads: int) -> None:
-        self._queue = BoundedSemaphore(request_threads - 1)
+    def __init__(self, slow_work: Allowance) -> None:
+        self._slow_work = slow_work
         self._hashing = BoundedSemaphore(2)
-        self._patience = _PATIENCE
-        self._patience_renews_at = 0.0
 
     @contextmanager
     def turn(self) -> Iterator[None]:
         """Hold this around `hash` and `matches`."""
-        started = monotonic()
-        if started >= self._patience_renews_at:
-            self._patience, self._patience_renews_at = _PATIENCE, started + _PATIENCE_PERIOD
-        admitted = self._queue.acquire(timeout=max(0, self._patience))
-        self._patience -= monotonic() - started
-        if not admitted:
-            raise RateLimited("busy", retry_after=1)
-        try:
-            with self._hashing:
-                yield
-        finally:
-            self._queue.release()
+        with self._slow_work.place(), self._hashing:
+            yield
 
     def hash(self, password: str) -> str:
         return _argon2.hash(_one_spelling(password))

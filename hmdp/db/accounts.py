@@ -3,17 +3,17 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from sqlalchemy import Executable, bindparam, delete, func, insert, or_, select, update
+from sqlalchemy import Executable, bindparam, delete, func, insert, select, update
 from sqlalchemy.exc import DBAPIError
 
+from hmdp.db import phone_tails
 from hmdp.db.engine import Database, Transaction
 from hmdp.db.failures import is_unfit_text
 from hmdp.db.models import Consent, Standing, User, UserInfo
 from hmdp.errors import InvalidRequest, NotFound
 
-PAGE_SIZE = 20
 _ID = re.compile("[0-9]{1,18}|[1-8][0-9]{18}")  # fits a signed BIGINT
 
 
@@ -42,6 +42,7 @@ class Account(NamedTuple):
     generation: int
     sweep_owed_by: str | None
     demotions: int
+    swept_at: int
 
     @property
     def record(self) -> UserRecord:
@@ -49,7 +50,7 @@ class Account(NamedTuple):
         return UserRecord(self.id, self.phone, self.nick_name, self.icon, *flags)
 
 
-_ACCOUNTS = select(
+ACCOUNTS = select(
     User.id,
     User.phone,
     *(func.coalesce(text, "") for text in (User.password, User.nick_name, User.icon)),
@@ -57,11 +58,12 @@ _ACCOUNTS = select(
     func.coalesce(Standing.generation, 0),
     Standing.sweep_owed_by,
     func.coalesce(Standing.demotions, 0),
+    func.coalesce(Standing.swept_at, 0),
 ).outerjoin(Standing, Standing.user_id == User.id)
-_BY_PHONE = _ACCOUNTS.where(User.phone == bindparam("value"))
-_BY_ID = _ACCOUNTS.where(User.id == bindparam("value"))
+_BY_PHONE = ACCOUNTS.where(User.phone == bindparam("value"))
+_BY_ID = ACCOUNTS.where(User.id == bindparam("value"))
 _AMONG_PHONES = User.phone.in_(bindparam("phones", expanding=True))
-_BY_PHONES = _ACCOUNTS.where(_AMONG_PHONES)
+_BY_PHONES = ACCOUNTS.where(_AMONG_PHONES)
 _WITH_A_DELETED_USERS_ID = (
     select(User.phone, User.nick_name)
     .join(Standing, Standing.user_id == User.id)
@@ -93,30 +95,6 @@ def _one(db: Database, query: Executable, value: object) -> Account | None:
 def phones_among(db: Database, phones: list[str]) -> set[str]:
     with db.reading() as connection:
         return set(connection.scalars(select(User.phone).where(_AMONG_PHONES), {"phones": phones}))
-
-
-def search(db: Database, text: str, digits: str, page: int) -> tuple[list[Account], int]:
-    """A page of matches, and their total: the id `digits`, then nicknames and parts of phones."""
-    matches = [User.nick_name.icontains(text, autoescape=True)] if text else []
-    order: list[Any] = [User.id.desc()]
-    if digits:
-        matches.append(User.id == int(digits))
-        order.insert(0, (User.id == int(digits)).desc())
-        if len(digits) >= 4:
-            matches.append(User.phone.contains(digits))
-    where = [or_(*matches)] if matches else []
-    with db.reading() as connection:
-        try:
-            total = connection.scalar(select(func.count()).select_from(User).where(*where))
-        except DBAPIError as error:
-            if not is_unfit_text(error):
-                raise
-            total = 0  # no nickname holds what its column cannot
-        if not total:
-            return [], 0
-        query = _ACCOUNTS.where(*where).order_by(*order)
-        rows = connection.execute(query.limit(PAGE_SIZE).offset((page - 1) * PAGE_SIZE))
-        return [Account._make(row) for row in rows], total
 
 
 def add(tx: Transaction, nick_names: Mapping[str, str]) -> list[Account]:
@@ -155,11 +133,15 @@ def upgrade_hash(tx: Transaction, account: Account, stronger: str) -> None:
     tx.execute(update(User).where(*unchanged).values(password=stronger))
 
 
-def set_phone(tx: Transaction, user_id: int, phone: str) -> None:
-    tx.execute(update(User).where(User.id == user_id).values(phone=phone))
+def set_phone(tx: Transaction, account: Account, phone: str) -> None:
+    tx.execute(update(User).where(User.id == account.id).values(phone=phone))
+    phone_tails.remove(tx, account.id, account.phone)
+    phone_tails.add(tx, account.id, phone)
 
 
-def remove(tx: Transaction, user_id: int) -> None:
+def remove(tx: Transaction, account: Account) -> None:
+    user_id = account.id
+    phone_tails.remove(tx, user_id, account.phone)
     tx.execute(delete(Consent).where(Consent.user_id == user_id))
     tx.execute(delete(UserInfo).where(UserInfo.user_id == user_id))
     tx.execute(delete(User).where(User.id == user_id))

@@ -4,12 +4,14 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from threading import RLock
 from typing import Any
 
 from sqlalchemy import URL, Connection, Engine, QueuePool, Row, create_engine, event, exc, make_url
 
 from hmdp.db.failures import as_failures
-from hmdp.db.timeouts import TIMEOUT, pause_after_timeouts
+from hmdp.db.timeouts import TIMEOUT, pause_after_timeouts, stop_abandoned_queries
+from hmdp.errors import CommitInDoubt, Unavailable
 from hmdp.settings import SettingsError
 
 Transaction = Connection
@@ -27,9 +29,11 @@ class Database:
     """Whatever goes wrong inside `reading` or `transaction` becomes a `Failure`."""
 
     def __init__(self, url: str, instance_folder: Path) -> None:
+        self._sqlite_writer = RLock()
         try:
             self.url = _parse(url or "sqlite:///hmdp.db", instance_folder)
             self.engine = _engine(self.url)
+            self._scan_engine = _scan_engine(self.url) or self.engine
         except (exc.ArgumentError, ValueError):
             raise SettingsError(
                 "Bad setting DATABASE_URL: write it as mysql+pymysql://user:password@host/database "
@@ -56,10 +60,40 @@ class Database:
             yield connection
 
     @contextmanager
+    def scanning(self) -> Iterator[Connection]:
+        """For reading a whole table. One that times out disturbs no other connection."""
+        with as_failures(), self._scan_engine.connect() as connection:
+            yield connection
+
+    @contextmanager
     def transaction(self) -> Iterator[Transaction]:
         """Commits when the block ends, and rolls back if it raises."""
-        with as_failures(), self.engine.begin() as connection:
+        with self._turn_to_write(), as_failures(), self.engine.connect() as connection:
             yield connection
+            try:
+                with as_failures():
+                    connection.commit()
+            except Unavailable as failure:
+                if self.engine.name == "sqlite":
+                    raise
+                raise CommitInDoubt("in_doubt") from failure.__cause__
+
+    def close(self) -> None:
+        self.engine.dispose()
+        self._scan_engine.dispose()
+
+    @contextmanager
+    def _turn_to_write(self) -> Iterator[None]:
+        """SQLite has one writer at a time, and would let the others sleep and retry."""
+        if self.engine.name != "sqlite":
+            yield
+        elif self._sqlite_writer.acquire(timeout=TIMEOUT):
+            try:
+                yield
+            finally:
+                self._sqlite_writer.release()
+        else:
+            raise Unavailable("busy", retry_after=1)
 
 
 def _parse(written: str, instance_folder: Path) -> URL:
@@ -79,7 +113,7 @@ def _parse(written: str, instance_folder: Path) -> URL:
     return url.set(database=f"{scheme}{instance_folder.resolve() / file}")
 
 
-def _engine(url: URL) -> Engine:
+def _engine(url: URL, **pool: Any) -> Engine:
     # Parameters hold phones and password hashes, and would be quoted in error messages.
     options: dict[str, Any] = {"hide_parameters": True}
     if url.get_backend_name() == "sqlite":
@@ -87,14 +121,23 @@ def _engine(url: URL) -> Engine:
         if url.database in _IN_MEMORY:
             # A second connection would be a second database, so threads take turns at one.
             options |= {"poolclass": QueuePool, "pool_size": 1, "max_overflow": 0}
-        engine = create_engine(url, **options)
+        engine = create_engine(url, **options | pool)
         event.listen(engine, "connect", _set_up_sqlite)
         return engine
     options |= {"pool_pre_ping": True, "pool_recycle": 7200, "pool_size": 8}
     # A login's second look at the account must see what was committed meanwhile.
     options |= {"isolation_level": "READ COMMITTED", "pool_timeout": TIMEOUT}
-    engine = create_engine(_with_defaults(url), **options)
+    engine = create_engine(_with_defaults(url), **options | pool)
     pause_after_timeouts(engine)
+    return engine
+
+
+def _scan_engine(url: URL) -> Engine | None:
+    if url.get_backend_name() == "sqlite" and url.database in _IN_MEMORY:
+        return None
+    engine = _engine(url, pool_size=2, max_overflow=0, pool_timeout=0.5)
+    if engine.name in MYSQL:
+        stop_abandoned_queries(engine)
     return engine
 
 

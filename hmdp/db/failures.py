@@ -9,9 +9,11 @@ from contextlib import contextmanager
 from sqlalchemy import exc
 
 from hmdp.common.redact import redact
+from hmdp.common.repeater import unless_repeating
 from hmdp.errors import Conflict, Failure, InternalError, Unavailable
 
 log = logging.getLogger(__name__)
+log.addFilter(unless_repeating)
 DATABASE_ERRORS = (exc.DBAPIError, exc.TimeoutError)
 _ALWAYS_LASTING = (exc.IntegrityError, exc.DataError, exc.ProgrammingError, exc.NotSupportedError)
 # PyMySQL calls most errors operational, so its numbers decide. These do not pass by themselves:
@@ -52,6 +54,8 @@ def describe(error: BaseException) -> str:
 
 
 def _failure_for(error: Exception) -> Failure:
+    if isinstance(error, exc.TimeoutError):  # every connection of the pool is in use
+        return Unavailable("busy", retry_after=1)
     if isinstance(error, exc.IntegrityError):  # often expected, as when a phone is taken
         log.warning("A constraint in the database refused a change: %s", describe(error))
         return Conflict("database_refused")

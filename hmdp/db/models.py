@@ -1,5 +1,6 @@
 """Tables. The two `tb_*` are the tutorial's and are never altered; ours begin with `hmdp_`."""
 
+import secrets
 from datetime import date, datetime
 from typing import Any
 
@@ -87,10 +88,46 @@ class Standing(Base):
     profile_edited: Mapped[bool] = mapped_column(default=False)
     # Goes up with each ban, deletion, and new password or phone: logins under way then fail.
     generation: Mapped[int] = mapped_column(default=0)
+    # In seconds, but each sweep moves it on by one at least, so that it also orders them.
     swept_at: Mapped[int | None] = mapped_column(BigInteger)
     sweep_reason: Mapped[str | None] = mapped_column(String(16))
     # The id of the session whose change is committed, but whose sweep has not finished.
     sweep_owed_by: Mapped[str | None] = mapped_column(String(16))
+
+
+class EndingRow(Base):
+    """See `Ending` in endings.py."""
+
+    __tablename__ = "hmdp_ending"
+    __table_args__ = (
+        Index("hmdp_ending_user", "user_id", "session_id"),
+        Index("hmdp_ending_at", "at"),
+    )
+
+    id: Mapped[int] = mapped_column(Id, primary_key=True)
+    at: Mapped[int] = mapped_column(BigInteger)
+    user_id: Mapped[int] = mapped_column(Id)
+    reason: Mapped[str] = mapped_column(String(16))
+    session_id: Mapped[str | None] = mapped_column(String(16))
+    cutoff: Mapped[int | None] = mapped_column(BigInteger)
+    kept_id: Mapped[str | None] = mapped_column(String(16))
+
+
+class Site(Base):
+    __tablename__ = "hmdp_site"
+
+    id: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)  # always 1
+    # Tells this database's sessions and marks from those of another that used the same Redis.
+    name: Mapped[str] = mapped_column(String(8), default=lambda: secrets.token_hex(4))
+    longest_lifetime: Mapped[int] = mapped_column(BigInteger, default=0)
+    tails_up_to: Mapped[int] = mapped_column(Id, default=0)  # the last id in hmdp_phone_tail
+
+
+class PhoneTail(Base):
+    __tablename__ = "hmdp_phone_tail"
+
+    tail: Mapped[str] = mapped_column(String(4), primary_key=True)
+    user_id: Mapped[int] = mapped_column(Id, primary_key=True, autoincrement=False)
 
 
 class AuditEntry(Base):

@@ -5,6 +5,7 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, select, update
 
+from hmdp.db import endings
 from hmdp.db.accounts import Account
 from hmdp.db.engine import Database, Record, Transaction
 from hmdp.db.models import Standing
@@ -17,14 +18,20 @@ def of(db: Database, user_id: int) -> Record | None:
         return connection.execute(select(Standing).where(Standing.user_id == user_id)).first()
 
 
-def note_sweep(tx: Transaction, user_id: int, reason: EndReason) -> None:
-    """Commit this before a sweep. It ends the sessions that the sweep cannot see."""
-    _change(tx, user_id, **_sweep(reason))
+def note_sweep(
+    tx: Transaction, user_id: int, reason: EndReason, *, kept_id: str | None = None
+) -> None:
+    """Commit this before a sweep. It ends the sessions that the sweep misses, or Redis revives."""
+    insert_if_missing(tx, Standing, user_id=user_id)
+    last = select(Standing.swept_at).where(Standing.user_id == user_id).with_for_update()
+    cutoff = max(int(time.time()), (tx.scalar(last) or 0) + 1)
+    _change(tx, user_id, swept_at=cutoff, sweep_reason=reason.value)
+    endings.add(tx, [endings.Ending(user_id, reason, cutoff=cutoff, kept_id=kept_id)])
 
 
 def ban(tx: Transaction, user_id: int) -> None:
-    generation = Standing.generation + 1
-    _change(tx, user_id, banned=True, generation=generation, **_sweep(EndReason.BANNED))
+    _change(tx, user_id, banned=True, generation=Standing.generation + 1)
+    note_sweep(tx, user_id, EndReason.BANNED)
 
 
 def unban(tx: Transaction, user_id: int) -> None:
@@ -40,12 +47,10 @@ def note_profile_edit(tx: Transaction, user_id: int) -> bool:
     return _change(tx, user_id, Standing.deleted.is_(False), profile_edited=True)
 
 
-def note_credential_change(
-    tx: Transaction, account: Account, session_id: str, reason: EndReason
-) -> bool:
+def note_credential_change(tx: Transaction, account: Account, session_id: str) -> bool:
     """False if the account was changed or banned after it was read."""
     unchanged = (Standing.generation == account.generation, Standing.banned.is_(False))
-    values = {"generation": account.generation + 1, "sweep_owed_by": session_id, **_sweep(reason)}
+    values = {"generation": account.generation + 1, "sweep_owed_by": session_id}
     return _change(tx, account.id, *unchanged, **values)
 
 
@@ -55,10 +60,6 @@ def note_deletion(tx: Transaction, user_id: int) -> None:
 
 def note_sweep_finished(tx: Transaction, user_id: int) -> None:
     _change(tx, user_id, sweep_owed_by=None)
-
-
-def _sweep(reason: EndReason) -> dict[str, Any]:
-    return {"swept_at": int(time.time()), "sweep_reason": reason.value}
 
 
 def _change(tx: Transaction, user_id: int, *only_if: ColumnElement[bool], **values: Any) -> bool:

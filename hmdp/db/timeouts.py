@@ -59,3 +59,16 @@ def pause_after_timeouts(engine: Engine) -> None:
             if monotonic() - started > 1:
                 breaker.trip()
             raise
+
+
+def stop_abandoned_queries(engine: Engine) -> None:
+    """MySQL and MariaDB would go on reading for a client that has given up."""
+    seconds = float(str(engine.url.query["read_timeout"]))
+
+    @event.listens_for(engine, "connect")
+    def limit(connection: Any, _record: object) -> None:
+        with connection.cursor() as cursor:
+            if "MariaDB" in connection.get_server_info():
+                cursor.execute("SET max_statement_time = %s", [seconds])
+            else:
+                cursor.execute("SET max_execution_time = %s", [int(seconds * 1000)])

@@ -28,7 +28,7 @@ def send_alert(services: Services, account: Account, visitor: Visitor) -> None:
         with suppress(RateLimited, Unavailable):
             receipt = limits.charge([limits.alerts_to(account.id), limits.site_budget()])
             if services.providers.deliver(message) in (None, Verdict.UNKNOWN):
-                services.stats.count("messages")
+                services.stats.count_message()
             else:
                 limits.refund([limits.site_budget()], receipt)
 

@@ -34,7 +34,7 @@ def change_phone(
         try:
             with services.db.transaction() as tx:
                 begin_change(tx, account, user, EndReason.KICKED)
-                accounts.set_phone(tx, user.id, new_phone)
+                accounts.set_phone(tx, account, new_phone)
                 detail = f"{mask(account.phone)} → {mask(new_phone)}"
                 services.audit.add(tx, "change_phone", user.id, visitor, detail)
         except Conflict:

@@ -1,6 +1,7 @@
 """Step 3 of the tutorial: from a token to its user."""
 
 from hmdp.errors import EndReason, NotLoggedIn
+from hmdp.flows.confirm import confirm
 from hmdp.flows.services import Services
 from hmdp.store.session_types import SessionUser
 
@@ -14,7 +15,7 @@ def check_login(services: Services, token: str) -> SessionUser:
     if isinstance(found, EndReason):
         raise NotLoggedIn(found)
 
-    services.stats.note_activity(found)  # for the count of online users
+    confirm(services, found)  # that no logout or ban has missed it, as after a Redis failover
 
     # 3. Return the user. The first hook puts it in g.user, which is the tutorial's UserHolder.
     return found

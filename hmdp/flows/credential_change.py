@@ -1,8 +1,8 @@
 """What setting a password, changing the phone and deleting the account share.
 
-Each commits, and then sweeps the user's other sessions. When Redis fails between the two, the same
-request again finishes the sweep: its proof is spent or outdated by then, so the database remembers
-which session is owed that.
+Each commits, and then sweeps the user's other sessions. When Redis fails between the two, the
+replay finishes the sweep, and the same request again succeeds. Its proof is spent or outdated by
+then, so the database remembers which session is owed that.
 """
 
 from hmdp.db import standing
@@ -13,9 +13,18 @@ from hmdp.flows.services import Services
 from hmdp.store.session_types import SessionUser, public_id
 
 
-def begin_change(tx: Transaction, account: Account, user: SessionUser, reason: EndReason) -> None:
-    if not standing.note_credential_change(tx, account, public_id(user.ref), reason):
+def begin_change(
+    tx: Transaction,
+    account: Account,
+    user: SessionUser,
+    reason: EndReason,
+    *,
+    keeps_own: bool = True,
+) -> None:
+    own_id = public_id(user.ref)
+    if not standing.note_credential_change(tx, account, own_id):
         raise InvalidRequest("changed_meanwhile")
+    standing.note_sweep(tx, account.id, reason, kept_id=own_id if keeps_own else None)
 
 
 def is_owed_a_sweep(account: Account, user: SessionUser) -> bool:

@@ -21,9 +21,9 @@ def delete_account(
         signals.before_delete.ask(services.app, user=account.record)
         try:
             with services.db.transaction() as tx:
-                begin_change(tx, account, user, EndReason.UNTOLD)
+                begin_change(tx, account, user, EndReason.UNTOLD, keeps_own=False)
                 standing.note_deletion(tx, user.id)
-                accounts.remove(tx, user.id)
+                accounts.remove(tx, account)
                 services.audit.add(tx, "delete_account", user.id, visitor)
         except Conflict:  # another table's foreign key
             raise AccountInUse from None
@@ -37,4 +37,4 @@ def delete_account(
 def _clear_from_redis(services: Services, user: SessionUser) -> None:
     services.profiles.forget(user.id)
     sweep_others(services, user, EndReason.UNTOLD)
-    services.sessions.end(user.id, user.ref)  # last, so that it can repeat a failed sweep
+    services.sessions.end(user.id, [user.ref])  # last, so that it can repeat a failed sweep

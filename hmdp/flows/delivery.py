@@ -54,7 +54,7 @@ def _settle(services: Services, send: Send, verdict: Verdict | None) -> Verdict 
     # The phone and the address stay charged whatever happens, which bounds retries.
     limits = services.limits
     if verdict in (None, Verdict.UNKNOWN):
-        services.stats.count("messages")
+        services.stats.count_message()
     elif send.is_discreet:
         pass  # an unknown phone's limits are never refunded, so a refund would give this one away
     elif verdict is Verdict.NUMBER_LIMITED:

@@ -1,24 +1,36 @@
 """A user's own sessions: the caps, and ending one or all the others."""
 
+from collections import Counter
 from math import inf
 
 from hmdp.common.visitor import Visitor
 from hmdp.db import standing
 from hmdp.errors import EndReason, NotFound
+from hmdp.flows.ending import end_sessions
 from hmdp.flows.services import Services
-from hmdp.store.session_types import SessionUser
+from hmdp.store.session_types import SessionUser, public_id
 
 
-def replace_oldest(services: Services, user_id: int) -> None:
-    """Apply the caps. Racing logins agree on the order, so they all keep the same sessions."""
-    cap = services.settings.max_sessions or inf
-    client_cap = services.settings.max_sessions_per_client or inf
-    kept_clients: list[str] = []
-    for session in services.sessions.of_user(user_id):
-        if len(kept_clients) < cap and kept_clients.count(session.client) < client_cap:
-            kept_clients.append(session.client)
+def replace_oldest(services: Services, user_id: int) -> list[str]:
+    """Apply the caps, and return the refs that had to go.
+
+    Racing logins agree on the order, so they all keep the same sessions.
+    """
+    sessions, settings = services.sessions, services.settings
+    cap, client_cap = settings.max_sessions or inf, settings.max_sessions_per_client or inf
+    count = sessions.index.count(user_id)
+    if count <= min(cap, client_cap):
+        if count > 1:  # a few are enough to keep expired ones from piling up
+            sessions.live_among(user_id, sessions.index.sample(user_id, count))
+        return []
+    kept, replaced = Counter[str](), []
+    for session in sessions.of_user(user_id):
+        if kept.total() < cap and kept[session.client] < client_cap:
+            kept[session.client] += 1
         else:
-            services.sessions.end(user_id, session.ref, EndReason.REPLACED)
+            replaced.append(session.ref)
+    end_sessions(services, user_id, replaced, EndReason.REPLACED)
+    return replaced
 
 
 def end_one(services: Services, user: SessionUser, session_id: str, visitor: Visitor) -> None:
@@ -26,13 +38,13 @@ def end_one(services: Services, user: SessionUser, session_id: str, visitor: Vis
     if session is None:
         raise NotFound("no_such_session")
     reason = EndReason.UNTOLD if session.ref == user.ref else EndReason.KICKED
-    services.sessions.end(user.id, session.ref, reason)
+    end_sessions(services, user.id, [session.ref], reason)
     with services.db.transaction() as tx:
         services.audit.add(tx, "end_session", user.id, visitor, session.device)
 
 
 def end_others(services: Services, user: SessionUser, visitor: Visitor) -> None:
     with services.db.transaction() as tx:
-        standing.note_sweep(tx, user.id, EndReason.KICKED)
+        standing.note_sweep(tx, user.id, EndReason.KICKED, kept_id=public_id(user.ref))
         services.audit.add(tx, "end_other_sessions", user.id, visitor)
     services.sessions.end_all(user.id, EndReason.KICKED, keep=user.ref)

@@ -14,6 +14,7 @@ from hmdp.db.accounts import Account
 from hmdp.errors import Banned, InvalidRequest, Unavailable, WrongCode, WrongPassword
 from hmdp.flows import alerts, devices, profile
 from hmdp.flows.consent import note_consent
+from hmdp.flows.ending import end_sessions
 from hmdp.flows.services import Services
 from hmdp.store.session_types import Details, Kind, SessionUser
 
@@ -44,40 +45,45 @@ def allow_login(services: Services, account: Account, login: Login) -> Details:
         idle = settings.app_ttl
     else:
         idle = settings.remember_ttl if login.remember else settings.session_ttl
-    return Details(kind, idle, login.client, login.visitor.device, login.visitor.address)
+    device, address = login.visitor.device, login.visitor.address
+    site_name = services.endings.site_name
+    return Details(kind, idle, login.client, device, address, account.swept_at, site_name)
 
 
 def complete_login(services: Services, account: Account, login: Login, ref: str) -> None:
     """If this raises, the session `ref` is ended, and its token was never handed out."""
     visitor = login.visitor
     try:
-        latest = _look_again(services, account, login)
+        latest = _look_again(services, account, login, ref)
         is_new_network = alerts.is_new_network(services, account.id, visitor)
         with services.db.transaction() as tx:
             if login.agree:
                 note_consent(tx, services, account.id, visitor)
             services.audit.add(tx, "login", account.id, visitor, visitor.device)
         for earlier in login.replaces:
-            services.sessions.end(earlier.id, earlier.ref)
+            end_sessions(services, earlier.id, [earlier.ref])
         devices.replace_oldest(services, account.id)
     except Exception:
         with suppress(Unavailable):
-            services.sessions.end(account.id, ref)
+            services.sessions.end(account.id, [ref])
         raise
-    services.stats.count("logins")
-    services.stats.mark_online(account.id)
+    services.stats.count_login(account.id)
     if is_new_network:
         alerts.send_alert(services, account, visitor)
     signals.logged_in.tell(services.app, user=latest.record, method=login.method)
 
 
-def _look_again(services: Services, account: Account, login: Login) -> Account:
+def _look_again(services: Services, account: Account, login: Login, ref: str) -> Account:
     """A change from now on finds the session in the index. An earlier one shows here."""
     latest = accounts.by_id(services.db, account.id)
     if latest and latest.banned:
         raise Banned
     if latest is None or latest.generation != account.generation:
         raise _WRONG_PROOF.get(login.method) or InvalidRequest("changed_meanwhile")
+    if (
+        latest.swept_at != account.swept_at
+    ):  # a kick came first, so its replay must spare this login
+        services.sessions.note_sweep_seen(ref, latest.swept_at)
     if (latest.nick_name, latest.icon) != (account.nick_name, account.icon):
         profile.show_on_devices(services, account.id)
     return latest

@@ -1,24 +1,27 @@
-"""What an admin does to users. Each commits, then sweeps; a repeat finishes a failed sweep."""
+"""What an admin does to users. Each commits, then sweeps; the replay finishes a failed sweep."""
 
 import re
 from contextlib import suppress
 
 from hmdp.common.visitor import Visitor
-from hmdp.db import accounts, standing
-from hmdp.db.accounts import Account
+from hmdp.db import accounts, search, standing
 from hmdp.errors import EndReason, InvalidPhone
 from hmdp.flows.services import Services
 from hmdp.phone import clean_digits, normalise
 
 
-def search(services: Services, text: str, page: int) -> tuple[list[Account], int]:
-    """A whole phone uses the index. Anything else reads the table."""
+def find_users(services: Services, text: str, page: int) -> search.Found:
+    """Digits use indexes. Other text, and digits in quotes, are looked for in the whole table."""
     text = text.strip()
     with suppress(InvalidPhone):
         if account := accounts.by_phone(services.db, normalise(text, services.settings.regions)):
             return [account] if page == 1 else [], 1
-    digits = re.fullmatch("[0-9]{1,18}", clean_digits(text))
-    return accounts.search(services.db, text, digits[0] if digits else "", page)
+    cleaned = clean_digits(text)
+    if digits := re.fullmatch("[0-9]{1,18}", cleaned):
+        return search.by_digits(services.db, text, digits[0], page)
+    quoted = "".join(re.findall('^["“”]([0-9]{1,18})["“”]$', cleaned))
+    with services.slow_work.place():
+        return search.anywhere(services.db, quoted or text, quoted, page)
 
 
 def read_phone(services: Services, user_id: int, service: Visitor) -> str:

@@ -8,7 +8,7 @@ from hmdp.common import passwords
 from hmdp.common.visitor import Visitor
 from hmdp.db import accounts
 from hmdp.db.accounts import Account
-from hmdp.errors import Banned, Unavailable, WrongCode, WrongPassword
+from hmdp.errors import Banned, CommitInDoubt, Unavailable, WrongCode, WrongPassword
 from hmdp.flows.services import Services
 
 
@@ -47,7 +47,7 @@ def using_code(
         raise limits.refusal([at_phone])
     try:
         yield
-    except Banned:
+    except (Banned, CommitInDoubt):  # after the second, the code may have done its work
         raise
     except Exception:
         with suppress(Unavailable):

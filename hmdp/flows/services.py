@@ -1,15 +1,21 @@
 """The long-lived objects that flows work with, built once per application."""
 
 import logging
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from threading import BoundedSemaphore
 
 from flask import Flask, current_app
 
+from hmdp.common.allowance import Allowance
 from hmdp.common.metrics import Metrics
 from hmdp.common.passwords import Passwords
+from hmdp.common.repeater import Repeater
 from hmdp.db.audit import AuditTrail
+from hmdp.db.ending_log import EndingLog
 from hmdp.db.engine import Database
+from hmdp.errors import Unavailable
 from hmdp.settings import Settings
 from hmdp.sms import Sender
 from hmdp.sms.outbox import Outbox
@@ -17,6 +23,7 @@ from hmdp.sms.providers import Providers
 from hmdp.store.codes import Codes
 from hmdp.store.key_audits import KeyAudits
 from hmdp.store.limits import Limits
+from hmdp.store.marks import Marks
 from hmdp.store.profile_cache import ProfileCache
 from hmdp.store.sessions import Sessions
 from hmdp.store.stats import Stats
@@ -25,6 +32,7 @@ from hmdp.store.transport.redis_url import topology_for
 from hmdp.translations.custom import load_texts
 
 log = logging.getLogger(__name__)
+_MOST_DATABASE_CHECKS = 32  # half of the threads that `serve` has for checks
 
 
 class Services:
@@ -37,25 +45,45 @@ class Services:
         self.settings = settings
         self.texts = load_texts(settings.texts_path)
         self.metrics = Metrics()
+        # `flask run` has a thread for every request, and `serve` sets the size itself.
+        self.slow_work = Allowance(settings.threads - 1 if "THREADS" in settings.given else 63)
 
         self.store = Store(topology_for(settings), self.metrics)
         self.codes = Codes(self.store, settings)
         self.sessions = Sessions(self.store, settings)
+        self.marks = Marks(self.store, settings)
         self.limits = Limits(self.store, settings, self.metrics)
         self.stats = Stats(self.store, settings)
         self.profiles = ProfileCache(self.store, settings)
         self.key_audits = KeyAudits(self.store, settings)
 
         self.providers = Providers(settings, self.metrics, sms_sender)
-        self.outbox = Outbox(settings)
+        self.outbox = Outbox(settings, self.slow_work)
 
         self.db = Database(settings.database_url, Path(settings.instance_path))
         self.audit = AuditTrail(self.db, settings.audit_retention)
+        self.endings = EndingLog(self.db, self.slow_work)
 
-        # `serve` always sets THREADS. `flask run` has a thread for every request.
-        self.passwords = Passwords(settings.threads if "THREADS" in settings.given else 64)
+        self.passwords = Passwords(self.slow_work)
         self.doctor_notes: list[Callable[[], Iterable[str]]] = []  # add-ons register theirs here
+        self.repeaters: list[Repeater[Services]] = []
+        self._database_checks = BoundedSemaphore(_MOST_DATABASE_CHECKS)
         self._warned: set[str] = set()
+
+    @contextmanager
+    def database_check(self) -> Iterator[None]:
+        """Around the rare check that needs the database, so that it cannot hold up the others."""
+        if not self._database_checks.acquire(blocking=False):
+            raise Unavailable("busy", retry_after=1)
+        try:
+            yield
+        finally:
+            self._database_checks.release()
+
+    def close(self) -> None:
+        for repeater in self.repeaters:
+            repeater.stop()
+        self.db.close()
 
     def warn_once(self, warning: str) -> None:
         """For what requests show of the set-up, so that they cannot flood the log."""

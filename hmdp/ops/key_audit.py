@@ -7,11 +7,12 @@ from threading import Thread
 from typing import Any
 
 from hmdp.errors import Failure, RateLimited, Unavailable
-from hmdp.flows.reindex import restore_index_entry
+from hmdp.flows.confirm import restore_index_entry
 from hmdp.flows.services import Services
 from hmdp.ops.key_report import Tally, shown_name
 from hmdp.store import keys
 from hmdp.store.key_walk import KeyFacts, Walk
+from hmdp.store.session_types import Session
 
 
 def run(
@@ -59,6 +60,13 @@ def _restore_ttl(services: Services, key: KeyFacts, declared: keys.Key) -> None:
     services.store.restore_ttl(key.name, ttl)
 
 
+def _restore_index_entry(services: Services, session: Session) -> None:
+    if session.deadline:
+        restore_index_entry(services, session)
+    elif services.sessions.adopter:
+        services.sessions.adopter(session.user_id, session.ref, in_use=False)
+
+
 def _check_index(services: Services, batch: list[KeyFacts], tally: Tally, fix: bool) -> None:
     hashes = (
         k for k in batch if k.declared in services.sessions.declared_keys and k.type == "hash"
@@ -70,5 +78,5 @@ def _check_index(services: Services, batch: list[KeyFacts], tally: Tally, fix: b
             tally.flag("unindexed", shown_name(found[session.ref]))
             if fix:
                 with suppress(Failure):  # it stays in the report as not fixed
-                    restore_index_entry(services, session)
+                    _restore_index_entry(services, session)
                     tally.fixed("unindexed")

@@ -11,8 +11,10 @@ from flask.logging import default_handler, has_level_handler
 
 from hmdp.common.redact import drop_query
 from hmdp.db import schema
+from hmdp.errors import Unavailable
 from hmdp.flows.services import Services
 from hmdp.settings import Settings, SettingsError
+from hmdp.store import health
 
 log = logging.getLogger("hmdp")
 
@@ -68,5 +70,17 @@ def announce(services: Services) -> None:
             "Using the embedded store (fakeredis): one worker only, and sessions end with the "
             "process. Set REDIS_URL to use a real Redis."
         )
+    else:
+        _warn_of_eviction(services)
     if schema.is_known_to_be_behind(services.db):
         log.error(schema.NEEDS_UPGRADE)
+
+
+def _warn_of_eviction(services: Services) -> None:
+    with suppress(Unavailable):  # we must start while Redis is down
+        for policy in health.eviction_policies(services.store):
+            log.warning(
+                "Redis's eviction policy is %s, so it can drop sessions, limits and the indexes "
+                "that bans rely on. Set: maxmemory-policy noeviction",
+                policy,
+            )

@@ -32,7 +32,7 @@ class Settings:
     strict_status: types.Flag = False
     secret_key: types.Text = ""
     instance_path: types.Folder = "instance"
-    threads: types.Threads = 4
+    threads: types.Threads = 16
 
     url_prefix: types.UrlPrefix = ""
     public_paths: types.PublicPaths = field(default_factory=Paths)

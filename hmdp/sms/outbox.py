@@ -5,6 +5,7 @@ from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from threading import BoundedSemaphore
 
+from hmdp.common.allowance import Allowance
 from hmdp.settings import Settings
 from hmdp.sms.sender import Verdict
 
@@ -14,11 +15,11 @@ SENDING_THREADS = 8
 
 
 class Outbox:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, slow_work: Allowance) -> None:
         # Python joins these threads at exit, so queued messages go out before a worker stops.
         self._threads = ThreadPoolExecutor(SENDING_THREADS, thread_name_prefix="sms")
         self._room = BoundedSemaphore(settings.sms_queue_size)
-        self._waiters = BoundedSemaphore(settings.threads // 2)
+        self._slow_work = slow_work
 
     def submit(self, deliver: Callable[[], Verdict | None]) -> Delivery | None:
         """None when the queue is full."""
@@ -36,9 +37,7 @@ class Outbox:
 
     def verdict_within(self, delivery: Delivery, seconds: float) -> Verdict | None:
         """The failure, if one is known in time. Only a few requests wait at once."""
-        if self._waiters.acquire(blocking=False):
-            try:
+        with self._slow_work.spare_place() as may_wait:
+            if may_wait:
                 wait([delivery], seconds)
-            finally:
-                self._waiters.release()
         return delivery.result() if delivery.done() else None

@@ -6,7 +6,8 @@ from typing import Literal, NamedTuple
 from hmdp.settings import Settings
 from hmdp.store import keys
 from hmdp.store.limits import Limit, now_ms
-from hmdp.store.transport.connection import Script, Store
+from hmdp.store.transport.calls import Script
+from hmdp.store.transport.connection import Store
 
 _ISSUE = Script("issue_code")
 _JUDGE = Script("windows", "judge_code")

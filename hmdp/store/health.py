@@ -102,3 +102,10 @@ def _figures(master: Any) -> dict[str, Any]:
     if (slowest := if_allowed(lambda: master.slowlog_get(1))) is not None:
         found["slow_commands"] = slowest[0]["id"] + 1 if slowest else 0
     return found
+
+
+def eviction_policies(store: Store) -> set[str]:
+    """Those of the masters that are not `noeviction`."""
+    with store.masters() as masters:
+        told = (if_allowed(partial(master.info, "memory")) or {} for master in masters.values())
+        return {info.get("maxmemory_policy", "noeviction") for info in told} - {"noeviction"}

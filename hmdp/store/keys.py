@@ -22,6 +22,7 @@ _PARTS = {
     "<id>": r"\d+",
     "<network>": r"[0-9a-z.:/]+",
     "<date>": r"[\d-]+",
+    "<master>": r"[0-9a-f]+:\{\d+\}",
     "<run>": r"\{[0-9a-f]+\}:\d+",
 }
 _PART = re.compile("<[a-z]+>")
@@ -97,6 +98,13 @@ USER_INDEX = Key(
     "A user's sessions, oldest first",
 )
 ENDED = Key("login:ended:{<session>}", "string", lambda s: DAY, "Why a session ended")
+MARK = Key(
+    "login:applied:<master>",
+    "string",
+    lambda s: s.session_lifetime + HOUR,
+    "The recorded endings that a master has",
+    site_wide=True,
+)
 
 CODE = Key("login:code:<phone>", "string", lambda s: s.code_ttl, "The pending code")
 CODE_TRIES = Key(

@@ -3,7 +3,7 @@
 import logging
 import time
 from collections.abc import Sequence
-from contextlib import suppress
+from operator import itemgetter
 from typing import NamedTuple
 
 from hmdp.common.metrics import Metrics
@@ -11,11 +11,13 @@ from hmdp.errors import RateLimited, Unavailable
 from hmdp.settings import Settings
 from hmdp.settings.types import Window
 from hmdp.store import keys
-from hmdp.store.transport.connection import Script, Store
+from hmdp.store.transport.calls import Call, Script, command
+from hmdp.store.transport.connection import Store, raise_any_failure
 
 log = logging.getLogger(__name__)
 _CHARGE = Script("windows", "charge_limit")
 _WAIT = Script("windows", "limit_wait")
+_SPENT, _NEARLY_ALL_SPENT = [1, 0], [1, 1]
 
 
 class Limit(NamedTuple):
@@ -26,6 +28,9 @@ class Limit(NamedTuple):
     @property
     def encoded_windows(self) -> str:
         return " ".join(f"{allowed}/{seconds}" for allowed, seconds in self.windows)
+
+    def call(self, script: Script, now: int) -> Call:
+        return script.call([self.key], self.encoded_windows, now)
 
 
 def now_ms() -> int:
@@ -76,14 +81,17 @@ class Limits:
         `also_needs` are limits that must have room, but are not spent.
         """
         receipt = now_ms()
+        limits, also_needs = ([e for e in some if e.windows] for some in (limits, also_needs))
         charged: list[Limit] = []
         try:
-            if any(self._wait_ms(limit) for limit in also_needs):
-                raise self.refusal([*also_needs, *limits])
-            for limit in limits:
-                if not self._charge_one(limit, receipt):
-                    raise self.refusal([*limits[len(charged) :], *also_needs])
-                charged.append(limit)
+            # The first is the narrowest. It settles a race between repeats of one request, so
+            # that they do not take room in the others even for a moment.
+            first, others = limits[:1], limits[1:]
+            if not (
+                self._try(receipt, charged, spend=first, look_at=[*others, *also_needs])
+                and self._try(receipt, charged, spend=others)
+            ):
+                raise self.refusal([e for e in (*also_needs, *limits) if e not in charged])
         except (RateLimited, Unavailable):
             self.refund(charged, receipt)
             raise
@@ -91,27 +99,28 @@ class Limits:
 
     def refund(self, limits: Sequence[Limit], receipt: int) -> None:
         # A refund that is lost errs on the strict side.
-        with suppress(Unavailable):
-            self._store.batch([("LREM", each.key, 1, receipt) for each in limits if each.windows])
+        self._store.each([command("LREM", each.key, 1, receipt) for each in limits if each.windows])
 
     def refusal(self, limits: Sequence[Limit]) -> RateLimited:
         """Name the limit with the longest wait: a shorter `retryAfter` would not be true."""
-        wait_ms, limit = max(((self._wait_ms(each), each) for each in limits), key=lambda x: x[0])
+        waits = self._store.batch([each.call(_WAIT, now_ms()) for each in limits])
+        wait_ms, limit = max(zip(waits, limits, strict=True), key=itemgetter(0))
         self._metrics.refusals.labels(limit.name).inc()
         return RateLimited(f"limit_{limit.name}", retry_after=max(1, -(-wait_ms // 1000)))
 
-    def _charge_one(self, limit: Limit, now: int) -> bool:
-        if not limit.windows:
-            return True
-        charged, nearly_spent = self._store.run(_CHARGE, [limit.key], limit.encoded_windows, now)
-        if nearly_spent and limit.name == "send_site":
-            log.warning("80% of the site's SMS budget (LIMIT_SEND_SITE) is spent")
-        return bool(charged)
-
-    def _wait_ms(self, limit: Limit) -> int:
-        if not limit.windows:
-            return 0
-        return int(self._store.run(_WAIT, [limit.key], limit.encoded_windows, now_ms()))
+    def _try(
+        self, now: int, charged: list[Limit], *, spend: list[Limit], look_at: Sequence[Limit] = ()
+    ) -> bool:
+        """Whether all had room. Adds those that were spent to `charged`. One round trip."""
+        calls = [each.call(_CHARGE, now) for each in spend]
+        replies = self._store.each(calls + [each.call(_WAIT, now) for each in look_at])
+        for limit, reply in zip(spend, replies, strict=False):
+            if reply in (_SPENT, _NEARLY_ALL_SPENT):
+                charged.append(limit)
+            if reply == _NEARLY_ALL_SPENT and limit.name == "send_site":
+                log.warning("80% of the site's SMS budget (LIMIT_SEND_SITE) is spent")
+        raise_any_failure(replies)
+        return all(limit in charged for limit in spend) and not any(replies[len(spend) :])
 
 
 def _per_network(

@@ -18,7 +18,8 @@ from hmdp.errors import Unavailable
 from hmdp.settings import Settings
 from hmdp.store import keys
 from hmdp.store.sessions import jittered
-from hmdp.store.transport.connection import Script, Store
+from hmdp.store.transport.calls import Script, command
+from hmdp.store.transport.connection import Store
 
 Profile = dict[str, Any] | None
 _FILL = Script("fill_cache")
@@ -46,9 +47,10 @@ class ProfileCache:
         return profile
 
     def forget(self, user_id: int) -> None:
-        for key in (keys.CACHED_USER(user_id), keys.CACHED_INFO(user_id)):
-            self._store.call("DEL", key)
-            with self._lock:
+        both = keys.CACHED_USER(user_id), keys.CACHED_INFO(user_id)
+        self._store.batch([command("DEL", key) for key in both])
+        with self._lock:
+            for key in both:
                 self._local.pop(key, None)
 
     def _shared(self, kind: keys.Key, key: str, load: Callable[[], str]) -> str:

@@ -2,7 +2,6 @@
 
 import secrets
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -13,11 +12,13 @@ from hmdp.settings.types import Window
 from hmdp.store import keys
 from hmdp.store.codes import Codes, random_code
 from hmdp.store.limits import Limit, Limits
+from hmdp.store.marks import Marks
 from hmdp.store.profile_cache import ProfileCache
 from hmdp.store.session_types import Details, Kind, SessionUser
 from hmdp.store.sessions import Sessions
 from hmdp.store.stats import Stats
-from hmdp.store.transport.connection import Script, Store
+from hmdp.store.transport.calls import Call, command
+from hmdp.store.transport.connection import Store
 from hmdp.store.transport.redis_url import topology_for
 
 _PHONE, _USER_ID = "0", 0
@@ -32,21 +33,21 @@ class _Stage(Store):
         self._stand_ins: dict[str, str] = {}
         self.first_failure: Unavailable | None = None  # some callers carry on after one
 
-    def call(self, name: str, key: str, *args: Any) -> Any:
-        return super().call(name, self._stand_in(key), *args)
-
-    def run(self, script: Script, keys: Sequence[str], *args: Any) -> Any:
-        try:
-            return super().run(script, list(map(self._stand_in, keys)), *args)
-        except Unavailable as failure:
-            self.first_failure = self.first_failure or failure
-            raise
-
-    run_hot = run
+    def each(self, calls: Sequence[Call], *, repeatable: bool = False) -> list[Any]:
+        replies = super().each(list(map(self._staged, calls)), repeatable=repeatable)
+        failures = (reply for reply in replies if isinstance(reply, Unavailable))
+        self.first_failure = self.first_failure or next(failures, None)
+        return replies
 
     def clear(self) -> None:
-        if self._stand_ins:
-            super().call("DEL", *self._stand_ins.values())
+        """A failure here is harmless, as they have TTLs."""
+        super().each([command("DEL", key) for key in self._stand_ins.values()])
+
+    def _staged(self, call: Call) -> Call:
+        words = list(call.command)
+        its_keys = slice(3, 3 + words[2]) if call.script else slice(1, 2)
+        words[its_keys] = map(self._stand_in, words[its_keys])
+        return call._replace(key=self._stand_in(call.key), command=tuple(words))
 
     def _stand_in(self, key: str) -> str:
         own = keys.REHEARSAL(f"{{{self._run_id}}}:{len(self._stand_ins)}")
@@ -59,8 +60,7 @@ def rehearse(settings: Settings) -> bool:
     try:
         went_right = _log_in_and_out(stage, replace(settings, code_attempts=5))
     finally:
-        with suppress(Unavailable):  # they have TTLs
-            stage.clear()
+        stage.clear()
     if stage.first_failure:
         raise stage.first_failure
     return went_right
@@ -76,14 +76,13 @@ def _log_in_and_out(store: Store, settings: Settings) -> bool:
 
     token, card = secrets.token_hex(16), {"id": str(_USER_ID), "nickName": "before", "icon": ""}
     ref = sessions.create(token, card, Details(Kind(), idle=10))
-    sessions.mark_adopted(ref)
+    sessions.mark_adopted(ref, sweep_seen=0, site_name="")
     sessions.show_profile(_USER_ID, "after", "")
     user = sessions.touch(token)
-    sessions.end(_USER_ID, ref, EndReason.KICKED)
+    sessions.end(_USER_ID, [ref], EndReason.KICKED)
 
-    stats = Stats(store, settings)
-    stats.count("logins")
-    stats.mark_online(_USER_ID)
+    Marks(store, settings).move(["mark"], "", "1")
+    Stats(store, settings).count_login(_USER_ID)
     ProfileCache(store, settings).get(keys.CACHED_USER, _USER_ID, lambda _: None)
     store.restore_ttl(keys.CACHED_USER(_USER_ID), 10)
     return (

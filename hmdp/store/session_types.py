@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
+from hmdp.errors import EndReason
+
 
 @dataclass(frozen=True, kw_only=True)
 class Kind:
@@ -40,6 +42,8 @@ class Details(NamedTuple):
     client: str = "web"
     device: str = ""
     address: str = ""
+    sweep_seen: int = 0  # the user's `swept_at` at the login. Only a later sweep covers the session
+    site_name: str = ""  # of the database that the user's id belongs to
 
 
 @dataclass(slots=True)
@@ -52,7 +56,8 @@ class SessionUser:
     ref: str
     kind: Kind
     ttl: int
-    newly_active: bool
+    sweep_seen: int
+    is_due: bool  # to be confirmed, as it is twice a minute
 
     def __repr__(self) -> str:
         return f"<user {self.id}>"  # `ref` may be the token
@@ -71,10 +76,20 @@ class Session:
     seen_at: int
     deadline: int  # 0 in another backend's session that is not adopted yet
     idle: int
+    sweep_seen: int = 0
+    site_name: str = ""
 
     @property
     def id(self) -> str:
         return public_id(self.ref)
+
+
+class Verdict(NamedTuple):
+    """A session that must end."""
+
+    user_id: int
+    ref: str
+    reason: EndReason
 
 
 def public_id(ref: str) -> str:

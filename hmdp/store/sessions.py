@@ -11,31 +11,35 @@ import random
 import re
 import secrets
 import time
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from contextvars import ContextVar
 from itertools import chain
-from typing import Protocol
+from typing import Any, Protocol
 
-from hmdp.errors import EndReason
+from hmdp.errors import EndReason, Unavailable
 from hmdp.settings import Settings
 from hmdp.store import keys
-from hmdp.store.limits import now_ms
-from hmdp.store.session_types import Details, Kind, Session, SessionUser
-from hmdp.store.transport.connection import Script, Store, scan
+from hmdp.store.session_index import SessionIndex
+from hmdp.store.session_types import Details, Kind, Session, SessionUser, Verdict
+from hmdp.store.transport.calls import Call, Script, command
+from hmdp.store.transport.connection import Store, scan
 
 _CREATE = Script("set_fields", "create_session")
-_INDEX = Script("index_session")
 _TOUCH = Script("touch_session")
 _UPDATE = Script("set_fields", "update_session")
 _ADOPT = Script("set_fields", "adopt_session")
 _END = Script("end_session")
 
 # Beside the tutorial's id, nickName and icon. Short, because every session repeats them.
-CLIENT, DEVICE, ADDRESS, LOGIN_AT, SEEN_AT, DEADLINE, IDLE, KIND = (
-    "c", "d", "ip", "at", "ls", "dl", "t", "k"
+CLIENT, DEVICE, ADDRESS, LOGIN_AT, SEEN_AT, DEADLINE, IDLE, KIND, SWEEP_SEEN, SITE = (
+    "c", "d", "ip", "at", "ls", "dl", "t", "k", "sw", "db"
 )  # fmt: skip
-_LISTED = ("id", CLIENT, DEVICE, ADDRESS, LOGIN_AT, SEEN_AT, DEADLINE, IDLE)
+_LISTED = ("id", CLIENT, DEVICE, ADDRESS, SITE, SWEEP_SEEN, LOGIN_AT, SEEN_AT, DEADLINE, IDLE)
 _NOT_OURS = "foreign"  # the kind that touch_session.lua gives a hash without our fields
 _USER_ID = re.compile("[0-9]{1,19}")
+# What `touch_together` got for the request that is being answered, by token. It is used once.
+touched_ahead: ContextVar[dict[str, Any]] = ContextVar("touched_ahead")
 
 
 class Adopter(Protocol):
@@ -65,6 +69,7 @@ class Sessions:
         self._renew_below = str(settings.renew_below)
         self._session_v1 = keys.session_under(settings.token_prefix)
         self.declared_keys = (self._session_v1, keys.SESSION_V2)
+        self.index = SessionIndex(store, settings)
         self.adopter: Adopter | None = None  # without one, others' sessions are no logins
 
     def key_of(self, ref: str) -> str:
@@ -83,28 +88,25 @@ class Sessions:
         values = {**user, **self._our_fields(details), IDLE: idle}
         ttl = min(idle, self._settings.session_lifetime)
         self._store.run(_CREATE, [self.key_of(ref)], ttl, *chain(*values.items()))
-        self.index(int(user["id"]), ref)
+        self.index.add(int(user["id"]), ref)
         return ref
-
-    def index(self, user_id: int, ref: str, score: int | None = None, deadline: int = 0) -> None:
-        """With no `score`, the session becomes the user's newest."""
-        ttl = max(keys.USER_INDEX.ttl(self._settings), deadline - int(time.time()))
-        placed = "" if score is None else score
-        self._store.run(_INDEX, [keys.USER_INDEX(user_id)], ref, ttl, now_ms(), placed)
 
     def touch(self, token: str, *, adopt: bool = True) -> SessionUser | EndReason:
         """Read a session and renew it. On a miss, return why it ended."""
+        ahead = touched_ahead.get({})
         for layout in self._layouts:
             ref = layout(token)
-            key = self.key_of(ref)
-            reply = self._store.run_hot(
-                _TOUCH, (key, keys.ENDED(key)), int(time.time()), self._renew_below
-            )
+            if token in ahead:
+                reply = ahead.pop(token)
+            else:
+                [reply] = self._store.each([self._touch(ref)], repeatable=True)
+            if isinstance(reply, Unavailable):
+                raise Unavailable from reply.__cause__
             if isinstance(reply, list):
-                user_id, nick_name, icon, word, ttl, is_news = reply
+                user_id, nick_name, icon, word, ttl, swept, is_due = reply
                 if word != _NOT_OURS:
                     kind = Kind.from_word(word)
-                    return SessionUser(int(user_id), nick_name, icon, ref, kind, ttl, is_news == 1)
+                    return SessionUser(int(user_id), nick_name, icon, ref, kind, ttl, swept, is_due)
                 if adopt and self.adopter:
                     self.adopter(int(user_id), ref, in_use=True)
                     return self.touch(token, adopt=False)
@@ -112,12 +114,23 @@ class Sessions:
                 return EndReason(reply)
         return EndReason.UNTOLD
 
+    def touch_together(self, tokens: Sequence[str]) -> list[dict[str, Any]]:
+        """For requests that arrived together: one round trip, and a `touched_ahead` for each."""
+        calls = [self._touch(self._layouts[0](token)) for token in tokens]
+        replies = self._store.each(calls, repeatable=True)
+        return [{token: reply} for token, reply in zip(tokens, replies, strict=True)]
+
+    def _touch(self, ref: str) -> Call:
+        key = self.key_of(ref)
+        return _TOUCH.call((key, keys.ENDED(key)), int(time.time()), self._renew_below)
+
     def look_up_nobody(self) -> None:
         """Raises Unavailable if Redis would refuse a check, though it may still answer PING."""
         self.touch(secrets.token_hex(16))
 
     def read(self, refs: Sequence[str]) -> list[Session | None]:
-        rows = self._store.batch([("HMGET", self.key_of(ref), *_LISTED) for ref in refs])
+        calls = [command("HMGET", self.key_of(ref), *_LISTED, may_be_foreign=True) for ref in refs]
+        rows = self._store.batch(calls)
         return [_session(ref, row) if row else None for ref, row in zip(refs, rows, strict=True)]
 
     def in_layout_1(self) -> Iterator[Session]:
@@ -131,48 +144,62 @@ class Sessions:
 
     def unindexed(self, refs: Sequence[str]) -> list[Session]:
         live = list(filter(None, self.read(refs)))
-        scores = self._store.batch([("ZSCORE", keys.USER_INDEX(s.user_id), s.ref) for s in live])
-        return [session for session, score in zip(live, scores, strict=True) if score is None]
+        held = self.index.holds((session.user_id, session.ref) for session in live)
+        return [session for session, is_held in zip(live, held, strict=True) if not is_held]
 
     def of_user(self, user_id: int) -> list[Session]:
-        """The user's live sessions, newest first. Expired ones leave the index on the way."""
-        refs = self._refs(user_id)
-        live, gone = [], []
+        """The user's live sessions, newest first."""
+        return self.live_among(user_id, self.index.refs(user_id)[::-1])
+
+    def live_among(self, user_id: int, refs: Sequence[str]) -> list[Session]:
+        """The others leave the index on the way."""
+        live, gone, overdue = [], [], []
         for ref, session in zip(refs, self.read(refs), strict=True):
             if session is None:
                 gone.append(ref)
             elif 0 < session.deadline <= time.time():
-                self.end(user_id, ref)  # a Java backend kept renewing it
+                overdue.append(ref)  # a Java backend kept renewing it
             else:
                 live.append(session)
-        if gone:
-            self._store.call("ZREM", keys.USER_INDEX(user_id), *gone)
+        self.end(user_id, overdue)
+        self.index.remove({user_id: gone})
         return live
 
-    def end(self, user_id: int, ref: str, reason: EndReason = EndReason.UNTOLD) -> bool:
-        key = self.key_of(ref)
-        existed = self._store.run(
-            _END, [key, keys.ENDED(key)], reason.value, keys.ENDED.ttl(self._settings)
-        )
-        self._store.call("ZREM", keys.USER_INDEX(user_id), ref)
-        return bool(existed)
+    def end(self, user_id: int, refs: Sequence[str], reason: EndReason = EndReason.UNTOLD) -> int:
+        return self.end_each([Verdict(user_id, ref, reason) for ref in refs])
 
     def end_all(self, user_id: int, reason: EndReason, *, keep: str | None = None) -> int:
-        return sum(self.end(user_id, ref, reason) for ref in self._refs(user_id) if ref != keep)
+        return self.end(user_id, [ref for ref in self.index.refs(user_id) if ref != keep], reason)
+
+    def end_each(self, verdicts: Sequence[Verdict]) -> int:
+        """Returns how many of them were alive."""
+        calls, refs_by_user, ttl = [], defaultdict(list), keys.ENDED.ttl(self._settings)
+        for user_id, ref, reason in verdicts:
+            key = self.key_of(ref)
+            calls.append(_END.call([key, keys.ENDED(key)], reason.value, ttl))
+            refs_by_user[user_id].append(ref)
+        ended: int = sum(self._store.batch(calls))
+        self.index.remove(refs_by_user)
+        return ended
 
     def show_profile(self, user_id: int, nick_name: str, icon: str) -> None:
-        for ref in self._refs(user_id):
-            self._store.run(_UPDATE, [self.key_of(ref)], "nickName", nick_name, "icon", icon)
+        self._update(self.index.refs(user_id), "nickName", nick_name, "icon", icon)
 
-    def mark_adopted(self, ref: str) -> None:
+    def note_activity(self, ref: str) -> None:
+        self._update([ref], SEEN_AT, int(time.time()))
+
+    def note_sweep_seen(self, ref: str, swept_at: int) -> None:
+        self._update([ref], SWEEP_SEEN, swept_at)
+
+    def mark_adopted(self, ref: str, *, sweep_seen: int, site_name: str) -> None:
         """Give another backend's session our fields, unless it has ended or has them already."""
-        details = Details(Kind(), jittered(self._settings.session_ttl, self._settings))
+        idle = jittered(self._settings.session_ttl, self._settings)
+        details = Details(Kind(), idle, sweep_seen=sweep_seen, site_name=site_name)
         values = chain(*self._our_fields(details).items())
-        lifetime = self._settings.session_lifetime
-        self._store.run(_ADOPT, [self.key_of(ref)], details.idle, lifetime, *values)
+        self._store.run(_ADOPT, [self.key_of(ref)], idle, self._settings.session_lifetime, *values)
 
-    def _refs(self, user_id: int) -> list[str]:
-        return list(reversed(self._store.call("ZRANGE", keys.USER_INDEX(user_id), 0, -1)))
+    def _update(self, refs: Sequence[str], *values: str | int) -> None:
+        self._store.batch([_UPDATE.call([self.key_of(ref)], *values) for ref in refs])
 
     def _our_fields(self, details: Details) -> dict[str, str | int]:
         now = int(time.time())
@@ -184,18 +211,21 @@ class Sessions:
             LOGIN_AT: now,
             SEEN_AT: now,
             DEADLINE: now + self._settings.session_lifetime,
+            SWEEP_SEEN: details.sweep_seen,
+            SITE: details.site_name,
         }
 
 
 def _session(ref: str, row: list[str | None]) -> Session | None:
-    user_id, client, device, address, *times = row
+    user_id, client, device, address, site_name, swept, *times = row
     if not user_id or not _USER_ID.fullmatch(user_id):
         return None
     # Without our deadline, fields that share a name with ours belong to a fork of the tutorial.
     if not times[2]:
         return Session(ref, int(user_id), "web", "", "", 0, 0, 0, 0)
     login_at, seen_at, deadline, idle = (int(t) if t and t.isdecimal() else 0 for t in times)
+    sweep_seen = int(swept) if swept else login_at - 1  # as touch_session.lua has it
     return Session(
         ref, int(user_id), client or "web", device or "", address or "",
-        login_at, seen_at, deadline, idle,
+        login_at, seen_at, deadline, idle, sweep_seen, site_name or "",
     )  # fmt: skip

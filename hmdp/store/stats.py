@@ -1,15 +1,12 @@
 """Online users and today's counts. A failure to count never fails a request."""
 
 import time
-from contextlib import suppress
 from datetime import date
-from typing import Literal
 
-from hmdp.errors import Unavailable
 from hmdp.settings import Settings
 from hmdp.store import keys
-from hmdp.store.session_types import SessionUser
-from hmdp.store.transport.connection import Script, Store
+from hmdp.store.transport.calls import Call, Script
+from hmdp.store.transport.connection import Store
 
 _MARK_ONLINE = Script("mark_online")
 _COUNT = Script("count_today")
@@ -21,18 +18,20 @@ class Stats:
         self._online_window = keys.ONLINE.ttl(settings)
         self._day_ttl = keys.DAILY.ttl(settings)
 
-    def note_activity(self, user: SessionUser) -> None:
-        if user.newly_active:  # twice a minute at most
-            self.mark_online(user.id)
-
     def mark_online(self, user_id: int) -> None:
-        with suppress(Unavailable):
-            now = int(time.time())
-            self._store.run_hot(_MARK_ONLINE, [keys.ONLINE()], user_id, now, self._online_window)
+        self._store.each([self._online(user_id)])
 
-    def count(self, event: Literal["logins", "messages"]) -> None:
-        with suppress(Unavailable):
-            self._store.run(_COUNT, [_today()], event, self._day_ttl)
+    def count_login(self, user_id: int) -> None:
+        self._store.each([self._count("logins"), self._online(user_id)])
+
+    def count_message(self) -> None:
+        self._store.each([self._count("messages")])
+
+    def _online(self, user_id: int) -> Call:
+        return _MARK_ONLINE.call([keys.ONLINE()], user_id, int(time.time()), self._online_window)
+
+    def _count(self, event: str) -> Call:
+        return _COUNT.call([_today()], event, self._day_ttl)
 
     def online_users(self) -> int:
         since = int(time.time()) - self._online_window

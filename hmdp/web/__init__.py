@@ -23,10 +23,12 @@ from hmdp.web import (
     refusals,
     templating,
 )
-from hmdp.web.edge import Edge
+from hmdp.web.edge import EDGE, Edge
 from hmdp.web.host import is_ours
 
 _MODULES = (login, profile, account, admin_api, probes, monitoring, api_docs, pages, admin_pages)
+for _module in (*_MODULES, assets):
+    _module.blueprint.before_request(refusals.refuse_if_overdue)
 for _module in _MODULES:
     # By status too, since Flask prefers a host's handler for a status to ours for a class.
     for _error in (HTTPException, 400, 413):
@@ -46,7 +48,7 @@ def register(app: Flask, services: Services) -> None:
         app.register_error_handler(HTTPException, refusals.refuse_for_http)
     if services.settings.cors_origins:
         _allow_origins(app, services.settings.cors_origins, owns_app)
-    app.wsgi_app = Edge(app.wsgi_app, services)  # type: ignore[method-assign]
+    app.extensions[EDGE] = app.wsgi_app = Edge(app.wsgi_app, services)  # type: ignore[method-assign]
 
 
 def _register_routes(app: Flask, prefix: str, owns_app: bool) -> None:

@@ -25,7 +25,7 @@ admins_only = for_admins()  # a leaked key must not be able to make more keys
 @takes(schemas.UserSearch(), body=False, query=True)
 def users(q: str, page: int) -> Response:
     """Search by phone, id or nickname, 20 to a page. The top-level `total` counts all matches."""
-    found, total = moderation.search(current_services(), q, page)
+    found, total = moderation.find_users(current_services(), q, page)
     return ok(shapes.LISTED_USERS.dump(user._asdict() for user in found), total=total)
 
 

@@ -4,7 +4,7 @@ from functools import partial
 
 from flask import render_template, request
 
-from hmdp.db import accounts, audit, service_keys
+from hmdp.db import accounts, audit, search, service_keys
 from hmdp.flows import moderation
 from hmdp.flows.service_keys import SCOPES
 from hmdp.flows.services import current_services
@@ -22,7 +22,7 @@ blueprint = OurBlueprint("hmdp_admin_pages", __name__, url_prefix="/admin")
 @for_admins()
 @takes(schemas.UserSearch(), body=False, query=True)
 def users(q: str, page: int) -> str:
-    found, total = moderation.search(current_services(), q, page)
+    found, total = moderation.find_users(current_services(), q, page)
     return render_template(
         "hmdp/admin/users.html",
         stats=current_services().stats.summary(),
@@ -30,7 +30,7 @@ def users(q: str, page: int) -> str:
         total=total,
         q=q,
         page=page,
-        has_more=page * accounts.PAGE_SIZE < total,
+        has_more=page * search.PAGE_SIZE < total,
     )
 
 

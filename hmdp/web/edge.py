@@ -11,12 +11,15 @@ from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 from werkzeug.middleware.proxy_fix import ProxyFix
 
 from hmdp.errors import Unavailable
+from hmdp.flows import background
 from hmdp.flows.services import Services
 from hmdp.ops import startup
 from hmdp.web import access, browser, host, verify
 from hmdp.web.envelope import wsgi_refusal
 
 log = logging.getLogger(__name__)
+EDGE = "hmdp.edge"  # in app.extensions, since the application may wrap wsgi_app again
+ARRIVED_AT = "hmdp.arrived_at"  # in the environ, where a server has begun the work itself
 # Each is added unless the view has set its own. Under Hmdp(app), only our views get them.
 DEFAULT_HEADERS = {
     "cache-control": "no-store",
@@ -46,9 +49,9 @@ class Edge:
             self._inner = ProxyFix(self._route, x_for=hops, x_proto=1, x_host=1, x_prefix=1)
 
     def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
-        started = perf_counter()
+        started = environ.get(ARRIVED_AT) or perf_counter()
         if not self._has_started:
-            self._before_the_first_request()
+            self.start()
 
         def start(status: str, headers: list[tuple[str, str]], exc_info: Any = None) -> Any:
             route, is_ours = self._route_taken(environ)
@@ -68,13 +71,14 @@ class Edge:
             environ["HTTP_X_FORWARDED_FOR"] = environ["HTTP_X_FORWARDED_FOR"].replace('"', "")
         return self._inner(environ, start)
 
-    def _before_the_first_request(self) -> None:
-        """Only now has the application added all its routes, extensions and settings."""
+    def start(self) -> None:
+        """Before the first request, when the application has added its routes and extensions."""
         with self._starting:
             if not self._has_started:
                 host.make_room(self._services.app, self._verify_path)
                 access.guard_marked_views(self._services.app)
                 startup.warn_of_live_tests(self._services)
+                background.start(self._services)
                 self._has_started = True
 
     def _route(self, environ: WSGIEnvironment, start: StartResponse) -> Iterable[bytes]:

@@ -6,6 +6,7 @@ from typing import Any
 from flask import Response, request
 
 from hmdp.db import accounts
+from hmdp.flows.ending import end_sessions
 from hmdp.flows.login import log_in_with_code, log_in_with_password
 from hmdp.flows.proof import Code, Proof
 from hmdp.flows.send_code import send_code
@@ -61,6 +62,6 @@ def logout() -> Response:
     services, cookies = current_services(), browser.cookie_tokens(request.environ)
     # A second live cookie would keep the browser logged in.
     for user in live_sessions(services, cookies) if len(cookies) > 1 else [logged_in_user()]:
-        services.sessions.end(user.id, user.ref)
+        end_sessions(services, user.id, [user.ref])
     browser.clear_cookie(request.environ)
     return ok()

@@ -12,6 +12,7 @@ from hmdp.protocol.tokens import CHALLENGE
 from hmdp.web.envelope import JSON, message_of, refusal_body
 from hmdp.web.host import is_ours
 
+OVERDUE = "hmdp.overdue"  # in the environ: `serve` has found no thread for this request in time
 _JSON_PATHS = ("/user/", "/admin/api/", "/metrics", "/readyz")
 _PAGE_BLUEPRINTS = ("hmdp_pages", "hmdp_admin_pages")
 _ALWAYS_REAL_STATUS = (401, 404, 405, 413, 500, 503)
@@ -43,6 +44,12 @@ def refuse(refusal: Refusal) -> BaseResponse:
     if refusal.field:
         response.headers["X-Error-Field"] = refusal.field
     return response
+
+
+def refuse_if_overdue() -> None:
+    if OVERDUE in request.environ:
+        current_services().metrics.refusals.labels("busy").inc()
+        raise errors.RateLimited("busy", retry_after=1)
 
 
 def refuse_for_http(error: HTTPException) -> BaseResponse:

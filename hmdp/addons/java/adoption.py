@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from hmdp.db import accounts, standing
 from hmdp.flows import devices
-from hmdp.flows.reindex import end_if_swept
+from hmdp.flows.confirm import end_if_missed
 from hmdp.flows.services import Services
 from hmdp.settings import DAY
 from hmdp.store import keys
@@ -16,15 +16,21 @@ LONGEST_JAVA_TTL = 25 * DAY
 
 def adopt(services: Services, user_id: int, ref: str, *, in_use: bool) -> bool:
     """False if the session had to be ended instead."""
+    with services.database_check():
+        return _adopt(services, user_id, ref, in_use)
+
+
+def _adopt(services: Services, user_id: int, ref: str, in_use: bool) -> bool:
     # Index first, then ask the database: a sweep either finds the session or shows up there.
-    services.sessions.index(user_id, ref, score=0)
+    services.sessions.index.add(user_id, ref, score=0)
     row = standing.of(services.db, user_id)
     # Its age is unknown, so it may be older than any sweep that it could have slept through.
-    if end_if_swept(services, row, ref, login_at=time.time() - LONGEST_JAVA_TTL):
+    if end_if_missed(services, user_id, ref, int(time.time()) - LONGEST_JAVA_TTL) is not None:
         return False
     if row and row.profile_edited and (account := accounts.by_id(services.db, user_id)):
         services.sessions.show_profile(user_id, account.nick_name, account.icon)
-    services.sessions.mark_adopted(ref)
+    sweep_seen = (row and row.swept_at) or 0
+    services.sessions.mark_adopted(ref, sweep_seen=sweep_seen, site_name=services.endings.site_name)
     if in_use:
         devices.replace_oldest(services, user_id)
         services.stats.mark_online(user_id)

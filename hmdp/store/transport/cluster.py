@@ -5,6 +5,7 @@ turn. In a network partition, that holds requests for tens of seconds.
 """
 
 import random
+from itertools import count
 from time import sleep
 from typing import Any
 
@@ -34,6 +35,19 @@ class Cluster(Topology):
     def masters(self) -> dict[str, Node]:
         owners = sorted(filter(None, set(self._slot_map())))
         return {f"{host}:{port}": self._node((host, port)) for host, port in owners}
+
+    def shard_of(self, key: str) -> object:
+        slot = key_slot(key.encode(errors="replace"))
+        return self._owners[slot] if self._owners else slot
+
+    def hash_tags(self) -> list[str]:
+        owners, numbers = self._slot_map().copy(), count()
+        masters, tags = len(set(owners) - {None}), dict[Address, str]()
+        while len(tags) < masters:
+            tag = str(next(numbers))
+            if owner := owners[key_slot(tag.encode())]:
+                tags.setdefault(owner, tag)
+        return list(tags.values())
 
     def suspect(self) -> None:
         # All of them, or each frozen master would cost the waiting requests one more timeout.

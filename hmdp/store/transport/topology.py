@@ -20,8 +20,8 @@ class Node:
         self.client = client
         # A server that has paused writes, as in a failover, still answers PING.
         self.breaker = Breaker(partial(client.eval, "return 1", 0), grace=timeout / 4)
-        # Connections kept out of the pool for session checks. They belong to no thread, so none is
-        # lost when a thread ends.
+        # Connections kept out of the pool, whose bookkeeping costs more than a call. They belong to
+        # no thread, so none is lost when a thread ends.
         self.held: deque[redis.Connection] = deque()
         self.most_held = most_held
 
@@ -47,6 +47,13 @@ class Topology(ABC):
 
     def masters(self) -> dict[str, Node]:
         return {"redis": self.node_for("")}
+
+    def shard_of(self, key: str) -> object:
+        """Equal for keys that are on one server, as far as is known without asking."""
+        return None
+
+    def hash_tags(self) -> list[str]:
+        return ["0"]
 
     def reroute(self, error: Exception) -> bool:
         """Whether the command that raised it did not run, and should now be sent again."""

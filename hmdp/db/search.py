@@ -1,0 +1,73 @@
+"""The admin's search for users. Each gives a page of matches, and their total."""
+
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, func, or_, select, union
+from sqlalchemy.exc import DBAPIError
+
+from hmdp.db import phone_tails, site
+from hmdp.db.accounts import ACCOUNTS, Account
+from hmdp.db.engine import Database
+from hmdp.db.failures import is_unfit_text
+from hmdp.db.models import PhoneTail, User
+
+PAGE_SIZE = 20
+Found = tuple[list[Account], int]
+
+
+def by_digits(db: Database, text: str, digits: str, page: int) -> Found:
+    """The id, and phones that start or end so. Among the newest users, all of `anywhere` too."""
+    unindexed = User.id > site.read(db).tails_up_to
+    ids = select(User.id)
+    sources = [ids.where(User.id == int(digits)), ids.where(unindexed, _holds(text, digits))]
+    if len(digits) >= phone_tails.DIGITS:
+        for start in (digits, f"+{digits}"):
+            # A range, because not every database uses an index for LIKE.
+            in_range = User.phone.between(start, start + "9" * 16)
+            sources.append(ids.where(in_range, User.phone.startswith(start)))
+        same_tail = PhoneTail.tail == digits[-phone_tails.DIGITS :]
+        ending_so = ids.join(PhoneTail, PhoneTail.user_id == User.id)
+        sources.append(ending_so.where(same_tail, User.phone.endswith(digits)))
+    matches = union(*sources).subquery()
+    with db.reading() as connection:
+        found, total = _page(connection, matches.c.id, [], digits, page)
+        return _accounts(connection, found), total
+
+
+def anywhere(db: Database, text: str, digits: str, page: int) -> Found:
+    """Inside nicknames, and for `digits` inside phones too. This reads the whole table."""
+    with db.scanning() as connection:
+        where = [_holds(text, digits)] if text else []
+        found, total = _page(connection, User.id.expression, where, digits, page)
+        return _accounts(connection, found), total
+
+
+def _holds(text: str, digits: str) -> ColumnElement[bool]:
+    matches = [User.nick_name.icontains(text, autoescape=True)]
+    if digits:
+        matches.append(User.id == int(digits))
+    if len(digits) >= phone_tails.DIGITS:
+        matches.append(User.phone.contains(digits))
+    return or_(*matches)
+
+
+def _page(
+    connection: Connection, id_: ColumnElement[int], where: list[Any], digits: str, page: int
+) -> tuple[list[int], int]:
+    order = [(id_ == int(digits)).desc(), id_.desc()] if digits else [id_.desc()]
+    skipped = (page - 1) * PAGE_SIZE
+    query = select(id_).where(*where).order_by(*order).limit(PAGE_SIZE).offset(skipped)
+    try:
+        ids = list(connection.scalars(query))
+    except DBAPIError as error:
+        if is_unfit_text(error):
+            return [], 0  # no nickname holds what its column cannot
+        raise
+    if len(ids) < PAGE_SIZE and (ids or not skipped):
+        return ids, skipped + len(ids)  # the last page, so no second pass has to count
+    return ids, connection.scalar(select(func.count(id_)).where(*where)) or 0
+
+
+def _accounts(connection: Connection, ids: list[int]) -> list[Account]:
+    rows = connection.execute(ACCOUNTS.where(User.id.in_(ids))) if ids else ()
+    return sorted(map(Account._make, rows), key=lambda account: ids.index(account.id))

@@ -1,0 +1,25 @@
+"""The one row of facts about the whole site."""
+
+from sqlalchemy import select, update
+
+from hmdp.db.engine import Database, Record
+from hmdp.db.models import Site
+from hmdp.db.statements import insert_if_missing
+
+
+def read(db: Database) -> Record:
+    with db.reading() as connection:
+        if row := connection.execute(select(Site)).first():
+            return row
+    with db.transaction() as tx:
+        insert_if_missing(tx, Site, id=1)
+        return tx.execute(select(Site)).one()
+
+
+def longest_lifetime(db: Database, current: int) -> int:
+    """Lowering SESSION_LIFETIME does not shorten the sessions that exist."""
+    if (longest := read(db).longest_lifetime) < current:
+        with db.transaction() as tx:
+            longer = update(Site).where(Site.longest_lifetime < current)
+            tx.execute(longer.values(longest_lifetime=current))
+    return max(int(longest), current)

@@ -1,0 +1,67 @@
+"""Catch a session that an ending has missed, because it was not in its user's index."""
+
+from contextlib import suppress
+
+from hmdp.db import endings, standing
+from hmdp.errors import EndReason, NotLoggedIn, Unavailable
+from hmdp.flows import devices
+from hmdp.flows.services import Services
+from hmdp.store.session_types import Session, SessionUser, public_id
+
+
+def confirm(services: Services, user: SessionUser) -> None:
+    """Usually this asks nobody. Raises NotLoggedIn, or a Failure when it cannot tell."""
+    sessions, log = services.sessions, services.endings
+    if log.concerns(user.id) and (
+        ending := log.recent_one_for(user.id, public_id(user.ref), user.sweep_seen)
+    ):
+        sessions.end(user.id, [user.ref], ending.reason)
+        raise NotLoggedIn(ending.reason)
+    if not user.is_due:  # twice a minute
+        return
+    [is_indexed] = sessions.index.holds([(user.id, user.ref)])
+    if not is_indexed or log.replay_is_far_behind:
+        [session] = sessions.read([user.ref])
+        with services.database_check():
+            reason = restore_index_entry(services, session) if session else EndReason.UNTOLD
+        if reason is not None:
+            raise NotLoggedIn(reason)
+    # Only now, so that a confirmation which failed stays due. A full Redis refuses the note.
+    with suppress(Unavailable):
+        sessions.note_activity(user.ref)
+    services.stats.mark_online(user.id)
+
+
+def restore_index_entry(services: Services, session: Session) -> EndReason | None:
+    """Returns why the session had to be ended instead."""
+    user_id, ref = session.user_id, session.ref
+    # Before, so that a failure leaves it outside. After, so that a sweep finds it or shows here.
+    if (reason := end_if_missed(services, user_id, ref, session.sweep_seen)) is None:
+        services.sessions.index.add(user_id, ref, session.login_at * 1000, session.deadline)
+        reason = end_if_missed(services, user_id, ref, session.sweep_seen)
+    if reason is None and ref in devices.replace_oldest(services, user_id):
+        return EndReason.REPLACED
+    return reason
+
+
+def end_if_missed(services: Services, user_id: int, ref: str, sweep_seen: int) -> EndReason | None:
+    reason = _missed_ending(services, user_id, public_id(ref), sweep_seen)
+    if reason is not None:
+        services.sessions.end(user_id, [ref], reason)
+    return reason
+
+
+def _missed_ending(
+    services: Services, user_id: int, session_id: str, sweep_seen: int
+) -> EndReason | None:
+    row = standing.of(services.db, user_id)
+    if row and (row.banned or row.deleted):
+        return EndReason.BANNED if row.banned else EndReason.UNTOLD
+    recorded = endings.that_may_cover(services.db, user_id, session_id)
+    for ending in recorded:
+        if ending.covers(session_id, sweep_seen):
+            return ending.reason
+    # A sweep by an earlier release has left nothing but its time.
+    if row and row.swept_at and row.swept_at not in {ending.cutoff for ending in recorded}:
+        return EndReason(row.sweep_reason) if sweep_seen < row.swept_at else None
+    return None

@@ -1,0 +1,17 @@
+"""End single sessions, so that they stay ended. A sweep's row is written with its cause."""
+
+from collections.abc import Sequence
+
+from hmdp.db.endings import Ending
+from hmdp.errors import EndReason
+from hmdp.flows.services import Services
+from hmdp.store.session_types import public_id
+
+
+def end_sessions(
+    services: Services, user_id: int, refs: Sequence[str], reason: EndReason = EndReason.UNTOLD
+) -> None:
+    """Works while the database is down."""
+    if refs:
+        services.sessions.end(user_id, refs, reason)
+        services.endings.record([Ending(user_id, reason, public_id(ref)) for ref in refs])

@@ -1,0 +1,93 @@
+"""Apply every recorded ending that a Redis master lacks. See "Endings last" in docs/sessions.md."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from hmdp.db import endings
+from hmdp.db.ending_progress import PAGE_SIZE, Progress
+from hmdp.db.endings import Ending
+from hmdp.errors import EndReason, Unavailable
+from hmdp.flows.services import Services
+from hmdp.store.session_types import Verdict, public_id
+
+
+class Replay:
+    def __init__(self) -> None:
+        self._to_repeat: list[Ending] = []
+
+    def __call__(self, services: Services) -> None:
+        log = services.endings
+        log.save_soon()
+        # The marks first, or another worker could have moved them past `highest_id`.
+        marks = services.marks.read(log.site_name)
+        highest_id = endings.highest_id(services.db)
+        log.learn_of_others(highest_id)
+        self._repeat(services)
+        for value, names in marks.items():
+            try:
+                self._catch_up(services, names, value, highest_id)
+            finally:
+                services.endings.replay_is_far_behind = False
+
+    def _catch_up(self, services: Services, marks: list[str], value: str, highest_id: int) -> None:
+        progress = Progress.from_text(value)
+        if progress.is_ahead_of(highest_id):
+            progress = Progress()
+        for page in progress.pages(services.db, highest_id):
+            left = progress.left_in(page)
+            services.endings.replay_is_far_behind |= len(left) == PAGE_SIZE
+            done = _apply_where_possible(services, left)
+            progress = progress.having_done(page, done)
+            if progress.text != value:
+                # After a failover between the two steps, the new master would have the mark
+                # without the deletions. So they are made once more.
+                self._to_repeat += done
+                has_moved = services.marks.move(marks, value, progress.text)
+                self._repeat(services)
+                if not has_moved:
+                    return
+                value = progress.text
+
+    def _repeat(self, services: Services) -> None:
+        done = set(_apply_where_possible(services, self._to_repeat))
+        self._to_repeat = [ending for ending in self._to_repeat if ending not in done]
+
+
+def _apply_where_possible(services: Services, rows: list[Ending]) -> list[Ending]:
+    """Returns those that were applied. A Cluster master that is down holds up only its users."""
+    by_user = defaultdict(list)
+    for ending in rows:
+        by_user[ending.user_id].append(ending)
+    try:
+        _apply(services, by_user)
+        return rows
+    except Unavailable:
+        if len(by_user) == 1:
+            return []
+        return [done for own in by_user.values() for done in _apply_where_possible(services, own)]
+
+
+def _apply(services: Services, by_user: dict[int, list[Ending]]) -> None:
+    services.sessions.end_each(list(_covered(services, by_user)))
+    for user_id, own in by_user.items():
+        if any(ending.cutoff and ending.reason is EndReason.UNTOLD for ending in own):
+            services.profiles.forget(user_id)  # the account was deleted
+
+
+def _covered(services: Services, by_user: dict[int, list[Ending]]) -> Iterator[Verdict]:
+    sweeps = {user_id: [e for e in own if e.cutoff] for user_id, own in by_user.items()}
+    singles = {e.session_id: e for own in by_user.values() for e in own if e.session_id}
+    maybe_swept = []
+    for user_id, refs in zip(by_user, services.sessions.index.refs_of_each(by_user), strict=True):
+        for ref in refs:
+            if single := singles.get(public_id(ref)):
+                yield Verdict(user_id, ref, single.reason)
+            elif sweeps[user_id]:
+                maybe_swept.append(ref)
+    for session in filter(None, services.sessions.read(maybe_swept)):
+        # Another database's user of the same id is somebody else, as after a test has made it anew.
+        if session.site_name in ("", services.endings.site_name):
+            for sweep in sweeps.get(session.user_id, ()):
+                if sweep.covers(session.id, session.sweep_seen):
+                    yield Verdict(session.user_id, session.ref, sweep.reason)
+                    break

@@ -1,0 +1,107 @@
+"""One request: a thread runs the WSGI application, and the event loop sends what it gives."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable, Iterable
+from concurrent.futures import Future
+from typing import Any, NamedTuple
+from wsgiref.types import WSGIApplication, WSGIEnvironment
+
+from hmdp.server.request import LONGEST_SILENCE, Body, Message
+
+log = logging.getLogger(__name__)
+Send = Callable[[Message], Awaitable[None]]
+
+
+class _Piece(NamedTuple):
+    """A part of the answer. While more follows, the thread waits to hear if it should go on."""
+
+    data: bytes
+    go_on: Future[bool] | None = None
+
+
+class Exchange:
+    def __init__(self, app: WSGIApplication, environ: WSGIEnvironment, body: Body) -> None:
+        self.environ = environ
+        self._app = app
+        self._body = body
+        self._loop = asyncio.get_running_loop()
+        self._next: asyncio.Future[_Piece] = self._loop.create_future()
+        self._head: Message = {}
+        self._is_under_way = self._is_over = False
+
+    async def answer(self, send: Send) -> None:
+        """On the event loop. If this raises, granian logs it, and answers 500 or hangs up."""
+        piece = await self._next
+        if piece.go_on is None:
+            await send(self._head)
+            await send({"type": "http.response.body", "body": piece.data})
+            return
+        gone = asyncio.ensure_future(self._body.until_the_client_is_gone())
+        try:
+            await send(self._head)
+            while piece.go_on and not gone.done():
+                async with asyncio.timeout(LONGEST_SILENCE):
+                    await send(
+                        {"type": "http.response.body", "body": piece.data, "more_body": True}
+                    )
+                self._next = self._loop.create_future()
+                piece.go_on.set_result(True)
+                piece = await self._next
+            if piece.go_on is None:
+                await send({"type": "http.response.body", "body": piece.data})
+        finally:
+            gone.cancel()
+            if piece.go_on and not piece.go_on.done():
+                piece.go_on.set_result(False)
+
+    def __call__(self) -> None:
+        """On a lane's thread."""
+        try:
+            chunks = self._app(self.environ, self._start_response)
+            try:
+                self._pass_on(chunks)
+            finally:
+                if hasattr(chunks, "close"):
+                    chunks.close()
+        except BaseException as error:
+            if self._is_over:
+                log.exception("An answer failed while it was being closed")
+            else:
+                failure = RuntimeError("The application failed")  # a future refuses some errors
+                failure.__cause__ = error
+                self._loop.call_soon_threadsafe(self._next.set_exception, failure)
+
+    def _start_response(
+        self, status: str, headers: list[tuple[str, str]], exc_info: Any = None
+    ) -> Callable[[bytes], None]:
+        if exc_info and self._is_under_way:
+            raise exc_info[1]
+        encoded = [(name.encode(), value.encode("latin-1", "replace")) for name, value in headers]
+        self._head = {"type": "http.response.start", "status": int(status[:3]), "headers": encoded}
+        return self._write
+
+    def _pass_on(self, chunks: Iterable[bytes]) -> None:
+        if isinstance(chunks, list):
+            return self._finish(b"".join(chunks))
+        for chunk in filter(None, chunks):
+            self._write(chunk)
+            if self._is_over:
+                return
+        self._finish(b"")
+
+    def _write(self, chunk: bytes) -> None:
+        if self._is_over:
+            return
+        whole = b"Content-Length", b"%d" % len(chunk)
+        if not self._is_under_way and whole in self._head["headers"]:
+            return self._finish(chunk)  # the usual answer, which needs no streaming
+        self._is_under_way = True
+        go_on: Future[bool] = Future()
+        self._loop.call_soon_threadsafe(self._next.set_result, _Piece(chunk, go_on))
+        self._is_over = not go_on.result()
+
+    def _finish(self, chunk: bytes) -> None:
+        if not self._is_over:
+            self._is_over = True
+            self._loop.call_soon_threadsafe(self._next.set_result, _Piece(chunk))

@@ -1,0 +1,85 @@
+"""The ASGI application that `serve` runs. It gives each request to one of three lanes."""
+
+import io
+from collections.abc import Callable
+from functools import lru_cache
+from time import perf_counter
+from typing import Any
+
+from flask import Flask
+from werkzeug.exceptions import HTTPException
+from werkzeug.wsgi import get_content_length
+
+from hmdp.flows.services import Services
+from hmdp.server.check_batches import CheckBatches
+from hmdp.server.exchange import Exchange, Send
+from hmdp.server.lane import Lane
+from hmdp.server.request import Body, Message, Receive, environ_of, may_have_a_body
+from hmdp.web import verify
+from hmdp.web.edge import ARRIVED_AT, EDGE
+from hmdp.web.host import is_ours
+from hmdp.web.inputs import LARGEST_BODY
+from hmdp.web.refusals import OVERDUE
+
+_CHECK_THREADS, _OUR_THREADS, _SLOW_PLACES = 64, 48, 32
+_READ_AHEAD = 256 * 1024
+# Beside /auth/verify. None of them has to wait for the database.
+_CHECKS = ("hmdp_profile.me", "hmdp_login.logout", "hmdp_health.alive")
+
+
+class Front:
+    def __init__(self, app: Flask) -> None:
+        services: Services = app.extensions["hmdp"]
+        services.slow_work.size = _SLOW_PLACES
+        app.extensions[EDGE].start()
+        self._app = app
+        self._routes = app.url_map.bind("")
+        self._verify_path = services.settings.url_prefix + verify.PATH
+        self._checks: Lane[Callable[[], None]] = Lane("check", _CHECK_THREADS)
+        self._check_batches = CheckBatches(services.sessions, self._checks)
+        self._ours = Lane("hmdp", _OUR_THREADS, refuse=self._refuse)
+        self._applications: Lane[Exchange] = Lane("application", services.settings.threads)
+        self._lane_for = lru_cache(1024)(self._choose_lane)
+
+    async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
+        environ = environ_of(scope)
+        environ[ARRIVED_AT] = perf_counter()
+        lane = self._lane_for(scope["method"], scope["path"])
+        # A proxy may pass /auth/verify the length of a body that it does not send.
+        has_body = may_have_a_body(environ) and scope["path"] != self._verify_path
+        body = Body(receive, is_expected=has_body)
+        environ["wsgi.input"] = io.BufferedReader(body) if has_body else io.BytesIO()
+        exchange = Exchange(self._app, environ, body)
+        try:
+            if has_body:  # so that a stalled upload holds no thread
+                await body.wait_for(self._read_ahead(lane, get_content_length(environ) or 0))
+        except HTTPException as error:
+            await send({"type": "http.response.start", "status": error.code, "headers": []})
+            await send({"type": "http.response.body", "body": b""})
+        else:
+            if lane is self._checks:
+                self._check_batches.submit(exchange)
+            else:
+                lane.submit(exchange)
+            await exchange.answer(send)
+
+    def _choose_lane(self, method: str, path: str) -> Lane[Any]:
+        if path == self._verify_path:
+            return self._checks
+        try:
+            endpoint, _ = self._routes.match(path, method)
+        except HTTPException:
+            return self._applications
+        if endpoint in _CHECKS:
+            return self._checks
+        return self._ours if is_ours(endpoint) else self._applications
+
+    def _read_ahead(self, lane: Lane[Any], announced: int) -> int:
+        if lane is self._applications:
+            return _READ_AHEAD
+        return 0 if announced > LARGEST_BODY else LARGEST_BODY + 1  # enough to refuse it
+
+    def _refuse(self, exchange: Exchange) -> None:
+        """Flask words the refusal, so that it has the right language, format and CORS headers."""
+        exchange.environ[OVERDUE] = True
+        self._checks.submit(exchange)

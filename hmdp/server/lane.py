@@ -1,0 +1,95 @@
+"""A queue of requests with threads of its own, so that one kind of work cannot hold up another."""
+
+import asyncio
+from collections import deque
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from threading import Lock
+from time import monotonic, process_time
+from typing import Generic, TypeVar
+
+Job = TypeVar("Job", bound=Callable[[], None])
+_NARROWEST = 2
+_TICK = 0.01
+_BUSY = 0.8  # of one core
+_LONG_WAIT = 0.03
+# How long a job may wait in a lane that refuses. The tutorial's front end gives up after 2 s.
+_PATIENCE_WHEN_STUCK, _PATIENCE = 0.5, 2
+
+
+class Lane(Generic[Job]):
+    """Uses two threads while they keep Python busy, and more only while they are waiting.
+
+    Threads that all want Python's lock slow each other down. Call `submit` on the event loop.
+    """
+
+    def __init__(
+        self, name: str, most_threads: int, refuse: Callable[[Job], None] | None = None
+    ) -> None:
+        self._threads = ThreadPoolExecutor(most_threads, thread_name_prefix=name)
+        self._most_threads = most_threads
+        self._refuse = refuse
+        self._jobs: deque[tuple[float, Job]] = deque()
+        self._lock = Lock()
+        self._width = _NARROWEST
+        self._working = 0
+        self._moved_at = 0.0
+        self._is_watched = False
+
+    def submit(self, job: Job) -> None:
+        self._jobs.append((monotonic(), job))
+        self._add_thread()
+        if not self._is_watched:
+            self._watch()
+
+    def follow_with(self, jobs: Iterable[Job]) -> None:
+        """For a job to call. Its thread goes on with these, and others help if it gets stuck."""
+        self._jobs.extend([(monotonic(), job) for job in jobs])
+
+    def _add_thread(self) -> bool:
+        with self._lock:
+            if self._working >= self._width:
+                return False
+            self._working += 1
+        self._threads.submit(self._work)
+        return True
+
+    def _work(self) -> None:
+        while True:
+            with self._lock:
+                if not self._jobs or self._working > self._width:
+                    self._working -= 1
+                    return
+                _, job = self._jobs.popleft()
+            self._moved_at = monotonic()
+            job()
+
+    def _watch(self) -> None:
+        self._is_watched = True
+        asyncio.get_running_loop().call_later(_TICK, self._adjust, monotonic(), process_time())
+
+    def _adjust(self, then: float, cpu_then: float) -> None:
+        self._is_watched, now = False, monotonic()
+        with self._lock:
+            oldest = self._jobs[0][0] if self._jobs else None
+            if oldest is None and not self._working:
+                return
+        if oldest is not None:
+            has_idled = process_time() - cpu_then < (now - then) * _BUSY
+            is_too_narrow = has_idled or now - oldest > _LONG_WAIT
+            width = self._width * 2 if is_too_narrow else self._width * 3 // 4
+            self._width = max(_NARROWEST, min(width, self._most_threads))
+        for _ in range(min(len(self._jobs), self._width)):
+            self._add_thread()
+        while self._refuse and (job := self._take_overdue(now)):
+            self._refuse(job)
+        self._watch()
+
+    def _take_overdue(self, now: float) -> Job | None:
+        is_stuck = (
+            now - self._moved_at > _PATIENCE_WHEN_STUCK and self._working == self._most_threads
+        )
+        patience = _PATIENCE_WHEN_STUCK if is_stuck else _PATIENCE
+        with self._lock:
+            is_overdue = self._jobs and now - self._jobs[0][0] > patience
+            return self._jobs.popleft()[1] if is_overdue else None

@@ -1,0 +1,103 @@
+"""From an ASGI request to a WSGI environ. Every byte of every header is kept."""
+
+import asyncio
+import io
+import sys
+from collections.abc import Awaitable, Callable
+from functools import lru_cache
+from time import monotonic
+from typing import Any
+from urllib.parse import unquote
+from wsgiref.types import WSGIEnvironment
+
+from werkzeug.exceptions import ClientDisconnected, RequestTimeout
+
+Message = dict[str, Any]
+Receive = Callable[[], Awaitable[Message]]
+LONGEST_SILENCE = 60  # seconds in which a client neither sends nor reads
+
+
+def environ_of(scope: Message) -> WSGIEnvironment:
+    environ = {
+        "REQUEST_METHOD": scope["method"],
+        "SCRIPT_NAME": "",
+        "PATH_INFO": unquote(scope["raw_path"].decode("latin-1"), "latin-1"),
+        "QUERY_STRING": scope["query_string"].decode("latin-1"),
+        "SERVER_NAME": scope["server"][0],
+        "SERVER_PORT": str(scope["server"][1]),
+        "SERVER_PROTOCOL": f"HTTP/{scope['http_version']}",
+        "REMOTE_ADDR": scope["client"][0],
+        "wsgi.url_scheme": scope["scheme"],
+        "wsgi.errors": sys.stderr,
+        "wsgi.version": (1, 0),
+        "wsgi.multithread": True,
+        "wsgi.multiprocess": False,
+        "wsgi.run_once": False,
+    }
+    underscored = {}
+    for raw_name, raw_value in scope["headers"]:
+        name, value = _variable_for(raw_name), raw_value.decode("latin-1")
+        if b"_" in raw_name:
+            underscored[name] = value
+        elif name in environ:
+            environ[name] += ("; " if name == "HTTP_COOKIE" else ",") + value
+        else:
+            environ[name] = value
+    if "CONTENT_LENGTH" not in environ:
+        environ["wsgi.input_terminated"] = True
+    # A visitor's X_Forwarded_For must not displace the proxy's X-Forwarded-For.
+    return underscored | environ if underscored else environ
+
+
+@lru_cache(256)
+def _variable_for(header: bytes) -> str:
+    name = header.decode("latin-1").upper().replace("-", "_")
+    return name if header in (b"content-type", b"content-length") else f"HTTP_{name}"
+
+
+def may_have_a_body(environ: WSGIEnvironment) -> bool:
+    is_announced = environ.get("CONTENT_LENGTH", "0") != "0" or "HTTP_TRANSFER_ENCODING" in environ
+    return is_announced or environ["SERVER_PROTOCOL"] == "HTTP/2"
+
+
+class Body(io.RawIOBase):
+    """The start arrives before the request takes a thread, and the rest as that thread reads it."""
+
+    def __init__(self, receive: Receive, *, is_expected: bool) -> None:
+        self._receive = receive
+        self._loop = asyncio.get_running_loop()
+        self._arrived = bytearray()
+        self._has_more = is_expected
+        self._heard_at = monotonic()
+
+    async def wait_for(self, size: int) -> None:
+        """Until that many bytes are waiting, or all. Raises an HTTPException if they never come."""
+        while self._has_more and len(self._arrived) < size:
+            try:
+                async with asyncio.timeout(LONGEST_SILENCE):
+                    message = await self._receive()
+            except TimeoutError:
+                raise RequestTimeout from None
+            if message["type"] == "http.disconnect":
+                raise ClientDisconnected
+            self._arrived += message["body"]
+            self._has_more, self._heard_at = message["more_body"], monotonic()
+
+    async def until_the_client_is_gone(self) -> None:
+        while self._has_more:  # news of the client comes only after its upload
+            if monotonic() - self._heard_at > LONGEST_SILENCE:
+                return
+            await asyncio.sleep(0.1)
+        while (await self._receive())["type"] != "http.disconnect":
+            pass
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        if self._has_more and not self._arrived:
+            asyncio.run_coroutine_threadsafe(self.wait_for(1), self._loop).result()
+        size = min(len(buffer), len(self._arrived))
+        buffer[:size] = self._arrived[:size]
+        del self._arrived[:size]
+        return size
