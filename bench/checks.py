@@ -10,7 +10,7 @@ from statistics import median
 import click
 import urllib3
 
-from bench.tools import HERE, Caller, Target, phone, print_table, wrk
+from bench.tools import HERE, Caller, Target, granian, phone, print_table, wrk
 from tests import servers
 
 ME, VERIFY = "hmdp `GET /user/me`", "hmdp `/auth/verify`"
@@ -37,7 +37,8 @@ def checks(folder: Path, rounds: int, seconds: int, peer_threads: int) -> None:
         )
 
         def flask_peer(module: str) -> str:
-            return running.enter_context(_granian(folder, module, redis.url, peer_threads)).url
+            peer = granian(folder, module, {"REDIS_URL": redis.url}, peer_threads)
+            return running.enter_context(peer).url
 
         targets = {
             ME: Target(f"{ours.url}/user/me", {"Authorization": token}),
@@ -70,15 +71,6 @@ def checks(folder: Path, rounds: int, seconds: int, peer_threads: int) -> None:
         ((a, b, f"{median(rates[a]) / median(rates[b]):.2f}×") for a, b in COMPARED),
     )
     click.echo(f"\nMEMORY USAGE: {session} B a session, {session + index} B with its index.")
-
-
-def _granian(folder: Path, module: str, redis_url: str, threads: int) -> servers.Process:
-    port = servers.free_port()
-    options = f"--interface wsgi --port {port} --blocking-threads {threads} --backpressure 1024"
-    command = [sys.executable, "-m", "granian", *options.split(), f"bench.peers.{module}:app"]
-    return servers.WebServer(
-        command, folder, port, servers.environment({}) | {"REDIS_URL": redis_url}
-    )
 
 
 def _express(folder: Path, redis_url: str) -> servers.Process:

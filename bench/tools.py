@@ -2,8 +2,10 @@
 
 import json
 import subprocess
+import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from tempfile import NamedTemporaryFile
 from typing import Any, NamedTuple
 
 import click
@@ -23,20 +25,44 @@ class Target(NamedTuple):
     headers: dict[str, str]
 
 
-def wrk(target: Target, seconds: int) -> dict[str, Any]:
+def wrk(target: Target, seconds: int, connections: int = 16) -> dict[str, Any]:
     """Requests a second, and p99 in ms. Fails on any answer that is not 2xx."""
     # wrk counts only statuses from 400 up as errors, so a redirect is ruled out here.
     status = urllib3.request("GET", target.url, headers=target.headers, redirect=False).status
-    # It also counts an answer slower than its timeout as one. Those belong in the p99 instead.
-    options = f"-t1 -c16 -d{seconds}s --timeout {seconds + 1}s"
-    command = [servers.program("wrk"), *options.split(), "-s", HERE / "report.lua"]
-    for name, value in target.headers.items():
-        command += ["-H", f"{name}: {value}"]
-    output = subprocess.run([*command, target.url], capture_output=True, text=True, check=True)
-    result: dict[str, Any] = json.loads(output.stdout.splitlines()[-1])
-    if status != 200 or result["errors"]:
-        raise click.ClickException(f"{target.url}: status {status}, errors {result['errors']}")
+    headers = [word for header in target.headers.items() for word in ("-H", ": ".join(header))]
+    result = _wrk(seconds, connections, "-s", HERE / "report.lua", *headers, target.url)
+    if status != 200:
+        raise click.ClickException(f"{target.url}: status {status}")
     return result
+
+
+def wrk_new_phones(url: str, first: int) -> float:
+    """Requests a second, for the phones after `phone(first)`. Fails on any refusal."""
+    with NamedTemporaryFile("w", suffix=".lua") as script:
+        script.writelines((HERE / name).read_text() for name in ("new_phones.lua", "report.lua"))
+        script.flush()
+        return float(_wrk(1, 16, "-s", script.name, url, "--", str(first))["rate"])
+
+
+def _wrk(seconds: int, connections: int, *arguments: str | Path) -> dict[str, Any]:
+    # wrk counts an answer slower than its timeout as an error. Those belong in the p99 instead.
+    options = f"-t1 -c{connections} -d{seconds}s --timeout {seconds + 1}s"
+    output = subprocess.check_output(
+        [servers.program("wrk"), *options.split(), *arguments], text=True
+    )
+    result: dict[str, Any] = json.loads(output.splitlines()[-1])
+    if result["errors"] or "refused:" in output:
+        raise click.ClickException(output[:1000])
+    return result
+
+
+def granian(
+    folder: Path, peer: str, variables: dict[str, str], threads: int = 2
+) -> servers.Process:
+    port = servers.free_port()
+    options = f"--interface wsgi --port {port} --blocking-threads {threads} --backpressure 1024"
+    command = [sys.executable, "-m", "granian", *options.split(), f"bench.peers.{peer}:app"]
+    return servers.WebServer(command, folder, port, servers.environment({}) | variables)
 
 
 class Caller:

@@ -48,6 +48,8 @@ def from_spreadsheet(cell: str) -> str:
 
 def normalise(typed: str, regions: Sequence[str]) -> str:
     """Return 11 digits for mainland China and E.164 otherwise, or raise InvalidPhone."""
+    if regions[0] == "CN" and typed.isascii() and _TUTORIAL_MOBILE.fullmatch(typed):
+        return typed  # nearly all, and parsing is slow
     if len(typed) > LONGEST_INPUT or not _DIALABLE.fullmatch(text := clean_digits(typed)):
         raise InvalidPhone
     number = _parse_mobile(text, regions[0])

@@ -63,12 +63,10 @@ ACCOUNTS = select(
 _BY_PHONE = ACCOUNTS.where(User.phone == bindparam("value"))
 _BY_ID = ACCOUNTS.where(User.id == bindparam("value"))
 _AMONG_PHONES = User.phone.in_(bindparam("phones", expanding=True))
-_BY_PHONES = ACCOUNTS.where(_AMONG_PHONES)
-_WITH_A_DELETED_USERS_ID = (
-    select(User.phone, User.nick_name)
-    .join(Standing, Standing.user_id == User.id)
-    .where(_AMONG_PHONES, Standing.deleted)
-)
+_WITH_DELETED = ACCOUNTS.add_columns(Standing.deleted)
+_ADDED_ONE = _WITH_DELETED.where(User.phone == bindparam("phone"))  # quicker than a list of one
+_ADDED = _WITH_DELETED.where(_AMONG_PHONES)
+_INSERT = insert(User)
 
 
 def by_phone(db: Database, phone: str) -> Account | None:
@@ -101,13 +99,16 @@ def add(tx: Transaction, nick_names: Mapping[str, str]) -> list[Account]:
     """Register each phone with its nickname. Refuses all if a column cannot hold one."""
     phones, unfit = list(nick_names), InvalidRequest("unfit_text")
     try:
-        tx.execute(insert(User), [{"phone": p, "nick_name": nick_names[p]} for p in phones])
+        tx.execute(_INSERT, [{"phone": p, "nick_name": nick_names[p]} for p in phones])
     except DBAPIError as error:
         if is_unfit_text(error):
             raise unfit from None
         raise
-    _renumber_reused_ids(tx, phones)
-    added = list(map(Account._make, tx.execute(_BY_PHONES, {"phones": phones})))
+    query = (_ADDED_ONE, {"phone": phones[0]}) if len(phones) == 1 else (_ADDED, {"phones": phones})
+    added = []
+    for *columns, has_a_deleted_users_id in tx.execute(*query).all():
+        account = Account._make(columns)
+        added.append(_renumbered(tx, account) if has_a_deleted_users_id else account)
     # Outside its strict mode, MySQL cuts text short or stores "?", and reports no error.
     mangled = (a.nick_name.count("?") > nick_names[a.phone].count("?") for a in added)
     if len(added) < len(phones) or any(mangled):
@@ -115,13 +116,13 @@ def add(tx: Transaction, nick_names: Mapping[str, str]) -> list[Account]:
     return added
 
 
-def _renumber_reused_ids(tx: Transaction, phones: list[str]) -> None:
+def _renumbered(tx: Transaction, account: Account) -> Account:
     """MySQL 5.7 forgets its counter in a restart, and then offers deleted accounts' ids."""
-    for row in tx.execute(_WITH_A_DELETED_USERS_ID, {"phones": phones}).all():
-        highest = (tx.scalar(select(func.max(each))) for each in (Standing.user_id, User.id))
-        unused = max(each or 0 for each in highest) + 1
-        tx.execute(delete(User).where(User.phone == row.phone))
-        tx.execute(insert(User), {"id": unused, **row._asdict()})
+    highest = (tx.scalar(select(func.max(each))) for each in (Standing.user_id, User.id))
+    unused = max(each or 0 for each in highest) + 1
+    tx.execute(delete(User).where(User.id == account.id))
+    tx.execute(_INSERT, {"id": unused, "phone": account.phone, "nick_name": account.nick_name})
+    return Account._make(tx.execute(_BY_ID, {"value": unused}).one())
 
 
 def set_password(tx: Transaction, user_id: int, hashed: str) -> None:

@@ -11,6 +11,7 @@ from hmdp.db.models import AuditEntry
 
 PAGE_SIZE = 20
 _PURGE_BATCH = 500
+_INSERT = insert(AuditEntry)
 
 
 class AuditTrail:
@@ -31,7 +32,7 @@ class AuditTrail:
             "address": visitor.address,
             "network": visitor.network,
         }
-        tx.execute(insert(AuditEntry), entry)
+        tx.execute(_INSERT, entry)
         if time.time() >= self._purge_at:
             self._purge(tx)
 

@@ -12,7 +12,7 @@ Job = TypeVar("Job", bound=Callable[[], None])
 _NARROWEST = 2
 _TICK = 0.01
 _BUSY = 0.8  # of one core
-_LONG_WAIT = 0.03
+_LONG_PAUSE, _LONG_WAIT = 0.03, 0.25
 # How long a job may wait in a lane that refuses. The tutorial's front end gives up after 2 s.
 _PATIENCE_WHEN_STUCK, _PATIENCE = 0.5, 2
 
@@ -76,8 +76,9 @@ class Lane(Generic[Job]):
                 return
         if oldest is not None:
             has_idled = process_time() - cpu_then < (now - then) * _BUSY
-            is_too_narrow = has_idled or now - oldest > _LONG_WAIT
-            width = self._width * 2 if is_too_narrow else self._width * 3 // 4
+            # Other lanes may be what keeps Python busy.
+            is_held_up = now - self._moved_at > _LONG_PAUSE or now - oldest > _LONG_WAIT
+            width = self._width * 2 if has_idled or is_held_up else self._width * 3 // 4
             self._width = max(_NARROWEST, min(width, self._most_threads))
         for _ in range(min(len(self._jobs), self._width)):
             self._add_thread()
