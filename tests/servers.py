@@ -118,9 +118,11 @@ class WebServer(Process):
             return connection.recv(4) == b"HTTP"
 
 
-def serve(folder, workers=1, port=None, **settings):
+def serve(folder, workers=1, port=None, application="", **settings):
+    """`application` names a module that calls Hmdp(app)."""
     port = port or free_port()
-    command = [*HMDP, "serve", "--port", port, "--workers", workers]
+    hmdp = [sys.executable, "-m", "flask", "--app", application, "hmdp"] if application else HMDP
+    command = [*hmdp, "serve", "--port", port, "--workers", workers]
     server = WebServer(command, folder, port, environment({"ENV": "demo"} | settings))
     eventually(lambda: server.log.count("Started worker") >= workers)
     return server
@@ -166,6 +168,14 @@ class Redis(Process):
 
     def is_ready(self):
         return self.client.ping()
+
+    def fall_behind(self):
+        """As a replica: get none of the master's writes from now on."""
+        self.client.config_set("masterauth", "wrong")
+        self.client.execute_command("CLIENT", "KILL", "TYPE", "master")
+
+    def catch_up(self):
+        self.client.config_set("masterauth", "change-me-admin")
 
     def cluster(self, *arguments):
         return self.client.execute_command("CLUSTER", *arguments)
@@ -226,6 +236,16 @@ class Sentinels(Group):
             return state["num-other-sentinels"] == 2 and replicas[0]["master-link-status"] == "ok"
 
         eventually(lambda: all(map(is_able, self.sentinels)), ignoring=(IndexError,))
+
+    def wait_until_all_name(self, master):
+        def names_it(sentinel):
+            return sentinel.client.sentinel_master("hmdp")["port"] == master.port
+
+        eventually(lambda: all(map(names_it, self.sentinels)))
+
+    def never_fail_over_unasked(self):
+        for sentinel in self.sentinels:
+            sentinel.client.sentinel_set("hmdp", "down-after-milliseconds", 60_000)
 
 
 class Cluster(Group):

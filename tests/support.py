@@ -72,6 +72,7 @@ def ttl(site, token):
 
 
 def just_before_the_transaction(site, monkeypatch, other_request):
+    site.stop_background_work()
     database, transaction = site.services.db, site.services.db.transaction
 
     def overtaken():
@@ -198,11 +199,13 @@ class Site:
         eventually(lambda: services.outbox._room._value == services.settings.sms_queue_size)
 
     def stop_background_work(self):
+        """For a test that counts calls or intercepts them. The first request starts that work."""
         for repeater in self.services.repeaters:
             repeater.stop()
             repeater.join()
 
     def close(self):
+        self.stop_background_work()
         self.services.close()
 
 

@@ -1,4 +1,7 @@
-"""The nginx and Compose files in deploy/."""
+"""The nginx, systemd and Compose files in deploy/."""
+
+import subprocess
+import sys
 
 import requests
 import yaml
@@ -10,12 +13,14 @@ from tests.support import OTHER_PHONE, PHONE, console_code, log_in_over_http
 
 def test_the_sites_nginx_file_survives_a_node_and_forged_headers(tmp_path, stack, standalone, tls):
     standalone.client.flushall()
-    port, dead = servers.free_port(), servers.free_port()
+    port, plain_port, dead = (servers.free_port() for _ in range(3))
     origin = f"https://127.0.0.1:{port}"
     node = stack(servers.serve(tmp_path, REDIS_URL=standalone.url, TRUSTED_PROXIES=1))
     replacements = {"app1:8000": f"127.0.0.1:{dead}", "app2:8000": f"127.0.0.1:{node.port}"}
     replacements |= {"listen 443": f"listen 127.0.0.1:{port}", "/etc/nginx/tls": tls[0].parent}
     replacements["listen [::]:443"] = f"listen [::1]:{port}"
+    replacements["listen 80"] = f"listen 127.0.0.1:{plain_port}"
+    replacements["listen [::]:80"] = f"listen [::1]:{plain_port}"
     stack(servers.nginx(tmp_path, "site.conf", port, replacements | {"/var/log/nginx": tmp_path}))
     forged = {"X-Forwarded-For": "203.0.113.7", "X-Forwarded-Prefix": "//evil.test"}
     options = {"verify": tls[0], "headers": forged | {"Origin": origin}}
@@ -36,6 +41,10 @@ def test_the_sites_nginx_file_survives_a_node_and_forged_headers(tmp_path, stack
     assert listed.json()["data"][0]["ip"] == "::1"
     redirect = requests.get(f"{origin}/me", allow_redirects=False, **options)
     assert redirect.headers["Location"] == "/login?next=/me"
+    plain = requests.get(f"http://127.0.0.1:{plain_port}/me?phone={PHONE}", allow_redirects=False)
+    assert plain.headers["Location"] == f"https://127.0.0.1/me?phone={PHONE}"
+    beside_others = {"Cookie": f"city=杭州; hmdp_session={token}".encode()}
+    assert requests.get(f"{origin}/user/me", headers=beside_others, verify=tls[0]).ok
     assert PHONE not in "".join(
         (tmp_path / f"{log}.log").read_text() for log in ("access", "error")
     )
@@ -46,3 +55,12 @@ def test_the_compose_file_carries_ipv6_to_the_nodes():
     assert compose["networks"]["default"]["enable_ipv6"] is True
     for node in ("app1", "app2"):
         assert " --host :: " in " ".join(compose["services"][node]["command"])
+
+
+def test_systemd_accepts_the_unit(tmp_path):
+    unit = (DEPLOY / "systemd/hmdp.service").read_text().replace("/opt/hmdp/.venv", sys.prefix)
+    (tmp_path / "hmdp.service").write_text(unit)
+    command = [servers.program("systemd-analyze"), "verify", tmp_path / "hmdp.service"]
+    result = subprocess.run(command, capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+    assert "hmdp.service" not in result.stderr  # a misspelt line is only a warning

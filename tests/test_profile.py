@@ -59,6 +59,7 @@ def test_simultaneous_edits_leave_sessions_agreeing_with_the_database(on_each_da
 def test_100_misses_make_one_query(make):
     site = make("standalone")
     token, queries = site.login(), []
+    site.stop_background_work()
     event.listen(site.services.db.engine, "before_cursor_execute", lambda *_: queries.append(1))
     for path in ("/user/1", "/user/999"):
         queries.clear()

@@ -75,6 +75,7 @@ def test_a_script_that_timed_out_is_not_run_again(make, own_redis):
     site = make(REDIS_URL=own_redis.url, REDIS_TIMEOUT=0.2, LIMIT_GUESS_PHONE="")
     guess = partial(site.try_login, code=wrong(site.code()))
     assert guess().json["attemptsLeft"] == 4
+    site.stop_background_work()
     own_redis.freeze()
     assert guess().status_code == 503
     own_redis.thaw()
@@ -265,3 +266,32 @@ def test_redis_memory_full(make, own_redis, clock):
         assert site.try_login(password="guess", ip=ip).status_code == 503
     own_redis.client.config_set("maxmemory", 0)
     assert outcome(site.try_login(code=code)) == "ok"
+
+
+def test_nothing_is_read_from_a_master_that_was_demoted(make, tmp_path, stack):
+    group = stack(servers.Sentinels(tmp_path))
+    site = make(REDIS_URL=group.url)
+    token = site.login()
+    group.never_fail_over_unasked()
+    group.master.client.replicaof("127.0.0.1", servers.free_port())
+    assert status(site, token) == status(site, "0" * 32) == 503
+    eventually(lambda: site.get("/readyz").status_code == 503, 2)
+    assert make(REDIS_URL=group.url).get("/readyz").status_code == 503
+    group.master.client.replicaof("NO", "ONE")
+    eventually(lambda: status(site, token) == site.get("/readyz").status_code == 200, 2)
+
+
+def test_sentinels_that_only_name_the_master_are_enough(make, tmp_path, stack):
+    group = stack(servers.Sentinels(tmp_path))
+    for sentinel in group.sentinels:
+        rights = "on >secret -@all +sentinel|get-master-addr-by-name"
+        sentinel.client.execute_command("ACL", "SETUSER", "client", *rights.split())
+    site = make(
+        REDIS_URL=group.url.replace("change-me-sentinel", "secret&sentinel_username=client")
+    )
+    token = site.login()
+    group.wait_until_able_to_fail_over()
+    group.sentinels[0].client.execute_command("SENTINEL", "FAILOVER", "hmdp")
+    group.wait_until_all_name(group.replica)
+    group.master.kill()
+    eventually(lambda: status(site, token) == site.get("/readyz").status_code == 200, 2)

@@ -49,6 +49,7 @@ def test_doctor_runs_every_script_and_leaves_other_keys_alone(make, tmp_path, st
     def contents():
         return {name: redis.client.dump(name) for name in redis.client.scan_iter()}
 
+    site.stop_background_work()
     before = contents()
     redis.client.script_flush()
     with redis.client.monitor() as monitor:

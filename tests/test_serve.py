@@ -13,10 +13,17 @@ from tests.support import PHONE, console_code, log_in_over_http, me_over_http, r
 def test_sigterm_under_load(tmp_path, stack, own_redis):
     server = stack(servers.serve(tmp_path, 2, REDIS_URL=own_redis.url, REDIS_TIMEOUT=10))
     token = log_in_over_http(server)
-    own_redis.client.client_pause(1500, all=False)
+
+    def waiting_checks():
+        clients = own_redis.client.client_list()
+        return sum("b" in each["flags"] and each["cmd"] == "evalsha" for each in clients)
+
+    own_redis.client.client_pause(2000, all=False)
     with ThreadPoolExecutor(4) as threads:
-        in_flight = [threads.submit(me_over_http, server, token) for _ in range(4)]
-        eventually(lambda: own_redis.client.info("clients")["blocked_clients"] == 4)
+        in_flight = []
+        for count in range(1, 5):  # one by one, or they would share a connection to Redis
+            in_flight.append(threads.submit(me_over_http, server, token))
+            eventually(lambda count=count: waiting_checks() == count)
         assert server.stop() == 0
     assert Counter(each.result().status_code for each in in_flight) == {200: 4}
 

@@ -1,6 +1,7 @@
 """Random histories with Redis errors injected, checked against two invariants."""
 
 from functools import partial
+from threading import current_thread
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -19,10 +20,11 @@ faults = st.none() | st.tuples(st.integers(0, 9), st.booleans())
 class Faulty:
     def __init__(self, store):
         self._real, self.plan = store._on_node, None
+        self._thread = current_thread()  # the replay goes on beside it, undisturbed
         store._on_node = self
 
     def __call__(self, *arguments):
-        if self.plan is None:
+        if self.plan is None or current_thread() is not self._thread:
             return self._real(*arguments)
         countdown, runs_first = self.plan
         self.plan = (countdown - 1, runs_first) if countdown else None

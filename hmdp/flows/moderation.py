@@ -11,17 +11,19 @@ from hmdp.phone import clean_digits, normalise
 
 
 def find_users(services: Services, text: str, page: int) -> search.Found:
-    """Digits use indexes. Other text, and digits in quotes, are looked for in the whole table."""
+    """Digits use indexes. Other text, and anything in quotes, is looked for in the whole table."""
     text = text.strip()
     with suppress(InvalidPhone):
         if account := accounts.by_phone(services.db, normalise(text, services.settings.regions)):
             return [account] if page == 1 else [], 1
-    cleaned = clean_digits(text)
-    if digits := re.fullmatch("[0-9]{1,18}", cleaned):
-        return search.by_digits(services.db, text, digits[0], page)
-    quoted = "".join(re.findall('^["“”]([0-9]{1,18})["“”]$', cleaned))
+    quoted = re.fullmatch('["“”](.+)["“”]', text)
+    text = quoted[1] if quoted else text
+    dialled = re.sub(r"^\+86(?=[0-9])|[+()-]", "", clean_digits(text))
+    digits = dialled if re.fullmatch("[0-9]{1,18}", dialled) else ""
+    if digits and not quoted:
+        return search.by_digits(services.db, text, digits, page)
     with services.slow_work.place():
-        return search.anywhere(services.db, quoted or text, quoted, page)
+        return search.anywhere(services.db, text, digits, page)
 
 
 def read_phone(services: Services, user_id: int, service: Visitor) -> str:

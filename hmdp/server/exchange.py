@@ -64,12 +64,10 @@ class Exchange:
             finally:
                 if hasattr(chunks, "close"):
                     chunks.close()
-        except BaseException as error:
-            if self._is_over:
-                log.exception("An answer failed while it was being closed")
-            else:
-                failure = RuntimeError("The application failed")  # a future refuses some errors
-                failure.__cause__ = error
+        except BaseException:
+            log.exception("The application failed outside Flask's handlers, as in a stream")
+            if not self._is_over:
+                failure = RuntimeError("The answer could not be finished")
                 self._loop.call_soon_threadsafe(self._next.set_exception, failure)
 
     def _start_response(
