@@ -39,7 +39,7 @@ services:
   nginx:
     image: nginx:stable
     restart: unless-stopped
-    ports: ["443:443"]
+    ports: ["80:80", "443:443"]
     volumes:
       - ./nginx/site.conf:/etc/nginx/conf.d/default.conf:ro
       - ./tls:/etc/nginx/tls:ro
