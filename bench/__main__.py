@@ -5,13 +5,17 @@ import click
 
 from bench.checks import checks
 from bench.imports import imports
+from bench.loads import distance, loads
 from bench.logins import logins
 from bench.scale import scale
 from bench.soak import soak
 from bench.steps import steps
 
 
-@click.group(commands=[checks, imports, logins, scale, soak, steps], invoke_without_command=True)
+@click.group(
+    commands=[checks, distance, imports, loads, logins, scale, soak, steps],
+    invoke_without_command=True,
+)
 @click.pass_context
 def main(context: click.Context) -> None:
     """With no command, runs `checks`."""

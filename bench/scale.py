@@ -12,7 +12,7 @@ from typing import Any
 
 import click
 
-from bench.tools import NO_LIMITS, Caller, hmdp, phone, print_table
+from bench.tools import NO_LIMITS, Caller, add_users, hmdp, phone, print_table
 from tests import databases, servers
 
 # Copies of a real session and its index entry, one for each user.
@@ -26,9 +26,6 @@ for id = ARGV[1], ARGV[2] do
   redis.call('EXPIRE', 'login:user:' .. id, 2595600)
 end
 """
-_USERS = """INSERT INTO tb_user (id, phone, nick_name)
-SELECT seq, concat('138', lpad(seq, 8, '0')), concat('user_', left(md5(seq), 10))
-FROM seq_{}_to_{}"""
 
 
 @click.command()
@@ -46,7 +43,7 @@ def scale(folder: Path, sizes: tuple[int, ...]) -> None:
             caller = Caller(server.url, redis.client)
             model = redis.client.hgetall(f"login:token:{caller.log_in(phone(1))}")
             for previous, size in zip((1, *sizes), sizes, strict=False):
-                mariadb.query("USE hmdp", _USERS.format(previous + 1, size))
+                add_users(mariadb, previous + 1, size)
                 redis.client.flushall()
                 empty = redis.client.info()["used_memory"]
                 _clone(redis.client, model, 1, size // 2)  # two keys each
@@ -84,7 +81,13 @@ def _requests(caller: Caller, key: str, size: int) -> dict[str, str]:
             lambda user_id: caller.call("POST", f"/admin/api/users/{user_id}/kick", key), ids[:50]
         ),
         "Search by whole phone": _median_ms(search, map(phone, ids[:50])),
-        "Search by id": _median_ms(search, ids[:5]),
+        "Search by id": _median_ms(search, ids[:50]),
+        "Search by a phone's first nine digits": _median_ms(
+            search, (phone(each)[:9] for each in ids[:50])
+        ),
+        "Search by a phone's last four digits": _median_ms(
+            search, (phone(each)[-4:] for each in ids[:50])
+        ),
         "Search by part of a nickname": _median_ms(
             search, ["abc12", "fe0d1", "beef", "a1b2c", "dada"]
         ),

@@ -12,12 +12,16 @@ import click
 import redis
 import urllib3
 
-from tests import servers
+from hmdp.db.phone_tails import NEWEST
+from tests import databases, servers
 
 HERE = Path(__file__).parent
 NO_LIMITS = dict.fromkeys(("LIMIT_SEND_PHONE", "LIMIT_SEND_SITE"), "1000000/day") | {
     "CODE_COOLDOWN": 0
 }
+_USERS = """INSERT INTO tb_user (id, phone, nick_name)
+SELECT seq, concat('138', lpad(seq, 8, '0')), concat('user_', left(md5(seq), 10))
+FROM seq_{}_to_{}"""
 
 
 class Target(NamedTuple):
@@ -65,20 +69,26 @@ def granian(
     return servers.WebServer(command, folder, port, servers.environment({}) | variables)
 
 
+class Refused(click.ClickException):
+    def __init__(self, request: str, code: str) -> None:
+        super().__init__(f"{request}: {code}")
+        self.code = code
+
+
 class Caller:
     """Calls hmdp over HTTP, and raises on any refusal."""
 
     def __init__(self, url: str, store: redis.Redis) -> None:
         self._url = url
         self._store = store
-        self._http = urllib3.PoolManager(maxsize=64, retries=False, timeout=30)
+        self._http = urllib3.PoolManager(maxsize=256, retries=False, timeout=30)
 
     def call(self, method: str, path: str, token: str = "", body: Any = None) -> Any:
         agent = "Mozilla/5.0 (iPhone) MicroMessenger/8.0"
         headers = {"Authorization": token, "User-Agent": agent}
         answer = self._http.request(method, self._url + path, json=body, headers=headers).json()
         if not answer["success"]:
-            raise click.ClickException(f"{method} {path}: {answer['errorCode']}")
+            raise Refused(f"{method} {path}", answer["errorCode"])
         return answer.get("data")
 
     def log_in(self, phone: str) -> str:
@@ -89,6 +99,13 @@ class Caller:
 
 def phone(number: int) -> str:
     return f"138{number:08d}"
+
+
+def add_users(mariadb: databases.MariaDB, first: int, last: int) -> None:
+    """With those ids and their `phone`. Waits until a running server has indexed them."""
+    mariadb.query("USE hmdp", _USERS.format(first, last))
+    is_indexed = f"SELECT 1 FROM hmdp.hmdp_site WHERE tails_up_to >= {last - NEWEST}"
+    servers.eventually(lambda: last <= NEWEST or mariadb.query(is_indexed), 600)
 
 
 def hmdp(folder: Path, settings: dict[str, Any], *arguments: str) -> str:
