@@ -196,3 +196,9 @@ def centre(tmp_path_factory):
 @pytest.fixture
 def own_redis(tmp_path, stack):
     return stack(servers.Redis(tmp_path, config=[servers.DEPLOY / "redis/redis.conf"]))
+
+
+@pytest.fixture
+def snapshots(tmp_path, stack):
+    """A Redis that keeps only what SAVE has written, under the released ACL."""
+    return stack(servers.Redis(tmp_path, acl=servers.RELEASED / "users.acl"))

@@ -169,6 +169,11 @@ class Redis(Process):
     def is_ready(self):
         return self.client.ping()
 
+    def crash(self):
+        """Come back with only what is on disk."""
+        self.kill()
+        self.start()
+
     def fall_behind(self):
         """As a replica: get none of the master's writes from now on."""
         self.client.config_set("masterauth", "wrong")

@@ -87,6 +87,11 @@ def status(site, token):
     return site.get("/user/me", token).status_code
 
 
+def stored(client, *tokens):
+    """Those that Redis holds, and so a Java backend would accept. A check could end them itself."""
+    return [token for token in tokens if client.exists(f"login:token:{token}")]
+
+
 def run_hmdp(*arguments, **settings):
     return subprocess.run(
         [*HMDP, *arguments], env=environment(settings), capture_output=True, text=True, timeout=60

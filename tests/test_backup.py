@@ -65,4 +65,5 @@ def test_backup_and_restore(make, mariadb, tmp_path, stack):
     assert site.id_of(site.login(OTHER_PHONE)) == reused_id
     assert status(site, newer) == status(site, stays) == 401
     assert site.id_of(site.login(phones(1)[0])) == 1
+    assert not (tmp_path / "hmdp.rdb").exists()
     assert site.command("doctor").exit_code == 0

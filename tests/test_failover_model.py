@@ -35,8 +35,7 @@ class Pair:
         self.replica.fall_behind()
 
     def restart(self):
-        self.master.kill()
-        self.master.start()
+        self.master.crash()
         self.replica.catch_up()
 
     def fail_over(self):

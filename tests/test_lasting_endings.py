@@ -9,15 +9,10 @@ import pytest
 
 from tests import databases, servers
 from tests.relay import Relay
-from tests.servers import RELEASED, eventually
-from tests.support import API, OTHER_PHONE, PASSWORD, PHONE, outcome, phones, status
+from tests.servers import eventually
+from tests.support import API, OTHER_PHONE, PASSWORD, PHONE, outcome, phones, status, stored
 
 DEADLINE = 2
-
-
-def stored(client, *tokens):
-    """Those that Redis holds, and so a Java backend would accept. A check could end them itself."""
-    return [token for token in tokens if client.exists(f"login:token:{token}")]
 
 
 def end_in_every_way(site):
@@ -46,17 +41,6 @@ def end_in_every_way(site):
     return end, owners
 
 
-@pytest.fixture
-def snapshots(tmp_path, stack):
-    """A Redis that keeps only what SAVE has written, under the released ACL."""
-    return stack(servers.Redis(tmp_path, acl=RELEASED / "users.acl"))
-
-
-def restart(redis):
-    redis.kill()
-    redis.start()
-
-
 @pytest.mark.parametrize("database", ["sqlite", "mariadb", "postgres"])
 def test_redis_restarts_from_an_older_snapshot(make, snapshots, request, database):
     url = (
@@ -70,7 +54,7 @@ def test_redis_restarts_from_an_older_snapshot(make, snapshots, request, databas
     snapshots.client.save()
     ended = end()
     for _ in range(2):
-        restart(snapshots)
+        snapshots.crash()
         eventually(lambda: not stored(snapshots.client, *ended), DEADLINE)
         assert {token: site.state(token) for token in ended} == ended
         assert {site.state(token) for token in kept} == {"ok"}
@@ -83,7 +67,7 @@ def test_a_node_that_starts_after_the_restore_accepts_no_ended_session(make, sna
     snapshots.client.save()
     ended = end()
     site.stop_background_work()
-    restart(snapshots)
+    snapshots.crash()
     assert len(stored(snapshots.client, *ended)) == len(ended)
     clock.shift(600)
     later = make(REDIS_URL=snapshots.url)
@@ -169,7 +153,7 @@ def test_a_replay_spares_newer_logins_even_of_the_same_second(make, snapshots, c
     snapshots.client.delete(*snapshots.client.keys("login:applied:*") or ["none"])
     snapshots.client.save()
     site.post("/user/logout", marker)
-    restart(snapshots)
+    snapshots.crash()
     eventually(lambda: not stored(snapshots.client, marker), DEADLINE)
     assert (site.state(older), site.state(newer)) == ("kicked", "ok")
 
@@ -201,13 +185,13 @@ def test_endings_are_applied_after_the_database_was_restored(make, snapshots):
     token = restored.login()
     client.save()
     restored.post("/user/logout", token)
-    restart(snapshots)
+    snapshots.crash()
     eventually(lambda: not stored(client, token), DEADLINE)
 
 
 @pytest.mark.parametrize("fault", ["stop", "freeze"])
 def test_a_logout_works_without_the_database_and_is_recorded_later(
-    make, snapshots, tmp_path, stack, fault
+    make, snapshots, tmp_path, stack, fault, caplog
 ):
     database = stack(databases.MariaDB(tmp_path / "db"))
     site = make(REDIS_URL=snapshots.url, DATABASE_URL=database.new_database())
@@ -220,9 +204,11 @@ def test_a_logout_works_without_the_database_and_is_recorded_later(
     assert time.monotonic() - started < DEADLINE
     assert not stored(snapshots.client, *tokens)
 
-    restart(snapshots)
+    snapshots.crash()
     database.start() if fault == "stop" else database.thaw()
     eventually(lambda: not stored(snapshots.client, *tokens))
+    assert "The database failed" not in caplog.text  # as it would be at every retry
+    assert caplog.text.count("wait for the database") <= 1
 
 
 @pytest.mark.parametrize("verb", ["ban", "kick", "delete"])
@@ -332,7 +318,7 @@ def test_thousands_of_sessions_cost_a_login_nothing_and_a_ban_little(make, own_r
     assert trips < 50
 
 
-def test_a_check_is_one_round_trip_and_no_query(make, own_redis, mariadb, stack):
+def test_a_check_is_one_round_trip_and_no_query(make, own_redis, mariadb, stack, clock):
     redis, database = stack(Relay(own_redis.port)), stack(Relay(mariadb.port))
     site = make(
         REDIS_URL=redis.in_place_of_the_server(own_redis.url),
@@ -345,6 +331,11 @@ def test_a_check_is_one_round_trip_and_no_query(make, own_redis, mariadb, stack)
     redis.round_trips = database.round_trips = 0
     assert {site.get(path, token).status_code for path in ("/user/me", "/auth/verify")} == {200}
     assert (redis.round_trips, database.round_trips) == (2, 0)
+    for _ in range(2):  # the first loads the scripts
+        clock.shift(30)
+        redis.round_trips = 0
+        assert site.state(token) == "ok"
+    assert (redis.round_trips, database.round_trips) == (3, 0)
 
 
 def test_records_hold_no_token_and_go_when_no_session_can_be_alive(make, clock):

@@ -26,7 +26,8 @@ from tests.support import (
 
 APPLICATION = """
 import hashlib, pathlib, threading, time
-from flask import Flask, Response, request
+from flask import Flask, Response, current_app, request
+from werkzeug.routing import BaseConverter
 from hmdp import Hmdp
 
 app = Flask(__name__)
@@ -40,6 +41,13 @@ def gate(name):
 def echo(rest):
     headers = {name: value.encode("latin-1").hex() for name, value in request.headers}
     return {"path": rest, "args": request.args, "headers": headers}
+
+class Named(BaseConverter):
+    def to_python(self, value):
+        return f"{current_app.name} has {value}"
+
+app.url_map.converters["named"] = Named
+app.get("/item/<named:item>", endpoint="item")(lambda item: item)
 
 @app.post("/upload")
 def upload():
@@ -61,16 +69,21 @@ def stream(name):
         yield "last\\n"
     return Response(pieces())
 
-@app.get("/endless")
-def endless():
+@app.post("/endless/<name>")
+def endless(name):
+    request.get_data()
     def pieces():
         try:
             for _ in range(3000):
                 yield "tick\\n"
                 time.sleep(0.01)
         except GeneratorExit:
-            print("the stream was closed", flush=True)
+            print(f"{name} was closed", flush=True)
     return Response(pieces())
+
+@app.get("/download")
+def download():
+    return Response(b"x" * 100_000 for _ in range(1000))
 
 @app.get("/broken")
 def broken():
@@ -87,7 +100,7 @@ def open_gates():
 
 threading.Thread(target=open_gates, daemon=True).start()
 """
-PUBLIC = "/echo/*,/upload,/wait/*,/stream/*,/endless,/broken"
+PUBLIC = "/echo/*,/upload,/wait/*,/stream/*,/endless/*,/item/*,/download,/broken"
 
 
 @pytest.fixture(scope="module")
@@ -173,16 +186,37 @@ def test_a_stream_is_sent_as_it_is_made(shop):
         assert list(lines) == [b"last"]
 
 
-def test_a_stream_stops_when_its_reader_leaves(shop):
-    with requests.get(f"{shop.url}/endless", stream=True, timeout=10) as response:
+@pytest.mark.parametrize("upload", [0, 300_000, 2_000_000])
+def test_a_stream_stops_when_its_reader_leaves(shop, upload):
+    url = f"{shop.url}/endless/{upload}-bytes"
+    with requests.post(url, data=b"x" * upload, stream=True, timeout=10) as response:
         assert next(response.iter_lines(1)) == b"tick"
-    eventually(lambda: "the stream was closed" in shop.server.log, 10)
+    eventually(lambda: f"{upload}-bytes was closed" in shop.server.log, 10)
+
+
+def test_an_applications_converters_run_inside_flask(shop):
+    assert requests.get(f"{shop.url}/item/tea").text == "shop has tea"
 
 
 def test_a_stream_that_fails_does_not_look_complete(shop):
     with pytest.raises(requests.RequestException):
         requests.get(f"{shop.url}/broken", timeout=10)
     eventually(lambda: "halfway" in shop.server.log)
+
+
+def test_a_silent_client_is_cut_off(tmp_path, stack):
+    impatient = "from hmdp.server import exchange, request as body\n"
+    impatient += "exchange.LONGEST_SILENCE = body.LONGEST_SILENCE = 0.5\n"
+    (tmp_path / "shop.py").write_text(APPLICATION + impatient)
+    server = stack(servers.serve(tmp_path, application="shop", PUBLIC_PATHS=PUBLIC))
+    head = b"POST /upload HTTP/1.1\r\nHost: localhost\r\nContent-Length: 900\r\n\r\n"
+    with connect(SimpleNamespace(server=server), head) as connection:
+        assert connection.recv(100).startswith(b"HTTP/1.1 408")
+    with requests.get(f"{server.url}/download", stream=True, timeout=10) as response:
+        eventually(lambda: "was cut off" in server.log)
+        with pytest.raises(requests.RequestException):
+            len(response.content)
+    assert "Traceback" not in server.log
 
 
 def test_stalled_uploads_hold_up_nothing(shop, stack):
@@ -200,11 +234,14 @@ def test_an_applications_slow_route_queues_and_holds_up_no_check_or_login(shop):
         waiting = [threads.submit(requests.get, f"{shop.url}/wait/b") for _ in range(40)]
         eventually(lambda: shop.server.log.count("waiting at b") == 16)
         assert checks(shop) == {200}
-        assert log_in_over_http(shop.server, phones(2)[1], timeout=5)
+        with connect(shop, b"GET /wait/abandoned HTTP/1.1\r\nHost: localhost\r\n\r\n"):
+            assert log_in_over_http(shop.server, phones(2)[1], timeout=5)
         time.sleep(2.2)  # longer than any of our own requests is left waiting
         assert shop.server.log.count("waiting at b") == 16
         shop.open_gate("b")
     assert {each.result().text for each in waiting} == {"True"}
+    assert requests.get(f"{shop.url}/wait/b").ok
+    assert "abandoned" not in shop.server.log
 
 
 def logins(server, count):

@@ -39,7 +39,7 @@ def serve(services: Services, host: str, port: int, workers: int) -> None:
         port=port,
         interface=Interfaces.ASGINL,  # its WSGI interface blanks any header that is not ASCII
         workers=workers,
-        backpressure=1024,
+        backpressure=4096,
         websockets=False,
         respawn_failed_workers=True,
         workers_kill_timeout=80,  # time for a full SMS queue to drain

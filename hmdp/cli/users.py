@@ -25,7 +25,7 @@ users.add_command(import_file)
 @click.option("--page", default=1, type=click.IntRange(1, 1_000_000))
 @with_services
 def search(services: Services, text: str, page: int) -> None:
-    """List users by phone, id or nickname."""
+    """List users by phone, id or nickname. To find digits anywhere, type them as '"0013"'."""
     found, total = moderation.find_users(services, text, page)
     rows = (
         (u.id, mask(u.phone), "banned" if u.banned else "admin" if u.is_admin else "-", u.nick_name)

@@ -3,7 +3,7 @@
 import logging
 import weakref
 from collections.abc import Callable
-from threading import Event, Thread, current_thread
+from threading import Event, Thread, local
 from typing import Generic, TypeVar
 
 from hmdp.errors import Failure
@@ -11,6 +11,7 @@ from hmdp.errors import Failure
 log = logging.getLogger(__name__)
 Owner = TypeVar("Owner")
 _BREATHER = 0.05
+_this_thread = local()
 
 
 class Repeater(Thread, Generic[Owner]):
@@ -34,6 +35,7 @@ class Repeater(Thread, Generic[Owner]):
         self._stopped.set()
 
     def run(self) -> None:
+        report_outages_myself()
         while self._owner() is not None:
             has_more = self._try()
             self.has_tried.set()
@@ -46,7 +48,8 @@ class Repeater(Thread, Generic[Owner]):
             has_more = self._action(owner) if owner else None
         except Exception as error:
             if not self._is_failing:
-                cause = type(error.__cause__ or error).__name__
+                kind = type(error.__cause__ or error)
+                cause = f"{kind.__module__}.{kind.__name__}"
                 is_a_bug = not isinstance(error, Failure)
                 log.warning(
                     "%s is held up (%s), and will retry", self.name, cause, exc_info=is_a_bug
@@ -59,6 +62,11 @@ class Repeater(Thread, Generic[Owner]):
         return has_more
 
 
+def report_outages_myself() -> None:
+    """For a thread that keeps retrying, and would otherwise log a failure at every try."""
+    _this_thread.is_repeating = True
+
+
 def unless_repeating(record: logging.LogRecord) -> bool:
-    """A log filter. A Repeater reports an outage once, and not at every try."""
-    return not isinstance(current_thread(), Repeater)
+    """The log filter that `report_outages_myself` relies on."""
+    return not getattr(_this_thread, "is_repeating", False)

@@ -1,5 +1,6 @@
 """One process's dealings with the record of endings: writing to it, and knowing the latest."""
 
+import logging
 import time
 from collections import deque
 from collections.abc import Iterable
@@ -10,11 +11,15 @@ from threading import Lock
 from cachetools import TTLCache
 
 from hmdp.common.allowance import Allowance
+from hmdp.common.forks import after_fork
+from hmdp.common.repeater import report_outages_myself
 from hmdp.db import endings, site
 from hmdp.db.ending_progress import PAGE_SIZE, Progress
 from hmdp.db.endings import Ending
 from hmdp.db.engine import Database
+from hmdp.db.failures import describe
 
+log = logging.getLogger(__name__)
 _RECENT = 60  # seconds. A session that was not confirmed in the last 30 is confirmed anyway
 _MOST_IN_MEMORY = 100_000
 _PATIENCE = 1
@@ -24,15 +29,19 @@ class EndingLog:
     def __init__(self, db: Database, slow_work: Allowance) -> None:
         self._db = db
         self._slow_work = slow_work
-        self._lock = Lock()
         self._unsaved: deque[Ending] = deque(maxlen=_MOST_IN_MEMORY)
-        self._writer = ThreadPoolExecutor(1, thread_name_prefix="endings")
-        self._next_save: Future[None] | None = None
-        self._is_slow = False
+        self._prepare_threads()
+        after_fork(self, EndingLog._prepare_threads)
+        self._is_slow = self._is_failing = False
         # By the session's id, or for sweeps by the user's.
         self._recent: TTLCache[str | int, list[Ending]] = TTLCache(_MOST_IN_MEMORY, _RECENT)
         self._progress: Progress | None = None
         self.replay_is_far_behind = False  # checks then trust the database rather than the index
+
+    def _prepare_threads(self) -> None:
+        self._lock = Lock()
+        self._writer = ThreadPoolExecutor(1, "endings", report_outages_myself)
+        self._next_save: Future[None] | None = None
 
     @cached_property
     def site_name(self) -> str:
@@ -61,10 +70,16 @@ class EndingLog:
             try:
                 with self._db.transaction() as tx:
                     endings.add(tx, batch)
-            except Exception:
+            except Exception as error:
                 self._unsaved.extend(batch)
-                raise
-        self._is_slow = False
+                if not self._is_failing:
+                    cause = describe(error.__cause__ or error)
+                    log.warning("Records of ended sessions wait for the database: %s", cause)
+                self._is_failing = True
+                return
+        if self._is_failing:
+            log.info("The records of ended sessions that were waiting are saved")
+        self._is_slow = self._is_failing = False
 
     def learn_of_others(self, highest_id: int) -> None:
         """Read the rows that any process has added."""

@@ -9,6 +9,7 @@ from typing import Any
 
 from sqlalchemy import URL, Connection, Engine, QueuePool, Row, create_engine, event, exc, make_url
 
+from hmdp.common.forks import after_fork
 from hmdp.db.failures import as_failures
 from hmdp.db.timeouts import TIMEOUT, pause_after_timeouts, stop_abandoned_queries
 from hmdp.errors import CommitInDoubt, Unavailable
@@ -48,6 +49,7 @@ class Database:
                 f"DATABASE_URL needs the driver {error.name}. A URL that begins with {scheme}:// "
                 f'works with the extra hmdp[{extra}]. In the hmdp folder: pip install ".[{extra}]"'
             ) from None
+        after_fork(self, Database._leave_connections_to_the_parent)
 
     @property
     def url_for_others(self) -> str:
@@ -81,6 +83,12 @@ class Database:
     def close(self) -> None:
         self.engine.dispose()
         self._scan_engine.dispose()
+
+    def _leave_connections_to_the_parent(self) -> None:
+        self._sqlite_writer = RLock()
+        if self._scan_engine is not self.engine:  # or the connection is the database, in memory
+            self.engine.dispose(close=False)
+            self._scan_engine.dispose(close=False)
 
     @contextmanager
     def _turn_to_write(self) -> Iterator[None]:

@@ -1,9 +1,7 @@
 """Catch a session that an ending has missed, because it was not in its user's index."""
 
-from contextlib import suppress
-
 from hmdp.db import endings, standing
-from hmdp.errors import EndReason, NotLoggedIn, Unavailable
+from hmdp.errors import EndReason, NotLoggedIn
 from hmdp.flows import devices
 from hmdp.flows.services import Services
 from hmdp.store.session_types import Session, SessionUser, public_id
@@ -21,15 +19,26 @@ def confirm(services: Services, user: SessionUser) -> None:
         return
     [is_indexed] = sessions.index.holds([(user.id, user.ref)])
     if not is_indexed or log.replay_is_far_behind:
-        [session] = sessions.read([user.ref])
         with services.database_check():
-            reason = restore_index_entry(services, session) if session else EndReason.UNTOLD
+            reason = _ask_the_database(services, user, is_indexed=is_indexed)
         if reason is not None:
             raise NotLoggedIn(reason)
-    # Only now, so that a confirmation which failed stays due. A full Redis refuses the note.
-    with suppress(Unavailable):
-        sessions.note_activity(user.ref)
-    services.stats.mark_online(user.id)
+    # Only now, so that a confirmation which failed stays due.
+    services.stats.mark_online(user.id, sessions.activity_note(user.ref))
+
+
+def _ask_the_database(
+    services: Services, user: SessionUser, *, is_indexed: bool
+) -> EndReason | None:
+    if not is_indexed:
+        [session] = services.sessions.read([user.ref])
+        return restore_index_entry(services, session) if session else EndReason.UNTOLD
+    session_id = public_id(user.ref)
+    for ending in endings.that_may_cover(services.db, user.id, session_id):
+        if ending.covers(session_id, user.sweep_seen):
+            services.sessions.end(user.id, [user.ref], ending.reason)
+            return ending.reason
+    return None
 
 
 def restore_index_entry(services: Services, session: Session) -> EndReason | None:

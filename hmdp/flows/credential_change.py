@@ -1,8 +1,8 @@
 """What setting a password, changing the phone and deleting the account share.
 
 Each commits, and then sweeps the user's other sessions. When Redis fails between the two, the
-replay finishes the sweep, and the same request again succeeds. Its proof is spent or outdated by
-then, so the database remembers which session is owed that.
+replay finishes the sweep, and the same request again succeeds while its session lives. Its proof is
+spent or outdated by then, so the database remembers which session is owed that.
 """
 
 from hmdp.db import standing

@@ -14,7 +14,7 @@ def delete_account(
     services: Services, user: SessionUser, visitor: Visitor, *, proof: Proof
 ) -> None:
     account = accounts.by_id(services.db, user.id)
-    if account is None:  # a repeat, after the sweep failed
+    if account is None:  # a repeat after a failed sweep, which the replay has not finished yet
         return _clear_from_redis(services, user)
 
     with proving(services, account, proof, visitor):

@@ -12,6 +12,9 @@ def end_sessions(
     services: Services, user_id: int, refs: Sequence[str], reason: EndReason = EndReason.UNTOLD
 ) -> None:
     """Works while the database is down."""
-    if refs:
+    if not refs:
+        return
+    try:
         services.sessions.end(user_id, refs, reason)
+    finally:  # after a failure the hash may be gone too, and then no retry would record it
         services.endings.record([Ending(user_id, reason, public_id(ref)) for ref in refs])

@@ -1,5 +1,6 @@
 """Apply every recorded ending that a Redis master lacks. See "Endings last" in docs/sessions.md."""
 
+import logging
 from collections import defaultdict
 from collections.abc import Iterator
 
@@ -10,26 +11,26 @@ from hmdp.errors import EndReason, Unavailable
 from hmdp.flows.services import Services
 from hmdp.store.session_types import Verdict, public_id
 
+log = logging.getLogger(__name__)
+
 
 class Replay:
     def __init__(self) -> None:
         self._to_repeat: list[Ending] = []
 
     def __call__(self, services: Services) -> None:
-        log = services.endings
-        log.save_soon()
+        services.endings.save_soon()
         # The marks first, or another worker could have moved them past `highest_id`.
-        marks = services.marks.read(log.site_name)
+        marks = services.marks.read(services.endings.site_name)
         highest_id = endings.highest_id(services.db)
-        log.learn_of_others(highest_id)
+        services.endings.learn_of_others(highest_id)
         self._repeat(services)
-        for value, names in marks.items():
-            try:
-                self._catch_up(services, names, value, highest_id)
-            finally:
-                services.endings.replay_is_far_behind = False
+        caught_up = [self._catch_up(services, marks[value], value, highest_id) for value in marks]
+        if all(caught_up):
+            services.endings.replay_is_far_behind = False
 
-    def _catch_up(self, services: Services, marks: list[str], value: str, highest_id: int) -> None:
+    def _catch_up(self, services: Services, marks: list[str], value: str, highest_id: int) -> bool:
+        """False if another worker has moved the marks meanwhile, and may still be at it."""
         progress = Progress.from_text(value)
         if progress.is_ahead_of(highest_id):
             progress = Progress()
@@ -45,8 +46,9 @@ class Replay:
                 has_moved = services.marks.move(marks, value, progress.text)
                 self._repeat(services)
                 if not has_moved:
-                    return
+                    return False
                 value = progress.text
+        return True
 
     def _repeat(self, services: Services) -> None:
         done = set(_apply_where_possible(services, self._to_repeat))
@@ -68,7 +70,8 @@ def _apply_where_possible(services: Services, rows: list[Ending]) -> list[Ending
 
 
 def _apply(services: Services, by_user: dict[int, list[Ending]]) -> None:
-    services.sessions.end_each(list(_covered(services, by_user)))
+    if ended := services.sessions.end_each(list(_covered(services, by_user))):
+        log.info("Sessions that the replay of endings found alive, and ended: %d", ended)
     for user_id, own in by_user.items():
         if any(ending.cutoff and ending.reason is EndReason.UNTOLD for ending in own):
             services.profiles.forget(user_id)  # the account was deleted

@@ -29,18 +29,34 @@ class Exchange:
         self._next: asyncio.Future[_Piece] = self._loop.create_future()
         self._head: Message = {}
         self._is_under_way = self._is_over = False
+        self._gone: asyncio.Task[None] | None = None
+
+    async def is_abandoned(self) -> bool:
+        """Wait for the answer to begin. True if the client leaves first, after waiting a while."""
+        await asyncio.wait([self._next], timeout=1)
+        if self._next.done() or not self._body.has_arrived:
+            return False
+        either: list[asyncio.Future[Any]] = [self._next, self._departure()]
+        await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
+        return not self._next.done()
 
     async def answer(self, send: Send) -> None:
         """On the event loop. If this raises, granian logs it, and answers 500 or hangs up."""
-        piece = await self._next
-        if piece.go_on is None:
-            await send(self._head)
-            await send({"type": "http.response.body", "body": piece.data})
-            return
-        gone = asyncio.ensure_future(self._body.until_the_client_is_gone())
+        try:
+            piece = await self._next
+            if piece.go_on:
+                await self._stream(piece, send)
+            else:
+                await send(self._head)
+                await send({"type": "http.response.body", "body": piece.data})
+        finally:
+            if self._gone:
+                self._gone.cancel()
+
+    async def _stream(self, piece: _Piece, send: Send) -> None:
         try:
             await send(self._head)
-            while piece.go_on and not gone.done():
+            while piece.go_on and not self._departure().done():
                 async with asyncio.timeout(LONGEST_SILENCE):
                     await send(
                         {"type": "http.response.body", "body": piece.data, "more_body": True}
@@ -50,10 +66,15 @@ class Exchange:
                 piece = await self._next
             if piece.go_on is None:
                 await send({"type": "http.response.body", "body": piece.data})
+        except TimeoutError:
+            log.info("A client read nothing for %d s, and its answer was cut off", LONGEST_SILENCE)
         finally:
-            gone.cancel()
             if piece.go_on and not piece.go_on.done():
                 piece.go_on.set_result(False)
+
+    def _departure(self) -> asyncio.Task[None]:
+        self._gone = self._gone or asyncio.create_task(self._body.until_the_client_is_gone())
+        return self._gone
 
     def __call__(self) -> None:
         """On a lane's thread."""

@@ -3,21 +3,21 @@
 import io
 from collections.abc import Callable
 from functools import lru_cache
+from math import inf
 from time import perf_counter
 from typing import Any
 
 from flask import Flask
-from werkzeug.exceptions import HTTPException
-from werkzeug.wsgi import get_content_length
+from werkzeug.exceptions import ClientDisconnected, HTTPException
 
 from hmdp.flows.services import Services
 from hmdp.server.check_batches import CheckBatches
 from hmdp.server.exchange import Exchange, Send
 from hmdp.server.lane import Lane
-from hmdp.server.request import Body, Message, Receive, environ_of, may_have_a_body
+from hmdp.server.request import Body, Message, Receive, body_size, environ_of
 from hmdp.web import verify
 from hmdp.web.edge import ARRIVED_AT, EDGE
-from hmdp.web.host import is_ours
+from hmdp.web.host import is_ours, plain_routes
 from hmdp.web.inputs import LARGEST_BODY
 from hmdp.web.refusals import OVERDUE
 
@@ -33,7 +33,7 @@ class Front:
         services.slow_work.size = _SLOW_PLACES
         app.extensions[EDGE].start()
         self._app = app
-        self._routes = app.url_map.bind("")
+        self._routes = plain_routes(app).bind("")
         self._verify_path = services.settings.url_prefix + verify.PATH
         self._checks: Lane[Callable[[], None]] = Lane("check", _CHECK_THREADS)
         self._check_batches = CheckBatches(services.sessions, self._checks)
@@ -46,21 +46,25 @@ class Front:
         environ[ARRIVED_AT] = perf_counter()
         lane = self._lane_for(scope["method"], scope["path"])
         # A proxy may pass /auth/verify the length of a body that it does not send.
-        has_body = may_have_a_body(environ) and scope["path"] != self._verify_path
-        body = Body(receive, is_expected=has_body)
-        environ["wsgi.input"] = io.BufferedReader(body) if has_body else io.BytesIO()
+        size = 0 if scope["path"] == self._verify_path else body_size(environ)
+        body = Body(receive, size)
+        environ["wsgi.input"] = io.BufferedReader(body) if size else io.BytesIO()
         exchange = Exchange(self._app, environ, body)
         try:
-            if has_body:  # so that a stalled upload holds no thread
-                await body.wait_for(self._read_ahead(lane, get_content_length(environ) or 0))
-        except HTTPException as error:
-            await send({"type": "http.response.start", "status": error.code, "headers": []})
-            await send({"type": "http.response.body", "body": b""})
-        else:
+            if size:  # so that a stalled upload holds no thread
+                await body.wait_for(self._read_ahead(lane, size))
             if lane is self._checks:
                 self._check_batches.submit(exchange)
             else:
                 lane.submit(exchange)
+            # That lane refuses nothing, so requests whose clients have left would pile up.
+            may_pile_up = lane is self._applications
+            if may_pile_up and await exchange.is_abandoned() and lane.withdraw(exchange):
+                raise ClientDisconnected
+        except HTTPException as error:
+            await send({"type": "http.response.start", "status": error.code, "headers": []})
+            await send({"type": "http.response.body", "body": b""})
+        else:
             await exchange.answer(send)
 
     def _choose_lane(self, method: str, path: str) -> Lane[Any]:
@@ -74,10 +78,10 @@ class Front:
             return self._checks
         return self._ours if is_ours(endpoint) else self._applications
 
-    def _read_ahead(self, lane: Lane[Any], announced: int) -> int:
+    def _read_ahead(self, lane: Lane[Any], size: float) -> int:
         if lane is self._applications:
             return _READ_AHEAD
-        return 0 if announced > LARGEST_BODY else LARGEST_BODY + 1  # enough to refuse it
+        return 0 if LARGEST_BODY < size < inf else LARGEST_BODY + 1  # enough to refuse it
 
     def _refuse(self, exchange: Exchange) -> None:
         """Flask words the refusal, so that it has the right language, format and CORS headers."""

@@ -42,6 +42,14 @@ class Lane(Generic[Job]):
         if not self._is_watched:
             self._watch()
 
+    def withdraw(self, job: Job) -> bool:
+        """False if it has begun."""
+        with self._lock:
+            entry = next((each for each in self._jobs if each[1] is job), None)
+            if entry:
+                self._jobs.remove(entry)
+        return entry is not None
+
     def follow_with(self, jobs: Iterable[Job]) -> None:
         """For a job to call. Its thread goes on with these, and others help if it gets stuck."""
         self._jobs.extend([(monotonic(), job) for job in jobs])

@@ -5,12 +5,14 @@ import io
 import sys
 from collections.abc import Awaitable, Callable
 from functools import lru_cache
+from math import inf
 from time import monotonic
 from typing import Any
 from urllib.parse import unquote
 from wsgiref.types import WSGIEnvironment
 
 from werkzeug.exceptions import ClientDisconnected, RequestTimeout
+from werkzeug.wsgi import get_content_length
 
 Message = dict[str, Any]
 Receive = Callable[[], Awaitable[Message]]
@@ -55,24 +57,31 @@ def _variable_for(header: bytes) -> str:
     return name if header in (b"content-type", b"content-length") else f"HTTP_{name}"
 
 
-def may_have_a_body(environ: WSGIEnvironment) -> bool:
-    is_announced = environ.get("CONTENT_LENGTH", "0") != "0" or "HTTP_TRANSFER_ENCODING" in environ
-    return is_announced or environ["SERVER_PROTOCOL"] == "HTTP/2"
+def body_size(environ: WSGIEnvironment) -> float:
+    if (announced := get_content_length(environ)) is not None:
+        return announced
+    may_have_one = "HTTP_TRANSFER_ENCODING" in environ or environ["SERVER_PROTOCOL"] == "HTTP/2"
+    return inf if may_have_one else 0
 
 
 class Body(io.RawIOBase):
     """The start arrives before the request takes a thread, and the rest as that thread reads it."""
 
-    def __init__(self, receive: Receive, *, is_expected: bool) -> None:
+    def __init__(self, receive: Receive, size: float) -> None:
+        """`size` is infinite if the client has not announced one."""
         self._receive = receive
         self._loop = asyncio.get_running_loop()
         self._arrived = bytearray()
-        self._has_more = is_expected
+        self._missing = size
         self._heard_at = monotonic()
+
+    @property
+    def has_arrived(self) -> bool:
+        return not self._missing
 
     async def wait_for(self, size: int) -> None:
         """Until that many bytes are waiting, or all. Raises an HTTPException if they never come."""
-        while self._has_more and len(self._arrived) < size:
+        while self._missing and len(self._arrived) < size:
             try:
                 async with asyncio.timeout(LONGEST_SILENCE):
                     message = await self._receive()
@@ -81,10 +90,12 @@ class Body(io.RawIOBase):
             if message["type"] == "http.disconnect":
                 raise ClientDisconnected
             self._arrived += message["body"]
-            self._has_more, self._heard_at = message["more_body"], monotonic()
+            # Flask stops at the announced size, and never asks for a last, empty message.
+            self._missing = self._missing - len(message["body"]) if message["more_body"] else 0
+            self._heard_at = monotonic()
 
     async def until_the_client_is_gone(self) -> None:
-        while self._has_more:  # news of the client comes only after its upload
+        while self._missing:  # news of the client comes only after its upload
             if monotonic() - self._heard_at > LONGEST_SILENCE:
                 return
             await asyncio.sleep(0.1)
@@ -95,7 +106,7 @@ class Body(io.RawIOBase):
         return True
 
     def readinto(self, buffer: Any) -> int:
-        if self._has_more and not self._arrived:
+        if self._missing and not self._arrived:
             asyncio.run_coroutine_threadsafe(self.wait_for(1), self._loop).result()
         size = min(len(buffer), len(self._arrived))
         buffer[:size] = self._arrived[:size]

@@ -33,8 +33,8 @@ class _Stage(Store):
         self._stand_ins: dict[str, str] = {}
         self.first_failure: Unavailable | None = None  # some callers carry on after one
 
-    def each(self, calls: Sequence[Call], *, repeatable: bool = False) -> list[Any]:
-        replies = super().each(list(map(self._staged, calls)), repeatable=repeatable)
+    def each(self, calls: Sequence[Call], **options: bool) -> list[Any]:
+        replies = super().each(list(map(self._staged, calls)), **options)
         failures = (reply for reply in replies if isinstance(reply, Unavailable))
         self.first_failure = self.first_failure or next(failures, None)
         return replies

@@ -23,7 +23,7 @@ from hmdp.store import keys
 from hmdp.store.session_index import SessionIndex
 from hmdp.store.session_types import Details, Kind, Session, SessionUser, Verdict
 from hmdp.store.transport.calls import Call, Script, command
-from hmdp.store.transport.connection import Store, scan
+from hmdp.store.transport.connection import NOT_SENT, Store, scan
 
 _CREATE = Script("set_fields", "create_session")
 _TOUCH = Script("touch_session")
@@ -117,8 +117,8 @@ class Sessions:
     def touch_together(self, tokens: Sequence[str]) -> list[dict[str, Any]]:
         """For requests that arrived together: one round trip, and a `touched_ahead` for each."""
         calls = [self._touch(self._layouts[0](token)) for token in tokens]
-        replies = self._store.each(calls, repeatable=True)
-        return [{token: reply} for token, reply in zip(tokens, replies, strict=True)]
+        replies = zip(tokens, self._store.each(calls, repeatable=True, may_wait=False), strict=True)
+        return [{} if reply is NOT_SENT else {token: reply} for token, reply in replies]
 
     def _touch(self, ref: str) -> Call:
         key = self.key_of(ref)
@@ -180,13 +180,15 @@ class Sessions:
             refs_by_user[user_id].append(ref)
         ended: int = sum(self._store.batch(calls))
         self.index.remove(refs_by_user)
+        # A failover between those two would leave hashes that no index leads a replay to.
+        self._store.batch(calls)
         return ended
 
     def show_profile(self, user_id: int, nick_name: str, icon: str) -> None:
         self._update(self.index.refs(user_id), "nickName", nick_name, "icon", icon)
 
-    def note_activity(self, ref: str) -> None:
-        self._update([ref], SEEN_AT, int(time.time()))
+    def activity_note(self, ref: str) -> Call:
+        return _UPDATE.call([self.key_of(ref)], SEEN_AT, int(time.time()))
 
     def note_sweep_seen(self, ref: str, swept_at: int) -> None:
         self._update([ref], SWEEP_SEEN, swept_at)

@@ -18,8 +18,8 @@ class Stats:
         self._online_window = keys.ONLINE.ttl(settings)
         self._day_ttl = keys.DAILY.ttl(settings)
 
-    def mark_online(self, user_id: int) -> None:
-        self._store.each([self._online(user_id)])
+    def mark_online(self, user_id: int, *in_the_same_trip: Call) -> None:
+        self._store.each([self._online(user_id), *in_the_same_trip])
 
     def count_login(self, user_id: int) -> None:
         self._store.each([self._count("logins"), self._online(user_id)])

@@ -5,7 +5,6 @@ import re
 from flask import Flask
 from flask_cors import CORS
 from werkzeug.exceptions import HTTPException
-from werkzeug.routing import IntegerConverter
 
 from hmdp.errors import Refusal
 from hmdp.flows.services import Services
@@ -24,7 +23,7 @@ from hmdp.web import (
     templating,
 )
 from hmdp.web.edge import EDGE, Edge
-from hmdp.web.host import is_ours
+from hmdp.web.host import IdConverter, is_ours
 
 _MODULES = (login, profile, account, admin_api, probes, monitoring, api_docs, pages, admin_pages)
 for _module in (*_MODULES, assets):
@@ -33,10 +32,6 @@ for _module in _MODULES:
     # By status too, since Flask prefers a host's handler for a status to ours for a class.
     for _error in (HTTPException, 400, 413):
         _module.blueprint.register_error_handler(_error, refusals.refuse_for_http)
-
-
-class _IdConverter(IntegerConverter):
-    regex = "[0-9]{1,18}"  # fits a signed BIGINT
 
 
 def register(app: Flask, services: Services) -> None:
@@ -53,8 +48,8 @@ def register(app: Flask, services: Services) -> None:
 
 def _register_routes(app: Flask, prefix: str, owns_app: bool) -> None:
     converters = app.url_map.converters
-    hosts_own = converters.get("id", _IdConverter)
-    converters["id"] = _IdConverter
+    hosts_own = converters.get("id", IdConverter)
+    converters["id"] = IdConverter
     for module in _MODULES:
         own_prefix = module.blueprint.url_prefix or ""
         app.register_blueprint(module.blueprint, url_prefix=prefix + own_prefix)

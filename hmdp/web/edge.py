@@ -10,6 +10,7 @@ from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 from werkzeug.middleware.proxy_fix import ProxyFix
 
+from hmdp.common.forks import after_fork
 from hmdp.errors import Unavailable
 from hmdp.flows import background
 from hmdp.flows.services import Services
@@ -42,6 +43,8 @@ class Edge:
         self._prefix = urlsplit(settings.public_url).path
         self._verify_path = settings.url_prefix + verify.PATH
         self._has_started, self._starting = False, Lock()
+        self._has_made_room = False
+        after_fork(self, Edge._start_again)
         self._timers: dict[tuple[str, str, str], Any] = {}
         self._inner: WSGIApplication = self._route
         if hops := settings.trusted_proxies:
@@ -74,12 +77,17 @@ class Edge:
     def start(self) -> None:
         """Before the first request, when the application has added its routes and extensions."""
         with self._starting:
-            if not self._has_started:
+            if not self._has_made_room:
                 host.make_room(self._services.app, self._verify_path)
                 access.guard_marked_views(self._services.app)
                 startup.warn_of_live_tests(self._services)
+                self._has_made_room = True
+            if not self._has_started:
                 background.start(self._services)
                 self._has_started = True
+
+    def _start_again(self) -> None:
+        self._has_started = False
 
     def _route(self, environ: WSGIEnvironment, start: StartResponse) -> Iterable[bytes]:
         if self._prefix:

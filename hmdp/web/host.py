@@ -5,6 +5,7 @@ import re
 from typing import ClassVar
 
 from flask import Blueprint, Flask
+from werkzeug.routing import IntegerConverter, Map, Rule
 
 log = logging.getLogger(__name__)
 
@@ -17,8 +18,21 @@ class OurBlueprint(Blueprint):
         self.names.add(name)
 
 
+class IdConverter(IntegerConverter):
+    regex = "[0-9]{1,18}"  # fits a signed BIGINT
+
+
 def is_ours(endpoint: str | None) -> bool:
     return endpoint is not None and endpoint.rpartition(".")[0] in OurBlueprint.names
+
+
+def plain_routes(app: Flask) -> Map:
+    """Ours, and the application's fixed paths. Matching these runs none of its converters."""
+    rules = (r for r in app.url_map.iter_rules() if is_ours(r.endpoint) or not r.arguments)
+    copies = [
+        Rule(r.rule, endpoint=r.endpoint, methods=r.methods) for r in rules if not r.subdomain
+    ]
+    return Map(copies, converters={"id": IdConverter})
 
 
 def make_room(app: Flask, verify_path: str) -> None:

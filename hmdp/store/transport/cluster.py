@@ -6,7 +6,6 @@ turn. In a network partition, that holds requests for tens of seconds.
 
 import random
 from itertools import count
-from time import sleep
 from typing import Any
 
 import redis
@@ -54,14 +53,13 @@ class Cluster(Topology):
         for node in list(self._nodes.values()):
             node.breaker.trip()
 
-    def reroute(self, error: Exception) -> bool:
+    def reroute(self, error: Exception) -> float | None:
         if isinstance(error, MovedError) and (owner := self._owners[error.slot_id]):
             self._owners[error.slot_id] = (error.host or owner[0], error.port)
-            return True
+            return 0
         if isinstance(error, AskError | TryAgainError):
-            sleep(0.05)  # the slot is on the move; our scripts need all their keys on one master
-            return True
-        return False
+            return 0.05  # the slot is on the move; our scripts need all their keys on one master
+        return None
 
     def _node(self, address: Address) -> Node:
         node = self._nodes.get(address)

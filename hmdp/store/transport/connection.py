@@ -4,7 +4,7 @@ import logging
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from time import monotonic
+from time import monotonic, sleep
 from typing import Any
 
 import redis
@@ -23,6 +23,7 @@ log.addFilter(unless_repeating)
 _ERRORS = (redis.RedisError, OSError)
 _MOST_REROUTES = 10
 _LONGEST_PIPELINE = 1000
+NOT_SENT = object()
 _RESTORE_TTL = Script("restore_ttl")
 
 
@@ -42,15 +43,19 @@ class Store:
         """As `each`, but raises if any call failed. The others have run."""
         return raise_any_failure(self.each(calls, repeatable=repeatable))
 
-    def each(self, calls: Sequence[Call], *, repeatable: bool = False) -> list[Any]:
+    def each(
+        self, calls: Sequence[Call], *, repeatable: bool = False, may_wait: bool = True
+    ) -> list[Any]:
         """Send the calls together, in one round trip to each server. Their order is not kept.
 
         A call that failed answers an Unavailable. `repeatable` ones are harmless to run twice.
+        Without `may_wait`, one whose Cluster slot is on the move answers NOT_SENT.
         """
         replies: list[Any] = [None] * len(calls)
         waiting = {place: call.command for place, call in enumerate(calls)}
         for reroutes_left in range(_MOST_REROUTES, -1, -1):
             again: dict[int, Command] = {}
+            longest_pause = 0.0
             for places in self._pipelines(calls, waiting):
                 commands = [waiting[place] for place in places]
                 try:
@@ -65,12 +70,16 @@ class Store:
                     elif reroutes_left and isinstance(answer, NoScriptError):
                         again[place] = call.command if call.script in loading else call.with_source
                         loading.add(call.script)
-                    elif reroutes_left and self._topology.reroute(answer):
-                        again[place] = call.command
+                    elif reroutes_left and (pause := self._topology.reroute(answer)) is not None:
+                        if pause and not may_wait:
+                            replies[place] = NOT_SENT
+                        else:
+                            again[place], longest_pause = call.command, max(pause, longest_pause)
                     elif not (call.may_be_foreign and "WRONGTYPE" in str(answer)):
                         replies[place] = self._failed(answer)
             if not (waiting := again):
                 break
+            sleep(longest_pause)
         return replies
 
     def permits(self, key: str, command: Command) -> bool:

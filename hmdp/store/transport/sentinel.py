@@ -26,7 +26,9 @@ class Sentinel(Topology):
     def node_for(self, key: str) -> Node:
         self._lookup.run_if_due(wait_for_others=self._master is None)
         if (master := self._master) is None:
-            raise redis.ConnectionError(f"no Sentinel names a master: {self._last_error}")
+            raise redis.ConnectionError(
+                f"found no master through the Sentinels: {self._last_error}"
+            )
         return master
 
     def suspect(self) -> None:

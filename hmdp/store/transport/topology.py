@@ -11,6 +11,7 @@ from typing import Any
 import redis
 
 from hmdp.common.breaker import Breaker
+from hmdp.common.forks import after_fork
 
 Address = tuple[str, int]
 
@@ -24,6 +25,7 @@ class Node:
         # no thread, so none is lost when a thread ends.
         self.held: deque[redis.Connection] = deque()
         self.most_held = most_held
+        after_fork(self, lambda node: node.held.clear())
 
 
 def pooled_node(options: dict[str, Any]) -> Node:
@@ -55,9 +57,9 @@ class Topology(ABC):
     def hash_tags(self) -> list[str]:
         return ["0"]
 
-    def reroute(self, error: Exception) -> bool:
-        """Whether the command that raised it did not run, and should now be sent again."""
-        return False
+    def reroute(self, error: Exception) -> float | None:
+        """If the command that raised it did not run: the seconds until it should be sent again."""
+        return None
 
 
 class Standalone(Topology):
@@ -78,6 +80,10 @@ class Lookup:
         self._ask = ask
         self._interval = interval
         self._due_at = 0.0
+        self._new_lock()
+        after_fork(self, Lookup._new_lock)
+
+    def _new_lock(self) -> None:
         self._asking = Lock()
 
     def run_if_due(self, wait_for_others: bool) -> None:
