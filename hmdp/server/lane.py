@@ -9,7 +9,6 @@ from time import monotonic, process_time
 from typing import Generic, TypeVar
 
 Job = TypeVar("Job", bound=Callable[[], None])
-_NARROWEST = 2
 _TICK = 0.01
 _BUSY = 0.8  # of one core
 _LONG_PAUSE, _LONG_WAIT = 0.03, 0.25
@@ -18,7 +17,7 @@ _PATIENCE_WHEN_STUCK, _PATIENCE = 0.5, 2
 
 
 class Lane(Generic[Job]):
-    """Uses two threads while they keep Python busy, and more only while they are waiting.
+    """Uses one thread while that keeps Python busy, and more only while they are waiting.
 
     Threads that all want Python's lock slow each other down. Call `submit` on the event loop.
     """
@@ -31,7 +30,7 @@ class Lane(Generic[Job]):
         self._refuse = refuse
         self._jobs: deque[tuple[float, Job]] = deque()
         self._lock = Lock()
-        self._width = _NARROWEST
+        self._width = 1
         self._working = 0
         self._moved_at = 0.0
         self._is_watched = False
@@ -87,7 +86,7 @@ class Lane(Generic[Job]):
             # Other lanes may be what keeps Python busy.
             is_held_up = now - self._moved_at > _LONG_PAUSE or now - oldest > _LONG_WAIT
             width = self._width * 2 if has_idled or is_held_up else self._width * 3 // 4
-            self._width = max(_NARROWEST, min(width, self._most_threads))
+            self._width = max(1, min(width, self._most_threads))
         for _ in range(min(len(self._jobs), self._width)):
             self._add_thread()
         while self._refuse and (job := self._take_overdue(now)):
