@@ -4,9 +4,12 @@ import json
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal, Self
+from urllib.parse import quote
 
+import altcha
 import urllib3
 
+from hmdp.protocol import device_credentials
 from hmdp.protocol.tokens import COOKIE_NAME, find_tokens
 
 __all__ = ["Client", "HmdpError", "NotLoggedIn", "Session", "Unavailable", "User"]
@@ -57,6 +60,17 @@ class Session:
     last_seen_at: datetime | None
 
 
+class Cooldown(int):
+    """The seconds until the next send, and what is known of this one."""
+
+    delivery_id: str | None = None
+    state: str = "unknown"
+
+
+class Token(str):
+    device: str | None = None  # keep it on the user's device, and pass it back as `device`
+
+
 class CookieToken(str):
     """A token that the middleware took from a cookie. It is a `str`, for a subclass's `verify`."""
 
@@ -76,10 +90,41 @@ class Client:
         self._language = language
         self._http = urllib3.PoolManager(timeout=timeout, retries=False, maxsize=32)
 
-    def send_code(self, phone: str, *, ip: str | None = None, agree: bool = False) -> int:
-        """Returns the cooldown in seconds. `ip` is the end user's, for the per-IP limits."""
-        body = {"phone": phone, "agree": agree}
-        return int(self._call("POST", "/user/code", body=body, ip=ip)["retryAfter"])
+    def send_code(
+        self,
+        phone: str,
+        *,
+        ip: str | None = None,
+        agree: bool = False,
+        device: str | None = None,
+        challenge: str | None = None,
+        solve: bool = True,
+    ) -> Cooldown:
+        """Returns the cooldown in seconds. `ip` is the end user's, for the per-IP limits.
+
+        If hmdp asks for a proof of work, this does the work, unless `solve` is False.
+        """
+        body = {"phone": phone, "agree": agree, "challenge": challenge}
+        headers = _of_end_user(ip, device)
+        try:
+            answer, _ = self._exchange("POST", "/user/code", headers, body)
+        except HmdpError as refusal:
+            if not (solve and refusal.error_code == "challenge_required"):
+                raise
+            body["challenge"] = _solved(self.challenge())
+            answer, _ = self._exchange("POST", "/user/code", headers, body)
+        cooldown = Cooldown(answer["retryAfter"])
+        if delivery := answer.get("delivery"):  # an older hmdp gives none
+            cooldown.delivery_id, cooldown.state = delivery["id"], delivery["state"]
+        return cooldown
+
+    def delivery_state(self, delivery_id: str) -> str:
+        """`sending`, `sent`, `delivered`, `failed` or `unknown`."""
+        return str(self._call("GET", f"/user/code/{quote(delivery_id, safe='')}")["data"]["state"])
+
+    def challenge(self) -> dict[str, Any]:
+        """A proof of work for the end user's device to do."""
+        return dict(self._call("GET", "/user/challenge")["data"])
 
     def login(
         self,
@@ -91,11 +136,15 @@ class Client:
         remember: bool = False,
         ip: str | None = None,
         agree: bool = False,
-    ) -> str:
+        device: str | None = None,
+    ) -> Token:
         """Returns the token."""
         proof = {"code": code, "password": password}
         body = {"phone": phone, **proof, "client": client, "remember": remember, "agree": agree}
-        return str(self._call("POST", "/user/login", body=body, ip=ip)["data"])
+        answer, headers = self._exchange("POST", "/user/login", _of_end_user(ip, device), body)
+        token = Token(answer["data"])
+        token.device = headers.get(device_credentials.HEADER)
+        return token
 
     def logout(self, token: str) -> None:
         self._call("POST", "/user/logout", _well_formed(token))
@@ -152,20 +201,9 @@ class Client:
     def _admin(self, method: str, path: str) -> Any:
         return self._call(method, f"/admin/api/{path}", self._service_key).get("data")
 
-    def _call(
-        self,
-        method: str,
-        path: str,
-        credential: str | None = None,
-        body: dict[str, Any] | None = None,
-        ip: str | None = None,
-    ) -> dict[str, Any]:
-        headers = {}
-        if credential:
-            headers["Authorization"] = f"Bearer {credential}"
-        if ip:
-            headers["X-Forwarded-For"] = ip
-        return self._exchange(method, path, headers, body)[0]
+    def _call(self, method: str, path: str, credential: str | None = None) -> dict[str, Any]:
+        headers = {"Authorization": f"Bearer {credential}"} if credential else {}
+        return self._exchange(method, path, headers)[0]
 
     def _exchange(
         self, method: str, path: str, headers: dict[str, str], body: dict[str, Any] | None = None
@@ -186,6 +224,19 @@ class Client:
                 retry_after, attempts_left = answer.get("retryAfter"), answer.get("attemptsLeft")
                 raise (kind or HmdpError)(code, message, retry_after, attempts_left)
         raise Unavailable("unavailable", f"HTTP {response.status} did not come from hmdp")
+
+
+def _of_end_user(ip: str | None, device: str | None) -> dict[str, str]:
+    credentials = "~".join(device_credentials.unpack(device or ""))  # only what is well formed
+    headers = {"X-Forwarded-For": ip, device_credentials.HEADER: credentials}
+    return {name: value for name, value in headers.items() if value}
+
+
+def _solved(given: dict[str, Any]) -> str:
+    challenge = altcha.Challenge.from_dict(given)
+    if (solution := altcha.solve_challenge(challenge, timeout=30)) is None:
+        raise Unavailable("unavailable", "The proof of work took too long")
+    return altcha.Payload(challenge, solution).to_base64()
 
 
 def _well_formed(token: str) -> str | None:

@@ -44,6 +44,7 @@ class Refusal(Exception):
         self.attempts_left = attempts_left
         self.field = field
         self.details = details
+        self.beside: dict[str, Any] = {}  # more fields for the answer
         super().__init__(self.message)
 
     def explain(self, texts: Texts, language: str) -> str:
@@ -120,6 +121,10 @@ class Banned(Refusal):
 
 class Forbidden(Refusal):
     code, status = "forbidden", 403
+
+
+class ChallengeRequired(Refusal):
+    code, status = "challenge_required", 403
 
 
 class SmsFailed(Refusal):

@@ -36,7 +36,10 @@ def install(app: Flask, checked: Settings, *, sms_sender: Sender | None, owns_ap
     app.secret_key = (
         app.secret_key or checked.secret_key or startup.kept_secret_key(Path(checked.instance_path))
     )
-    services = Services(app, checked, sms_sender=sms_sender, owns_app=owns_app)
+    secret_key = checked.secret_key or app.secret_key
+    services = Services(
+        app, checked, secret_key=secret_key, sms_sender=sms_sender, owns_app=owns_app
+    )
     app.extensions["hmdp"] = services
     addons.register(services)
     # So that the application's own SQLAlchemy() finds tb_user, unless it has chosen a database.

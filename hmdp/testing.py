@@ -38,6 +38,8 @@ def config() -> dict[str, Any]:
         "PUBLIC_URL": "",
         "TRUSTED_PROXIES": 0,
         "CODE_COOLDOWN": 0,
+        "CHALLENGE": "off",
+        "SMS_ORIGIN_BOUND": False,
         **{name: "" for name in PARSERS if name.startswith("LIMIT_")},
     }
     return {PREFIX + name: value for name, value in values.items()}

@@ -2,9 +2,10 @@
 
 from hmdp.common.user_text import checked_nickname
 from hmdp.db import accounts
-from hmdp.db.accounts import UserRecord
+from hmdp.db.accounts import Account, UserRecord
 from hmdp.errors import InvalidPhone
 from hmdp.flows.registration import register
+from hmdp.flows.roles import as_it_acts
 from hmdp.flows.services import current_services
 from hmdp.phone import normalise
 
@@ -13,7 +14,7 @@ __all__ = ["UserRecord", "create", "find", "get"]
 
 def get(id: int) -> UserRecord | None:
     account = accounts.by_id(current_services().db, id)
-    return account.record if account else None
+    return _record(account) if account else None
 
 
 def find(phone: str) -> UserRecord | None:
@@ -23,7 +24,7 @@ def find(phone: str) -> UserRecord | None:
         account = accounts.by_phone(services.db, normalise(str(phone), services.settings.regions))
     except InvalidPhone:
         return None
-    return account.record if account else None
+    return _record(account) if account else None
 
 
 def create(phone: str, nick_name: str | None = None) -> UserRecord:
@@ -35,4 +36,8 @@ def create(phone: str, nick_name: str | None = None) -> UserRecord:
     phone = normalise(str(phone), services.settings.regions)
     nick_name = checked_nickname(nick_name) if nick_name else None
     account = accounts.by_phone(services.db, phone)
-    return (account or register(services, phone, nick_name=nick_name)).record
+    return _record(account or register(services, phone, nick_name=nick_name))
+
+
+def _record(account: Account) -> UserRecord:
+    return as_it_acts(current_services(), account).record

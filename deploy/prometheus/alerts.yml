@@ -36,7 +36,14 @@ groups:
       - alert: HmdpSmsBudgetSpent
         expr: sum(increase(hmdp_limit_refusals_total{limit="send_site"}[5m])) > 0
         labels: {severity: page}
-        annotations: {summary: "LIMIT_SEND_SITE is spent, so nobody gets a code"}
+        annotations: {summary: "LIMIT_SEND_SITE is spent, so at most known devices get a code"}
+      - alert: HmdpSmsUndelivered
+        expr: >
+          sum by (provider) (increase(hmdp_sms_receipts_total{outcome="failed"}[30m])) > 10
+          and sum by (provider) (rate(hmdp_sms_receipts_total{outcome="failed"}[30m]))
+          / sum by (provider) (rate(hmdp_sms_receipts_total[30m])) > 0.2
+        labels: {severity: warn}
+        annotations: {summary: "Over 20% of {{ $labels.provider }}'s messages do not arrive"}
       - alert: HmdpManyRefusals
         expr: sum by (limit) (rate(hmdp_limit_refusals_total[5m])) > 1
         for: 10m

@@ -5,7 +5,7 @@ from flask import Flask
 from flask.cli import ScriptInfo, run_command
 
 import hmdp
-from hmdp.cli import key_audit, serve, service_keys, sessions, setup, users
+from hmdp.cli import blocks, key_audit, phones, serve, service_keys, sessions, setup, users
 
 COMMANDS = (
     serve.serve,
@@ -14,6 +14,8 @@ COMMANDS = (
     setup.sms,
     users.users,
     sessions.sessions,
+    phones.phones,
+    blocks.blocks,
     service_keys.group,
     key_audit.keys,
 )

@@ -1,5 +1,7 @@
 """Commands for setting up: `db upgrade`, `doctor` and `sms test`."""
 
+import secrets
+
 import click
 
 from hmdp.cli.support import with_services
@@ -17,6 +19,7 @@ _COLOURS = {"ok": "green", "note": "yellow", "problem": "red"}
 _USUAL_CURES = {
     Verdict.INVALID_NUMBER: "Check the number.",
     Verdict.NUMBER_LIMITED: "This number is at the provider's limit. Wait, or use another.",
+    Verdict.UNKNOWN: "The provider failed, and the message may still arrive. Try again later.",
 }
 
 
@@ -56,12 +59,12 @@ def sms() -> None:
 def test(services: Services, phone: str) -> None:
     """Send PHONE a real message through each provider. Its code logs nobody in."""
     phone = normalise(phone, services.settings.regions)
-    message = code_message(services, phone, random_code(), DEFAULT_LANGUAGE)
+    message = code_message(services, phone, random_code(), DEFAULT_LANGUAGE, secrets.token_hex(16))
     succeeded = bool(services.providers.serving(message.kind, message.is_mainland))
     for name in services.providers.senders:
-        if setting := services.providers.lacks(name, message.kind, message.is_mainland):
-            click.echo(f"{name}: skipped. Set {setting} to a separate template for that country.")
-        elif error := services.providers.offer(name, message):
+        if cure := services.providers.lacks(name, message.kind, message.is_mainland):
+            click.echo(f"{name}: skipped. {cure}")
+        elif error := services.providers.offer(name, message).error:
             cure = error.cure or _USUAL_CURES.get(error.verdict, "See the provider's error codes.")
             click.echo(f"{name}: {error.verdict} ({without_secrets(error.code, message)}). {cure}")
             succeeded = False

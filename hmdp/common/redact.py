@@ -5,6 +5,7 @@ import re
 
 _SECRET_LIKE = re.compile(r"[\w+/=.-]{20,}|[0-9a-fA-F]{16,}|\d{6,}", re.ASCII)
 _QUERY = re.compile(r"\?.*?(?= HTTP/|$)", re.DOTALL)
+_RECEIPT_SECRET = re.compile(r"(/sms/receipts/[^/\s]*/)\S+")
 
 
 def printable(text: str) -> str:
@@ -19,5 +20,6 @@ def redact(text: str) -> str:
 
 def drop_query(record: logging.LogRecord) -> bool:
     """A filter for other libraries' request logs, whose query strings hold phones and codes."""
-    record.msg, record.args = _QUERY.sub("", record.getMessage()), ()
+    line = _QUERY.sub("", record.getMessage())
+    record.msg, record.args = _RECEIPT_SECRET.sub(r"\1***", line), ()
     return True

@@ -1,6 +1,6 @@
 """Who is asking, as plain values."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from hmdp.translations import DEFAULT_LANGUAGE
 
@@ -12,7 +12,12 @@ class Visitor:
     network: str | None = None  # None is exempt from per-IP limits and alerts
     device: str = ""
     language: str = DEFAULT_LANGUAGE
-    is_logged_in: bool = False
+    user_id: int | None = None  # of the live session
+    credentials: tuple[str, ...] = field(default=(), repr=False)  # of a known device, unchecked
+
+    @property
+    def is_logged_in(self) -> bool:
+        return self.user_id is not None
 
 
 COMMAND_LINE = Visitor("command")

@@ -165,6 +165,13 @@ class ServiceKey(Base):
     created_at: Mapped[int] = mapped_column(BigInteger)
 
 
+class Block(Base):
+    __tablename__ = "hmdp_block"
+
+    pattern: Mapped[str] = mapped_column(String(64), primary_key=True)
+    created_at: Mapped[int] = mapped_column(BigInteger)
+
+
 def include_object(
     item: Any, name: str | None, type_: str, reflected: bool, compare_to: Any
 ) -> bool:

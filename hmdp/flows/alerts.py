@@ -1,13 +1,17 @@
 """Tell a user by SMS of a login from a network that is new to the account."""
 
+import secrets
 from contextlib import suppress
 
 from hmdp.common.visitor import Visitor
 from hmdp.db.accounts import Account
 from hmdp.errors import RateLimited, Unavailable
+from hmdp.flows.delivery_record import begin_record, end_record
 from hmdp.flows.services import Services
 from hmdp.phone import to_e164
 from hmdp.sms import Message, Verdict
+from hmdp.sms.providers import overall_verdict
+from hmdp.store.limits import Budget
 
 
 def is_new_network(services: Services, user_id: int, visitor: Visitor) -> bool:
@@ -18,18 +22,25 @@ def is_new_network(services: Services, user_id: int, visitor: Visitor) -> bool:
 
 
 def send_alert(services: Services, account: Account, visitor: Visitor) -> None:
-    limits, site = services.limits, services.settings.site_name
+    limits, phone, site = services.limits, account.phone, services.settings.site_name
     text = services.texts.translate(
         visitor.language, "sms.alert", site=site, address=visitor.address
     )
-    message = Message(to_e164(account.phone), "alert", text)
+    alert_id = secrets.token_hex(16)
+    message = Message(to_e164(phone), "alert", text, id=alert_id)
+    order = services.providers.serving("alert", message.is_mainland)
+    if not order or services.test_phones.current(phone) or services.blocks.covers_phone(phone):
+        return
 
     def deliver() -> None:
         with suppress(RateLimited, Unavailable):
-            receipt = limits.charge([limits.alerts_to(account.id), limits.site_budget()])
-            if services.providers.deliver(message) in (None, Verdict.UNKNOWN):
-                services.stats.count_message()
-            else:
-                limits.refund([limits.site_budget()], receipt)
+            _, at = limits.charge(Budget([limits.alerts_to(account.id), limits.site_budget()]))
+            record = begin_record(
+                services, alert_id, phone, kind="alert", asked_at_ms=at, order=order
+            )
+            offers = services.providers.deliver(message, order, insist=False)
+            if overall_verdict(offers) not in (None, Verdict.UNKNOWN):
+                limits.refund([limits.site_budget()], at)
+            end_record(services, record, message, offers)
 
     services.outbox.submit(deliver)

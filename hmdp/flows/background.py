@@ -4,23 +4,26 @@ import time
 
 from hmdp.common.repeater import Repeater
 from hmdp.db import endings, phone_tails, site
+from hmdp.flows.blocks import follow_blocks
 from hmdp.flows.replay import Replay
 from hmdp.flows.services import Services
 
-_REPLAY_EVERY, _TIDY_EVERY = 0.4, 5
+_REPLAY_EVERY, _BLOCKS_EVERY, _TIDY_EVERY = 0.4, 1, 5
 _CLOCKS_DIFFER_BY = 60
 
 
 def start(services: Services) -> None:
     tidying = Repeater("Tidying the database", services, tidy, _TIDY_EVERY)
-    services.repeaters.append(tidying)
-    tidying.start()
+    urgent = [Repeater("Reading the blocks", services, follow_blocks, _BLOCKS_EVERY)]
     if services.settings.redis_url:  # the embedded store cannot stall, or go back in time
-        replay = Repeater("The replay of endings", services, Replay(), _REPLAY_EVERY)
-        services.repeaters.append(replay)
-        replay.start()
-        # Redis may have been restored while we were down. A silent database must not stop checks.
-        replay.has_tried.wait(1)
+        urgent.append(Repeater("The replay of endings", services, Replay(), _REPLAY_EVERY))
+    for repeater in (tidying, *urgent):
+        services.repeaters.append(repeater)
+        repeater.start()
+    # Redis may have been restored while we were down. A silent database must not stop checks.
+    deadline = time.monotonic() + 1
+    for repeater in urgent:
+        repeater.has_tried.wait(deadline - time.monotonic())
 
 
 def tidy(services: Services) -> bool:

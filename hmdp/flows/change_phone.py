@@ -6,6 +6,7 @@ from hmdp.db import accounts
 from hmdp.errors import Conflict, EndReason, InvalidRequest, PhoneTaken
 from hmdp.flows.credential_change import begin_change, is_owed_a_sweep, sweep_others
 from hmdp.flows.proof import Proof, proving, using_code
+from hmdp.flows.roles import refuse_test_admin
 from hmdp.flows.services import Services
 from hmdp.phone import mask
 from hmdp.store.session_types import SessionUser
@@ -21,6 +22,8 @@ def change_phone(
     proof: Proof,
 ) -> None:
     account = accounts.existing(services.db, user.id)
+    for phone in (account.phone, new_phone):
+        refuse_test_admin(services, account, phone)
     if new_phone == account.phone:
         if not is_owed_a_sweep(account, user):
             raise InvalidRequest("same_phone", field="newPhone")
@@ -43,6 +46,7 @@ def change_phone(
             raise
     try:
         services.codes.discard(account.phone)
+        services.deliveries.forget(account.phone)  # a later deletion would not find them
         sweep_others(services, user, EndReason.KICKED)
     finally:  # the change is committed, whatever Redis does
         moved = account._replace(phone=new_phone).record

@@ -9,6 +9,7 @@ from hmdp.db import standing
 from hmdp.db.accounts import Account
 from hmdp.db.engine import Transaction
 from hmdp.errors import EndReason, InvalidRequest
+from hmdp.flows.ending import sweep
 from hmdp.flows.services import Services
 from hmdp.store.session_types import SessionUser, public_id
 
@@ -32,6 +33,6 @@ def is_owed_a_sweep(account: Account, user: SessionUser) -> bool:
 
 
 def sweep_others(services: Services, user: SessionUser, reason: EndReason) -> None:
-    services.sessions.end_all(user.id, reason, keep=user.ref)
+    sweep(services, user.id, reason, keep=user.ref)
     with services.db.transaction() as tx:
         standing.note_sweep_finished(tx, user.id)

@@ -6,6 +6,7 @@ from hmdp.db import accounts, standing
 from hmdp.errors import AccountInUse, Conflict, EndReason
 from hmdp.flows.credential_change import begin_change, sweep_others
 from hmdp.flows.proof import Proof, proving
+from hmdp.flows.roles import refuse_test_admin
 from hmdp.flows.services import Services
 from hmdp.store.session_types import SessionUser
 
@@ -17,6 +18,7 @@ def delete_account(
     if account is None:  # a repeat after a failed sweep, which the replay has not finished yet
         return _clear_from_redis(services, user)
 
+    refuse_test_admin(services, account, account.phone)
     with proving(services, account, proof, visitor):
         signals.before_delete.ask(services.app, user=account.record)
         try:
@@ -29,6 +31,7 @@ def delete_account(
             raise AccountInUse from None
     try:
         services.codes.discard(account.phone)
+        services.deliveries.forget(account.phone)
         _clear_from_redis(services, user)
     finally:  # the deletion is committed, whatever Redis does
         signals.deleted.tell(services.app, user=account.record)

@@ -6,7 +6,7 @@ from math import inf
 from hmdp.common.visitor import Visitor
 from hmdp.db import standing
 from hmdp.errors import EndReason, NotFound
-from hmdp.flows.ending import end_sessions
+from hmdp.flows.ending import end_sessions, sweep
 from hmdp.flows.services import Services
 from hmdp.store.session_types import SessionUser, public_id
 
@@ -47,4 +47,4 @@ def end_others(services: Services, user: SessionUser, visitor: Visitor) -> None:
     with services.db.transaction() as tx:
         standing.note_sweep(tx, user.id, EndReason.KICKED, kept_id=public_id(user.ref))
         services.audit.add(tx, "end_other_sessions", user.id, visitor)
-    services.sessions.end_all(user.id, EndReason.KICKED, keep=user.ref)
+    sweep(services, user.id, EndReason.KICKED, keep=user.ref)

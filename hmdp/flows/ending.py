@@ -1,4 +1,4 @@
-"""End single sessions, so that they stay ended. A sweep's row is written with its cause."""
+"""End sessions, so that they stay ended. A sweep's row is written with its cause."""
 
 from collections.abc import Sequence
 
@@ -18,3 +18,10 @@ def end_sessions(
         services.sessions.end(user_id, refs, reason)
     finally:  # after a failure the hash may be gone too, and then no retry would record it
         services.endings.record([Ending(user_id, reason, public_id(ref)) for ref in refs])
+
+
+def sweep(services: Services, user_id: int, reason: EndReason, *, keep: str | None = None) -> int:
+    """After `standing.note_sweep` is committed. The user's devices stop being known too."""
+    ended = services.sessions.end_all(user_id, reason, keep=keep)
+    services.known_devices.forget(user_id)
+    return ended

@@ -3,7 +3,7 @@
 The order of these steps stands in for a lock. See docs/sessions.md.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -15,6 +15,8 @@ from hmdp.errors import Banned, InvalidRequest, Unavailable, WrongCode, WrongPas
 from hmdp.flows import alerts, devices, profile
 from hmdp.flows.consent import note_consent
 from hmdp.flows.ending import end_sessions
+from hmdp.flows.known_devices import credential_for
+from hmdp.flows.roles import as_it_acts
 from hmdp.flows.services import Services
 from hmdp.store.session_types import Details, Kind, SessionUser
 
@@ -32,11 +34,13 @@ class Login:
     remember: bool = False
     agree: bool = False
     replaces: Sequence[SessionUser] = ()  # the sessions whose cookies this login overwrites
+    hand_over: Callable[[str], None]  # takes the credential that makes the device known
 
 
 def allow_login(services: Services, account: Account, login: Login) -> Details:
     if account.banned:
         raise Banned
+    account = as_it_acts(services, account)
     signals.before_login.ask(services.app, user=account.record, method=login.method)
     settings, kind = services.settings, Kind(remembered=login.remember)
     if account.is_admin:
@@ -67,10 +71,13 @@ def complete_login(services: Services, account: Account, login: Login, ref: str)
         with suppress(Unavailable):
             services.sessions.end(account.id, [ref])
         raise
-    services.stats.count_login(account.id)
+    services.stats.count_login(account.id, services.known_devices.note(account.id, latest.swept_at))
+    login.hand_over(credential_for(services, latest))
     if is_new_network:
         alerts.send_alert(services, account, visitor)
-    signals.logged_in.tell(services.app, user=latest.record, method=login.method)
+    signals.logged_in.tell(
+        services.app, user=as_it_acts(services, latest).record, method=login.method
+    )
 
 
 def _look_again(services: Services, account: Account, login: Login, ref: str) -> Account:

@@ -5,7 +5,8 @@ from contextlib import suppress
 
 from hmdp.common.visitor import Visitor
 from hmdp.db import accounts, search, standing
-from hmdp.errors import EndReason, InvalidPhone
+from hmdp.errors import EndReason, Forbidden, InvalidPhone
+from hmdp.flows.ending import sweep
 from hmdp.flows.services import Services
 from hmdp.phone import clean_digits, normalise
 
@@ -39,7 +40,7 @@ def kick(services: Services, user_id: int, admin: Visitor) -> int:
     with services.db.transaction() as tx:
         standing.note_sweep(tx, user_id, EndReason.KICKED)
         services.audit.add(tx, "kick", user_id, admin)
-    return services.sessions.end_all(user_id, EndReason.KICKED)
+    return sweep(services, user_id, EndReason.KICKED)
 
 
 def ban(services: Services, user_id: int, admin: Visitor) -> int:
@@ -47,7 +48,7 @@ def ban(services: Services, user_id: int, admin: Visitor) -> int:
     with services.db.transaction() as tx:
         standing.ban(tx, user_id)
         services.audit.add(tx, "ban", user_id, admin)
-    return services.sessions.end_all(user_id, EndReason.BANNED)
+    return sweep(services, user_id, EndReason.BANNED)
 
 
 def unban(services: Services, user_id: int, admin: Visitor) -> None:
@@ -58,6 +59,8 @@ def unban(services: Services, user_id: int, admin: Visitor) -> None:
 
 
 def set_admin(services: Services, user_id: int, admin: Visitor, *, is_admin: bool) -> None:
+    if is_admin and services.test_phones.lists(accounts.existing(services.db, user_id).phone):
+        raise Forbidden("test_phone_admin")
     with services.db.transaction() as tx:
         standing.set_admin(tx, user_id, is_admin=is_admin)
         services.audit.add(tx, "promote" if is_admin else "demote", user_id, admin)

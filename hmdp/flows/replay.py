@@ -72,6 +72,8 @@ def _apply_where_possible(services: Services, rows: list[Ending]) -> list[Ending
 def _apply(services: Services, by_user: dict[int, list[Ending]]) -> None:
     if ended := services.sessions.end_each(list(_covered(services, by_user))):
         log.info("Sessions that the replay of endings found alive, and ended: %d", ended)
+    cutoffs = [(e.user_id, e.cutoff) for own in by_user.values() for e in own if e.cutoff]
+    services.known_devices.note_each(cutoffs)
     for user_id, own in by_user.items():
         if any(ending.cutoff and ending.reason is EndReason.UNTOLD for ending in own):
             services.profiles.forget(user_id)  # the account was deleted

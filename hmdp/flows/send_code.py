@@ -1,21 +1,20 @@
 """Step 1 of the tutorial: send a code."""
 
-from hmdp.common.visitor import Visitor
-from hmdp.flows.delivery import deliver_code
-from hmdp.flows.send_rules import allowed_send
+from hmdp.flows.delivery import Progress, deliver_code
+from hmdp.flows.send_rules import CodeRequest, allowed_send
 from hmdp.flows.services import Services
 from hmdp.store.codes import random_code
 
 
-def send_code(services: Services, phone: str, visitor: Visitor, *, agree: bool = False) -> None:
+def send_code(services: Services, phone: str, request: CodeRequest) -> Progress:
     # 1. Check the phone. The route has checked its spelling, and this applies the site's rules.
-    with allowed_send(services, phone, visitor, agree=agree) as send:
+    with allowed_send(services, phone, request) as send:
         # 2. Make a code of six random digits.
         code = random_code()
 
         # 3. Save it in login:code:<phone>, for two minutes. If a code is waiting there already,
         #    we get that one back, so that a message which arrives late still works.
-        code = services.codes.save(phone, code, unusable=send.is_to_nobody)
+        code = services.codes.save(phone, code, send.terms)
 
-    # 4. Send it by SMS. The demo prints it in the terminal instead.
-    deliver_code(services, send, code)
+        # 4. Send it by SMS. The demo prints it in the terminal instead.
+        return deliver_code(services, send, code)

@@ -5,10 +5,13 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from threading import BoundedSemaphore
+from typing import Protocol
 
 from flask import Flask, current_app
 
 from hmdp.common.allowance import Allowance
+from hmdp.common.block_list import BlockList
+from hmdp.common.fixed_codes import FixedCodes
 from hmdp.common.metrics import Metrics
 from hmdp.common.passwords import Passwords
 from hmdp.common.repeater import Repeater
@@ -20,8 +23,11 @@ from hmdp.settings import Settings
 from hmdp.sms import Sender
 from hmdp.sms.outbox import Outbox
 from hmdp.sms.providers import Providers
+from hmdp.store.block_copy import BlockCopy
 from hmdp.store.codes import Codes
+from hmdp.store.deliveries import Deliveries
 from hmdp.store.key_audits import KeyAudits
+from hmdp.store.known_devices import KnownDevices
 from hmdp.store.limits import Limits
 from hmdp.store.marks import Marks
 from hmdp.store.profile_cache import ProfileCache
@@ -35,14 +41,31 @@ log = logging.getLogger(__name__)
 _MOST_DATABASE_CHECKS = 32  # half of the threads that `serve` has for checks
 
 
+class SendGuard(Protocol):
+    """An add-on that may refuse a send, and is told what became of the code."""
+
+    def admit(self, delivery_id: str, proof: str, *, is_known_device: bool) -> None: ...
+
+    def note_unsent(self, delivery_id: str) -> None: ...
+
+    def note_used(self, delivery_id: str) -> None: ...
+
+
 class Services:
     def __init__(
-        self, app: Flask, settings: Settings, *, sms_sender: Sender | None, owns_app: bool
+        self,
+        app: Flask,
+        settings: Settings,
+        *,
+        secret_key: str | bytes,
+        sms_sender: Sender | None,
+        owns_app: bool,
     ) -> None:
         self.app = app
         # True under create_app: our headers, error answers and CORS then cover every route.
         self.owns_app = owns_app
         self.settings = settings
+        self.secret_key = secret_key
         self.texts = load_texts(settings.texts_path)
         self.metrics = Metrics()
         # `flask run` has a thread for every request, and `serve` sets the size itself.
@@ -50,15 +73,20 @@ class Services:
 
         self.store = Store(topology_for(settings), self.metrics)
         self.codes = Codes(self.store, settings)
+        self.deliveries = Deliveries(self.store, settings)
+        self.known_devices = KnownDevices(self.store, settings)
         self.sessions = Sessions(self.store, settings)
         self.marks = Marks(self.store, settings)
         self.limits = Limits(self.store, settings, self.metrics)
         self.stats = Stats(self.store, settings)
         self.profiles = ProfileCache(self.store, settings)
         self.key_audits = KeyAudits(self.store, settings)
+        self.block_copy = BlockCopy(self.store, settings)
 
         self.providers = Providers(settings, self.metrics, sms_sender)
         self.outbox = Outbox(settings, self.slow_work)
+        self.blocks = BlockList()
+        self.test_phones = FixedCodes(settings)
 
         self.db = Database(settings.database_url, Path(settings.instance_path))
         self.audit = AuditTrail(self.db, settings.audit_retention)
@@ -66,6 +94,7 @@ class Services:
 
         self.passwords = Passwords(self.slow_work)
         self.doctor_notes: list[Callable[[], Iterable[str]]] = []  # add-ons register theirs here
+        self.send_guards: list[SendGuard] = []
         self.repeaters: list[Repeater[Services]] = []
         self._database_checks = BoundedSemaphore(_MOST_DATABASE_CHECKS)
         self._warned: set[str] = set()

@@ -9,11 +9,13 @@ from hmdp.errors import Unavailable
 from hmdp.flows.services import Services
 from hmdp.ops.diagnosis import Check, check
 from hmdp.ops.doctor_redis import examine_redis
+from hmdp.phone import mask
 from hmdp.settings import Settings
 
 
 def examine(services: Services) -> Iterator[Check]:
     yield from _settings(services.settings)
+    yield from _test_phones(services)
     yield from (Check("problem", gap) for gap in services.providers.gaps())
     yield from _database(services.db)
     yield from examine_redis(services)
@@ -29,6 +31,24 @@ def _settings(settings: Settings) -> Iterator[Check]:
         yield Check("problem", "Guesses at a phone are unlimited. Set LIMIT_GUESS_PHONE.")
     if not settings.public_url.startswith("https:"):
         yield Check("note", "PUBLIC_URL is not https, so tokens travel in the clear.")
+        if settings.challenge != "off":
+            yield Check("note", "Without https, browsers cannot solve the CHALLENGE.")
+    if settings.challenge == "off" or not settings.site_reserve:
+        advice = "Set CHALLENGE=auto and SITE_RESERVE, if your front end allows it."
+        yield Check("note", f"A bot can spend the whole SMS budget. {advice}")
+    if 0 < len(settings.sms_receipt_secret) < 16:
+        yield Check("note", "SMS_RECEIPT_SECRET is short enough to guess. Use a longer one.")
+
+
+def _test_phones(services: Services) -> Iterator[Check]:
+    for phone, entry in services.test_phones.by_phone.items():
+        if services.test_phones.current(phone):
+            yield Check(
+                "note", f"{mask(phone)} has a fixed code until the end of {entry.last_day}."
+            )
+        else:
+            advice = "Ban or delete its account, and take it out of TEST_PHONES."
+            yield Check("note", f"The fixed code of {mask(phone)} has expired. {advice}")
 
 
 def _database(db: Database) -> Iterator[Check]:

@@ -57,8 +57,14 @@ class Settings:
     limit_send_phone: types.Windows = (Window(5, HOUR), Window(10, DAY))
     limit_send_ip: types.Windows = (Window(60, HOUR),)
     limit_send_site: types.Windows = (Window(5000, DAY),)
+    limit_send_failed: types.Windows = (Window(10, 60),)
     limit_guess_phone: types.Windows = (Window(10, HOUR),)
     limit_guess_ip: types.Windows = (Window(100, HOUR),)
+    site_reserve: types.Share = 0.0
+    challenge: types.Challenge = "off"
+    challenge_after: types.ZeroOrMore = 20
+    test_phones: types.FixedCodes = ()
+    delivery_retention: types.Retention = 7 * DAY
 
     session_ttl: types.Positive = 1800
     remember_ttl: types.Positive = 7 * DAY
@@ -77,6 +83,8 @@ class Settings:
     sms_providers: types.Providers = ("console",)
     sms_timeout: types.Timeout = 5.0
     sms_queue_size: types.Positive = 100
+    sms_origin_bound: types.Flag = False
+    sms_receipt_secret: types.PathSecret = ""
     sms_webhook_url: types.Url = ""
     sms_webhook_secret: types.Text = ""
     sms_aliyun_access_key_id: types.Text = ""
@@ -87,6 +95,11 @@ class Settings:
     sms_aliyun_alert_template: types.Text = ""
     sms_aliyun_alert_template_abroad: types.Text = ""
     sms_aliyun_endpoint: types.Url = "https://dysmsapi.aliyuncs.com"
+    sms_aliyun_auth_access_key_id: types.Text = ""
+    sms_aliyun_auth_access_key_secret: types.Text = ""
+    sms_aliyun_auth_sign_name: types.Text = ""
+    sms_aliyun_auth_template: types.Text = "100001"
+    sms_aliyun_auth_endpoint: types.Url = "https://dypnsapi.aliyuncs.com"
     sms_tencent_secret_id: types.Text = ""
     sms_tencent_secret_key: types.Text = ""
     sms_tencent_app_id: types.Text = ""
@@ -100,6 +113,8 @@ class Settings:
     sms_tencent_endpoint: types.Url = "https://sms.tencentcloudapi.com"
     sms_twilio_account_sid: types.Text = ""
     sms_twilio_auth_token: types.Text = ""
+    sms_twilio_api_key_sid: types.Text = ""
+    sms_twilio_api_key_secret: types.Text = ""
     sms_twilio_from: types.Text = ""
     sms_twilio_endpoint: types.Url = "https://api.twilio.com"
 
@@ -163,4 +178,6 @@ def parse(values: Mapping[str, Any]) -> Settings:
     if not settings.is_demo:
         needed = ("REDIS_URL", "SECRET_KEY", "DATABASE_URL", "PUBLIC_URL", "TRUSTED_PROXIES")
         settings.require("ENV=production", *needed)
+    if settings.sms_origin_bound:
+        settings.require("SMS_ORIGIN_BOUND", "PUBLIC_URL")
     return settings

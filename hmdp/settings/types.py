@@ -1,8 +1,10 @@
 """The types that a setting can have. Each carries its parser, which raises ValueError."""
 
 import re
+import unicodedata
 from collections.abc import Callable
 from contextlib import suppress
+from datetime import date
 from pathlib import PurePath
 from typing import Annotated, NamedTuple
 from urllib.parse import urlsplit
@@ -17,11 +19,18 @@ _WINDOW = re.compile(r"([1-9]\d{0,8}) */ *([1-9]\d{0,4})? *(second|minute|hour|d
 # A page inside an app or an extension, such as capacitor://localhost.
 _APP_ORIGIN = re.compile(r"(?!https?:|file:)[a-z][a-z0-9+.-]*://[a-z0-9_.-]+(:\d+)?/?", re.I | re.A)
 _TEN_YEARS = 315_360_000
+PROVIDERS = ("console", "aliyun", "aliyun_auth", "tencent", "twilio", "webhook")
 
 
 class Window(NamedTuple):
     allowed: int
     seconds: int
+
+
+class FixedCode(NamedTuple):
+    phone: str
+    code: str
+    last_day: date
 
 
 def _number(kind: type[int | float], least: float, most: float) -> Callable[[object], float]:
@@ -152,10 +161,30 @@ def _colour(value: object) -> str:
     return digits and "#" + ("".join(2 * digit for digit in digits) if len(digits) == 3 else digits)
 
 
+def _path_secret(value: object) -> str:
+    if not re.fullmatch(r"([\w~-][\w.~-]*)?", secret := _text(value), re.ASCII):
+        raise ValueError("goes into a URL, so use letters and digits, as from openssl rand -hex 24")
+    return secret
+
+
+def _fixed_codes(value: object) -> tuple[FixedCode, ...]:
+    entries = []
+    for item in _items(unicodedata.normalize("NFKC", ",".join(_items(value)))):
+        match = re.fullmatch(r"([^:]+): *(\d{6}) *: *(\d{4})-(\d\d?)-(\d\d?)", item, re.ASCII)
+        if not match:
+            raise ValueError(
+                "must list a phone, six digits and a last day, as phone:code:YYYY-MM-DD"
+            )
+        phone, code, *day = match.groups()
+        entries.append(FixedCode(phone.strip(), code, date(*map(int, day))))
+    return tuple(entries)
+
+
 Text = Annotated[str, _text]
 Flag = Annotated[bool, _flag]
 Positive = Annotated[int, _number(int, 1, _TEN_YEARS)]
 ZeroOrMore = Annotated[int, _number(int, 0, _TEN_YEARS)]
+Retention = Annotated[int, _number(int, 600, _TEN_YEARS)]
 Threads = Annotated[int, _number(int, 2, 256)]
 Percent = Annotated[int, _number(int, 0, 100)]
 Share = Annotated[float, _number(float, 0, 1)]
@@ -169,12 +198,13 @@ KeyPrefix = Annotated[str, _key_prefix]
 Environment = Annotated[str, _one_of("demo", "production")]
 SignUp = Annotated[str, _one_of("open", "closed")]
 Visibility = Annotated[str, _one_of("users", "own")]
+Challenge = Annotated[str, _one_of("off", "auto", "always")]
+PathSecret = Annotated[str, _path_secret]
+FixedCodes = Annotated[tuple[FixedCode, ...], _fixed_codes]
 Folder = Annotated[str, _folder]
 Link = Annotated[str, _link]
 UrlPrefix = Annotated[str, _url_prefix]
 PublicPaths = Annotated[Paths, _public_paths]
 Colour = Annotated[str, _colour]
-Providers = Annotated[
-    tuple[str, ...], _some_of("console", "aliyun", "tencent", "twilio", "webhook")
-]
+Providers = Annotated[tuple[str, ...], _some_of(*PROVIDERS)]
 TemplateParams = Annotated[tuple[str, ...], _some_of("code", "minutes")]

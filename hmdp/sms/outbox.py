@@ -1,16 +1,17 @@
 """Deliveries run on threads of their own, so that a slow provider holds few request threads."""
 
 import logging
+import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from threading import BoundedSemaphore
+from typing import TypeVar
 
 from hmdp.common.allowance import Allowance
 from hmdp.settings import Settings
-from hmdp.sms.sender import Verdict
 
 log = logging.getLogger(__name__)
-Delivery = Future[Verdict | None]
+Result = TypeVar("Result")
 SENDING_THREADS = 8
 
 
@@ -18,26 +19,28 @@ class Outbox:
     def __init__(self, settings: Settings, slow_work: Allowance) -> None:
         # Python joins these threads at exit, so queued messages go out before a worker stops.
         self._threads = ThreadPoolExecutor(SENDING_THREADS, thread_name_prefix="sms")
+        self._holding = ThreadPoolExecutor(settings.sms_queue_size, thread_name_prefix="sms-held")
         self._room = BoundedSemaphore(settings.sms_queue_size)
         self._slow_work = slow_work
 
-    def submit(self, deliver: Callable[[], Verdict | None]) -> Delivery | None:
-        """None when the queue is full."""
+    def submit(self, deliver: Callable[[], Result], *, hold: float = 0) -> Future[Result] | None:
+        """None when the queue is full. One that is held for some seconds delays no other."""
         if not self._room.acquire(blocking=False):
             log.error("The SMS queue is full (SMS_QUEUE_SIZE); a message was not sent")
             return None
 
-        def run() -> Verdict | None:
+        def run() -> Result:
             try:
+                time.sleep(hold)
                 return deliver()
             finally:
                 self._room.release()
 
-        return self._threads.submit(run)
+        return (self._holding if hold else self._threads).submit(run)
 
-    def verdict_within(self, delivery: Delivery, seconds: float) -> Verdict | None:
-        """The failure, if one is known in time. Only a few requests wait at once."""
+    def ends_within(self, delivery: Future[Result], seconds: float) -> bool:
+        """Only a few requests wait at once."""
         with self._slow_work.spare_place() as may_wait:
             if may_wait:
                 wait([delivery], seconds)
-        return delivery.result() if delivery.done() else None
+        return delivery.done()

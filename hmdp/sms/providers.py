@@ -1,18 +1,30 @@
 """The configured providers, tried in order."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from importlib import import_module
 from itertools import product
+from typing import NamedTuple
 
 from hmdp.common.metrics import Metrics
 from hmdp.common.redact import printable
 from hmdp.phone import mask
 from hmdp.settings import Settings, SettingsError
-from hmdp.sms.sender import Message, Sender, SendError, Verdict
+from hmdp.sms.deadline import Deadline
+from hmdp.sms.sender import Accepted, Message, Sender, SendError, Verdict
 from hmdp.sms.templates import Templates
 
 log = logging.getLogger(__name__)
+
+ONE_A_MINUTE = ("aliyun", "aliyun_auth")  # these refuse a second code for a phone within 60 s
+
+
+class Offer(NamedTuple):
+    """What one provider said to a message."""
+
+    provider: str
+    error: SendError | None
+    reference: str | None  # what its receipt will call the message
 
 
 class Providers:
@@ -22,12 +34,22 @@ class Providers:
         self.senders = {"custom": own} if own else _configured(settings)
         self.is_console = next(iter(self.senders)) == "console"
         self._templates = {name: Templates(settings, name) for name in ("aliyun", "tencent")}
+        self.longest_offer = 2 * settings.sms_timeout  # one for connecting, one for the reply
+        # An application's own sender may be reading any socket, so that one is left alone.
+        self._deadlines = {
+            name: Deadline(self.longest_offer, hangs_up=not own) for name in self.senders
+        }
+        for name in self.senders:
+            metrics.start_provider(name, ["accepted", *Verdict])
 
     def lacks(self, name: str, kind: str, mainland: bool) -> str | None:
-        """The setting without which that provider must skip such a message, if any."""
+        """If that provider must skip such a message: what would let it be sent."""
+        if name == "aliyun_auth" and not (kind == "code" and mainland):
+            return "Add another provider, as aliyun_auth sends only codes, to the mainland."
         templates = self._templates.get(name)
         if templates and not templates.find(kind, mainland):
-            return templates.setting(kind, mainland)
+            setting = templates.setting(kind, mainland)
+            return f"Set {setting} to a separate template that is approved for there."
         return None
 
     def serving(self, kind: str, mainland: bool) -> list[str]:
@@ -38,39 +60,41 @@ class Providers:
         for kind, mainland in product(self._settings.message_kinds, (True, False)):
             regions = [each for each in self._settings.regions if (each == "CN") == mainland]
             if regions and not self.serving(kind, mainland):
-                cures = " or ".join(str(self.lacks(name, kind, mainland)) for name in self.senders)
+                cures = " ".join(str(self.lacks(name, kind, mainland)) for name in self.senders)
                 yield (
                     f"No SMS provider can send {kind}s to {', '.join(regions)}, which REGIONS "
-                    f"lists. Set {cures} to a separate template that is approved for there, "
-                    "or add a provider."
+                    f"lists. {cures}"
                 )
 
-    def deliver(self, message: Message) -> Verdict | None:
-        """None once a provider has taken the message; otherwise the overall verdict."""
-        overall = Verdict.REFUSED
-        for name in self.serving(message.kind, message.is_mainland):
-            error = self.offer(name, message)
-            if error is None:
-                return None
-            if overall is not Verdict.UNKNOWN:  # an earlier attempt may still arrive
-                overall = error.verdict
-            if error.verdict in (Verdict.INVALID_NUMBER, Verdict.NUMBER_LIMITED):
+    def deliver(self, message: Message, order: Sequence[str], *, insist: bool) -> list[Offer]:
+        """Try each until one accepts. With `insist`, a limit on the number stops only that one."""
+        final = [Verdict.INVALID_NUMBER, *([] if insist else [Verdict.NUMBER_LIMITED])]
+        offers = []
+        for name in order:
+            offers.append(offer := self.offer(name, message))
+            if offer.error is None or offer.error.verdict in final:
                 break
-        return overall
+        return offers
 
-    def offer(self, name: str, message: Message) -> SendError | None:
-        error = None
+    def offer(self, name: str, message: Message) -> Offer:
+        error, reference, sender = None, None, self.senders[name]
         try:
-            request_id = self.senders[name].send(message)
+            if name == "console":
+                request_id = sender.send(message)
+            else:
+                request_id = self._deadlines[name].run(lambda: sender.send(message))
+            if isinstance(request_id, Accepted):
+                request_id, reference = request_id
         except SendError as refusal:
             error, request_id = refusal, refusal.request_id
         except Exception as unexpected:
             # Only its type is kept: its text may quote the message.
             error, request_id = SendError(Verdict.UNKNOWN, type(unexpected).__name__), None
+        offer = Offer(name, error, reference or message.id)
         outcome = error.verdict.value if error else "accepted"
         self._metrics.sends.labels(name, outcome).inc()
         if name == "console":  # it has logged its own line
-            return error
+            return offer
         details = f"error={error.code if error else '-'} request_id={request_id or '-'}"
         log.log(
             logging.WARNING if error else logging.INFO,
@@ -80,7 +104,15 @@ class Providers:
             mask(message.phone),
             without_secrets(details, message),
         )
-        return error
+        return offer
+
+
+def overall_verdict(offers: Sequence[Offer]) -> Verdict | None:
+    """None if a provider took the message."""
+    verdicts = [offer.error.verdict if offer.error else None for offer in offers]
+    if None not in verdicts and Verdict.UNKNOWN in verdicts:  # that attempt may still arrive
+        return Verdict.UNKNOWN
+    return verdicts[-1]
 
 
 def without_secrets(text: object, message: Message) -> str:
@@ -94,16 +126,17 @@ def _configured(settings: Settings) -> dict[str, Sender]:
     if "console" in settings.sms_providers and not settings.is_demo:
         raise SettingsError(
             "ENV=production refuses the console sender. "
-            "Set SMS_PROVIDERS to some of aliyun, tencent, twilio and webhook."
+            "Set SMS_PROVIDERS to some of aliyun, aliyun_auth, tencent, twilio and webhook."
         )
     senders = {}
     for name in settings.sms_providers:
         try:
             provider = import_module(f"hmdp.sms.{name}")
         except ModuleNotFoundError:
+            extra = name.removesuffix("_auth")
             raise SettingsError(
-                f"SMS_PROVIDERS lists {name}, which needs the extra hmdp[{name}]. "
-                f'In the hmdp folder: pip install ".[{name}]"'
+                f"SMS_PROVIDERS lists {name}, which needs the extra hmdp[{extra}]. "
+                f'In the hmdp folder: pip install ".[{extra}]"'
             ) from None
         senders[name] = provider.build(settings)
     return senders

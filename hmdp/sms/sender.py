@@ -5,7 +5,7 @@ import ssl
 from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Literal, Protocol
+from typing import Literal, NamedTuple, Protocol
 
 from urllib3.exceptions import ConnectTimeoutError, ProxyError
 
@@ -18,6 +18,7 @@ class Message:
     kind: Literal["code", "alert"]
     text: str
     code: str | None = None
+    id: str | None = None  # of its delivery record
 
     @property
     def is_mainland(self) -> bool:
@@ -44,17 +45,31 @@ class SendError(Exception):
         self.cure = cure
 
 
+class Accepted(NamedTuple):
+    """For a provider whose receipts name a message by another id than its log does."""
+
+    request_id: str
+    reference: str | None
+
+
 class Sender(Protocol):
-    def send(self, message: Message) -> str | None:
+    def send(self, message: Message) -> str | Accepted | None:
         """Return the provider's id for the message, if any, or raise SendError."""
 
 
 def refusal(
-    verdicts: Mapping[str, Verdict], cures: Mapping[str, str], code: str, request_id: str | None
+    verdicts: Mapping[str, Verdict],
+    cures: Mapping[str, str],
+    code: str,
+    request_id: str | None,
+    *,
+    status: int = 200,
 ) -> SendError:
-    """Look a provider's error code up: whole in `verdicts`, and by a word of it in `cures`."""
+    """Look a provider's error code up in both tables, by the first word that it holds."""
+    verdict = next((each for word, each in verdicts.items() if word in code), Verdict.REFUSED)
     cure = next((cure for word, cure in cures.items() if word in code), "")
-    return SendError(verdicts.get(code, Verdict.REFUSED), code, request_id, cure)
+    # A server that failed halfway may have passed the message on.
+    return SendError(Verdict.UNKNOWN if status >= 500 else verdict, code, request_id, cure)
 
 
 # urllib3's NewConnectionError is a ConnectTimeoutError.
@@ -72,9 +87,13 @@ def transport_error(error: BaseException) -> SendError:
         timed_out |= isinstance(cause, TimeoutError)
         cause = cause.__cause__ or cause.__context__ or getattr(cause, "inner_exception", None)
     if timed_out:
-        cure = "The provider is slow. Try again, or raise SMS_TIMEOUT."
-        return SendError(Verdict.UNKNOWN, "timeout", cure=cure)
+        return timeout()
     return malformed_reply()
+
+
+def timeout() -> SendError:
+    cure = "The provider is slow. Try again, or raise SMS_TIMEOUT."
+    return SendError(Verdict.UNKNOWN, "timeout", cure=cure)
 
 
 def malformed_reply() -> SendError:

@@ -1,7 +1,9 @@
 """Tencent Cloud SMS."""
 
 import logging
+from collections.abc import Mapping
 from functools import partial
+from typing import Any
 from urllib.parse import urlsplit
 
 from tencentcloud.common.credential import Credential
@@ -11,7 +13,8 @@ from tencentcloud.sms.v20210111.models import SendSmsRequest
 from tencentcloud.sms.v20210111.sms_client import SmsClient
 
 from hmdp.settings import Settings
-from hmdp.sms.sender import Message, Verdict, malformed_reply, refusal, transport_error
+from hmdp.sms.receipts import Callback, Receipt, json_entries, receipt
+from hmdp.sms.sender import Accepted, Message, Verdict, malformed_reply, refusal, transport_error
 from hmdp.sms.templates import Templates
 
 _VERDICTS = {
@@ -21,22 +24,29 @@ _VERDICTS = {
     "LimitExceeded.PhoneNumberOneHourLimit": Verdict.NUMBER_LIMITED,
     "LimitExceeded.PhoneNumberDailyLimit": Verdict.NUMBER_LIMITED,
     "LimitExceeded.PhoneNumberSameContentDailyLimit": Verdict.NUMBER_LIMITED,
-    "InternalError.Timeout": Verdict.UNKNOWN,
-    "InternalError.SendAndRecvFail": Verdict.UNKNOWN,
+    "InternalError": Verdict.UNKNOWN,
 }
 # By a word in the error code.
 _CURES = {
+    "RequestIpNotInWhitelist": "Add this server's IP address to the allow-list in the console.",
+    "Arrears": "The account is in arrears. Pay its bill.",
+    "SdkAppIdIsDisabled": "The SMS application is disabled. Enable it in the console.",
+    "RequestTimeException": "Check this machine's clock.",
     "AuthFailure": "Check SMS_TENCENT_SECRET_ID, SMS_TENCENT_SECRET_KEY and this machine's clock.",
-    "SdkAppId": "Check SMS_TENCENT_APP_ID.",
+    "SdkAppId": "Open the SMS service, create an application, and check SMS_TENCENT_APP_ID.",
     "Signature": "Check that SMS_TENCENT_SIGN_NAME is an approved signature.",
     "Template": "Check SMS_TENCENT_TEMPLATE, or its _ABROAD, against SMS_TENCENT_TEMPLATE_PARAMS.",
     "InsufficientBalance": "Buy another SMS package.",
-    "LimitExceeded.App": "Raise the application's limit in the console.",
+    "RegionInBlacklist": "Allow that country in the application's settings in the console.",
+    "LimitExceeded.App": "The application's daily limit is spent. Raise it in the console.",
+    "LimitExceeded.DailyLimit": "The daily limit for abroad is spent. Ask Tencent to raise it.",
 }
 _refusal = partial(refusal, _VERDICTS, _CURES)
 
 
 class TencentSender:
+    receipt_answer: Mapping[str, Any] = {"result": 0, "errmsg": "OK"}
+
     def __init__(self, settings: Settings, templates: Templates) -> None:
         logging.getLogger("tencentcloud_sdk_common").disabled = True  # it logs whole requests
         self._settings = settings
@@ -51,7 +61,7 @@ class TencentSender:
             ClientProfile(httpProfile=http),
         )
 
-    def send(self, message: Message) -> str | None:
+    def send(self, message: Message) -> Accepted:
         try:
             response = self._client.SendSms(self._request(message))
         except Exception as error:
@@ -62,7 +72,14 @@ class TencentSender:
             raise malformed_reply()
         if code != "Ok":
             raise _refusal(code, response.RequestId)
-        return str(response.RequestId)
+        return Accepted(str(response.RequestId), response.SendStatusSet[0].SerialNo)
+
+    def read_receipts(self, callback: Callback) -> list[Receipt]:
+        return [
+            receipt(entry["sid"], entry["report_status"] == "SUCCESS", entry.get("errmsg"))
+            for entry in json_entries(callback)
+            if entry.get("sid") and entry.get("report_status") in ("SUCCESS", "FAIL")
+        ]
 
     def _request(self, message: Message) -> SendSmsRequest:
         settings = self._settings

@@ -2,17 +2,22 @@
 
 import hmac
 import time
+from collections.abc import Mapping
+from typing import Any
 
 import orjson
 import urllib3
 
 from hmdp.settings import Settings
+from hmdp.sms.receipts import Callback, Receipt, json_entries, receipt
 from hmdp.sms.sender import Message, SendError, Verdict, transport_error
 
 _VERDICTS = {"invalid_phone": Verdict.INVALID_NUMBER, "rate_limited": Verdict.NUMBER_LIMITED}
 
 
 class WebhookSender:
+    receipt_answer: Mapping[str, Any] = {"success": True}
+
     def __init__(self, settings: Settings) -> None:
         self._url = settings.sms_webhook_url
         self._secret = settings.sms_webhook_secret.encode()
@@ -20,7 +25,7 @@ class WebhookSender:
         self._http = urllib3.PoolManager(timeout=settings.sms_timeout, retries=False, maxsize=8)
 
     def send(self, message: Message) -> str | None:
-        fields = {name: getattr(message, name) for name in ("phone", "kind", "text", "code")}
+        fields = {name: getattr(message, name) for name in ("id", "phone", "kind", "text", "code")}
         body = orjson.dumps({name: value for name, value in fields.items() if value is not None})
         timestamp = str(int(time.time()))
         signature = hmac.new(self._secret, f"{timestamp}.".encode() + body, "sha256").hexdigest()
@@ -40,6 +45,13 @@ class WebhookSender:
         verdict = _VERDICTS.get(response.headers.get("X-Hmdp-Error", ""), by_status)
         cure = "Check SMS_WEBHOOK_URL, SMS_WEBHOOK_SECRET and the gateway's own log."
         raise SendError(verdict, f"http_{response.status}", request_id, cure)
+
+    def read_receipts(self, callback: Callback) -> list[Receipt]:
+        return [
+            receipt(entry["id"], entry["delivered"], entry.get("error"))
+            for entry in json_entries(callback)
+            if entry.get("id") and isinstance(entry.get("delivered"), bool)
+        ]
 
 
 def build(settings: Settings) -> WebhookSender:

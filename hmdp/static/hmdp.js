@@ -73,6 +73,42 @@ async function submit(event) {
   }
 }
 
+// Asks for a code, and does the proof of work if the server wants one.
+async function askForCode(url, body, say) {
+  const answer = await call("POST", url, body);
+  if (answer.errorCode !== "challenge_required") return answer;
+  say(texts.checking);
+  const work = await call("GET", url.replace(/(me\/)?code$/, "challenge"));
+  if (!work.success) return work;
+  let challenge;
+  try {
+    challenge = await (await import("./challenge.js")).solve(work.data);
+  } catch {
+    return { success: false, errorMsg: window.isSecureContext ? texts.offline : texts.cannotCheck };
+  }
+  say(texts.codeSending);
+  return call("POST", url, { ...body, challenge });
+}
+
+// Reports each new state of a delivery, until it is final or nobody is waiting for it any more.
+async function follow({ id, state }, signal, report) {
+  report(state);
+  for (const until = Date.now() + 120000; Date.now() < until; ) {
+    if (state === "delivered" || state === "failed" || (state === "sent" && !texts.takesReceipts)) return;
+    await new Promise((resolve) => setTimeout(resolve, state === "sending" ? 1000 : 3000));
+    const answer = signal.aborted || (await call("GET", texts.deliveryUrl + id));
+    if (signal.aborted) return;
+    if (answer.success && answer.data.state !== state) report((state = answer.data.state));
+  }
+  if (state === "sending") report("unknown");
+}
+
+// WebOTP: the phone offers the code from a message whose last line names this site.
+function fillFromMessage(input, signal) {
+  if (!("OTPCredential" in window)) return;
+  navigator.credentials.get({ otp: { transport: ["sms"] }, signal }).then((otp) => otp && (input.value = otp.code), () => {});
+}
+
 // The server's cooldown, by recipient. It is kept as a time, so a reload or a sleep does not reset it.
 function setUpCodeButton(button) {
   const form = button.form;
@@ -81,7 +117,12 @@ function setUpCodeButton(button) {
   const { sendCode, sendTo } = button.dataset;
   const recipient = () => (sendTo ? { phone: form.elements[sendTo].value, region: form.elements.region?.value } : {});
   const cooldownKey = () => `hmdp.cooldown.${sendTo ? "" : texts.user}.${JSON.stringify(recipient())}`;
+  const progress = Object.assign(document.createElement("p"), { className: "progress" });
+  const say = (text) => (progress.textContent = text);
+  progress.setAttribute("aria-live", "polite");
+  button.parentElement.after(progress);
   let sending = false;
+  let latest; // aborts what the last press is still waiting for
 
   function draw() {
     const left = Math.ceil((sessionStorage.getItem(cooldownKey()) - Date.now()) / 1000);
@@ -89,23 +130,41 @@ function setUpCodeButton(button) {
     button.textContent = left > 0 ? texts.resendIn.replace("%s", left) : label;
   }
 
+  function coolDown(key, seconds) {
+    sessionStorage.setItem(key, Date.now() + seconds * 1000);
+    draw();
+  }
+
   button.addEventListener("click", async () => {
     const key = cooldownKey();
+    latest?.abort();
+    const { signal } = (latest = new AbortController());
+    const ownFields = all("[data-send-with-code]").map(({ name, value }) => [name, value]);
+    const body = { ...Object.fromEntries(ownFields), ...recipient(), agree: form.elements.agree?.checked };
     clearErrors(form);
     sending = true;
     draw();
-    const answer = await call("POST", sendCode, { ...recipient(), agree: form.elements.agree?.checked });
+    say(texts.codeSending);
+    fillFromMessage(codeInput, signal);
+    const answer = await askForCode(sendCode, body, say);
     sending = false;
-    sessionStorage.setItem(key, Date.now() + (answer.retryAfter ?? 0) * 1000);
-    draw();
-    if (answer.success) {
-      toast(texts.codeSent);
-      codeInput.focus();
-    } else {
+    coolDown(key, answer.retryAfter ?? 0);
+    if (!answer.success) {
+      say("");
       const blamed = { invalid_phone: sendTo, consent_required: "agree" }[answer.errorCode];
-      showError(form, answer.errorMsg, [blamed, codeInput.name]);
+      return showError(form, answer.errorMsg, [blamed, codeInput.name]);
     }
+    codeInput.focus();
+    // A node of an earlier release names no delivery.
+    if (!answer.delivery) return say(texts.codeUnknown);
+    follow(answer.delivery, signal, (state) => {
+      if (state === "failed") coolDown(key, 0);
+      if (key !== cooldownKey()) return say(""); // the field holds another number by now
+      say({ sending: texts.codeSending, sent: texts.codeSent, delivered: texts.codeDelivered, unknown: texts.codeUnknown }[state] ?? "");
+      if (state === "failed") showError(form, texts.codeFailed, [codeInput.name]);
+    });
   });
+  form.elements[sendTo]?.addEventListener("input", () => sending || say(""));
   // Enter in the phone field asks for the code, while there is none to log in with.
   form.elements[sendTo]?.addEventListener("keydown", (event) => {
     if (event.key !== "Enter" || codeInput.value || codeInput.matches(":disabled")) return;

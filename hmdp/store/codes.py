@@ -1,6 +1,7 @@
 """The pending SMS code of each phone."""
 
 import secrets
+from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from hmdp.settings import Settings
@@ -21,6 +22,15 @@ class Judgement(NamedTuple):
     remaining_ms: int = 0
 
 
+class Terms(NamedTuple):
+    """How a code differs from the usual one."""
+
+    is_for_known_device: bool = False  # strangers' wrong guesses then cannot end it
+    is_unusable: bool = False
+    fixed: str | None = None  # a test phone's, which replaces any other
+    seconds_left: int | None = None  # until the end of its last day
+
+
 def random_code() -> str:
     return f"{secrets.randbelow(1_000_000):06d}"
 
@@ -30,24 +40,33 @@ class Codes:
         self._store = store
         self._settings = settings
 
-    def save(self, phone: str, code: str, *, unusable: bool = False) -> str:
+    def save(self, phone: str, code: str, terms: Terms) -> str:
         """Keep the code that is pending, or else store this one. Returns it, with a full TTL."""
-        if unusable:
+        code, ttl = terms.fixed or code, keys.CODE.ttl(self._settings)
+        if terms.is_unusable:
             # Random, because a Java backend that shares the key takes any text for a guess.
             code = f"unsent:{secrets.token_hex(16)}"
-        ttl = keys.CODE.ttl(self._settings)
-        return str(self._store.run(_ISSUE, _keys(phone), code, ttl))
+        ttl = min(ttl, terms.seconds_left or ttl)
+        flags = int(terms.is_for_known_device), int(code == terms.fixed)
+        attempts = self._settings.code_attempts
+        return str(self._store.run(_ISSUE, _keys(phone), code, ttl, attempts, *flags))
 
-    def judge(self, phone: str, guess: str, limit: Limit) -> Judgement:
-        """Count the guess, compare it, and use a right code up, all in one step."""
+    def judge(
+        self, phone: str, guess: str, limits: Sequence[Limit], *, is_known_device: bool
+    ) -> Judgement:
+        """Count the guess, compare it, and use a right code up, all in one step.
+
+        A wrong one is charged to the first of `limits` that has room.
+        """
         reply = self._store.run(
             _JUDGE,
-            [*_keys(phone), limit.key],
+            [*_keys(phone), *(limit.key for limit in limits)],
             guess,
             self._settings.code_attempts,
             keys.CODE.ttl(self._settings),
-            limit.encoded_windows,
+            limits[0].encoded_windows,
             now_ms(),
+            int(is_known_device),
         )
         return Judgement(*reply)
 
@@ -59,4 +78,4 @@ class Codes:
 
 
 def _keys(phone: str) -> list[str]:
-    return [keys.CODE(phone), keys.CODE_TRIES(phone)]
+    return [keys.CODE(phone), keys.CODE_TRIES(phone), keys.KNOWN_TRIES(phone)]

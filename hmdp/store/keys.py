@@ -21,6 +21,7 @@ _PARTS = {
     "<session>": "[^{}]+",
     "<id>": r"\d+",
     "<network>": r"[0-9a-z.:/]+",
+    "<random>": "[0-9a-f]{32}",
     "<date>": r"[\d-]+",
     "<master>": r"[0-9a-f]+:\{\d+\}",
     "<run>": r"\{[0-9a-f]+\}:\d+",
@@ -110,6 +111,28 @@ CODE = Key("login:code:<phone>", "string", lambda s: s.code_ttl, "The pending co
 CODE_TRIES = Key(
     "login:tries:{login:code:<phone>}", "string", lambda s: s.code_ttl, "Wrong guesses at that code"
 )
+KNOWN_TRIES = Key(
+    "login:known-tries:{login:code:<phone>}",
+    "string",
+    lambda s: s.code_ttl,
+    "Known devices' wrong guesses, at a code that one of them asked for",
+)
+KNOWN_DEVICES = Key(
+    "login:known:<id>", "string", lambda s: 180 * DAY, "Which of a user's devices are known"
+)
+
+DELIVERY = Key(
+    "login:delivery:<random>", "hash", lambda s: s.delivery_retention, "What became of a message"
+)
+DELIVERIES = Key(
+    "login:deliveries:<phone>", "zset", lambda s: s.delivery_retention, "A phone's latest messages"
+)
+RECEIPT = Key(
+    "login:receipt:<digest>",
+    "hash",
+    lambda s: min(s.delivery_retention, 3 * DAY),
+    "Where a message and its receipt meet",
+)
 
 COOLDOWN = Key("login:limit:cooldown:<phone>", "list", lambda s: s.code_cooldown, "The last send")
 SENDS_TO_PHONE = Key(
@@ -117,6 +140,12 @@ SENDS_TO_PHONE = Key(
     "list",
     lambda s: _longest(s.limit_send_phone),
     "Sends to a phone",
+)
+FAILED_SENDS = Key(
+    "login:limit:send-failed:<phone>",
+    "list",
+    lambda s: _longest(s.limit_send_failed),
+    "Sends to a phone that the providers refused",
 )
 SENDS_FROM_IP = Key(
     "login:limit:send-ip:<network>",
@@ -157,6 +186,35 @@ PASSWORD_GUESSES_FROM_IP = Key(
 )
 ALERTS = Key("login:limit:alert:<id>", "list", lambda s: HOUR, "The last new-network alert")
 
+
+def _for_known_devices(key: Key) -> Key:
+    pattern = key.pattern.replace(":limit:", ":limit:known-")
+    return replace(key, pattern=pattern, purpose=f"{key.purpose}, on its known devices' budget")
+
+
+EXTRA_BUDGET = {
+    key: _for_known_devices(key)
+    for key in (SENDS_TO_PHONE, FAILED_SENDS, CODE_GUESSES_AT_PHONE, PASSWORD_GUESSES_AT_PHONE)
+}
+BLOCKS = Key(
+    "login:blocks", "string", lambda s: 30 * DAY, "A copy of the database's blocks", site_wide=True
+)
+SOLVED = Key("login:challenge:solved:<random>", "string", lambda s: 600, "A solution that is spent")
+UNUSED_CODES = Key(
+    "login:challenge:{codes}:unused",
+    "zset",
+    lambda s: HOUR,
+    "The last hour's codes that nobody used",
+    site_wide=True,
+)
+USED_CODES = Key(
+    "login:challenge:{codes}:used",
+    "zset",
+    lambda s: HOUR,
+    "The last hour's codes that were used",
+    site_wide=True,
+)
+
 CACHED_USER = Key(
     "login:cache:user:<id>",
     "string",
@@ -178,6 +236,13 @@ DAILY = Key(
     "hash",
     lambda s: 2 * DAY,
     "A day's logins and messages",
+    site_wide=True,
+)
+DAILY_CODES = Key(
+    "login:stats:codes:<date>",
+    "hash",
+    lambda s: 15 * DAY,
+    "What became of a day's codes, by provider",
     site_wide=True,
 )
 AUDIT_REPORT = Key(

@@ -3,10 +3,11 @@
 import logging
 import time
 from collections.abc import Sequence
+from decimal import Decimal
 from operator import itemgetter
 from typing import NamedTuple
 
-from hmdp.common.metrics import Metrics
+from hmdp.common.metrics import Metrics, start_at_zero
 from hmdp.errors import RateLimited, Unavailable
 from hmdp.settings import Settings
 from hmdp.settings.types import Window
@@ -18,19 +19,34 @@ log = logging.getLogger(__name__)
 _CHARGE = Script("windows", "charge_limit")
 _WAIT = Script("windows", "limit_wait")
 _SPENT, _NEARLY_ALL_SPENT = [1, 0], [1, 1]
+_NOT_OF_A_PHONE = ("send_ip", "send_site", "code_ip", "password_ip", "alert")
 
 
 class Limit(NamedTuple):
     name: str
     key: str
     windows: tuple[Window, ...]
+    open_windows: tuple[Window, ...] = ()  # where the caller may use only a part of `windows`
 
     @property
     def encoded_windows(self) -> str:
-        return " ".join(f"{allowed}/{seconds}" for allowed, seconds in self.windows)
+        return _encoded(self.windows)
 
     def call(self, script: Script, now: int) -> Call:
-        return script.call([self.key], self.encoded_windows, now)
+        whole = self.encoded_windows
+        return script.call([self.key], _encoded(self.open_windows) or whole, now, whole)
+
+
+class Budget(NamedTuple):
+    """One way to pay for a request."""
+
+    spends: Sequence[Limit]  # from narrow to wide, so that a noisy phone cannot drain the site's
+    needs: Sequence[Limit] = ()  # these must have room, but are not spent
+
+
+class Payment(NamedTuple):
+    budget: Budget
+    at: int  # which finds the uses again, for a refund
 
 
 def now_ms() -> int:
@@ -38,35 +54,51 @@ def now_ms() -> int:
 
 
 class Limits:
+    """With `extra`, a phone's limit is the second one, which only its known devices may use."""
+
     def __init__(self, store: Store, settings: Settings, metrics: Metrics) -> None:
         self._store = store
         self._settings = settings
         self._metrics = metrics
+        reserve = Decimal(str(settings.site_reserve))  # as a float, 29% of 100 rounds down to 28
+        self._unreserved = tuple(
+            Window(allowed - int(allowed * reserve), seconds)
+            for allowed, seconds in (settings.limit_send_site if reserve else ())
+        )
+        start_at_zero(metrics.refusals, [*_NOT_OF_A_PHONE, *(e.name for e in self.of_phone(""))])
 
     def cooldown(self, phone: str) -> Limit:
         seconds = self._settings.code_cooldown
         return Limit("cooldown", keys.COOLDOWN(phone), (Window(1, seconds),) if seconds else ())
 
-    def sends_to(self, phone: str) -> Limit:
-        return Limit("send_phone", keys.SENDS_TO_PHONE(phone), self._settings.limit_send_phone)
+    def sends_to(self, phone: str, *, extra: bool = False) -> Limit:
+        windows = self._settings.limit_send_phone
+        return _per_phone("send_phone", keys.SENDS_TO_PHONE, phone, windows, extra)
+
+    def failed_sends_to(self, phone: str, *, extra: bool = False) -> Limit:
+        windows = self._settings.limit_send_failed
+        return _per_phone("send_failed", keys.FAILED_SENDS, phone, windows, extra)
 
     def sends_from(self, network: str | None) -> Limit:
         return _per_network("send_ip", keys.SENDS_FROM_IP, network, self._settings.limit_send_ip)
 
-    def site_budget(self) -> Limit:
-        return Limit("send_site", keys.SENDS_OF_SITE(), self._settings.limit_send_site)
+    def site_budget(self, *, with_reserve: bool = False) -> Limit:
+        open_windows = () if with_reserve else self._unreserved
+        return Limit(
+            "send_site", keys.SENDS_OF_SITE(), self._settings.limit_send_site, open_windows
+        )
 
-    def code_guesses_at(self, phone: str) -> Limit:
+    def code_guesses_at(self, phone: str, *, extra: bool = False) -> Limit:
         windows = self._settings.limit_guess_phone
-        return Limit("code_phone", keys.CODE_GUESSES_AT_PHONE(phone), windows)
+        return _per_phone("code_phone", keys.CODE_GUESSES_AT_PHONE, phone, windows, extra)
 
     def code_guesses_from(self, network: str | None) -> Limit:
         windows = self._settings.limit_guess_ip
         return _per_network("code_ip", keys.CODE_GUESSES_FROM_IP, network, windows)
 
-    def password_guesses_at(self, phone: str) -> Limit:
+    def password_guesses_at(self, phone: str, *, extra: bool = False) -> Limit:
         windows = self._settings.limit_guess_phone
-        return Limit("password_phone", keys.PASSWORD_GUESSES_AT_PHONE(phone), windows)
+        return _per_phone("password_phone", keys.PASSWORD_GUESSES_AT_PHONE, phone, windows, extra)
 
     def password_guesses_from(self, network: str | None) -> Limit:
         windows = self._settings.limit_guess_ip
@@ -75,38 +107,56 @@ class Limits:
     def alerts_to(self, user_id: int) -> Limit:
         return Limit("alert", keys.ALERTS(user_id), (Window(1, keys.ALERTS.ttl(self._settings)),))
 
-    def charge(self, limits: Sequence[Limit], also_needs: Sequence[Limit] = ()) -> int:
-        """Spend one use of every limit, or of none. Returns the receipt that `refund` takes.
+    def of_phone(self, phone: str) -> list[Limit]:
+        kinds = self.sends_to, self.failed_sends_to, self.code_guesses_at, self.password_guesses_at
+        both = [kind(phone, extra=extra) for extra in (False, True) for kind in kinds]
+        return [self.cooldown(phone), *both]
 
-        `also_needs` are limits that must have room, but are not spent.
-        """
-        receipt = now_ms()
-        limits, also_needs = ([e for e in some if e.windows] for some in (limits, also_needs))
+    def charge(self, *budgets: Budget) -> Payment:
+        """Spend one use of every limit of the first budget that has room, or else of none."""
+        at = now_ms()
+        for budget in budgets:
+            if self._spend(budget, at):
+                return Payment(budget, at)
+        raise self.refusal(*budgets)
+
+    def refund(self, limits: Sequence[Limit], at: int, *, instead: Sequence[Limit] = ()) -> None:
+        """Those in `instead` are spent in their place. A lost refund errs on the strict side."""
+        calls = [command("LREM", each.key, 1, at) for each in _in_force(limits)]
+        self._store.each(calls + [each.call(_CHARGE, now_ms()) for each in _in_force(instead)])
+
+    def lift(self, limits: Sequence[Limit]) -> None:
+        self._store.batch([command("DEL", each.key) for each in limits])
+
+    def waits(self, limits: Sequence[Limit]) -> list[tuple[Limit, int]]:
+        """Each limit, with the seconds until it has room."""
+        waits_ms = self._store.batch([each.call(_WAIT, now_ms()) for each in limits])
+        return [(each, -(-wait // 1000)) for each, wait in zip(limits, waits_ms, strict=True)]
+
+    def refusal(self, *budgets: Budget) -> RateLimited:
+        """Name the limit that is in the way for longest, in the budget that has room first."""
+        waits = (self.waits(_in_force([*each.needs, *each.spends])) for each in budgets)
+        limit, seconds = min((max(w, key=itemgetter(1)) for w in waits), key=itemgetter(1))
+        self._metrics.refusals.labels(limit.name).inc()
+        message = f"limit_{limit.name.removeprefix('known_')}"
+        return RateLimited(message, retry_after=max(1, seconds))
+
+    def _spend(self, budget: Budget, at: int) -> bool:
+        spends, needs = map(_in_force, budget)
         charged: list[Limit] = []
+        has_paid = False
         try:
             # The first is the narrowest. It settles a race between repeats of one request, so
             # that they do not take room in the others even for a moment.
-            first, others = limits[:1], limits[1:]
-            if not (
-                self._try(receipt, charged, spend=first, look_at=[*others, *also_needs])
-                and self._try(receipt, charged, spend=others)
-            ):
-                raise self.refusal([e for e in (*also_needs, *limits) if e not in charged])
-        except (RateLimited, Unavailable):
-            self.refund(charged, receipt)
+            first, others = spends[:1], spends[1:]
+            if self._try(at, charged, spend=first, look_at=[*others, *needs]):
+                has_paid = self._try(at, charged, spend=others)
+        except Unavailable:
+            self.refund(charged, at)
             raise
-        return receipt
-
-    def refund(self, limits: Sequence[Limit], receipt: int) -> None:
-        # A refund that is lost errs on the strict side.
-        self._store.each([command("LREM", each.key, 1, receipt) for each in limits if each.windows])
-
-    def refusal(self, limits: Sequence[Limit]) -> RateLimited:
-        """Name the limit with the longest wait: a shorter `retryAfter` would not be true."""
-        waits = self._store.batch([each.call(_WAIT, now_ms()) for each in limits])
-        wait_ms, limit = max(zip(waits, limits, strict=True), key=itemgetter(0))
-        self._metrics.refusals.labels(limit.name).inc()
-        return RateLimited(f"limit_{limit.name}", retry_after=max(1, -(-wait_ms // 1000)))
+        if not has_paid:
+            self.refund(charged, at)
+        return has_paid
 
     def _try(
         self, now: int, charged: list[Limit], *, spend: list[Limit], look_at: Sequence[Limit] = ()
@@ -118,9 +168,26 @@ class Limits:
             if reply in (_SPENT, _NEARLY_ALL_SPENT):
                 charged.append(limit)
             if reply == _NEARLY_ALL_SPENT and limit.name == "send_site":
-                log.warning("80% of the site's SMS budget (LIMIT_SEND_SITE) is spent")
+                part = ", not counting its reserve" if limit.open_windows else ""
+                log.warning("80%% of the site's SMS budget (LIMIT_SEND_SITE) is spent%s", part)
         raise_any_failure(replies)
         return all(limit in charged for limit in spend) and not any(replies[len(spend) :])
+
+
+def _in_force(limits: Sequence[Limit]) -> list[Limit]:
+    return [limit for limit in limits if limit.windows]
+
+
+def _encoded(windows: tuple[Window, ...]) -> str:
+    return " ".join(f"{allowed}/{seconds}" for allowed, seconds in windows)
+
+
+def _per_phone(
+    name: str, key: keys.Key, phone: str, windows: tuple[Window, ...], extra: bool
+) -> Limit:
+    if extra:
+        name, key = f"known_{name}", keys.EXTRA_BUDGET[key]
+    return Limit(name, key(phone), windows)
 
 
 def _per_network(

@@ -10,8 +10,12 @@ from hmdp.errors import EndReason, Unavailable
 from hmdp.settings import Settings
 from hmdp.settings.types import Window
 from hmdp.store import keys
-from hmdp.store.codes import Codes, random_code
-from hmdp.store.limits import Limit, Limits
+from hmdp.store.challenges import Challenges
+from hmdp.store.codes import Codes, Terms, random_code
+from hmdp.store.deliveries import Deliveries
+from hmdp.store.delivery_types import Attempt, Delivery, State
+from hmdp.store.known_devices import KnownDevices
+from hmdp.store.limits import Budget, Limit, Limits
 from hmdp.store.marks import Marks
 from hmdp.store.profile_cache import ProfileCache
 from hmdp.store.session_types import Details, Kind, SessionUser
@@ -59,6 +63,7 @@ def rehearse(settings: Settings) -> bool:
     stage = _Stage(settings)
     try:
         went_right = _log_in_and_out(stage, replace(settings, code_attempts=5))
+        went_right &= _follow_a_message(stage, settings)
     finally:
         stage.clear()
     if stage.first_failure:
@@ -69,9 +74,11 @@ def rehearse(settings: Settings) -> bool:
 def _log_in_and_out(store: Store, settings: Settings) -> bool:
     codes, sessions = Codes(store, settings), Sessions(store, settings)
     sends, guesses = (Limit(name, name, (Window(5, 10),)) for name in ("sends", "guesses"))
-    Limits(store, settings, Metrics()).charge([sends], also_needs=[guesses])
-    code = codes.save(_PHONE, random_code())
-    wrong, right = (codes.judge(_PHONE, guess, guesses) for guess in ("wrong", code))
+    Limits(store, settings, Metrics()).charge(Budget([sends], [guesses]))
+    code = codes.save(_PHONE, random_code(), Terms(is_for_known_device=True))
+    wrong, right = (
+        codes.judge(_PHONE, guess, [guesses], is_known_device=True) for guess in ("wrong", code)
+    )
     codes.restore(_PHONE, code, right)
 
     token, card = secrets.token_hex(16), {"id": str(_USER_ID), "nickName": "before", "icon": ""}
@@ -82,7 +89,7 @@ def _log_in_and_out(store: Store, settings: Settings) -> bool:
     sessions.end(_USER_ID, [ref], EndReason.KICKED)
 
     Marks(store, settings).move(["mark"], "", "1")
-    Stats(store, settings).count_login(_USER_ID)
+    Stats(store, settings).count_login(_USER_ID, KnownDevices(store, settings).note(_USER_ID, 0))
     ProfileCache(store, settings).get(keys.CACHED_USER, _USER_ID, lambda _: None)
     store.restore_ttl(keys.CACHED_USER(_USER_ID), 10)
     return (
@@ -91,3 +98,14 @@ def _log_in_and_out(store: Store, settings: Settings) -> bool:
         and isinstance(user, SessionUser)
         and user.nick_name == "after"
     )
+
+
+def _follow_a_message(store: Store, settings: Settings) -> bool:
+    deliveries, sent = Deliveries(store, settings), (Attempt("webhook", State.SENT),)
+    Challenges(store, settings).admit("0", is_proved=True)
+    deliveries.begin(
+        Delivery(id="0", phone=_PHONE, kind="code", asked_at_ms=0, due_ms=0, attempts=sent)
+    )
+    deliveries.expect_receipt("webhook", "0", "0")
+    deliveries.apply(deliveries.match("webhook", [("0", True, "")]))
+    return [each.outcome.state for each in deliveries.to_phone(_PHONE)] == [State.DELIVERED]

@@ -25,9 +25,9 @@ from hmdp.store.session_types import Details, Kind, Session, SessionUser, Verdic
 from hmdp.store.transport.calls import Call, Script, command
 from hmdp.store.transport.connection import NOT_SENT, Store, scan
 
-_CREATE = Script("set_fields", "create_session")
+_CREATE = Script("set_fields", "create_hash")
 _TOUCH = Script("touch_session")
-_UPDATE = Script("set_fields", "update_session")
+_UPDATE = Script("set_fields", "update_hash")
 _ADOPT = Script("set_fields", "adopt_session")
 _END = Script("end_session")
 

@@ -1,15 +1,37 @@
-"""Online users and today's counts. A failure to count never fails a request."""
+"""Online users and each day's counts. A failure to count never fails a request."""
 
 import time
-from datetime import date
+from collections.abc import Sequence
+from datetime import date, timedelta
+from itertools import product
+from typing import NamedTuple
 
 from hmdp.settings import Settings
+from hmdp.settings.types import PROVIDERS
 from hmdp.store import keys
-from hmdp.store.transport.calls import Call, Script
+from hmdp.store.transport.calls import Call, Script, command
 from hmdp.store.transport.connection import Store
 
-_MARK_ONLINE = Script("mark_online")
+_MARK_ONLINE = Script("note_recent")
 _COUNT = Script("count_today")
+
+CHARTED_DAYS = 14
+_SENDERS = (*PROVIDERS, "custom")
+
+
+class CodeCounts(NamedTuple):
+    """What became of the codes that one provider was offered on one day."""
+
+    day: date
+    provider: str
+    sent: int  # accepted, or with an unknown outcome
+    refused: int
+    delivered: int
+    undelivered: int
+    used: int
+
+
+_EVENTS = CodeCounts._fields[2:]
 
 
 class Stats:
@@ -17,15 +39,40 @@ class Stats:
         self._store = store
         self._online_window = keys.ONLINE.ttl(settings)
         self._day_ttl = keys.DAILY.ttl(settings)
+        self._chart_ttl = keys.DAILY_CODES.ttl(settings)
 
     def mark_online(self, user_id: int, *in_the_same_trip: Call) -> None:
         self._store.each([self._online(user_id), *in_the_same_trip])
 
-    def count_login(self, user_id: int) -> None:
-        self._store.each([self._count("logins"), self._online(user_id)])
+    def count_login(self, user_id: int, *in_the_same_trip: Call) -> None:
+        self._store.each([self._count("logins"), self._online(user_id), *in_the_same_trip])
 
-    def count_message(self) -> None:
-        self._store.each([self._count("messages")])
+    def message_count(self) -> Call:
+        return self._count("messages")
+
+    def code_count(self, event: str, provider: str, asked_at_ms: int) -> Call:
+        """Every event counts on the day of the send, so that a day's shares add up."""
+        key = keys.DAILY_CODES(date.fromtimestamp(asked_at_ms / 1000).isoformat())
+        return _COUNT.call([key], f"{provider}:{event}", self._chart_ttl)
+
+    def add(self, counts: Sequence[Call]) -> None:
+        self._store.each(counts)
+
+    def code_counts(self) -> list[CodeCounts]:
+        """Newest first. A provider has a row only for the days on which it was used."""
+        days = [date.today() - timedelta(back) for back in range(CHARTED_DAYS)]
+        rows = list(product(days, _SENDERS))
+        replies = self._store.batch(
+            [
+                command("HMGET", keys.DAILY_CODES(str(day)), *(f"{name}:{e}" for e in _EVENTS))
+                for day, name in rows
+            ]
+        )
+        return [
+            CodeCounts(*row, *(int(count or 0) for count in counts))
+            for row, counts in zip(rows, replies, strict=True)
+            if any(counts)
+        ]
 
     def _online(self, user_id: int) -> Call:
         return _MARK_ONLINE.call([keys.ONLINE()], user_id, int(time.time()), self._online_window)

@@ -8,6 +8,7 @@ from werkzeug.exceptions import HTTPException
 
 from hmdp.errors import Refusal
 from hmdp.flows.services import Services
+from hmdp.protocol import device_credentials
 from hmdp.web import (
     account,
     admin_api,
@@ -19,19 +20,19 @@ from hmdp.web import (
     pages,
     probes,
     profile,
+    receipts,
     refusals,
+    support_api,
     templating,
 )
 from hmdp.web.edge import EDGE, Edge
 from hmdp.web.host import IdConverter, is_ours
 
-_MODULES = (login, profile, account, admin_api, probes, monitoring, api_docs, pages, admin_pages)
-for _module in (*_MODULES, assets):
-    _module.blueprint.before_request(refusals.refuse_if_overdue)
+_API = (login, profile, account, admin_api, support_api, receipts, probes, monitoring)
+_MODULES = (*_API, api_docs, pages, admin_pages)
 for _module in _MODULES:
-    # By status too, since Flask prefers a host's handler for a status to ours for a class.
-    for _error in (HTTPException, 400, 413):
-        _module.blueprint.register_error_handler(_error, refusals.refuse_for_http)
+    refusals.answer_errors_of(_module.blueprint)
+assets.blueprint.before_request(refusals.refuse_if_overdue)
 
 
 def register(app: Flask, services: Services) -> None:
@@ -66,6 +67,11 @@ def _allow_origins(app: Flask, origins: tuple[str, ...], owns_app: bool) -> None
         app,
         resources="/*" if owns_app else paths,  # type: ignore[arg-type]
         origins=[re.compile(rf"{re.escape(origin)}\Z") for origin in origins],
-        expose_headers=["Retry-After", "WWW-Authenticate", "X-Error-Field"],
+        expose_headers=[
+            "Retry-After",
+            "WWW-Authenticate",
+            "X-Error-Field",
+            device_credentials.HEADER,
+        ],
         max_age=600,
     )

@@ -8,6 +8,7 @@ from flask import Flask, current_app, request
 
 from hmdp.db import accounts, service_keys
 from hmdp.errors import Forbidden, NotLoggedIn
+from hmdp.flows.roles import refuse_test_admin
 from hmdp.flows.service_keys import KEY_FORM
 from hmdp.flows.services import current_services
 from hmdp.web.open_routes import View, public
@@ -82,6 +83,7 @@ def _admin_name() -> str:
     account = accounts.by_id(current_services().db, user.id)
     if account is None or not account.is_admin or account.banned:
         raise Forbidden
+    refuse_test_admin(current_services(), account, account.phone)
     if user.kind.admin_term != account.demotions:
         raise Forbidden("admin_login_again")
     return f"admin:{account.id}"

@@ -7,9 +7,10 @@ from flask import Response, request
 from hmdp.flows import devices
 from hmdp.flows.change_phone import change_phone
 from hmdp.flows.delete_account import delete_account
+from hmdp.flows.known_devices import renewed_credential
 from hmdp.flows.services import current_services
 from hmdp.flows.set_password import set_password
-from hmdp.web import browser, schemas, shapes
+from hmdp.web import browser, device_credential, schemas, shapes
 from hmdp.web.envelope import ok
 from hmdp.web.host import OurBlueprint
 from hmdp.web.inputs import gives, takes
@@ -37,7 +38,7 @@ def end_session(session_id: str) -> Response:
 def end_other_sessions() -> Response:
     """End all your sessions but this one."""
     devices.end_others(current_services(), logged_in_user(), visitor())
-    return ok()
+    return _ok_and_still_known()
 
 
 @blueprint.get("/activity")
@@ -52,7 +53,7 @@ def activity() -> Response:
 def put_password(**given: Any) -> Response:
     """Set a password, proved by `code` or `oldPassword`. Ends your other sessions."""
     set_password(current_services(), logged_in_user(), visitor(), **given)
-    return ok()
+    return _ok_and_still_known()
 
 
 @blueprint.put("/phone")
@@ -60,7 +61,7 @@ def put_password(**given: Any) -> Response:
 def put_phone(**given: Any) -> Response:
     """Change your phone, proved by `code` or `password`. Ends your other sessions."""
     change_phone(current_services(), logged_in_user(), visitor(), **given)
-    return ok()
+    return _ok_and_still_known()
 
 
 @blueprint.delete("/me")
@@ -69,4 +70,12 @@ def delete_me(**given: Any) -> Response:
     """Delete your account, proved by `code` or `password`."""
     delete_account(current_services(), logged_in_user(), visitor(), **given)
     browser.clear_cookie(request.environ)
+    return ok()
+
+
+def _ok_and_still_known() -> Response:
+    """The change has retired every device's credential, so this device gets a new one."""
+    if credential := renewed_credential(current_services(), logged_in_user().id):
+        is_a_page = bool(browser.cookie_tokens(request.environ))
+        device_credential.hand_over(request.environ, credential, cookie=is_a_page)
     return ok()

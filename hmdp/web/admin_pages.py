@@ -4,14 +4,16 @@ from functools import partial
 
 from flask import render_template, request
 
-from hmdp.db import accounts, audit, search, service_keys
-from hmdp.flows import moderation
+from hmdp.db import accounts, audit, blocks, search, service_keys
+from hmdp.errors import InvalidPhone
+from hmdp.flows import moderation, phone_support
 from hmdp.flows.service_keys import SCOPES
 from hmdp.flows.services import current_services
+from hmdp.phone import normalise
 from hmdp.store import keys
 from hmdp.web import schemas, shapes
 from hmdp.web.access import for_admins
-from hmdp.web.envelope import language_of
+from hmdp.web.envelope import language_of, message_of
 from hmdp.web.host import OurBlueprint
 from hmdp.web.inputs import takes
 
@@ -54,6 +56,30 @@ def audit_trail(page: int) -> str:
     entries = shapes.AUDIT_ENTRIES.dump(current_services().audit.recent(page=page))
     has_more = len(entries) == audit.PAGE_SIZE
     return render_template("hmdp/admin/audit.html", entries=entries, page=page, has_more=has_more)
+
+
+@blueprint.get("/sms")
+@for_admins()
+def messages() -> str:
+    services, typed = current_services(), request.args.get("phone", "")
+    phone = findings = error = None
+    try:
+        if typed.strip():
+            phone = normalise(typed, services.settings.regions)
+            findings = shapes.FINDINGS.dump(phone_support.look_up(services, phone))
+    except InvalidPhone as refusal:
+        error = message_of(services, refusal, request.environ)
+    return render_template(
+        "hmdp/admin/sms.html",
+        typed=typed,
+        phone=phone,
+        findings=findings,
+        error=error,
+        duration=partial(services.texts.duration, language_of(services, request.environ)),
+        retention=services.settings.delivery_retention,
+        blocks=shapes.BLOCKS.dump(blocks.listing(services.db)),
+        counts=services.stats.code_counts(),
+    )
 
 
 @blueprint.get("/services")

@@ -19,7 +19,16 @@ from hmdp.web.host import OurBlueprint, is_ours
 from hmdp.web.open_routes import is_public, public
 
 blueprint = OurBlueprint("hmdp_docs", __name__)
-_DOCUMENTED = ("login", "profile", "account", "admin", "health", "monitoring")
+_DOCUMENTED = (
+    "login",
+    "challenge",
+    "profile",
+    "account",
+    "admin",
+    "support",
+    "health",
+    "monitoring",
+)
 _PARAMETER = re.compile(r"<(id:)?(\w+)>")
 _REFUSAL = {
     "type": "object",
@@ -93,7 +102,7 @@ def _operation(rule: Rule, section: str) -> dict[str, Any]:
         {"in": "path", "name": name, "schema": {"type": "integer" if is_id else "string"}}
         for is_id, name in _PARAMETER.findall(rule.rule)
     ]
-    if "GET" in (rule.methods or ()):  # on any other, a ready id would invite a mistake
+    if "GET" in (rule.methods or ()) and "<id:" in rule.rule:  # on others it would invite a mistake
         parameters = [parameter | {"example": 1} for parameter in parameters]
     body, query = getattr(view, "body_schema", None), getattr(view, "query_schema", None)
     if query and not body:  # offered both, a reader would give two phones

@@ -26,6 +26,8 @@ def example_for(schema: Schema, settings: Settings) -> dict[str, Any]:
             "gender": True,
             "birthday": "1990-01-31",
         },
+        schemas.Phone: {"phone": phone},
+        schemas.Block: {"pattern": "203.0.113.0/24"},
         schemas.NewServiceKey: {"name": "shop", "scope": "admin"},
     }
     return examples[type(schema)]

@@ -16,7 +16,7 @@ blueprint = OurBlueprint("hmdp_assets", __name__)
 _TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
 
 
-@blueprint.get('/<any("hmdp.css", "hmdp.js", "docs.js", "icon.svg"):name>')
+@blueprint.get('/<any("hmdp.css", "hmdp.js", "challenge.js", "docs.js", "icon.svg"):name>')
 @public
 def file(name: str) -> Response:
     return send_asset(STATIC, name)

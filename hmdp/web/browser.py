@@ -31,6 +31,10 @@ def is_foreign(environ: WSGIEnvironment, settings: Settings) -> bool:
     )
 
 
+def is_secure(environ: WSGIEnvironment, settings: Settings) -> bool:
+    return str(settings.public_url or environ["wsgi.url_scheme"]).startswith("https")
+
+
 def set_cookie(environ: WSGIEnvironment, token: str, max_age: int | None) -> None:
     """For a login or a logout. The last call wins, and only a success carries it."""
     environ[PENDING_COOKIE] = token, max_age, False
@@ -54,6 +58,6 @@ def with_pending_cookie(
     if not is_renewal:  # a renewal can wait for an answer that no cache keeps, but this cannot
         others = [header for header in headers if header[0].lower() != "cache-control"]
         headers = [*others, ("cache-control", "no-store")]
-    secure = (settings.public_url or environ["wsgi.url_scheme"]).startswith("https")
+    secure = is_secure(environ, settings)
     cookie = dump_cookie(COOKIE_NAME, token, max_age, secure=secure, httponly=True, samesite="Lax")
     return headers_for_cookie(cookie, status, headers) + headers

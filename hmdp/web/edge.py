@@ -11,11 +11,12 @@ from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 from werkzeug.middleware.proxy_fix import ProxyFix
 
 from hmdp.common.forks import after_fork
+from hmdp.common.metrics import start_at_zero
 from hmdp.errors import Unavailable
 from hmdp.flows import background
 from hmdp.flows.services import Services
 from hmdp.ops import startup
-from hmdp.web import access, browser, host, verify
+from hmdp.web import access, browser, device_credential, host, verify
 from hmdp.web.envelope import wsgi_refusal
 
 log = logging.getLogger(__name__)
@@ -33,6 +34,12 @@ DEFAULT_HEADERS = {
     "x-content-type-options": "nosniff",
 }
 _METHODS = frozenset({"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"})
+_MAIN_ROUTES = (
+    ("/user/code", "POST"),
+    ("/user/login", "POST"),
+    ("/user/me", "GET"),
+    (verify.PATH, "GET"),
+)
 
 
 class Edge:
@@ -46,6 +53,9 @@ class Edge:
         self._has_made_room = False
         after_fork(self, Edge._start_again)
         self._timers: dict[tuple[str, str, str], Any] = {}
+        for route, method in _MAIN_ROUTES:
+            labels = [settings.url_prefix + route], [method], ("200", "500", "503")
+            start_at_zero(services.metrics.requests, *labels)
         self._inner: WSGIApplication = self._route
         if hops := settings.trusted_proxies:
             # Proxies append to X-Forwarded-For, but overwrite the other three.
@@ -66,6 +76,8 @@ class Edge:
             if browser.PENDING_COOKIE in environ:
                 code = int(status[:3])
                 headers = browser.with_pending_cookie(environ, self._settings, code, headers)
+            if device_credential.PENDING in environ and int(status[:3]) < 400:
+                headers = device_credential.with_pending(environ, self._services, headers)
             self._timer(route, environ["REQUEST_METHOD"], status).observe(perf_counter() - started)
             return start_response(status, headers, exc_info)
 

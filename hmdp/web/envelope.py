@@ -45,6 +45,7 @@ def refusal_body(services: Services, refusal: Refusal, environ: WSGIEnvironment)
         "errorCode": refusal.code,
         "retryAfter": refusal.retry_after,
         "attemptsLeft": refusal.attempts_left,
+        **refusal.beside,
     }
     return orjson.dumps({name: value for name, value in body.items() if value is not None})
 

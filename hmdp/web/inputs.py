@@ -48,12 +48,17 @@ def gives(data: Schema | dict[str, Any]) -> Callable[[View], View]:
     return decorate
 
 
-def _body() -> Mapping[str, Any]:
+def raw_body(largest: int) -> bytes:
     # One byte more, because Werkzeug cuts a chunked body off at the limit without an error.
-    request.max_content_length = LARGEST_BODY + 1
+    request.max_content_length = largest + 1
     raw = request.get_data()
-    if len(raw) > LARGEST_BODY:
+    if len(raw) > largest:
         raise TooLarge
+    return raw
+
+
+def _body() -> Mapping[str, Any]:
+    raw = raw_body(LARGEST_BODY)
     # `curl -d` labels JSON as a form.
     if not raw or (request.mimetype in _FORMS and not raw.startswith(b"{")):
         return request.form.to_dict()

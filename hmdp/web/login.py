@@ -6,13 +6,15 @@ from typing import Any
 from flask import Response, request
 
 from hmdp.db import accounts
+from hmdp.flows.delivery_record import state_of
 from hmdp.flows.ending import end_sessions
 from hmdp.flows.login import log_in_with_code, log_in_with_password
 from hmdp.flows.proof import Code, Proof
 from hmdp.flows.send_code import send_code
+from hmdp.flows.send_rules import CodeRequest
 from hmdp.flows.services import current_services
 from hmdp.flows.several_cookies import live_sessions
-from hmdp.web import browser, schemas
+from hmdp.web import browser, schemas, shapes
 from hmdp.web.envelope import ok
 from hmdp.web.host import OurBlueprint
 from hmdp.web.inputs import gives, takes
@@ -27,18 +29,31 @@ blueprint = OurBlueprint("hmdp_login", __name__, url_prefix="/user")
 @blueprint.post("/code")
 @public
 @takes(schemas.CodeRequest(), query=True)
-def code(phone: str, agree: bool) -> Response:
-    """Send a code. The query may give `phone` instead. `retryAfter` is the cooldown."""
-    send_code(current_services(), phone, visitor(), agree=agree)
-    return ok(retryAfter=current_services().settings.code_cooldown)
+def code(phone: str, agree: bool, challenge: str) -> Response:
+    """Send a code. The query may give `phone` instead.
+
+    The answer has `retryAfter`, which is the cooldown, and `delivery`, with an `id` and a `state`.
+    """
+    services = current_services()
+    delivery = send_code(services, phone, CodeRequest(visitor(), agree, challenge))
+    return ok(retryAfter=services.settings.code_cooldown, delivery=delivery._asdict())
 
 
 @blueprint.post("/me/code")
 def own_code() -> Response:
     """Send a code to your own phone, as proof for a change."""
     services = current_services()
-    send_code(services, accounts.existing(services.db, logged_in_user().id).phone, visitor())
-    return ok(retryAfter=services.settings.code_cooldown)
+    phone = accounts.existing(services.db, logged_in_user().id).phone
+    delivery = send_code(services, phone, CodeRequest(visitor()))
+    return ok(retryAfter=services.settings.code_cooldown, delivery=delivery._asdict())
+
+
+@blueprint.get("/code/<delivery_id>")
+@public
+@gives(shapes.DeliveryState())
+def delivery_state(delivery_id: str) -> Response:
+    """What has become of a code's message, by the `id` that its send gave."""
+    return ok({"state": state_of(current_services(), delivery_id)})
 
 
 @blueprint.post("/login")

@@ -11,7 +11,7 @@ from hmdp.flows.login import open_session
 from hmdp.flows.login_rules import CLIENTS, Login
 from hmdp.flows.services import current_services
 from hmdp.flows.several_cookies import live_sessions
-from hmdp.web import browser
+from hmdp.web import browser, device_credential
 from hmdp.web.visitors import visitor
 
 
@@ -45,6 +45,11 @@ def attempt(
 ) -> str:
     services = current_services()
     overwritten = browser.cookie_tokens(request.environ) if cookie else []
+
+    def hand_over(credential: str) -> None:
+        if has_request_context():
+            device_credential.hand_over(request.environ, credential, cookie=cookie)
+
     try:
         login = Login(
             method=method,
@@ -53,6 +58,7 @@ def attempt(
             remember=remember,
             agree=agree,
             replaces=live_sessions(services, overwritten),
+            hand_over=hand_over,
         )
         token = flow(login)
     except Refusal as refusal:

@@ -1,6 +1,6 @@
 """Flask's error handlers: a refusal becomes the envelope, a page, or the way to the login."""
 
-from flask import Response, redirect, render_template, request, url_for
+from flask import Blueprint, Response, redirect, render_template, request, url_for
 from werkzeug.exceptions import HTTPException
 from werkzeug.wrappers import Response as BaseResponse
 
@@ -13,7 +13,7 @@ from hmdp.web.envelope import JSON, message_of, refusal_body
 from hmdp.web.host import is_ours
 
 OVERDUE = "hmdp.overdue"  # in the environ: `serve` has found no thread for this request in time
-_JSON_PATHS = ("/user/", "/admin/api/", "/metrics", "/readyz")
+_JSON_PATHS = ("/user/", "/admin/api/", "/sms/receipts/", "/metrics", "/readyz")
 _PAGE_BLUEPRINTS = ("hmdp_pages", "hmdp_admin_pages")
 _ALWAYS_REAL_STATUS = (401, 404, 405, 413, 500, 503)
 _BY_STATUS: dict[int, type[Refusal]] = {
@@ -24,6 +24,14 @@ _BY_STATUS: dict[int, type[Refusal]] = {
     429: errors.RateLimited,
     503: errors.Unavailable,
 }
+
+
+def answer_errors_of(blueprint: Blueprint) -> None:
+    """In our way, also inside an application that has error pages of its own."""
+    blueprint.before_request(refuse_if_overdue)
+    # By status too, since Flask prefers a host's handler for a status to ours for a class.
+    for error in (HTTPException, 400, 413):
+        blueprint.register_error_handler(error, refuse_for_http)
 
 
 def refuse(refusal: Refusal) -> BaseResponse:

@@ -1,9 +1,12 @@
 """What routes take. A field's rule is explained by `bad_<field>` in the translations."""
 
 import re
+from base64 import b64encode
+from contextlib import suppress
 from datetime import date
 from typing import Any, ClassVar
 
+import orjson
 from marshmallow import EXCLUDE, Schema, ValidationError, fields, post_load, pre_load
 from marshmallow.validate import Length, OneOf, Range, Regexp
 
@@ -42,6 +45,16 @@ class Tick(fields.Boolean):
 
     def _deserialize(self, value: Any, *args: Any, **kwargs: Any) -> bool:
         return isinstance(value, str | int) and value in self.truthy
+
+
+class Solution(fields.String):
+    """Base64 text, or the object that it encodes. Whatever else it is, it solves nothing."""
+
+    def _deserialize(self, value: Any, *args: Any, **kwargs: Any) -> str:
+        if isinstance(value, dict):
+            with suppress(orjson.JSONEncodeError):
+                return b64encode(orjson.dumps(value)).decode()
+        return value if isinstance(value, str) else ""
 
 
 class Line(fields.String):
@@ -103,13 +116,20 @@ class Input(Schema):
         return data
 
 
-class CodeRequest(Input):
+class Phone(Input):
     phone = Digits(required=True)
     region = fields.String(metadata={"description": "Assumed when the phone has no `+`"})
+
+
+class _PhoneAndConsent(Phone):
     agree = Tick(load_default=False, metadata={"description": "Consent, where the site has terms"})
 
 
-class Login(CodeRequest):
+class CodeRequest(_PhoneAndConsent):
+    challenge = Solution(load_default="", metadata={"description": "A solved `/user/challenge`"})
+
+
+class Login(_PhoneAndConsent):
     password_field = "password"
     code = SixDigits()
     password = fields.String()
@@ -162,6 +182,10 @@ class Paging(Input):
 
 class UserSearch(Paging):
     q = Line(load_default="", validate=Length(max=64))
+
+
+class Block(Input):
+    pattern = fields.String(required=True)
 
 
 class NewServiceKey(Input):

@@ -3,10 +3,11 @@
 from datetime import UTC, datetime
 from typing import Any
 
-from marshmallow import Schema, fields, post_dump
+from marshmallow import Schema, fields, post_dump, pre_dump
 
 from hmdp.phone import mask
 from hmdp.protocol.device_labels import UNKNOWN_DEVICE
+from hmdp.store.delivery_types import Delivery, State
 from hmdp.web.session_user import session_user
 
 
@@ -103,9 +104,64 @@ class Stats(Shape):
     messages_today = fields.Integer(data_key="messagesToday")
 
 
+class DeliveryState(Shape):
+    state = fields.Enum(State, by_value=True)
+
+
+class Attempt(DeliveryState):
+    provider = fields.String()
+    error = fields.Function(lambda each: each["error"] or None, metadata={"type": "string"})
+
+
+class Message(Attempt):
+    at = Time()
+    kind = fields.String(metadata={"description": "`alert`. A code has none"})
+    used = fields.Boolean()
+    others = fields.List(fields.Nested(Attempt), metadata={"description": "Also tried"})
+
+    @pre_dump
+    def _from_the_record(self, delivery: Delivery, **_: Any) -> dict[str, Any]:
+        outcome = delivery.outcome
+        others = [each._asdict() for each in delivery.attempts if each.provider != outcome.provider]
+        return outcome._asdict() | {
+            "at": delivery.asked_at_ms // 1000,
+            "kind": None if delivery.kind == "code" else delivery.kind,
+            "used": delivery.is_used or None,
+            "others": others or None,
+        }
+
+
+class Obstacle(Shape):
+    name = fields.String()
+    retry_after = fields.Integer(data_key="retryAfter")
+
+
+class Findings(Shape):
+    messages = fields.List(fields.Nested(Message))
+    limits = fields.List(fields.Nested(Obstacle))
+
+
+class Block(Shape):
+    pattern = fields.String()
+    created_at = Time(data_key="createdAt")
+
+
+class CodeCounts(Shape):
+    day = fields.Date()
+    provider = fields.String()
+    sent = fields.Integer()
+    refused = fields.Integer()
+    delivered = fields.Integer()
+    undelivered = fields.Integer()
+    used = fields.Integer()
+
+
 USER = User()
 LISTED_USERS = ListedUser(many=True)
 SESSIONS = Session(many=True)
 OWN_ACTIVITY = OwnActivity(many=True)
 AUDIT_ENTRIES = AuditEntry(many=True)
 SERVICE_KEYS = ServiceKey(many=True)
+FINDINGS = Findings()
+BLOCKS = Block(many=True)
+CODE_COUNTS = CodeCounts(many=True)

@@ -32,6 +32,7 @@ class PageHelpers:
         self.sign_up_is_closed = settings.sign_up_is_closed
         self.dial_codes = {r: phonenumbers.country_code_for_region(r) for r in settings.regions}
         self.codes_go_to_console = services.providers.is_console
+        self.takes_receipts = bool(settings.sms_receipt_secret)
 
     @property
     def language(self) -> str:

@@ -6,6 +6,7 @@ from hmdp.common.visitor import Visitor
 from hmdp.flows.services import current_services
 from hmdp.protocol.addresses import canonical_address, network_of
 from hmdp.protocol.device_labels import device_label
+from hmdp.web import device_credential
 from hmdp.web.envelope import language_of
 from hmdp.web.session_user import session_user
 
@@ -30,11 +31,13 @@ def visitor() -> Visitor:
             "Requests arrive from a loopback address, which per-IP limits and alerts skip. "
             "Have the proxy send the client's address, and count it in TRUSTED_PROXIES."
         )
+    user = session_user()
     return Visitor(
         name=request.environ.get(ACTOR, ""),
         address=address,
         network=network,
         device=device_label(request.headers.get("User-Agent", "")),
         language=language_of(services, request.environ),
-        is_logged_in=session_user() is not None,
+        user_id=user.id if user else None,
+        credentials=device_credential.presented(request.environ),
     )

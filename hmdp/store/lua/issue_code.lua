@@ -1,12 +1,20 @@
 -- Repeat the pending code, so that a late first message still works; or else store the new one.
-local code_key, tries_key, new_code, ttl = KEYS[1], KEYS[2], ARGV[1], ARGV[2]
+local code_key, tries_key, known_tries_key = KEYS[1], KEYS[2], KEYS[3]
+local new_code, ttl, attempts = ARGV[1], ARGV[2], tonumber(ARGV[3])
+local is_known, is_fixed = ARGV[4] == '1', ARGV[5] == '1'
+
 local pending = redis.call('GET', code_key)
 -- One that was never meant to be sent is replaced. The wrong guesses at it still count.
-local code = pending and string.sub(pending, 1, 7) ~= 'unsent:' and pending or new_code
+local is_repeated = pending and not is_fixed and string.sub(pending, 1, 7) ~= 'unsent:'
+local code = is_repeated and pending or new_code
 redis.call('SET', code_key, code, 'EX', ttl)
-if pending then
-  redis.call('EXPIRE', tries_key, ttl)
-else
-  redis.call('DEL', tries_key)
+
+if not pending then
+  redis.call('DEL', tries_key, known_tries_key)
+elseif not is_known and tonumber(redis.call('GET', tries_key) or 0) >= attempts then
+  redis.call('DEL', tries_key) -- it had stayed only for a known device, so this is as a new code
 end
+if is_known then redis.call('SET', known_tries_key, 0, 'NX', 'EX', ttl) end
+redis.call('EXPIRE', tries_key, ttl)
+redis.call('EXPIRE', known_tries_key, ttl)
 return code

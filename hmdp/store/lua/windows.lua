@@ -9,7 +9,7 @@ end
 local function wait_ms(key, windows, now)
   local wait = 0
   for allowed, seconds in string.gmatch(windows, '(%d+)/(%d+)') do
-    wait = math.max(wait, leaves_in(key, allowed, seconds, now))
+    wait = math.max(wait, allowed == '0' and seconds * 1000 or leaves_in(key, allowed, seconds, now))
   end
   return wait
 end

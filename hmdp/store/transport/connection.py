@@ -11,7 +11,7 @@ import redis
 from redis.client import NEVER_DECODE
 from redis.exceptions import NoPermissionError, NoScriptError
 
-from hmdp.common.metrics import Metrics
+from hmdp.common.metrics import Metrics, start_at_zero
 from hmdp.common.redact import redact
 from hmdp.common.repeater import unless_repeating
 from hmdp.errors import Unavailable
@@ -21,6 +21,11 @@ from hmdp.store.transport.topology import Node, Topology
 log = logging.getLogger(__name__)
 log.addFilter(unless_repeating)
 _ERRORS = (redis.RedisError, OSError)
+_ERROR_KINDS = [
+    name
+    for name, kind in vars(redis.exceptions).items()
+    if isinstance(kind, type) and issubclass(kind, redis.RedisError)
+]
 _MOST_REROUTES = 10
 _LONGEST_PIPELINE = 1000
 NOT_SENT = object()
@@ -32,6 +37,7 @@ class Store:
         self._topology = topology
         self._metrics = metrics
         self._log_at = 0.0
+        start_at_zero(metrics.redis_errors, ["paused", *_ERROR_KINDS])
 
     def call(self, name: str, key: str, *args: Any) -> Any:
         return self.batch([command(name, key, *args)])[0]

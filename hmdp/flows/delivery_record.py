@@ -1,0 +1,116 @@
+"""Keep each message's record true: the providers' answers, their receipts, and the code's use."""
+
+import logging
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+
+from hmdp.errors import NotFound, Unavailable
+from hmdp.flows.services import Services
+from hmdp.phone import mask
+from hmdp.sms import Message, Verdict
+from hmdp.sms.providers import Offer, without_secrets
+from hmdp.sms.receipts import Receipt
+from hmdp.store.delivery_types import Attempt, Delivery, Report, State
+
+log = logging.getLogger(__name__)
+_QUEUE_SLACK = 5
+
+
+def begin_record(
+    services: Services,
+    delivery_id: str,
+    phone: str,
+    *,
+    kind: str,
+    asked_at_ms: int,
+    order: Sequence[str],
+    hold: float = 0,
+    is_discreet: bool = False,
+) -> Delivery:
+    longest = hold + _QUEUE_SLACK + len(order) * services.providers.longest_offer
+    delivery = Delivery(
+        id=delivery_id,
+        phone=phone,
+        kind=kind,
+        asked_at_ms=asked_at_ms,
+        due_ms=asked_at_ms + int(longest * 1000),
+        is_discreet=is_discreet,
+        attempts=(Attempt(order[0] if order else "", State.SENDING),),
+    )
+    services.deliveries.begin(delivery)
+    return delivery
+
+
+def end_record(
+    services: Services, delivery: Delivery, message: Message, offers: Sequence[Offer]
+) -> None:
+    stats, attempts = services.stats, [_attempt(offer, message) for offer in offers]
+    counts = [
+        stats.code_count("refused" if state is State.FAILED else "sent", name, delivery.asked_at_ms)
+        for name, state, _ in (attempts if delivery.kind == "code" else ())
+    ]
+    may_arrive = [o for o, a in zip(offers, attempts, strict=True) if a.state is not State.FAILED]
+    if may_arrive:
+        counts.append(stats.message_count())
+    services.deliveries.end(delivery.id, attempts, *counts)
+    for provider, _, reference in may_arrive if services.settings.sms_receipt_secret else ():
+        with suppress(Unavailable):  # the record then stays as it is, without its receipt
+            early = services.deliveries.expect_receipt(provider, str(reference), delivery.id)
+            _apply(services, early)
+
+
+def take_receipts(services: Services, provider: str, receipts: Sequence[Receipt]) -> None:
+    _apply(services, services.deliveries.match(provider, receipts))
+
+
+def note_code_used(services: Services, phone: str) -> None:
+    """Resends repeat a code, so its use goes to the latest message that may have carried it."""
+    with suppress(Unavailable):  # the proof has worked, whatever becomes of this
+        for delivery in services.deliveries.to_phone(phone, 5):
+            provider, state, _ = delivery.outcome
+            if delivery.kind == "code" and state is not State.FAILED:
+                return None if delivery.is_used else _mark_used(services, delivery, provider)
+
+
+def state_of(services: Services, delivery_id: str) -> State:
+    if re.fullmatch("[0-9a-f]{32}", delivery_id):
+        [delivery] = services.deliveries.read([delivery_id])
+        if delivery:
+            return delivery.public_state
+    raise NotFound("no_such_delivery")
+
+
+def _mark_used(services: Services, delivery: Delivery, provider: str) -> None:
+    if provider not in services.providers.senders:  # a test phone's
+        return services.deliveries.mark_used(delivery.id)
+    count = services.stats.code_count("used", provider, delivery.asked_at_ms)
+    services.deliveries.mark_used(delivery.id, count)
+    for guard in services.send_guards:
+        guard.note_used(delivery.id)
+
+
+def _attempt(offer: Offer, message: Message) -> Attempt:
+    if offer.error is None:
+        return Attempt(offer.provider, State.SENT)
+    state = State.UNKNOWN if offer.error.verdict is Verdict.UNKNOWN else State.FAILED
+    return Attempt(offer.provider, state, without_secrets(offer.error.code or state, message))
+
+
+def _apply(services: Services, reports: Sequence[Report]) -> None:
+    news, counts = services.deliveries.apply(reports), []
+    deliveries = services.deliveries.read([report.delivery_id for report in news])
+    for (_, provider, delivered, error), delivery in zip(news, deliveries, strict=True):
+        if delivery is None:
+            continue
+        services.metrics.receipts.labels(provider, "delivered" if delivered else "failed").inc()
+        if not delivered:
+            phone = mask(delivery.phone)
+            log.warning("sms undelivered: provider=%s phone=%s error=%s", provider, phone, error)
+        if delivery.kind == "code":
+            event = "delivered" if delivered else "undelivered"
+            counts.append(services.stats.code_count(event, provider, delivery.asked_at_ms))
+            if delivery.public_state is State.FAILED:  # so that the user may ask again at once
+                cooldown = services.limits.cooldown(delivery.phone)
+                services.limits.refund([cooldown], delivery.asked_at_ms)
+    services.stats.add(counts)

@@ -1,0 +1,49 @@
+"""A device that has logged in to an account is known for its phone. See docs/abuse.md.
+
+Its credential opens a second budget for that phone, and proves nothing else.
+"""
+
+from contextlib import suppress
+from hashlib import sha256
+
+from itsdangerous import BadData, TimestampSigner
+
+from hmdp.common.visitor import Visitor
+from hmdp.db import accounts
+from hmdp.db.accounts import Account
+from hmdp.errors import Failure
+from hmdp.flows.services import Services
+
+
+def credential_for(services: Services, account: Account) -> str:
+    return _signer(services, account.phone).sign(f"{account.id}.{account.swept_at}").decode()
+
+
+def renewed_credential(services: Services, user_id: int) -> str | None:
+    """For the device that has just ended all the others. The change stands if this fails."""
+    with suppress(Failure):
+        if account := accounts.by_id(services.db, user_id):
+            services.known_devices.note_each([(account.id, account.swept_at)])
+            return credential_for(services, account)
+    return None
+
+
+def is_known(services: Services, phone: str, visitor: Visitor) -> bool:
+    """Whether the visitor has a credential for that phone, or a live session of its account."""
+    signer, claims = _signer(services, phone), []
+    for credential in visitor.credentials:
+        with suppress(BadData):
+            user_id, seen = signer.unsign(credential, services.known_devices.lifetime).split(b".")
+            claims.append((int(user_id), int(seen)))
+    if claims and services.known_devices.any_counts(claims):
+        return True
+    if visitor.user_id is not None:
+        with suppress(Failure):  # a send must work while the database is down
+            account = accounts.by_id(services.db, visitor.user_id)
+            return account is not None and account.phone == phone
+    return False
+
+
+def _signer(services: Services, phone: str) -> TimestampSigner:
+    salt = f"hmdp.device:{phone}"
+    return TimestampSigner(services.secret_key, salt, key_derivation="hmac", digest_method=sha256)

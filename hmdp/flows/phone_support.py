@@ -1,0 +1,36 @@
+"""For "I never got my code": what became of a phone's messages, and what refuses it now."""
+
+from typing import NamedTuple
+
+from hmdp.common.visitor import Visitor
+from hmdp.db import accounts
+from hmdp.flows.services import Services
+from hmdp.phone import mask
+from hmdp.store.delivery_types import Delivery
+
+
+class Obstacle(NamedTuple):
+    name: str
+    retry_after: int | None = None  # a block does not pass with time
+
+
+class Findings(NamedTuple):
+    messages: list[Delivery]
+    limits: list[Obstacle]
+
+
+def look_up(services: Services, phone: str) -> Findings:
+    limits = services.limits
+    waits = limits.waits([*limits.of_phone(phone), limits.site_budget()])
+    obstacles = [Obstacle(limit.name, seconds) for limit, seconds in waits if seconds]
+    if services.blocks.covers_phone(phone):
+        obstacles.append(Obstacle("blocked"))
+    return Findings(services.deliveries.to_phone(phone), obstacles)
+
+
+def unlock(services: Services, phone: str, admin: Visitor) -> None:
+    """Lift the phone's own limits. It is on record first, since it gives a guesser more tries."""
+    account = accounts.by_phone(services.db, phone)
+    with services.db.transaction() as tx:
+        services.audit.add(tx, "unlock_phone", account.id if account else None, admin, mask(phone))
+    services.limits.lift(services.limits.of_phone(phone))

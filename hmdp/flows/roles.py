@@ -1,0 +1,18 @@
+"""Who may act as an admin."""
+
+from hmdp.db.accounts import Account
+from hmdp.errors import Forbidden
+from hmdp.flows.services import Services
+
+
+def as_it_acts(services: Services, account: Account) -> Account:
+    """A test phone's code is shared with outsiders, so its account is never an admin."""
+    return (
+        account._replace(is_admin=False) if services.test_phones.lists(account.phone) else account
+    )
+
+
+def refuse_test_admin(services: Services, account: Account, phone: str) -> None:
+    """Whoever has a test phone's code must not make an admin's account their own."""
+    if account.is_admin and services.test_phones.lists(phone):
+        raise Forbidden("test_phone_admin")

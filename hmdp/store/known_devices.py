@@ -1,0 +1,34 @@
+"""For each user, the last sweep. A device is known only if it logged in after that one.
+
+Without the key no device is known, so whatever Redis loses errs on the strict side.
+"""
+
+from collections.abc import Sequence
+
+from hmdp.settings import Settings
+from hmdp.store import keys
+from hmdp.store.transport.calls import Call, Script, command
+from hmdp.store.transport.connection import Store
+
+_NOTE = Script("note_known")
+
+
+class KnownDevices:
+    def __init__(self, store: Store, settings: Settings) -> None:
+        self._store = store
+        self.lifetime = keys.KNOWN_DEVICES.ttl(settings)
+
+    def note(self, user_id: int, swept_at: int) -> Call:
+        return _NOTE.call([keys.KNOWN_DEVICES(user_id)], swept_at, self.lifetime)
+
+    def note_each(self, sweeps: Sequence[tuple[int, int]]) -> None:
+        self._store.batch([self.note(*sweep) for sweep in sweeps])
+
+    def forget(self, user_id: int) -> None:
+        self._store.call("DEL", keys.KNOWN_DEVICES(user_id))
+
+    def any_counts(self, claims: Sequence[tuple[int, int]]) -> bool:
+        """Each claim is a user's id, and the last sweep that its login saw."""
+        calls = [command("GET", keys.KNOWN_DEVICES(user_id)) for user_id, _ in claims]
+        pairs = zip(claims, self._store.batch(calls, repeatable=True), strict=True)
+        return any(last is not None and seen >= int(last) for (_, seen), last in pairs)

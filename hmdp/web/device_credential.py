@@ -1,0 +1,45 @@
+"""A known device's credential, in a request and in an answer, on the bare WSGI environ."""
+
+from wsgiref.types import WSGIEnvironment
+
+from werkzeug.http import dump_cookie, parse_cookie
+
+from hmdp.flows.services import Services
+from hmdp.protocol.device_credentials import COOKIE_NAME, HEADER, pack, unpack
+from hmdp.protocol.tokens import Headers
+from hmdp.web.browser import is_secure
+
+PENDING = "hmdp.device"
+
+
+def presented(environ: WSGIEnvironment) -> tuple[str, ...]:
+    return (*_in_header(environ), *_in_cookie(environ))
+
+
+def hand_over(environ: WSGIEnvironment, credential: str, *, cookie: bool) -> None:
+    """Only a success carries it."""
+    environ[PENDING] = credential, cookie
+
+
+def with_pending(environ: WSGIEnvironment, services: Services, headers: Headers) -> Headers:
+    credential, as_cookie = environ[PENDING]
+    ours = [("cache-control", "no-store"), (HEADER, pack(credential, _in_header(environ)))]
+    if as_cookie:
+        cookie = dump_cookie(
+            COOKIE_NAME,
+            pack(credential, _in_cookie(environ)),
+            services.known_devices.lifetime,
+            secure=is_secure(environ, services.settings),
+            httponly=True,
+            samesite="Lax",
+        )
+        ours.append(("set-cookie", cookie))
+    return [header for header in headers if header[0].lower() != "cache-control"] + ours
+
+
+def _in_header(environ: WSGIEnvironment) -> list[str]:
+    return unpack(environ.get("HTTP_X_HMDP_DEVICE", ""))
+
+
+def _in_cookie(environ: WSGIEnvironment) -> list[str]:
+    return unpack("~".join(parse_cookie(environ).getlist(COOKIE_NAME)))
