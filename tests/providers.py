@@ -9,6 +9,7 @@ SETTINGS = {
         "SIGN_NAME": "签",
         "TEMPLATE": "T1",
     },
+    "aliyun_auth": {"ACCESS_KEY_ID": "id", "ACCESS_KEY_SECRET": "s", "SIGN_NAME": "签"},
     "tencent": {
         "SECRET_ID": "id",
         "SECRET_KEY": "s",
@@ -23,11 +24,12 @@ QUOTE = f"about {PHONE}"
 
 
 def aliyun(code, status=200):
-    return status, {"Code": code, "Message": QUOTE, "RequestId": "req-1"}
+    ids = {"BizId": "ref-1", "Model": {"BizId": "ref-1"}}  # where each of its services has it
+    return status, {"Code": code, "Message": QUOTE, "RequestId": "req-1"} | ids
 
 
 def tencent(code):
-    statuses = [{"Code": code, "Message": QUOTE}]
+    statuses = [{"Code": code, "Message": QUOTE, "SerialNo": "ref-1"}]
     return 200, {"Response": {"SendStatusSet": statuses, "RequestId": "req-1"}}
 
 
@@ -37,6 +39,7 @@ def twilio(code, status=400):
 
 ACCEPTED = {
     "aliyun": aliyun("OK"),
+    "aliyun_auth": aliyun("OK"),
     "tencent": tencent("Ok"),
     "twilio": (201, {"sid": "req-1", "status": "queued"}),
     "webhook": (202, ""),

@@ -4,7 +4,9 @@ import json
 import re
 import subprocess
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from types import SimpleNamespace
@@ -22,6 +24,7 @@ PASSWORD = "correct horse"
 HTML = {"Accept": "text/html,*/*;q=0.8"}
 FOREIGN = {"Sec-Fetch-Site": "same-site", "Origin": "http://evil.test"}
 API = "/admin/api"
+DEVICE = "X-Hmdp-Device"
 NO_SEND_LIMITS = {"CODE_COOLDOWN": 0, "LIMIT_SEND_PHONE": "", "LIMIT_SEND_IP": ""}
 
 
@@ -53,6 +56,12 @@ def at_once(calls):
 def outcome(response):
     body = response.json() if callable(response.json) else response.json
     return "ok" if body["success"] else body["errorCode"]
+
+
+def without_ids(response):
+    """The answer, less the id of its delivery, which is random."""
+    body = response.json
+    return body | ({"delivery": {"state": body["delivery"]["state"]}} if "delivery" in body else {})
 
 
 def wrong(code):
@@ -149,6 +158,26 @@ class Site:
         assert outcome(self.send(phone)) == "ok"
         return eventually(lambda: self.inbox.to(phone)[before:])[-1].code
 
+    def delivery(self, delivery_id):
+        return self.data(f"/user/code/{delivery_id}", None)["state"]
+
+    @cached_property
+    def support_key(self):
+        return self.service_key("support")
+
+    def look_up(self, phone=PHONE):
+        return self.post(f"{API}/phones/lookup", self.support_key, {"phone": phone}).json["data"]
+
+    def messages(self, phone=PHONE):
+        return [
+            (m["provider"], m["state"], m.get("error")) for m in self.look_up(phone)["messages"]
+        ]
+
+    def device(self, phone=PHONE, **more):
+        """Log in, and return the header that makes this device known."""
+        response = self.try_login(phone, code=self.code(phone), **more)
+        return {DEVICE: response.headers[DEVICE]}
+
     def try_login(self, phone=PHONE, *, ip="127.0.0.1", headers=(), **body):
         return self.post("/user/login", json={"phone": phone, **body}, ip=ip, headers=headers)
 
@@ -231,7 +260,10 @@ def me_over_http(server, token):
 
 
 class MockService(ThreadingHTTPServer):
-    """Records requests, and gives each the same `reply`. While `hangs`, it answers none."""
+    """Records requests, and gives each the same `reply`. While `hangs`, it answers none.
+
+    While it `drips`, a reply never ends, and `hang_ups` counts the clients that gave up on one.
+    """
 
     request_queue_size = 128
 
@@ -239,6 +271,7 @@ class MockService(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Recorder)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.requests = []
+        self.drips, self.hang_ups = None, []
         self.reply()
         self.released = threading.Event()
         self.released.set()
@@ -254,6 +287,7 @@ class MockService(ThreadingHTTPServer):
         pass  # clients that time out are the point
 
     def __exit__(self, *_):
+        self.drips = None
         self.released.set()
         self.shutdown()
         self.server_close()
@@ -266,6 +300,8 @@ class _Recorder(BaseHTTPRequestHandler):
             SimpleNamespace(path=self.path, headers=self.headers, body=body)
         )
         self.server.released.wait(30)
+        if self.server.drips:
+            return self._drip(self.server.drips)
         status, reply, headers = self.server.answer
         self.send_response(status)
         for name, value in ({"Content-Type": "application/json"} | headers).items():
@@ -273,6 +309,16 @@ class _Recorder(BaseHTTPRequestHandler):
         self.send_header("Content-Length", str(len(reply.encode())))
         self.end_headers()
         self.wfile.write(reply.encode())
+
+    def _drip(self, part):
+        start = {"headers": b"X-Slow: ", "body": b"Content-Length: 100000\r\n\r\n"}[part]
+        try:
+            self.wfile.write(b"HTTP/1.1 200 OK\r\n" + start)
+            for _ in range(1500):
+                self.wfile.write(b" ")
+                time.sleep(0.02)
+        except OSError:
+            self.server.hang_ups.append(part)
 
     do_GET = do_POST
 

@@ -36,7 +36,7 @@ def test_every_example_works_with_the_codes_that_were_sent(make, regions):
     site.command("users", "promote", phone)
     token = site.login(phone)
 
-    last = [("PUT", "/user/phone"), ("DELETE", "/user/me")]
+    last = [("DELETE", "/admin/api/blocks"), ("PUT", "/user/phone"), ("DELETE", "/user/me")]
     for method, path in [*(route for route in bodies if route not in last), *last]:
         body = bodies[method, path]
         for field, recipient in (("code", phone), ("newCode", body.get("newPhone"))):
@@ -45,12 +45,12 @@ def test_every_example_works_with_the_codes_that_were_sent(make, regions):
                 body[field] = site.code(recipient)
         assert outcome(site.call(method, path, token, body)) == "ok", path
         phone = body.get("newPhone", phone)
-    assert len(bodies) == 7
+    assert len(bodies) == 11
 
 
 def test_every_example_id_works(site):
     admin, paths = site.admin(), site.get("/openapi.json").json["paths"]
-    readable = [path for path in paths if "{" in path and "get" in paths[path]]
+    readable = [path for path in paths if "{user_id" in path and "get" in paths[path]]
     assert len(readable) == 4
     phones_key = site.service_key("shipping", "--scope", "phones")
     for path in readable:

@@ -2,13 +2,14 @@
 
 import threading
 from functools import partial
+from unittest.mock import ANY
 
 import pytest
 
 from hmdp import users
 from hmdp.sms import SendError, Verdict
 from tests.servers import eventually
-from tests.support import OTHER_PHONE, PHONE, Inbox, outcome
+from tests.support import OTHER_PHONE, PHONE, Inbox, outcome, without_ids
 
 
 def closed(make, **config):
@@ -22,7 +23,7 @@ def answers(site, phone):
     send, guess = partial(site.send, phone), partial(site.try_login, phone, code="000000")
     steps = [guess, send, site.wait_for_the_outbox, send, *[guess] * 6]
     steps.append(partial(site.try_login, phone, password="a guess"))
-    return [(r.status, r.json, r.headers) for r in (step() for step in steps) if r]
+    return [(r.status, without_ids(r), r.headers) for r in (step() for step in steps) if r]
 
 
 class Refusing(Inbox):
@@ -39,6 +40,18 @@ def test_known_and_unknown_phones_get_the_same_answers(make, clock, monkeypatch,
     assert known == answers(site, OTHER_PHONE)
     assert [body.get("attemptsLeft") for _, body, _ in known[3:8]] == [4, 3, 2, 1, 0]
     assert [message.phone for message in site.inbox.messages] == [f"+86{PHONE}"]
+
+
+@pytest.mark.parametrize("sender", [Inbox, Refusing])
+def test_a_strangers_send_is_always_unknown_but_support_sees_the_truth(make, sender):
+    site = closed(make, sender=sender)
+    deliveries = [site.send(phone).json["delivery"] for phone in (PHONE, OTHER_PHONE)]
+    site.wait_for_the_outbox()
+    assert [(each["state"], site.delivery(each["id"])) for each in deliveries] == [
+        ("unknown",) * 2
+    ] * 2
+    assert site.messages(PHONE) == [("custom", "sent" if sender is Inbox else "failed", ANY)]
+    assert site.messages(OTHER_PHONE) == [("", "failed", "no_account")]
 
 
 def test_the_answer_does_not_wait_for_the_delivery(make, monkeypatch):

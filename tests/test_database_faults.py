@@ -20,6 +20,8 @@ def test_database_down(make, tmp_path, stack, kind):
     token, code = site.login(), site.code(OTHER_PHONE)
     database.stop()
     assert site.state(token) == "ok"
+    assert outcome(site.post("/user/code", token, {"phone": "13600136000"})) == "ok"
+    assert site.delivery(site.send("13500135000").json["delivery"]["id"]) == "sent"
     assert site.get("/readyz").status_code == status(site, site.java_session(1)) == 503
     for _ in range(6):
         response = site.try_login(OTHER_PHONE, code=code)

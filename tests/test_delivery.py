@@ -1,9 +1,11 @@
 """Failing over between providers, and slow ones."""
 
 import json
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from types import SimpleNamespace
 
 import pytest
 import requests
@@ -13,7 +15,9 @@ from tests import servers
 from tests.providers import ACCEPTED, settings_for, webhook
 from tests.servers import eventually
 from tests.support import (
+    DEVICE,
     PHONE,
+    Inbox,
     MockService,
     at_once,
     log_in_over_http,
@@ -50,16 +54,82 @@ def test_a_verdict_on_the_number_does_not_fail_over(pair, mock, verdict):
     assert second.requests == []
 
 
-def test_when_all_refuse_the_user_can_retry_within_bounds(make, mock, clock):
-    limits = {"LIMIT_SEND_PHONE": "4/hour", "LIMIT_SEND_SITE": "2/day"}
-    site = make(sender=None, send_limits=True, **webhook(mock), **limits)
+def test_refusals_spend_none_of_the_phones_budget_and_are_bounded(on_each_store, mock, clock):
+    limits = {"LIMIT_SEND_PHONE": "2/hour", "LIMIT_SEND_SITE": "2/day"}
+    site = on_each_store(sender=None, send_limits=True, **webhook(mock), **limits)
     site.send()
     clock.shift(58)
     mock.reply(500)
-    assert [outcome(site.send()) for _ in range(4)] == ["sms_failed"] * 3 + ["rate_limited"]
+    answers = [site.send() for _ in range(11)]
+    assert list(map(outcome, answers)) == ["sms_failed"] * 10 + ["rate_limited"]
+    assert (answers[0].json["delivery"]["state"], answers[-1].json["retryAfter"]) == ("failed", 60)
     assert outcome(site.try_login(code=json.loads(mock.requests[0].body)["code"])) == "ok"
     mock.reply(200)
-    assert [outcome(site.send(phone)) for phone in phones(2)] == ["ok", "rate_limited"]
+    clock.shift(60)
+    assert [outcome(site.send(phone)) for phone in (PHONE, *phones(1))] == ["ok", "rate_limited"]
+
+
+def test_refusals_still_count_against_the_address(make, mock):
+    site = make(sender=None, LIMIT_SEND_IP="2/hour", **webhook(mock))
+    mock.reply(500)
+    answers = [outcome(site.send(phone, ip="203.0.113.7")) for phone in phones(3)]
+    assert answers == ["sms_failed", "sms_failed", "rate_limited"]
+
+
+def test_a_known_device_gets_past_a_providers_limit_for_its_number(pair, mock):
+    site, second = pair
+    site.send()
+    response = site.try_login(code=json.loads(mock.requests[0].body)["code"])
+    mock.reply(429, **{"X-Hmdp-Error": "rate_limited"})
+    assert [outcome(site.send()) for _ in range(2)] == ["rate_limited"] * 2
+    assert second.requests == []
+    assert outcome(site.send(headers={DEVICE: response.headers[DEVICE]})) == "ok"
+    assert len(second.requests) == 1
+
+
+@pytest.mark.parametrize("provider", ["aliyun", "aliyun_auth"])
+def test_a_resend_just_inside_aliyuns_minute_is_held(make, mock, clock, monkeypatch, provider):
+    holds = []
+    monkeypatch.setattr("hmdp.sms.outbox.time", SimpleNamespace(sleep=holds.append))
+    mock.reply(*ACCEPTED[provider])
+    config = settings_for(provider, mock.url)
+    site = make(sender=None, send_limits=True, SMS_PROVIDERS=provider, **config)
+    states = []
+    for seconds in (58, 61, 0):
+        states.append(site.send().json["delivery"]["state"])
+        site.wait_for_the_outbox()
+        clock.shift(seconds)
+    assert holds == [0, pytest.approx(2.5, abs=0.01), 0]
+    assert states == ["sent", "sending", "sent"]
+    assert len(mock.requests) == 3
+
+
+def test_senders_that_never_return_do_not_stop_the_others(make):
+    stuck, release = phones(SENDING_THREADS), threading.Event()
+
+    class Endless(Inbox):
+        def send(self, message):
+            release.wait(30) if message.phone[3:] in stuck else super().send(message)
+
+    site = make(sender=Endless, SMS_TIMEOUT=0.1)
+    at_once(partial(site.send, phone) for phone in stuck)
+    site.send()
+    eventually(lambda: site.inbox.to(PHONE), 5)
+    release.set()
+
+
+def test_the_delivery_of_a_worker_that_died_becomes_unknown(
+    make, tmp_path, stack, standalone, mock, clock
+):
+    site = make("standalone")
+    server = stack(servers.serve(tmp_path, REDIS_URL=standalone.url, **webhook(mock)))
+    mock.hang()
+    delivery = requests.post(f"{server.url}/user/code?phone={PHONE}").json()["delivery"]
+    server.kill()
+    assert delivery["state"] == site.delivery(delivery["id"]) == "sending"
+    clock.shift(60)
+    assert site.delivery(delivery["id"]) == "unknown"
+    assert site.messages() == [("webhook", "unknown", "unreported")]
 
 
 def test_a_senders_own_exception_is_not_logged(make, caplog):
@@ -78,11 +148,14 @@ def test_a_late_refusal_lifts_the_cooldown_and_the_queue_is_bounded(make, mock, 
     site = make(sender=None, send_limits=True, SMS_QUEUE_SIZE=1, **webhook(mock))
     mock.reply(500)
     mock.hang()
-    assert outcome(site.send()) == "ok"
+    delivery = site.send().json["delivery"]
+    assert delivery["state"] == site.delivery(delivery["id"]) == "sending"
     assert outcome(site.send("13900139000")) == "sms_failed"
     assert "SMS_QUEUE_SIZE" in caplog.text
     mock.released.set()
-    eventually(lambda: outcome(site.send()) == "sms_failed")
+    eventually(lambda: site.delivery(delivery["id"]) == "failed")
+    assert outcome(site.send()) == "sms_failed"
+    assert site.messages("13900139000") == [("", "failed", "queue_full")]
 
 
 def test_a_hung_provider_holds_nobody_up_and_sigterm_drains_the_queue(

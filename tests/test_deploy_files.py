@@ -45,9 +45,13 @@ def test_the_sites_nginx_file_survives_a_node_and_forged_headers(tmp_path, stack
     assert plain.headers["Location"] == f"https://127.0.0.1/me?phone={PHONE}"
     beside_others = {"Cookie": f"city=杭州; hmdp_session={token}".encode()}
     assert requests.get(f"{origin}/user/me", headers=beside_others, verify=tls[0]).ok
-    assert PHONE not in "".join(
-        (tmp_path / f"{log}.log").read_text() for log in ("access", "error")
+    requests.post(f"{origin}/sms/receipts/webhook/hunter2", verify=tls[0])
+    servers.eventually(
+        lambda: "/sms/receipts/webhook/ 404" in (tmp_path / "access.log").read_text()
     )
+    logged = "".join((tmp_path / f"{log}.log").read_text() for log in ("access", "error"))
+    assert PHONE not in logged
+    assert "hunter2" not in logged
 
 
 def test_the_compose_file_carries_ipv6_to_the_nodes():

@@ -6,7 +6,7 @@ import requests
 
 from tests import servers
 from tests.providers import webhook
-from tests.support import OTHER_PHONE, PASSWORD, PHONE, at_once, outcome, phones, wrong
+from tests.support import OTHER_PHONE, PASSWORD, PHONE, at_once, outcome, phones, without_ids, wrong
 
 IP, OTHER_IP = "203.0.113.7", "198.51.100.9"
 
@@ -127,7 +127,7 @@ def test_registered_and_unknown_phones_get_the_same_answers(site):
     def answers(phone):
         no_code, sent = site.try_login(phone, code="123456"), site.send(phone)
         guess = site.try_login(phone, code=wrong(site.code(phone)))
-        return [each.json for each in (no_code, sent, guess, site.try_login(phone, password="x"))]
+        return list(map(without_ids, (no_code, sent, guess, site.try_login(phone, password="x"))))
 
     assert answers(PHONE) == answers(OTHER_PHONE)
 

@@ -5,14 +5,15 @@ from functools import partial
 
 import pytest
 
-from tests.support import OTHER_PHONE, PHONE, at_once, outcome, wrong
+from tests.support import OTHER_PHONE, PHONE, at_once, outcome, without_ids, wrong
 
 CODE_KEY = f"login:code:{PHONE}"
 
 
 def test_the_tutorials_three_steps(on_each_store):
     site = on_each_store(send_limits=True)
-    assert site.post(f"/user/code?phone={PHONE}").json == {"success": True, "retryAfter": 58}
+    sent = without_ids(site.post(f"/user/code?phone={PHONE}"))
+    assert sent == {"success": True, "retryAfter": 58, "delivery": {"state": "sent"}}
     code = site.redis.get(CODE_KEY)
     assert re.fullmatch(r"\d{6}", code)
     assert [message.code for message in site.inbox.messages] == [code]

@@ -42,18 +42,22 @@ def test_metrics_add_up_across_workers(tmp_path, stack, standalone):
         assert total(text, "hmdp_logins_total", outcome="ok") == 1
         assert total(text, "hmdp_limit_refusals_total", limit="cooldown") == 1
         assert total(text, "hmdp_online_users") == total(text, "hmdp_redis_up") == 1
+        assert 'hmdp_limit_refusals_total{limit="send_site"} 0.0' in text
     assert total(text, "hmdp_redis_keys") == standalone.client.dbsize()
 
 
 @pytest.mark.parametrize("store", ["secured", "cluster"])
-def test_every_metric_in_the_rules_is_exported(make, store):
-    site = make(store, send_limits=True)
-    site.login()
-    site.send()
-    site.redis.set("login:user:2", "not an index", ex=60)
-    site.try_login("13900139000", code=site.code("13900139000"))  # a Redis error, to be counted
-    site.redis.delete("login:user:2")
+def test_every_metric_in_the_rules_is_exported_before_its_first_event(make, store):
+    site = make(store)
     exported = site.get("/metrics", site.service_key()).text
+    for series in (
+        'limit_refusals_total{limit="send_site"}',
+        'sms_sends_total{outcome="refused",provider="custom"}',
+        'logins_total{method="code",outcome="wrong_code"}',
+        'redis_errors_total{kind="TimeoutError"}',
+        'request_duration_seconds_count{method="GET",route="/user/me",status="503"}',
+    ):
+        assert f"hmdp_{series} 0.0" in exported
     names = set(re.findall(r"hmdp_\w+", RULES.read_text()))
     assert [name for name in names if not re.search(rf"^{name}[{{ ]", exported, re.M)] == []
 

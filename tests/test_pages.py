@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 
 from tests import servers
 from tests.browser import PHONE_SCREEN, chromium, delay_answers, log_in
+from tests.providers import webhook
 from tests.support import (
     ADMIN_PHONE,
     NO_SEND_LIMITS,
@@ -74,6 +75,10 @@ def follow(page, name):
         page.get_by_role("link", name=name).click()
 
 
+def cookie_names(page):
+    return [cookie["name"] for cookie in page.context.cookies()]
+
+
 def fits_the_screen(page):
     return page.evaluate("document.documentElement.scrollWidth") <= PHONE_SCREEN["width"]
 
@@ -106,11 +111,59 @@ def test_logging_in_and_out(tmp_path, stack, visit):
 
     submit(page, "退出登录")
     assert page.url == f"{server.url}/login"
-    assert page.context.cookies() == []
+    assert cookie_names(page) == ["hmdp_device"]
     server.kill()
     phone.fill(PHONE)
     press(page, "获取验证码")
     expect(page.get_by_text("无法连接服务器")).to_be_visible()
+
+
+def test_the_page_follows_the_delivery(tmp_path, stack, mock, visit):
+    server = stack(servers.serve(tmp_path, SMS_RECEIPT_SECRET="s", SMS_TIMEOUT=30, **webhook(mock)))
+    page = visit(f"{server.url}/login")
+    progress, code = page.locator(".progress"), page.locator("#code")
+    page.locator("#phone").fill(PHONE)
+    mock.reply(500)
+    mock.hang()
+    press(page, "Send code")
+    expect(page.get_by_role("button", name="Resend in")).to_be_disabled()
+    expect(progress).to_have_text("Sending the code…")
+    mock.released.set()
+    expect(code).to_have_accessible_description(re.compile("did not get through"))
+    expect(progress).to_be_empty()
+
+    mock.reply(200)
+    press(page, "Send code")
+    expect(progress).to_have_text("The code was sent, and is on its way.")
+    receipt = {"id": json.loads(mock.requests[-1].body)["id"], "delivered": True}
+    requests.post(f"{server.url}/sms/receipts/webhook/s", json=receipt)
+    expect(progress).to_have_text("The code has reached your phone.")
+    page.locator("#phone").fill(OTHER_PHONE)
+    expect(progress).to_be_empty()
+
+
+def test_the_page_solves_the_challenge_once_and_fills_the_code_in(tmp_path, stack, visit):
+    server = stack(servers.serve(tmp_path, CHALLENGE="always", URL_PREFIX="/a", **NO_SEND_LIMITS))
+    page, asked = visit(f"{server.url}/a/login"), []
+    page.on("request", lambda request: request.url.endswith("/challenge") and asked.append(request))
+    log_in(page, server)
+    submit(page, "Log out")
+    # Desktop Chromium receives no SMS, so a stand-in answers as a phone's would.
+    page.evaluate(
+        """() => {
+          window.OTPCredential = class {};
+          navigator.credentials.get = async ({ otp }) => otp && { code: "123456" };
+          const field = '<input data-send-with-code name="captcha" value="ticket">';
+          document.body.insertAdjacentHTML("beforeend", field);
+        }"""
+    )
+    page.locator("#phone").fill(PHONE)
+    with page.expect_request(f"{server.url}/a/user/code") as send:
+        press(page, "Send code")
+    expect(page.locator(".progress")).to_contain_text("was sent")
+    expect(page.locator("#code")).to_have_value("123456")
+    assert send.value.post_data_json["captcha"] == "ticket"
+    assert len(asked) == 1  # the browser is known by now
 
 
 def test_one_browser_ends_anothers_session_which_is_told_why(server, visit):
@@ -130,7 +183,7 @@ def test_a_dead_cookie_from_another_scope_does_not_loop_the_login(server, visit)
     page.context.add_cookies([dead])
     log_in(page, server)
     assert page.url == f"{server.url}/me"
-    assert len(page.context.cookies()) == 2
+    assert cookie_names(page).count("hmdp_session") == 2
 
 
 def test_password_phone_and_deletion(server, visit):
@@ -197,7 +250,28 @@ def test_an_admin_bans_a_user_whose_nickname_stays_text(server, visit):
     expect(admin.get_by_role("button", name="Unban")).to_be_visible()
     user.goto(f"{server.url}/me")
     expect(user.get_by_text("This account is banned.")).to_be_visible()
-    assert user.context.cookies() == []  # or it would go on saying so after an unban
+    assert cookie_names(user) == ["hmdp_device"]  # or it would say so after an unban too
+
+    follow(admin, "SMS")
+    expect(admin.locator("#codes")).to_contain_text("Used 3 (100%)")
+    admin.get_by_label("Any mobile number").fill(MARKUP)
+    submit(admin, "Look up")
+    expect(admin.locator("#phone")).to_have_accessible_description(
+        "That is not a valid mobile number."
+    )
+    for _ in range(10):
+        requests.post(f"{server.url}/user/login", json={"phone": PHONE, "password": "guess"})
+    admin.get_by_label("Any mobile number").fill("138 0013 8000")
+    submit(admin, "Look up")
+    expect(admin.locator("#messages")).to_contain_text("The code was used")
+    expect(admin.locator("#limits")).to_contain_text("Too many wrong passwords")
+    submit(admin, "Lift its limits")
+    expect(admin.locator("#limits")).to_have_text("No limit refuses this number.")
+    admin.get_by_label("Phone prefix or network").fill("+86 138")
+    submit(admin, "Block")
+    expect(admin.locator("#limits")).to_have_text("Its prefix is blocked")
+    submit(admin, "Remove")
+    expect(admin.locator("#limits")).to_have_text("No limit refuses this number.")
 
     follow(admin, "Service keys")
     admin.get_by_label("Name").fill("shop")
@@ -209,7 +283,7 @@ def test_an_admin_bans_a_user_whose_nickname_stays_text(server, visit):
     follow(admin, "Redis keys")
     submit(admin, "Run an audit")
     servers.eventually(lambda: admin.reload() and admin.locator("svg").count())
-    for path in ("", "/users/1", "/audit", "/services", "/keys"):
+    for path in ("", "/users/1", f"/sms?phone={PHONE}", "/audit", "/services", "/keys"):
         assert admin.goto(f"{server.url}/admin{path}").status == 200
         assert admin.locator("img[src=x]").count() == 0
         assert fits_the_screen(admin)
@@ -235,7 +309,7 @@ def test_the_api_docs_examples_are_sent_as_they_stand(server, visit):
     assert execute("delete", "/user/me") == "wrong_code"  # so the body reached us
 
     spec = requests.get(f"{server.url}/openapi.json").text
-    [pattern] = map(json.loads, re.findall(r'"pattern": ?(".*?[^\\]")', spec))
+    [pattern] = map(json.loads, re.findall(r'"pattern": ?("\^.*?[^\\]")', spec))
     icons = {"": True, "/a.png": True, "HTTPS://a.test/b": True, "//a.test": False, "data:,": False}
     for flags in ("", "u"):
         judge = "([pattern, flags, icons]) => icons.map(icon => RegExp(pattern, flags).test(icon))"
@@ -268,7 +342,8 @@ def test_nginx_auth_request(tmp_path, stack, mock, visit):
     expect(page.get_by_text("the upstream")).to_be_visible()
     assert page.url == target
 
-    headers = forged | {"Cookie": f"hmdp_session={page.context.cookies()[0]['value']}"}
+    [token] = (each["value"] for each in page.context.cookies() if each["name"] == "hmdp_session")
+    headers = forged | {"Cookie": f"hmdp_session={token}"}
     assert requests.post(f"{origin}/orders", "body", headers=headers | {"Origin": origin}).ok
     [write] = (each for each in mock.requests if each.body)
     assert write.headers.get_all("X-User-Id") == ["1"]

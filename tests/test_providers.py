@@ -51,6 +51,21 @@ def test_aliyun_request(using, mock):
     assert "Credential=id" in mock.requests[0].headers["Authorization"]
 
 
+def test_aliyun_auth_request(using, mock, caplog):
+    own_key = {f"SMS_ALIYUN_AUTH_ACCESS_KEY_{part}": "" for part in ("ID", "SECRET")}
+    shared_key = {"SMS_ALIYUN_ACCESS_KEY_ID": "shared", "SMS_ALIYUN_ACCESS_KEY_SECRET": "s"}
+    site = using("aliyun_auth", REGIONS="CN,HK", NEW_IP_ALERT=True, **own_key, **shared_key)
+    assert [outcome(site.send(phone)) for phone in (PHONE, "+85291234567")] == ["ok", "sms_failed"]
+    [request] = mock.requests
+    query = dict(parse_qsl(urlsplit(request.path).query))
+    assert json.loads(query.pop("TemplateParam")) == {"code": pending_code(site), "min": "2"}
+    assert query == {"PhoneNumber": PHONE, "SignName": "签", "TemplateCode": "100001"}
+    assert request.headers["x-acs-action"] == "SendSmsVerifyCode"
+    assert "Credential=shared" in request.headers["Authorization"]
+    assert "send codes to HK" in caplog.text
+    assert "send alerts to CN" in caplog.text
+
+
 def test_tencent_request(using, mock):
     site = using("tencent", SMS_TENCENT_TEMPLATE_PARAMS="code,minutes")
     site.send()
@@ -74,16 +89,36 @@ def test_twilio_request(using, mock, sender, field):
     [request] = mock.requests
     form = dict(parse_qsl(request.body.decode()))
     assert pending_code(site) in form.pop("Body")
-    assert form == {"To": f"+86{PHONE}", field: sender}
+    assert form == {"To": f"+86{PHONE}", field: sender, "ValidityPeriod": "120"}
     assert request.path == "/2010-04-01/Accounts/AC1/Messages.json"
     assert request.headers["Authorization"] == "Basic " + base64.b64encode(b"AC1:s").decode()
 
 
+def test_twilio_takes_an_api_key(using, mock):
+    key = {"SMS_TWILIO_AUTH_TOKEN": "", "SMS_TWILIO_API_KEY_SID": "SK1"}
+    with pytest.raises(SettingsError, match="SMS_TWILIO_API_KEY_SECRET"):
+        using("twilio", **key)
+    using("twilio", **key, SMS_TWILIO_API_KEY_SECRET="k").send()
+    [request] = mock.requests
+    assert request.path == "/2010-04-01/Accounts/AC1/Messages.json"
+    assert request.headers["Authorization"] == "Basic " + base64.b64encode(b"SK1:k").decode()
+
+
+def test_the_origin_bound_line(using, mock):
+    with pytest.raises(SettingsError, match="PUBLIC_URL"):
+        using("webhook", SMS_ORIGIN_BOUND=True)
+    site = using("webhook", SMS_ORIGIN_BOUND=True, PUBLIC_URL="https://login.test:8443/account")
+    site.send()
+    text = json.loads(mock.requests[0].body)["text"]
+    assert text.endswith(f"\n\n@login.test #{pending_code(site)}")
+
+
 def test_webhook_request(using, mock):
     site = using("webhook")
-    site.send()
+    delivery = site.send().json["delivery"]
     [request] = mock.requests
     body = json.loads(request.body)
+    assert body.pop("id") == delivery["id"]
     assert pending_code(site) in body.pop("text")
     assert body == {"phone": f"+86{PHONE}", "kind": "code", "code": pending_code(site)}
     signed = request.headers["X-Hmdp-Timestamp"].encode() + b"." + request.body
@@ -146,6 +181,14 @@ def test_acceptance(using, provider, caplog):
         ),
         ("twilio", twilio(21211), "21211", "invalid_number"),
         ("twilio", twilio(14107), "14107", "number_limited"),
+        ("twilio", twilio(21268), "21268", "invalid_number"),
+        ("aliyun_auth", aliyun("MOBILE_NUMBER_ILLEGAL", 400), "ILLEGAL", "invalid_number"),
+        ("aliyun_auth", aliyun("biz.FREQUENCY"), "FREQUENCY", "number_limited"),
+        ("aliyun_auth", aliyun("InternalError", 500), "InternalError", "unknown"),
+        ("aliyun", aliyun("ServiceUnavailable", 503), "ServiceUnavailable", "unknown"),
+        ("aliyun", aliyun("isp.SYSTEM_ERROR"), "SYSTEM_ERROR", "unknown"),
+        ("tencent", tencent("InternalError.OtherError"), "OtherError", "unknown"),
+        ("twilio", twilio(20500, 500), "20500", "unknown"),
         ("webhook", (500, QUOTE), "http_500", "refused"),
         ("webhook", (302, ""), "http_302", "refused"),
     ],
@@ -160,7 +203,7 @@ def test_refusals(using, mock, caplog, provider, reply, logged, expected):
     assert len(mock.requests) == 1
 
 
-@pytest.mark.parametrize("provider", ["aliyun", "tencent", "twilio"])
+@pytest.mark.parametrize("provider", ["aliyun", "aliyun_auth", "tencent", "twilio"])
 @pytest.mark.parametrize("body", ["<html>a proxy's page</html>", "{}", "[]", ""])
 def test_a_malformed_reply_is_no_acceptance(using, mock, caplog, provider, body):
     site = using(provider)
@@ -195,6 +238,16 @@ def test_after_a_timeout_the_code_stays_valid_and_charged(using, mock, caplog, p
 
 
 @each_provider
+@pytest.mark.parametrize("part", ["headers", "body"])
+def test_a_reply_that_drips_is_cut_off(using, mock, provider, part):
+    site = using(provider, SMS_TIMEOUT=0.15)
+    mock.drips = part
+    delivery = site.send().json["delivery"]
+    eventually(lambda: site.delivery(delivery["id"]) == "unknown", 5)
+    assert eventually(lambda: mock.hang_ups, 5) == [part]
+
+
+@each_provider
 def test_a_missing_setting_is_named(using, provider):
     for name in SETTINGS[provider]:
         setting = f"SMS_{provider.upper()}_{name}"
@@ -218,6 +271,38 @@ def test_sms_test_prints_each_verdict_and_its_cure(using, mock):
     refused, accepted = result.stdout.splitlines()
     assert "SMS_ALIYUN_SIGN_NAME" in refused
     assert accepted == "webhook: accepted"
+
+
+@pytest.mark.parametrize(
+    ("provider", "cures"),
+    [
+        (
+            "aliyun",
+            {
+                "daily limit": aliyun("isv.DAY_LIMIT_CONTROL"),
+                "allow-list": aliyun("InvalidAccessKeyId.AccessPolicyDenied", 400),
+                "Top it up": aliyun("isv.OUT_OF_SERVICE"),
+                "not opened": aliyun("isv.PRODUCT_UN_SUBSCRIPT"),
+            },
+        ),
+        ("aliyun_auth", {"not opened": aliyun("FUNCTION_NOT_OPENED", 400)}),
+        (
+            "tencent",
+            {
+                "daily limit": tencent("LimitExceeded.AppDailyLimit"),
+                "allow-list": tencent("UnauthorizedOperation.RequestIpNotInWhitelist"),
+                "arrears": tencent("UnauthorizedOperation.ServiceSuspendDueToArrears"),
+                "Open the SMS service": tencent("InvalidParameterValue.SdkAppIdNotExist"),
+            },
+        ),
+        ("twilio", {"daily limit": twilio(63038, 429), "unpaid": twilio(20005, 403)}),
+    ],
+)
+def test_sms_test_names_what_is_wrong_with_an_account(using, mock, provider, cures):
+    site = using(provider)
+    for cure, reply in cures.items():
+        mock.reply(*reply)
+        assert cure in site.command("sms", "test", PHONE).stdout
 
 
 @each_provider

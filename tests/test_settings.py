@@ -69,6 +69,19 @@ def test_values_are_read_by_declared_type(make, monkeypatch):
         *(("LOGO_URL", each) for each in ("logo.png", "javascript:1", "//a.test/b.png")),
         *(("ACCENT_COLOR", each) for each in ("green", "#12345", "#fff;}")),
         ("TEXTS_PATH", "nowhere"),
+        ("SITE_RESERVE", "20%"),
+        ("CHALLENGE", "on"),
+        ("SMS_RECEIPT_SECRET", "hunter2/+="),
+        *(
+            ("TEST_PHONES", each)
+            for each in (
+                "13800138000:hunter2:2030-01-01",
+                "13800138000:123456",
+                "13800138000:123456:2030-02-30",
+                "1380013:123456:2030-01-01",
+                "13800138000:123456:2030-01-01,+8613800138000:654321:2030-01-01",
+            )
+        ),
         ("SIGN_UP", "invite"),
         ("PROFILE_VISIBILITY", "private"),
         ("SMS_PROVIDERS", "pigeon"),

@@ -1,0 +1,77 @@
+"""Blocks on a phone prefix or a network."""
+
+import pytest
+
+from tests.servers import eventually
+from tests.support import API, OTHER_PHONE, PHONE, outcome
+
+BLOCKS = f"{API}/blocks"
+
+
+def test_a_block_reaches_every_node_and_can_be_removed(on_each_database):
+    site, other = on_each_database(send_limits=True), on_each_database()
+    device, key = other.device(), site.support_key
+    for pattern in ("+86138", "203.0.113.0/24", "2001:db8::/32", "+86138"):
+        assert outcome(site.post(BLOCKS, key, {"pattern": pattern})) == "ok"
+    assert len(site.data(BLOCKS, key)) == 3
+    assert outcome(site.send()) == "forbidden"
+    eventually(lambda: outcome(other.send(OTHER_PHONE, ip="2001:db8::1")) == "forbidden", 5)
+    assert outcome(other.send(headers=device)) == "forbidden"
+    assert outcome(other.send(OTHER_PHONE, ip="::ffff:203.0.113.9")) == "forbidden"
+    assert outcome(other.send(OTHER_PHONE, ip="203.0.114.9")) == "ok"
+    assert {"name": "blocked"} in site.look_up()["limits"]
+
+    removals = [site.call("DELETE", BLOCKS, key, {"pattern": "+86 138"}) for _ in range(2)]
+    assert list(map(outcome, removals)) == ["ok", "not_found"]
+    eventually(lambda: outcome(other.send()) == "ok", 5)
+    actions = [entry["action"] for entry in site.data(f"{API}/audit", key)]
+    assert actions[:5] == ["remove_block", *["add_block"] * 3, "add_service_key"]
+
+
+def test_patterns_as_people_type_them(site):
+    typed = {
+        "+86170": ["+86 170", "＋８６１７０", "0086-170", "(+86) 170*", "\u202a+86170"],
+        "203.0.113.0/24": ["203.0.113.7/24", " 203.0.113.0 / 24", "203。0。113。0/255.255.255.0"],
+        "198.51.100.9/32": ["198.51.100.9", "::ffff:198.51.100.9"],
+        "2001:db8::/48": ["2001:DB8:0::1/48"],
+    }
+    for clean, spellings in typed.items():
+        for spelling in spellings:
+            assert f"Blocked {clean}." in site.command("blocks", "add", spelling).stdout
+    assert len(site.command("blocks", "list").stdout.splitlines()) == 1 + len(typed)
+    for bad in (
+        "170",
+        "86170",
+        "+",
+        "+0",
+        "0.0.0.0/0",
+        "1.2.3/24",
+        "1.2.3.4/33",
+        "x",
+        "+" + "1" * 99,
+    ):
+        result = site.command("blocks", "add", bad)
+        assert (result.exit_code, "such as +86170" in result.stderr) == (1, True), bad
+    assert site.command("blocks", "remove", "+86170").exit_code == 0
+    assert "+86170" not in site.command("blocks", "list").stdout
+
+
+def test_blocks_hold_without_the_database_also_on_a_new_node(make):
+    site = make("standalone")
+    site.post(BLOCKS, site.support_key, {"pattern": "+86138"})
+    site.sql("DROP TABLE hmdp_block")
+    for node in (site, make("standalone")):
+        assert [outcome(node.send(phone)) for phone in (PHONE, OTHER_PHONE)] == ["forbidden", "ok"]
+
+
+@pytest.mark.parametrize("role", ["nobody", "user", "metrics"])
+def test_only_admins_reach_the_support_routes(site, role):
+    token = {"nobody": lambda: None, "user": site.login}.get(
+        role, lambda: site.service_key("prometheus", "--scope", role)
+    )()
+    body = {"pattern": "+86138", "phone": PHONE}
+    routes = [(method, "blocks") for method in ("GET", "POST", "DELETE")] + [("GET", "stats/codes")]
+    for method, path in (*routes, ("POST", "phones/lookup"), ("POST", "phones/unlock")):
+        assert site.call(method, f"{API}/{path}", token, body).status_code == (
+            403 if token else 401
+        )
