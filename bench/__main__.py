@@ -3,6 +3,8 @@ from pathlib import Path
 
 import click
 
+from bench.bots import bots
+from bench.challenge import challenge
 from bench.checks import checks
 from bench.imports import imports
 from bench.loads import distance, loads
@@ -13,7 +15,7 @@ from bench.steps import steps
 
 
 @click.group(
-    commands=[checks, distance, imports, loads, logins, scale, soak, steps],
+    commands=[bots, challenge, checks, distance, imports, loads, logins, scale, soak, steps],
     invoke_without_command=True,
 )
 @click.pass_context

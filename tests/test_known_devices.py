@@ -68,6 +68,17 @@ def test_a_stranger_who_does_everything_that_the_limits_allow(on_each_store, clo
     assert outcome(site.send()) == outcome(site.try_login(code="123456")) == "rate_limited"
 
 
+def test_a_known_device_waits_for_its_own_sends_but_not_for_a_strangers(make, clock):
+    site = make(send_limits=True)
+    device = site.device()
+    clock.shift(8)
+    assert site.send(headers=device).json["retryAfter"] == 50
+    clock.shift(50)
+    assert outcome(site.send()) == "ok"
+    presses = at_once([partial(site.send, headers=device)] * 5)
+    assert Counter(map(outcome, presses)) == {"ok": 1, "rate_limited": 4}
+
+
 def test_a_code_kept_for_a_known_device_gives_nobody_more_tries(site):
     device = site.device()
     site.send(headers=device)

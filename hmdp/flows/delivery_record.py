@@ -85,7 +85,11 @@ def _mark_used(services: Services, delivery: Delivery, provider: str) -> None:
     if provider not in services.providers.senders:  # a test phone's
         return services.deliveries.mark_used(delivery.id)
     count = services.stats.code_count("used", provider, delivery.asked_at_ms)
-    services.deliveries.mark_used(delivery.id, count)
+    # So it was the owner who asked. Their device is known by now, but its cooldown still runs.
+    cooldown = services.limits.cooldown(delivery.phone, extra=True)
+    services.deliveries.mark_used(
+        delivery.id, count, *services.limits.uses_of([cooldown], delivery.asked_at_ms)
+    )
     for guard in services.send_guards:
         guard.note_used(delivery.id)
 
@@ -111,6 +115,6 @@ def _apply(services: Services, reports: Sequence[Report]) -> None:
             event = "delivered" if delivered else "undelivered"
             counts.append(services.stats.code_count(event, provider, delivery.asked_at_ms))
             if delivery.public_state is State.FAILED:  # so that the user may ask again at once
-                cooldown = services.limits.cooldown(delivery.phone)
-                services.limits.refund([cooldown], delivery.asked_at_ms)
+                both = [services.limits.cooldown(delivery.phone, extra=e) for e in (False, True)]
+                services.limits.refund(both, delivery.asked_at_ms)
     services.stats.add(counts)

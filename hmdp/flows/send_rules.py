@@ -87,13 +87,18 @@ def _budgets(
     """Everybody's, and then the extra one of a known device. No stranger can spend that."""
     limits = services.limits
     site = [] if is_free else [limits.site_budget(with_reserve=is_known_device)]
-    for extra in (False, True) if is_known_device else (False,):
-        address = [] if extra else [limits.sends_from(visitor.network)]
+    own_cooldown = [limits.cooldown(phone, extra=True)] if is_known_device else []
+    usual = limits.cooldown(phone), limits.sends_to(phone), limits.sends_from(visitor.network)
+    yield Budget(
+        spends=[*own_cooldown, *usual, *site],
+        needs=[limits.code_guesses_at(phone), limits.failed_sends_to(phone)],
+    )
+    if is_known_device:
         yield Budget(
-            spends=[limits.cooldown(phone), limits.sends_to(phone, extra=extra), *address, *site],
+            spends=[*own_cooldown, limits.sends_to(phone, extra=True), *site],
             needs=[
-                limits.code_guesses_at(phone, extra=extra),
-                limits.failed_sends_to(phone, extra=extra),
+                limits.code_guesses_at(phone, extra=True),
+                limits.failed_sends_to(phone, extra=True),
             ],
         )
 

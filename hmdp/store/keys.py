@@ -194,7 +194,13 @@ def _for_known_devices(key: Key) -> Key:
 
 EXTRA_BUDGET = {
     key: _for_known_devices(key)
-    for key in (SENDS_TO_PHONE, FAILED_SENDS, CODE_GUESSES_AT_PHONE, PASSWORD_GUESSES_AT_PHONE)
+    for key in (
+        COOLDOWN,
+        SENDS_TO_PHONE,
+        FAILED_SENDS,
+        CODE_GUESSES_AT_PHONE,
+        PASSWORD_GUESSES_AT_PHONE,
+    )
 }
 BLOCKS = Key(
     "login:blocks", "string", lambda s: 30 * DAY, "A copy of the database's blocks", site_wide=True

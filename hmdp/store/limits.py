@@ -67,9 +67,10 @@ class Limits:
         )
         start_at_zero(metrics.refusals, [*_NOT_OF_A_PHONE, *(e.name for e in self.of_phone(""))])
 
-    def cooldown(self, phone: str) -> Limit:
+    def cooldown(self, phone: str, *, extra: bool = False) -> Limit:
         seconds = self._settings.code_cooldown
-        return Limit("cooldown", keys.COOLDOWN(phone), (Window(1, seconds),) if seconds else ())
+        windows = (Window(1, seconds),) if seconds else ()
+        return _per_phone("cooldown", keys.COOLDOWN, phone, windows, extra)
 
     def sends_to(self, phone: str, *, extra: bool = False) -> Limit:
         windows = self._settings.limit_send_phone
@@ -108,9 +109,9 @@ class Limits:
         return Limit("alert", keys.ALERTS(user_id), (Window(1, keys.ALERTS.ttl(self._settings)),))
 
     def of_phone(self, phone: str) -> list[Limit]:
-        kinds = self.sends_to, self.failed_sends_to, self.code_guesses_at, self.password_guesses_at
-        both = [kind(phone, extra=extra) for extra in (False, True) for kind in kinds]
-        return [self.cooldown(phone), *both]
+        sends = self.cooldown, self.sends_to, self.failed_sends_to
+        kinds = *sends, self.code_guesses_at, self.password_guesses_at
+        return [kind(phone, extra=extra) for extra in (False, True) for kind in kinds]
 
     def charge(self, *budgets: Budget) -> Payment:
         """Spend one use of every limit of the first budget that has room, or else of none."""
@@ -123,7 +124,11 @@ class Limits:
     def refund(self, limits: Sequence[Limit], at: int, *, instead: Sequence[Limit] = ()) -> None:
         """Those in `instead` are spent in their place. A lost refund errs on the strict side."""
         calls = [command("LREM", each.key, 1, at) for each in _in_force(limits)]
-        self._store.each(calls + [each.call(_CHARGE, now_ms()) for each in _in_force(instead)])
+        self._store.each(calls + self.uses_of(instead, now_ms()))
+
+    def uses_of(self, limits: Sequence[Limit], at: int) -> list[Call]:
+        """For what has happened already, and so cannot be refused."""
+        return [each.call(_CHARGE, at) for each in _in_force(limits)]
 
     def lift(self, limits: Sequence[Limit]) -> None:
         self._store.batch([command("DEL", each.key) for each in limits])
