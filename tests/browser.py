@@ -1,6 +1,7 @@
 """Chromium, as the pages' tests and the install check drive it."""
 
 import os
+import shutil
 from contextlib import contextmanager
 
 from playwright.sync_api import expect, sync_playwright
@@ -15,8 +16,10 @@ expect.set_options(timeout=15_000)
 
 
 @contextmanager
-def chromium():
-    path, flags = program("chromium"), [f"--disable-{feature}" for feature in _OFFLINE]
+def chromium(*, whole=False):
+    """The headless shell, where there is one, opens a page with a third of the work."""
+    path = (not whole and shutil.which("chromium-headless-shell")) or program("chromium")
+    flags = [f"--disable-{feature}" for feature in _OFFLINE]
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=path, args=flags)
 

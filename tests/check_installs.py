@@ -75,5 +75,5 @@ def main(work, browser):
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as folder, chromium() as launched:
+    with tempfile.TemporaryDirectory() as folder, chromium(whole=True) as launched:
         main(Path(folder), launched)
