@@ -53,8 +53,13 @@ def _either_spelling(values: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _read_config() -> dict[str, Any]:
+    file = Path("config.py")
+    if not file.is_file():
+        return {}
+    if b"\0" in file.read_bytes():  # as in UTF-16; before 3.11.4 that is no SyntaxError
+        raise SettingsError("config.py is not saved as UTF-8.")
     try:
-        return runpy.run_path("config.py") if Path("config.py").is_file() else {}
+        return runpy.run_path(file.name)
     except SyntaxError as error:
         # A traceback would quote the line, which may hold a secret.
         place = f"{error.filename or 'config.py'}, line {error.lineno or 1}"
