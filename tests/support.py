@@ -229,8 +229,8 @@ class Site:
         return token
 
     def wait_for_the_outbox(self):
-        services = self.services
-        eventually(lambda: services.outbox._room._value == services.settings.sms_queue_size)
+        queues, size = self.services.outbox._queues.values(), self.services.settings.sms_queue_size
+        eventually(lambda: all(queue._room._value == size for queue in queues))
 
     def stop_background_work(self):
         """For a test that counts calls or intercepts them. The first request starts that work."""

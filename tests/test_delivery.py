@@ -10,6 +10,7 @@ from types import SimpleNamespace
 import pytest
 import requests
 
+from hmdp import log_in, users
 from hmdp.sms.outbox import SENDING_THREADS
 from tests import servers
 from tests.providers import ACCEPTED, settings_for, webhook
@@ -24,6 +25,7 @@ from tests.support import (
     me_over_http,
     outcome,
     phones,
+    wrong,
 )
 
 
@@ -69,6 +71,18 @@ def test_refusals_spend_none_of_the_phones_budget_and_are_bounded(on_each_store,
     assert [outcome(site.send(phone)) for phone in (PHONE, *phones(1))] == ["ok", "rate_limited"]
 
 
+def test_refused_sends_buy_no_more_guesses_than_real_ones(make, mock, clock):
+    site = make(sender=None, send_limits=True, **webhook(mock))
+    mock.reply(500)
+    answers = []
+    for _ in range(14):
+        site.send()
+        code = json.loads(mock.requests[-1].body)["code"]
+        answers += [outcome(site.try_login(code=wrong(code))) for _ in range(5)]
+        clock.shift(1801)
+    assert answers == ["wrong_code"] * 55 + ["rate_limited"] * 15
+
+
 def test_refusals_still_count_against_the_address(make, mock):
     site = make(sender=None, LIMIT_SEND_IP="2/hour", **webhook(mock))
     mock.reply(500)
@@ -102,6 +116,22 @@ def test_a_resend_just_inside_aliyuns_minute_is_held(make, mock, clock, monkeypa
     assert holds == [0, pytest.approx(2.5, abs=0.01), 0]
     assert states == ["sent", "sending", "sent"]
     assert len(mock.requests) == 3
+
+
+def test_a_hold_does_not_show_who_has_an_account(make, mock, clock, monkeypatch):
+    monkeypatch.setattr("hmdp.sms.outbox.time", SimpleNamespace(sleep=lambda _: None))
+    mock.reply(*ACCEPTED["aliyun"])
+    config = settings_for("aliyun", mock.url) | {"SMS_PROVIDERS": "aliyun", "SIGN_UP": "closed"}
+    site, (member, *both) = make(sender=None, **config), phones(3)
+    with site.app.app_context():
+        users.create(both[0])
+        session = {"Authorization": log_in(users.create(member).id, "test")}
+    for phone in both:
+        site.send(phone)
+    site.wait_for_the_outbox()
+    clock.shift(58)
+    states = [site.send(phone, headers=session).json["delivery"]["state"] for phone in both]
+    assert states == ["sending", "sending"]
 
 
 def test_senders_that_never_return_do_not_stop_the_others(make):

@@ -1,11 +1,14 @@
 """A stranger cannot lock out a device that has logged in before."""
 
+import json
 from collections import Counter
 from functools import partial
 
 import pytest
 
-from hmdp import log_in, public, users
+from hmdp import Refused, log_in, public, signals, users
+from hmdp.web import account
+from tests.providers import webhook
 from tests.servers import eventually
 from tests.support import (
     API,
@@ -144,6 +147,15 @@ def test_what_retires_a_credential(make, clock, change):
         assert counts(site, {DEVICE: answer.headers[DEVICE]}, phone)
 
 
+def test_a_deleted_accounts_credential_does_not_count_for_the_numbers_next_owner(make):
+    site = make(LIMIT_SEND_PHONE="6/hour")
+    earlier, token = site.device(), site.login()
+    assert outcome(site.call("DELETE", "/user/me", token, {"code": site.code()})) == "ok"
+    later = site.device()
+    assert not counts(site, earlier)
+    assert counts(site, later)
+
+
 def test_a_retired_credential_stays_so_when_redis_goes_back_in_time(make, snapshots):
     site = make(REDIS_URL=snapshots.url, REDIS_TIMEOUT=10, LIMIT_SEND_PHONE="3/hour")
     stolen, token = site.device(), site.login()
@@ -211,3 +223,67 @@ def test_the_reserve_is_for_known_devices(make, clock, reserve, for_strangers):
     assert site.send(OTHER_PHONE, headers=device).json["retryAfter"] == 86400
     known = Counter(outcome(site.send(headers=device)) for _ in range(101 - for_strangers))
     assert known == {"ok": 100 - for_strangers, "rate_limited": 1}
+
+
+def test_a_code_that_is_put_back_still_outlasts_a_strangers_guesses(on_each_store):
+    def not_now(app, **_):
+        raise Refused("Not now.")
+
+    site = on_each_store()
+    device = site.device()
+    site.send(headers=device)
+    code = last_code(site)
+    site.try_login(code=wrong(code), headers=device)
+    with signals.before_login.connected_to(not_now, site.app):
+        assert outcome(site.try_login(code=code, headers=device)) == "refused"
+    left = [site.try_login(code=wrong(code)).json["attemptsLeft"] for _ in range(5)]
+    assert left == [4, 3, 2, 1, 0]
+    assert site.try_login(code=wrong(code), headers=device).json["attemptsLeft"] == 3
+    assert outcome(site.try_login(code=code, headers=device)) == "ok"
+
+
+def test_using_a_strangers_message_starts_no_cooldown(make, clock):
+    site = make(send_limits=True)
+    device = site.device()
+    clock.shift(58)
+    site.send()
+    assert outcome(site.try_login(code=last_code(site), headers=device)) == "ok"
+    assert outcome(site.send(headers=device)) == "ok"
+
+
+def test_strangers_who_fill_the_queue_do_not_hold_a_known_device_up(make, mock):
+    site = make(sender=None, SMS_QUEUE_SIZE=1, SMS_TIMEOUT=30, **webhook(mock))
+    site.send()
+    device = site.try_login(code=json.loads(mock.requests[0].body)["code"]).headers[DEVICE]
+    mock.hang()
+    assert [outcome(site.send(phone)) for phone in phones(2)] == ["ok", "sms_failed"]
+    assert outcome(site.send(headers={DEVICE: device})) == "ok"
+    eventually(lambda: len(mock.requests) == 3)
+    mock.released.set()
+
+
+def kick_just_before(site, monkeypatch, owner, name):
+    key, real = site.support_key, getattr(owner, name)
+
+    def overtaken(*arguments):
+        monkeypatch.setattr(owner, name, real)
+        [kick] = at_once([partial(site.post, f"{API}/users/1/kick", key)])
+        assert outcome(kick) == "ok"
+        return real(*arguments)
+
+    monkeypatch.setattr(owner, name, overtaken)
+
+
+def test_a_login_that_a_kick_overtakes_revives_no_credential(make, monkeypatch):
+    site = make(LIMIT_SEND_PHONE="3/hour")
+    stolen = site.device()
+    kick_just_before(site, monkeypatch, site.services.stats, "count_login")
+    overtaken = site.device()
+    assert not counts(site, stolen)
+    assert not counts(site, overtaken)
+
+
+def test_a_session_that_a_kick_overtakes_gets_no_new_credential(site, monkeypatch):
+    token = site.login()
+    kick_just_before(site, monkeypatch, account, "renewed_credential")
+    assert DEVICE not in site.call("DELETE", "/user/sessions", token).headers

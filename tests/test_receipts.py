@@ -3,12 +3,14 @@
 import json
 import logging
 from itertools import permutations
+from unittest.mock import Mock
 from urllib.parse import parse_qsl
 
 import pytest
 import requests
 from twilio.request_validator import RequestValidator
 
+from hmdp.errors import Unavailable
 from tests import servers
 from tests.providers import ACCEPTED, SETTINGS, settings_for, webhook
 from tests.servers import eventually
@@ -172,3 +174,25 @@ def test_a_large_batch_with_strangers_and_rubbish_in_it(tmp_path, stack, mock):
     assert state() == {"state": "delivered"}
     assert requests.post(url, "<xml/>").status_code == 400
     assert "hunter2" not in server.log
+
+
+@pytest.mark.parametrize(("fault", "status"), [(Unavailable, 503), (RuntimeError, 500)])
+def test_a_receipt_that_breaks_off_works_when_repeated(using, monkeypatch, caplog, fault, status):
+    site = using("webhook", send_limits=True)
+    delivery_id = send(site)
+    with monkeypatch.context() as broken:
+        broken.setattr(site.services.deliveries, "read", Mock(side_effect=fault))
+        assert report(site, "webhook", delivery_id, False).status_code == status
+    assert "hunter2" not in caplog.text
+    report(site, "webhook", delivery_id, False)
+    assert outcome(site.send()) == "ok"
+
+
+def test_a_codes_use_is_not_credited_to_an_earlier_codes_message(using, mock, clock):
+    site = using("webhook")
+    send(site)
+    clock.shift(3600)
+    report(site, "webhook", send(site), False)
+    assert outcome(site.try_login(code=json.loads(mock.requests[-1].body)["code"])) == "ok"
+    found = site.post(f"{API}/phones/lookup", site.support_key, {"phone": PHONE}).json["data"]
+    assert [message.get("used") for message in found["messages"]] == [None, None]

@@ -20,6 +20,12 @@ def redact(text: str) -> str:
 
 def drop_query(record: logging.LogRecord) -> bool:
     """A filter for other libraries' request logs, whose query strings hold phones and codes."""
-    line = _QUERY.sub("", record.getMessage())
-    record.msg, record.args = _RECEIPT_SECRET.sub(r"\1***", line), ()
+    record.msg, record.args = _QUERY.sub("", record.getMessage()), ()
+    return hide_receipt_secret(record)
+
+
+def hide_receipt_secret(record: logging.LogRecord) -> bool:
+    """A filter for logs that name a request's path, as Flask's does after a crash."""
+    if isinstance(record.msg, str):
+        record.msg = _RECEIPT_SECRET.sub(r"\1***", record.msg)
     return True

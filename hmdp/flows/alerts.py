@@ -43,4 +43,4 @@ def send_alert(services: Services, account: Account, visitor: Visitor) -> None:
                 limits.refund([limits.site_budget()], at)
             end_record(services, record, message, offers)
 
-    services.outbox.submit(deliver)
+    services.outbox.queue().submit(deliver)

@@ -59,7 +59,8 @@ def deliver_code(services: Services, send: Send, code: str) -> Progress:
     if not send.is_discreet and (send.terms.fixed or services.providers.is_console):
         return _answer(send, deliver(), services.settings)
 
-    queued = services.outbox.submit(deliver, hold=route.hold)
+    queue = services.outbox.queue(for_known_device=send.terms.is_for_known_device)
+    queued = queue.submit(deliver, hold=route.hold)
     verdict = None if queued else _give_up(services, send, "queue_full")
     if send.is_discreet:  # a send to nobody was queued too, so that both take as long
         return Progress(send.id, State.UNKNOWN)

@@ -12,6 +12,7 @@ from hmdp.sms import Message, Verdict
 from hmdp.sms.providers import Offer, without_secrets
 from hmdp.sms.receipts import Receipt
 from hmdp.store.delivery_types import Attempt, Delivery, Report, State
+from hmdp.store.limits import now_ms
 
 log = logging.getLogger(__name__)
 _QUEUE_SLACK = 5
@@ -64,13 +65,12 @@ def take_receipts(services: Services, provider: str, receipts: Sequence[Receipt]
     _apply(services, services.deliveries.match(provider, receipts))
 
 
-def note_code_used(services: Services, phone: str) -> None:
+def note_code_used(services: Services, phone: str, *, by_known_device: bool) -> None:
     """Resends repeat a code, so its use goes to the latest message that may have carried it."""
     with suppress(Unavailable):  # the proof has worked, whatever becomes of this
-        for delivery in services.deliveries.to_phone(phone, 5):
-            provider, state, _ = delivery.outcome
-            if delivery.kind == "code" and state is not State.FAILED:
-                return None if delivery.is_used else _mark_used(services, delivery, provider)
+        delivery = _carrier_of_the_code(services, phone)
+        if delivery and not delivery.is_used:
+            _mark_used(services, delivery, by_known_device=by_known_device)
 
 
 def state_of(services: Services, delivery_id: str) -> State:
@@ -81,14 +81,26 @@ def state_of(services: Services, delivery_id: str) -> State:
     raise NotFound("no_such_delivery")
 
 
-def _mark_used(services: Services, delivery: Delivery, provider: str) -> None:
+def _carrier_of_the_code(services: Services, phone: str) -> Delivery | None:
+    alive_at_ms, life_ms = now_ms(), (services.settings.code_ttl + _QUEUE_SLACK) * 1000
+    for delivery in (e for e in services.deliveries.to_phone(phone, 5) if e.kind == "code"):
+        if delivery.asked_at_ms + life_ms < alive_at_ms:  # so it held an earlier code
+            break
+        if delivery.outcome.state is not State.FAILED:
+            return delivery
+        alive_at_ms = delivery.asked_at_ms
+    return None
+
+
+def _mark_used(services: Services, delivery: Delivery, *, by_known_device: bool) -> None:
+    provider = delivery.outcome.provider
     if provider not in services.providers.senders:  # a test phone's
         return services.deliveries.mark_used(delivery.id)
     count = services.stats.code_count("used", provider, delivery.asked_at_ms)
-    # So it was the owner who asked. Their device is known by now, but its cooldown still runs.
-    cooldown = services.limits.cooldown(delivery.phone, extra=True)
+    # A device that has only now become known takes its cooldown along.
+    cooldown = [] if by_known_device else [services.limits.cooldown(delivery.phone, extra=True)]
     services.deliveries.mark_used(
-        delivery.id, count, *services.limits.uses_of([cooldown], delivery.asked_at_ms)
+        delivery.id, count, *services.limits.uses_of(cooldown, delivery.asked_at_ms)
     )
     for guard in services.send_guards:
         guard.note_used(delivery.id)
@@ -102,11 +114,16 @@ def _attempt(offer: Offer, message: Message) -> Attempt:
 
 
 def _apply(services: Services, reports: Sequence[Report]) -> None:
-    news, counts = services.deliveries.apply(reports), []
-    deliveries = services.deliveries.read([report.delivery_id for report in news])
-    for (_, provider, delivered, error), delivery in zip(news, deliveries, strict=True):
-        if delivery is None:
+    are_news, counts = services.deliveries.apply(reports), []
+    deliveries = services.deliveries.read([report.delivery_id for report in reports])
+    for report, is_news, delivery in zip(reports, are_news, deliveries, strict=True):
+        # So that the user may ask again at once. A repeat does it too, in case the first broke off.
+        if delivery and delivery.kind == "code" and delivery.public_state is State.FAILED:
+            both = [services.limits.cooldown(delivery.phone, extra=e) for e in (False, True)]
+            services.limits.refund(both, delivery.asked_at_ms)
+        if not (delivery and is_news):
             continue
+        _, provider, delivered, error = report
         services.metrics.receipts.labels(provider, "delivered" if delivered else "failed").inc()
         if not delivered:
             phone = mask(delivery.phone)
@@ -114,7 +131,4 @@ def _apply(services: Services, reports: Sequence[Report]) -> None:
         if delivery.kind == "code":
             event = "delivered" if delivered else "undelivered"
             counts.append(services.stats.code_count(event, provider, delivery.asked_at_ms))
-            if delivery.public_state is State.FAILED:  # so that the user may ask again at once
-                both = [services.limits.cooldown(delivery.phone, extra=e) for e in (False, True)]
-                services.limits.refund(both, delivery.asked_at_ms)
     services.stats.add(counts)

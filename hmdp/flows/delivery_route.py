@@ -9,7 +9,8 @@ from hmdp.store.delivery_types import Delivery, State
 from hmdp.store.limits import now_ms
 
 _LOOK_BACK_MS, _LOOK_BACK_MESSAGES = 3_600_000, 5
-_MINUTE, _LONGEST_HOLD = 60.5, 10  # the half second allows for clocks that differ
+_MINUTE = 60.5  # the half second allows for clocks that differ
+_LONGEST_HOLD = 15  # holds add up, and five codes in a row must fit
 
 
 class Route(NamedTuple):
@@ -45,7 +46,15 @@ def _hold(order: list[str], recent: list[Delivery]) -> float:
     waits = [
         _MINUTE - (now_ms() - (delivery.ended_at_ms or delivery.asked_at_ms)) / 1000
         for delivery in recent
-        for provider, state, _ in delivery.attempts
-        if provider in ONE_A_MINUTE and (state is not State.FAILED or provider == order[0])
+        if _starts_a_minute(delivery, order)
     ]
     return max((wait for wait in waits if 0 < wait <= _LONGEST_HOLD), default=0)
+
+
+def _starts_a_minute(delivery: Delivery, order: list[str]) -> bool:
+    if delivery.is_discreet:  # sent or not, or the hold would show who has an account
+        return any(provider in ONE_A_MINUTE for provider in order)
+    return any(
+        provider in ONE_A_MINUTE and (state is not State.FAILED or provider == order[0])
+        for provider, state, _ in delivery.attempts
+    )

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from hmdp.db import standing
 from hmdp.db.endings import Ending
 from hmdp.errors import EndReason
 from hmdp.flows.services import Services
@@ -23,5 +24,6 @@ def end_sessions(
 def sweep(services: Services, user_id: int, reason: EndReason, *, keep: str | None = None) -> int:
     """After `standing.note_sweep` is committed. The user's devices stop being known too."""
     ended = services.sessions.end_all(user_id, reason, keep=keep)
-    services.known_devices.forget(user_id)
+    if row := standing.of(services.db, user_id):
+        services.known_devices.note_each([(user_id, row.swept_at)])
     return ended

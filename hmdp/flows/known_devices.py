@@ -12,18 +12,21 @@ from hmdp.common.visitor import Visitor
 from hmdp.db import accounts
 from hmdp.db.accounts import Account
 from hmdp.errors import Failure
+from hmdp.flows.confirm import end_if_missed
 from hmdp.flows.services import Services
+from hmdp.store.session_types import SessionUser
 
 
 def credential_for(services: Services, account: Account) -> str:
     return _signer(services, account.phone).sign(f"{account.id}.{account.swept_at}").decode()
 
 
-def renewed_credential(services: Services, user_id: int) -> str | None:
+def renewed_credential(services: Services, user: SessionUser) -> str | None:
     """For the device that has just ended all the others. The change stands if this fails."""
     with suppress(Failure):
-        if account := accounts.by_id(services.db, user_id):
-            services.known_devices.note_each([(account.id, account.swept_at)])
+        account = accounts.by_id(services.db, user.id)
+        # Asked second: a session that somebody else's sweep has ended must not outlast that one.
+        if account and end_if_missed(services, user.id, user.ref, user.sweep_seen) is None:
             return credential_for(services, account)
     return None
 

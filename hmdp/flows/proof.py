@@ -59,7 +59,7 @@ def using_code(
         with suppress(Unavailable):
             services.codes.restore(phone, code, judged)
         raise
-    note_code_used(services, phone)
+    note_code_used(services, phone, by_known_device=known)
 
 
 def check_password(

@@ -131,6 +131,15 @@ class Settings:
         return bool(self.terms_url or self.privacy_url)
 
     @property
+    def limit_guess_code(self) -> tuple[Window, ...]:
+        """Refused sends make codes for free. They must not buy more guesses than real ones do."""
+        paid_for = (  # one more, for a code that was pending already
+            Window((allowed + 1) * self.code_attempts, seconds)
+            for allowed, seconds in self.limit_send_phone
+        )
+        return self.limit_guess_phone and (*self.limit_guess_phone, *paid_for)
+
+    @property
     def code_minutes(self) -> int:
         """How long messages say that a code lasts."""
         return max(1, self.code_ttl // 60)

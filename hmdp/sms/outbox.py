@@ -15,13 +15,12 @@ Result = TypeVar("Result")
 SENDING_THREADS = 8
 
 
-class Outbox:
-    def __init__(self, settings: Settings, slow_work: Allowance) -> None:
+class Queue:
+    def __init__(self, size: int) -> None:
         # Python joins these threads at exit, so queued messages go out before a worker stops.
         self._threads = ThreadPoolExecutor(SENDING_THREADS, thread_name_prefix="sms")
-        self._holding = ThreadPoolExecutor(settings.sms_queue_size, thread_name_prefix="sms-held")
-        self._room = BoundedSemaphore(settings.sms_queue_size)
-        self._slow_work = slow_work
+        self._holding = ThreadPoolExecutor(size, thread_name_prefix="sms-held")
+        self._room = BoundedSemaphore(size)
 
     def submit(self, deliver: Callable[[], Result], *, hold: float = 0) -> Future[Result] | None:
         """None when the queue is full. One that is held for some seconds delays no other."""
@@ -37,6 +36,16 @@ class Outbox:
                 self._room.release()
 
         return (self._holding if hold else self._threads).submit(run)
+
+
+class Outbox:
+    def __init__(self, settings: Settings, slow_work: Allowance) -> None:
+        self._queues = {known: Queue(settings.sms_queue_size) for known in (False, True)}
+        self._slow_work = slow_work
+
+    def queue(self, *, for_known_device: bool = False) -> Queue:
+        """Known devices have one of their own, which strangers cannot fill."""
+        return self._queues[for_known_device]
 
     def ends_within(self, delivery: Future[Result], seconds: float) -> bool:
         """Only a few requests wait at once."""

@@ -18,8 +18,9 @@ _RESTORE = Script("restore_code")
 class Judgement(NamedTuple):
     outcome: Literal["right", "wrong", "none_pending", "limited"]
     attempts_left: int = 0
-    wrong_guesses: int = 0
     remaining_ms: int = 0
+    wrong_guesses: int = 0
+    known_wrong_guesses: int = -1  # unless a known device asked for the code
 
 
 class Terms(NamedTuple):
@@ -71,7 +72,8 @@ class Codes:
         return Judgement(*reply)
 
     def restore(self, phone: str, code: str, used: Judgement) -> None:
-        self._store.run(_RESTORE, _keys(phone), code, used.wrong_guesses, used.remaining_ms)
+        counts = used.wrong_guesses, used.known_wrong_guesses
+        self._store.run(_RESTORE, _keys(phone), code, used.remaining_ms, *counts)
 
     def discard(self, phone: str) -> None:
         self._store.call("DEL", *_keys(phone))

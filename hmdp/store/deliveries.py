@@ -96,8 +96,8 @@ class Deliveries:
         ]
         return [each for reply in self._store.batch(calls) for each in _reports(provider, reply)]
 
-    def apply(self, reports: Sequence[Report]) -> list[Report]:
-        """Returns those that were news."""
+    def apply(self, reports: Sequence[Report]) -> list[bool]:
+        """Returns whether each was news."""
         calls = [
             _MARK.call(
                 [keys.DELIVERY(report.delivery_id)],
@@ -106,9 +106,7 @@ class Deliveries:
             )
             for report in reports
         ]
-        return [
-            each for each, is_new in zip(reports, self._store.batch(calls), strict=True) if is_new
-        ]
+        return list(map(bool, self._store.batch(calls)))
 
 
 def _encoded(attempts: Sequence[Attempt]) -> bytes:

@@ -163,7 +163,7 @@ SENDS_OF_SITE = Key(
 CODE_GUESSES_AT_PHONE = Key(
     "login:limit:code-phone:{login:code:<phone>}",
     "list",
-    lambda s: _longest(s.limit_guess_phone),
+    lambda s: _longest(s.limit_guess_code),
     "Wrong codes for a phone",
 )
 CODE_GUESSES_FROM_IP = Key(

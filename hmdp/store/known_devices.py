@@ -24,9 +24,6 @@ class KnownDevices:
     def note_each(self, sweeps: Sequence[tuple[int, int]]) -> None:
         self._store.batch([self.note(*sweep) for sweep in sweeps])
 
-    def forget(self, user_id: int) -> None:
-        self._store.call("DEL", keys.KNOWN_DEVICES(user_id))
-
     def any_counts(self, claims: Sequence[tuple[int, int]]) -> bool:
         """Each claim is a user's id, and the last sweep that its login saw."""
         calls = [command("GET", keys.KNOWN_DEVICES(user_id)) for user_id, _ in claims]

@@ -90,7 +90,7 @@ class Limits:
         )
 
     def code_guesses_at(self, phone: str, *, extra: bool = False) -> Limit:
-        windows = self._settings.limit_guess_phone
+        windows = self._settings.limit_guess_code
         return _per_phone("code_phone", keys.CODE_GUESSES_AT_PHONE, phone, windows, extra)
 
     def code_guesses_from(self, network: str | None) -> Limit:

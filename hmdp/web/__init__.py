@@ -6,6 +6,7 @@ from flask import Flask
 from flask_cors import CORS
 from werkzeug.exceptions import HTTPException
 
+from hmdp.common.redact import hide_receipt_secret
 from hmdp.errors import Refusal
 from hmdp.flows.services import Services
 from hmdp.protocol import device_credentials
@@ -42,6 +43,8 @@ def register(app: Flask, services: Services) -> None:
     app.register_error_handler(Refusal, refusals.refuse)
     if owns_app:
         app.register_error_handler(HTTPException, refusals.refuse_for_http)
+    if services.settings.sms_receipt_secret:
+        app.logger.addFilter(hide_receipt_secret)
     if services.settings.cors_origins:
         _allow_origins(app, services.settings.cors_origins, owns_app)
     app.extensions[EDGE] = app.wsgi_app = Edge(app.wsgi_app, services)  # type: ignore[method-assign]

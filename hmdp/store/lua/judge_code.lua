@@ -1,5 +1,6 @@
 -- The keys after the third are limits. The first of them that has room pays for a wrong guess.
--- Returns {outcome, guesses left, wrong guesses at this code, milliseconds that the code had left}.
+-- Returns {outcome, guesses left}. A right guess adds what it takes to put the code back: the
+-- milliseconds that it had left, and its two counts of wrong guesses.
 local code_key, tries_key, known_tries_key = KEYS[1], KEYS[2], KEYS[3]
 local guess, attempts, ttl, windows, now = ARGV[1], tonumber(ARGV[2]), ARGV[3], ARGV[4], ARGV[5]
 local is_known = ARGV[6] == '1'
@@ -24,8 +25,10 @@ if remaining <= 0 then remaining = ttl * 1000 end
 redis.call('PEXPIRE', counter, remaining)
 
 if guess == code then
+  redis.call('SET', counter, tries - 1)
+  local wrong, known_wrong = redis.call('GET', tries_key), redis.call('GET', known_tries_key)
   redis.call('DEL', code_key, tries_key, known_tries_key)
-  return {'right', 0, tries - 1, remaining}
+  return {'right', 0, remaining, tonumber(wrong or 0), tonumber(known_wrong or -1)}
 end
 record_use(limit_key, windows, now)
 if tries >= attempts and (is_known or not is_kept) then
