@@ -18,6 +18,9 @@ __all__ = ["Client", "HmdpError", "NotLoggedIn", "Session", "Unavailable", "User
 class HmdpError(Exception):
     """A refusal. `error_code` is the answer's `errorCode`."""
 
+    delivery_id: str | None = None  # these two are set when a provider did not accept a code
+    state: str | None = None
+
     def __init__(
         self,
         error_code: str,
@@ -222,7 +225,10 @@ class Client:
             case {"errorCode": str(code), "errorMsg": str(message)}:
                 kind = {401: NotLoggedIn, 500: Unavailable, 503: Unavailable}.get(response.status)
                 retry_after, attempts_left = answer.get("retryAfter"), answer.get("attemptsLeft")
-                raise (kind or HmdpError)(code, message, retry_after, attempts_left)
+                refusal = (kind or HmdpError)(code, message, retry_after, attempts_left)
+                if delivery := answer.get("delivery"):
+                    refusal.delivery_id, refusal.state = delivery["id"], delivery["state"]
+                raise refusal
         raise Unavailable("unavailable", f"HTTP {response.status} did not come from hmdp")
 
 

@@ -32,6 +32,7 @@ def test_patterns_as_people_type_them(site):
     typed = {
         "+86170": ["+86 170", "＋８６１７０", "0086-170", "(+86) 170*", "\u202a+86170"],
         "203.0.113.0/24": ["203.0.113.7/24", " 203.0.113.0 / 24", "203。0。113。0/255.255.255.0"],
+        "+8613622220000": ["13622220000", "136 2222 0000", "+86 136-2222-0000"],
         "198.51.100.9/32": ["198.51.100.9", "::ffff:198.51.100.9"],
         "2001:db8::/48": ["2001:DB8:0::1/48"],
     }
@@ -44,7 +45,6 @@ def test_patterns_as_people_type_them(site):
         "86170",
         "+",
         "+0",
-        "0.0.0.0/0",
         "1.2.3/24",
         "1.2.3.4/33",
         "x",
@@ -52,6 +52,7 @@ def test_patterns_as_people_type_them(site):
     ):
         result = site.command("blocks", "add", bad)
         assert (result.exit_code, "such as +86170" in result.stderr) == (1, True), bad
+    assert "every address" in site.command("blocks", "add", "0.0.0.0/0").stderr
     assert site.command("blocks", "remove", "+86170").exit_code == 0
     assert "+86170" not in site.command("blocks", "list").stdout
 

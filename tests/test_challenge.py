@@ -2,8 +2,10 @@
 
 import base64
 import json
+import re
 from collections import Counter
 from functools import partial
+from pathlib import Path
 
 import altcha
 import pytest
@@ -90,6 +92,23 @@ def test_sends_that_sent_nothing_are_no_unused_codes(make, mock):
     assert {outcome(site.send(OTHER_PHONE)) for _ in range(3)} == {"refused"}
     mock.reply(500)
     assert {outcome(site.send(phone)) for phone in phones(3)} == {"sms_failed"}
+
+
+def test_the_docs_captcha_spares_only_a_users_own_phone(site):
+    token, guide = site.login(), Path(__file__).parents[1] / "docs/abuse.md"
+    [snippet] = re.findall(r"```python\n(.*?)```", guide.read_text("utf-8"), re.DOTALL)
+    exec(snippet, names := {"app": site.app, "vendor_accepts": "good".__eq__})
+
+    def send(phone, token=None, **more):
+        return outcome(site.post("/user/code", token, {"phone": phone, **more}))
+
+    assert [send(PHONE), send(PHONE, token), send(OTHER_PHONE, token)] == [
+        "refused",
+        "ok",
+        "refused",
+    ]
+    assert [send(OTHER_PHONE, captcha=ticket) for ticket in ("bad", "good")] == ["refused", "ok"]
+    signals.before_code.disconnect(names["check_captcha"])
 
 
 def test_the_sdk_solves_it_and_keeps_the_device(tmp_path, stack):

@@ -11,6 +11,7 @@ import pytest
 import requests
 
 from hmdp import log_in, users
+from hmdp.client import Client, HmdpError
 from hmdp.sms.outbox import SENDING_THREADS
 from tests import servers
 from tests.providers import ACCEPTED, settings_for, webhook
@@ -54,6 +55,7 @@ def test_a_verdict_on_the_number_does_not_fail_over(pair, mock, verdict):
     mock.reply(400, **{"X-Hmdp-Error": verdict})
     assert outcome(site.send()) == verdict
     assert second.requests == []
+    assert site.messages() == [("webhook", "failed", f"http_400:{verdict}")]
 
 
 def test_refusals_spend_none_of_the_phones_budget_and_are_bounded(on_each_store, mock, clock):
@@ -81,6 +83,16 @@ def test_refused_sends_buy_no_more_guesses_than_real_ones(make, mock, clock):
         answers += [outcome(site.try_login(code=wrong(code))) for _ in range(5)]
         clock.shift(1801)
     assert answers == ["wrong_code"] * 55 + ["rate_limited"] * 15
+
+
+def test_the_sdk_names_the_delivery_of_a_send_that_raised(make, stack, mock):
+    mock.reply(504)
+    answer = make(sender=None, **webhook(mock)).send()
+    mock.reply(answer.status_code, answer.text)
+    with pytest.raises(HmdpError, match="sms_failed") as raised:
+        stack(Client(mock.url)).send_code(PHONE)
+    assert raised.value.state == "unknown"
+    assert raised.value.delivery_id == answer.json["delivery"]["id"]
 
 
 def test_refusals_still_count_against_the_address(make, mock):

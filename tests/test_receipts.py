@@ -148,6 +148,19 @@ def test_an_error_that_quotes_the_phone_or_the_code_is_not_kept(using, mock, cap
     assert [text for text in (code, PHONE, "hunter2") if text in caplog.text] == []
 
 
+def test_a_gateway_learns_that_its_receipts_have_the_wrong_shape(using, caplog):
+    site, path = using("webhook"), "/sms/receipts/webhook/hunter2"
+    delivery_id = send(site)
+    misshapen = [{"id": delivery_id} | more for more in ({}, {"delivered": "no"}, {"delivered": 0})]
+    for entry in misshapen:
+        answer = site.post(path, json=entry)
+        assert (answer.status_code, "`delivered`" in answer.json["errorMsg"]) == (400, True)
+    assert site.delivery(delivery_id) == "sent"
+    site.post(path, json=[*misshapen, {"id": delivery_id, "delivered": True}])
+    assert site.delivery(delivery_id) == "delivered"
+    assert "Ignored 3 webhook receipts" in caplog.text
+
+
 def test_a_large_batch_with_strangers_and_rubbish_in_it(tmp_path, stack, mock):
     mock.reply(*ACCEPTED["aliyun"])
     config = settings_for("aliyun", mock.url) | {"SMS_PROVIDERS": "aliyun"} | SECRET

@@ -6,12 +6,12 @@ from contextlib import suppress
 from ipaddress import IPv4Network, IPv6Network, ip_address, ip_network
 from itertools import count
 
-from hmdp.errors import InvalidRequest
-from hmdp.phone import LONGEST_INPUT, clean_digits, to_e164
+from hmdp.errors import InvalidPhone, InvalidRequest
+from hmdp.phone import LONGEST_INPUT, clean_digits, normalise, to_e164
 from hmdp.protocol.addresses import UNKNOWN, canonical_address
 
 
-def canonical_pattern(typed: str) -> str:
+def canonical_pattern(typed: str, regions: Sequence[str]) -> str:
     """`+86170` or `203.0.113.0/24`, however it was typed."""
     text = clean_digits(typed).replace("。", ".") if len(typed) <= LONGEST_INPUT else ""
     if prefix := re.fullmatch(r"(?:\+|00)([1-9][0-9]{0,14})\**", re.sub("[()-]", "", text)):
@@ -20,8 +20,11 @@ def canonical_pattern(typed: str) -> str:
     with suppress(ValueError):
         ip_address(address)
         network = ip_network(canonical_address(address) + slash + bits, strict=False)
-        if network.prefixlen:
-            return str(network)
+        if not network.prefixlen:
+            raise InvalidRequest("blocks_everybody", field="pattern")
+        return str(network)
+    with suppress(InvalidPhone):  # only a whole phone is unambiguous without its country code
+        return to_e164(normalise(typed, regions))
     raise InvalidRequest("bad_pattern", field="pattern")
 
 

@@ -13,7 +13,7 @@ _COPY_EVERY = 60
 
 
 def add_block(services: Services, typed: str, admin: Visitor) -> str:
-    pattern = canonical_pattern(typed)
+    pattern = canonical_pattern(typed, services.settings.regions)
     if pattern not in {row.pattern for row in blocks.listing(services.db)}:
         with suppress(Conflict), services.db.transaction() as tx:  # another admin was quicker
             blocks.add(tx, pattern)
@@ -24,7 +24,7 @@ def add_block(services: Services, typed: str, admin: Visitor) -> str:
 
 
 def remove_block(services: Services, typed: str, admin: Visitor) -> str:
-    pattern = canonical_pattern(typed)
+    pattern = canonical_pattern(typed, services.settings.regions)
     with services.db.transaction() as tx:
         if not blocks.remove(tx, pattern):
             raise NotFound("no_such_block")

@@ -1,6 +1,7 @@
 """Any other gateway: a signed JSON POST."""
 
 import hmac
+import logging
 import time
 from collections.abc import Mapping
 from typing import Any
@@ -8,10 +9,12 @@ from typing import Any
 import orjson
 import urllib3
 
+from hmdp.errors import InvalidRequest
 from hmdp.settings import Settings
 from hmdp.sms.receipts import Callback, Receipt, json_entries, receipt
 from hmdp.sms.sender import Message, SendError, Verdict, transport_error
 
+log = logging.getLogger(__name__)
 _VERDICTS = {"invalid_phone": Verdict.INVALID_NUMBER, "rate_limited": Verdict.NUMBER_LIMITED}
 
 
@@ -42,16 +45,23 @@ class WebhookSender:
         if 200 <= response.status < 300:
             return request_id
         by_status = Verdict.UNKNOWN if response.status == 504 else Verdict.REFUSED
-        verdict = _VERDICTS.get(response.headers.get("X-Hmdp-Error", ""), by_status)
+        reason = response.headers.get("X-Hmdp-Error", "")
+        error_code = f"http_{response.status}" + (f":{reason}" if reason in _VERDICTS else "")
         cure = "Check SMS_WEBHOOK_URL, SMS_WEBHOOK_SECRET and the gateway's own log."
-        raise SendError(verdict, f"http_{response.status}", request_id, cure)
+        raise SendError(_VERDICTS.get(reason, by_status), error_code, request_id, cure)
 
     def read_receipts(self, callback: Callback) -> list[Receipt]:
-        return [
+        entries = list(json_entries(callback))
+        receipts = [
             receipt(entry["id"], entry["delivered"], entry.get("error"))
-            for entry in json_entries(callback)
+            for entry in entries
             if entry.get("id") and isinstance(entry.get("delivered"), bool)
         ]
+        if entries and not receipts:  # the gateway's author must learn of the mistake
+            raise InvalidRequest("bad_webhook_receipt")
+        if left_out := len(entries) - len(receipts):
+            log.warning("Ignored %d webhook receipts that lack `id` or `delivered`.", left_out)
+        return receipts
 
 
 def build(settings: Settings) -> WebhookSender:
