@@ -1,5 +1,6 @@
 """All HTTP. A view validates, calls one flow, and renders."""
 
+import logging
 import re
 
 from flask import Flask
@@ -44,7 +45,8 @@ def register(app: Flask, services: Services) -> None:
     if owns_app:
         app.register_error_handler(HTTPException, refusals.refuse_for_http)
     if services.settings.sms_receipt_secret:
-        app.logger.addFilter(hide_receipt_secret)
+        # Reading app.logger would add a handler, before a host has set its logging up.
+        logging.getLogger(app.name).addFilter(hide_receipt_secret)
     if services.settings.cors_origins:
         _allow_origins(app, services.settings.cors_origins, owns_app)
     app.extensions[EDGE] = app.wsgi_app = Edge(app.wsgi_app, services)  # type: ignore[method-assign]
