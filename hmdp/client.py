@@ -41,6 +41,8 @@ class HmdpError(Exception):
 class NotLoggedIn(HmdpError):
     """The centre says that there is no live session. `error_code` says why."""
 
+    reason: str | None = None  # the finer cause, such as "idle"
+
 
 class Unavailable(HmdpError):
     """The centre is down, or something else answered. This says nothing of the session."""
@@ -228,6 +230,8 @@ class Client:
                 refusal = (kind or HmdpError)(code, message, retry_after, attempts_left)
                 if delivery := answer.get("delivery"):
                     refusal.delivery_id, refusal.state = delivery["id"], delivery["state"]
+                if isinstance(refusal, NotLoggedIn):
+                    refusal.reason = answer.get("reason")
                 raise refusal
         raise Unavailable("unavailable", f"HTTP {response.status} did not come from hmdp")
 

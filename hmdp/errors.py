@@ -7,17 +7,30 @@ from hmdp.translations import BUILT_IN, Texts
 
 
 class EndReason(StrEnum):
-    """Why a session ended, as its device is told. The values are stored, and are `errorCode`s."""
+    """Why a session ended, as its device is told. The values are stored, in 16 characters."""
 
-    UNTOLD = ""  # a logout, a deletion, or plain expiry
+    UNTOLD = ""  # a logout, or nothing is known
     KICKED = "kicked"
     REPLACED = "replaced"
     PASSWORD_CHANGED = "password_changed"
     BANNED = "banned"
+    IDLE = "idle"
+    LIFETIME = "lifetime"
+    DELETED = "deleted"
+    PHONE_CHANGED = "phone_changed"
 
     @classmethod
     def _missing_(cls, value: object) -> "EndReason":
         return cls.UNTOLD  # nothing was stored, or a newer release stored it
+
+
+# Released middleware fails on a 401 with a new `errorCode`, so these go beside an older one.
+_CODE_BESIDE = {
+    EndReason.IDLE: "not_logged_in",
+    EndReason.LIFETIME: "not_logged_in",
+    EndReason.DELETED: "not_logged_in",
+    EndReason.PHONE_CHANGED: "kicked",
+}
 
 
 class Refusal(Exception):
@@ -79,8 +92,8 @@ class InvalidPhone(Refusal):
 class UnsupportedRegion(InvalidPhone):
     """`cure` is for whoever runs the site, where adding `region` to REGIONS would help."""
 
-    def __init__(self, region: str | None) -> None:
-        super().__init__("unsupported_region")
+    def __init__(self, region: str | None, *, accepted: str) -> None:
+        super().__init__("unsupported_region", accepted=accepted)
         self.cure = region and f"To accept numbers from {region}, add {region} to REGIONS."
 
     def __str__(self) -> str:
@@ -111,6 +124,10 @@ class AccountInUse(Refusal):
     code, status = "account_in_use", 409
 
 
+class AccountChanged(Refusal):
+    code, status = "account_changed", 409
+
+
 class RateLimited(Refusal):
     code, status = "rate_limited", 429
 
@@ -132,14 +149,16 @@ class SmsFailed(Refusal):
 
 
 class NotLoggedIn(Refusal):
-    """No live session. Its code is the reason why the session ended, when that is known."""
+    """No live session. The answer says why the session ended, when that is known."""
 
     status = 401
 
     def __init__(self, reason: EndReason = EndReason.UNTOLD, *, message: str | None = None) -> None:
         self.reason = reason
-        self.code = reason.value or "not_logged_in"
-        super().__init__(message)
+        self.code = _CODE_BESIDE.get(reason, reason.value) or "not_logged_in"
+        super().__init__(message or reason.value)
+        if reason in _CODE_BESIDE:
+            self.beside["reason"] = reason.value
 
 
 class NotFound(Refusal):

@@ -5,7 +5,13 @@ import unicodedata
 from collections.abc import Sequence
 
 import phonenumbers
-from phonenumbers import CountryCodeSource, PhoneNumber, PhoneNumberFormat, PhoneNumberType
+from phonenumbers import (
+    CountryCodeSource,
+    PhoneNumber,
+    PhoneNumberFormat,
+    PhoneNumberType,
+    ValidationResult,
+)
 
 from hmdp.errors import InvalidPhone, UnsupportedRegion
 
@@ -19,6 +25,11 @@ _SCIENTIFIC = re.compile(r"[+-]?[0-9]([.,][0-9]+)?[Ee]\+?[0-9]+")
 _FORMATTED_NUMBER = re.compile(r"([0-9]{8,}|[0-9]{1,3}(?:[,.'][0-9]{3}){3,})(?:[.,]00?)?")
 _DIAL_CODES = frozenset(f"+{code}" for code in phonenumbers.COUNTRY_CODE_TO_REGION_CODE)
 _MOBILE_TYPES = (PhoneNumberType.MOBILE, PhoneNumberType.FIXED_LINE_OR_MOBILE)
+_BY_LENGTH = {
+    ValidationResult.TOO_SHORT: "short_phone",
+    ValidationResult.IS_POSSIBLE_LOCAL_ONLY: "short_phone",
+    ValidationResult.TOO_LONG: "long_phone",
+}
 
 
 def clean_digits(typed: str) -> str:
@@ -50,14 +61,16 @@ def normalise(typed: str, regions: Sequence[str]) -> str:
     """Return 11 digits for mainland China and E.164 otherwise, or raise InvalidPhone."""
     if regions[0] == "CN" and typed.isascii() and _TUTORIAL_MOBILE.fullmatch(typed):
         return typed  # nearly all, and parsing is slow
-    if len(typed) > LONGEST_INPUT or not _DIALABLE.fullmatch(text := clean_digits(typed)):
+    if len(typed) > LONGEST_INPUT:
         raise InvalidPhone
+    if not _DIALABLE.fullmatch(text := clean_digits(typed)):
+        raise InvalidPhone(None if text else "no_phone")
     number = _parse_mobile(text, regions[0])
     if number is None and typed.startswith(" "):
         # A "+" that was not URL-encoded arrives as a space.
         number = _parse_mobile(f"+{text}", regions[0])
     if number is None:
-        raise InvalidPhone
+        raise _why_not(text, regions)
     mainland = number.country_code == _CHINA
     check_region("CN" if mainland else phonenumbers.region_code_for_number(number), regions)
     if mainland:
@@ -67,7 +80,26 @@ def normalise(typed: str, regions: Sequence[str]) -> str:
 
 def check_region(region: str | None, regions: Sequence[str]) -> None:
     if region not in regions:
-        raise UnsupportedRegion(region if region in phonenumbers.SUPPORTED_REGIONS else None)
+        known = region if region in phonenumbers.SUPPORTED_REGIONS else None
+        raise UnsupportedRegion(known, accepted=", ".join(map(_named, dict.fromkeys(regions))))
+
+
+def _named(region: str) -> str:
+    return f"{region} +{phonenumbers.country_code_for_region(region)}"
+
+
+def _why_not(text: str, regions: Sequence[str]) -> InvalidPhone:
+    """Say what to correct, where the digits show it."""
+    for region in regions[1:]:
+        number = _parse_mobile(text, region)
+        if number and phonenumbers.region_code_for_number(number) == region:
+            return InvalidPhone("foreign_phone", chosen=_named(regions[0]), likely=_named(region))
+    try:
+        number = phonenumbers.parse(text, regions[0])
+    except phonenumbers.NumberParseException:
+        return InvalidPhone("short_phone" if len(text) < 3 else None)
+    length = phonenumbers.is_possible_number_for_type_with_reason(number, PhoneNumberType.MOBILE)
+    return InvalidPhone(_BY_LENGTH.get(length))
 
 
 def _parse_mobile(text: str, region: str) -> PhoneNumber | None:
@@ -96,6 +128,12 @@ def _as_a_mobile(number: PhoneNumber, national: str) -> PhoneNumber | None:
 
 def to_e164(phone: str) -> str:
     return phone if phone.startswith("+") else f"+{_CHINA}{phone}"
+
+
+def spell_out(phone: str) -> str:
+    """`+86 138 0013 8000`, for a person to check."""
+    number = phonenumbers.parse(to_e164(phone))
+    return phonenumbers.format_number(number, PhoneNumberFormat.INTERNATIONAL)
 
 
 def is_mainland(phone: str) -> bool:

@@ -5,7 +5,7 @@ from importlib import import_module
 from hmdp.flows.services import Services
 
 # Importing one adds its commands.
-_ADDONS = [import_module(f"{__name__}.{name}") for name in ("java", "challenge")]
+_ADDONS = [import_module(f"{__name__}.{name}") for name in ("java", "challenge", "learn")]
 
 
 def register(services: Services) -> None:

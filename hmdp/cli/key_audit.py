@@ -51,6 +51,8 @@ def _print_report(report: dict[str, Any]) -> None:
         meaning = in_english(f"finding.{finding['kind']}")
         click.echo(f"\n{finding['kind']}: {finding['count']}{fixed}. {meaning}")
         for example in finding["examples"]:
-            click.echo(f"  {example}")
+            facts = finding["details"][example]
+            size = facts.get("bytes") and f"{facts['bytes']} bytes"
+            click.echo("  ".join(["", example, *filter(None, (facts.get("type"), size))]))
     if not report["findings"]:
         click.echo("No problems found.")

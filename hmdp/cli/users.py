@@ -5,11 +5,13 @@ import click
 from hmdp.cli.support import account_of, local_time, need_real_redis, print_table, with_services
 from hmdp.cli.user_import import import_file
 from hmdp.common.visitor import COMMAND_LINE
+from hmdp.db.engine import Record
 from hmdp.flows import moderation
 from hmdp.flows.services import Services
 from hmdp.phone import mask
 
 phone_argument = click.argument("phone")
+page_option = click.option("--page", default=1, type=click.IntRange(1, 1_000_000))
 
 
 @click.group()
@@ -22,7 +24,7 @@ users.add_command(import_file)
 
 @users.command()
 @click.argument("text", default="")
-@click.option("--page", default=1, type=click.IntRange(1, 1_000_000))
+@page_option
 @with_services
 def search(services: Services, text: str, page: int) -> None:
     """List users by phone, id or nickname. To find digits anywhere, type them as '"0013"'."""
@@ -37,12 +39,19 @@ def search(services: Services, text: str, page: int) -> None:
 
 @users.command()
 @phone_argument
+@page_option
 @with_services
-def history(services: Services, phone: str) -> None:
-    """Show a user's latest entries in the audit trail."""
-    entries = services.audit.recent(account_of(services, phone).id)
-    rows = ((local_time(e.at), e.action, e.actor, e.address or "-", e.detail) for e in entries)
+def history(services: Services, phone: str, page: int) -> None:
+    """Show a user's entries in the audit trail, newest first."""
+    entries, has_more = services.audit.recent(account_of(services, phone).id, page=page)
+    rows = ((local_time(e.at), e.action, e.actor, e.address or "-", _detail(e)) for e in entries)
     print_table(("WHEN", "WHAT", "WHO", "FROM", "DETAIL"), rows)
+    if has_more:
+        click.echo(f"For older entries, add --page {page + 1}.", err=True)
+
+
+def _detail(entry: Record) -> str:
+    return ", ".join(filter(None, (entry.detail, entry.method, entry.ended_address)))
 
 
 @users.command()
@@ -69,7 +78,8 @@ def demote(services: Services, phone: str) -> None:
 def ban(services: Services, phone: str) -> None:
     """End a user's sessions, and refuse their logins."""
     need_real_redis(services)
-    ended = moderation.ban(services, account_of(services, phone).id, COMMAND_LINE)
+    user_id = account_of(services, phone).id
+    ended = moderation.ban(services, user_id, COMMAND_LINE, even_the_last_admin=True)
     click.echo(f"Banned. Sessions ended: {ended}")
 
 

@@ -5,6 +5,8 @@ import unicodedata
 from hmdp.errors import InvalidRequest
 
 LONGEST_NICKNAME = 32
+# Letters and symbols by their category, but fonts draw nothing: Hangul fillers, blank Braille…
+_BLANKS = "\u115f\u1160\u3164\uffa0\u2800\ufffc\U0001d159"
 
 
 def has_controls(text: str, allowed: str = "") -> bool:
@@ -12,7 +14,7 @@ def has_controls(text: str, allowed: str = "") -> bool:
 
 
 def is_visible(text: str) -> bool:
-    return any(unicodedata.category(character)[0] not in "CZ" for character in text)
+    return any(unicodedata.category(c)[0] not in "CMZ" and c not in _BLANKS for c in text)
 
 
 def checked_nickname(typed: str) -> str:

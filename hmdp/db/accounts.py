@@ -1,7 +1,7 @@
 """Accounts: a row of `tb_user`, seen together with the user's standing."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -88,6 +88,22 @@ def _one(db: Database, query: Executable, value: object) -> Account | None:
     with db.reading() as connection:
         row = connection.execute(query, {"value": value}).first()
     return Account._make(row) if row else None
+
+
+def among(db: Database, user_ids: Collection[int]) -> dict[int, Account]:
+    """A deleted account is left out."""
+    with db.reading() as connection:
+        rows = connection.execute(ACCOUNTS.where(User.id.in_(user_ids))).all()
+    return {row.id: Account._make(row) for row in rows}
+
+
+def lock_admins(tx: Transaction) -> list[Account]:
+    """Those who are not banned. Nobody else can ban one of them until the transaction ends."""
+    ids = tx.scalars(select(Standing.user_id).where(Standing.is_admin)).all()
+    listed = Standing.user_id.in_(ids)
+    tx.execute(update(Standing).where(listed).values(banned=Standing.banned))
+    rows = tx.execute(ACCOUNTS.where(listed, Standing.is_admin, Standing.banned.is_(False)))
+    return [Account._make(row) for row in rows]
 
 
 def phones_among(db: Database, phones: list[str]) -> set[str]:

@@ -2,8 +2,9 @@
 
 import time
 from collections.abc import Sequence
+from typing import Any, NamedTuple
 
-from sqlalchemy import delete, insert, select
+from sqlalchemy import delete, insert, or_, select
 
 from hmdp.common.visitor import Visitor
 from hmdp.db.engine import Database, Record, Transaction
@@ -12,6 +13,39 @@ from hmdp.db.models import AuditEntry
 PAGE_SIZE = 20
 _PURGE_BATCH = 500
 _INSERT = insert(AuditEntry)
+KINDS = ("user", "admin", "service")  # of actors, which are named as in `admin:7`
+NewEntry = dict[str, Any]
+
+
+class Page(NamedTuple):
+    entries: Sequence[Record]
+    has_more: bool
+
+
+def new_entry(
+    action: str,
+    user_id: int | None,
+    visitor: Visitor,
+    detail: str = "",
+    *,
+    method: str | None = None,
+    ended_address: str | None = None,
+) -> NewEntry:
+    return {
+        "at": int(time.time()),
+        "user_id": user_id,
+        "action": action,
+        "actor": visitor.name or f"user:{user_id}",
+        "detail": detail,
+        "address": visitor.address,
+        "network": visitor.network,
+        "method": method and str(method)[:32],  # an application may pass any name
+        "ended_address": ended_address,
+    }
+
+
+def save(tx: Transaction, entries: Sequence[NewEntry]) -> None:
+    tx.execute(_INSERT, entries)
 
 
 class AuditTrail:
@@ -21,28 +55,41 @@ class AuditTrail:
         self._purge_at = 0.0
 
     def add(
-        self, tx: Transaction, action: str, user_id: int | None, visitor: Visitor, detail: str = ""
+        self,
+        tx: Transaction,
+        action: str,
+        user_id: int | None,
+        visitor: Visitor,
+        detail: str = "",
+        **more: str,
     ) -> None:
-        entry = {
-            "at": int(time.time()),
-            "user_id": user_id,
-            "action": action,
-            "actor": visitor.name or f"user:{user_id}",
-            "detail": detail,
-            "address": visitor.address,
-            "network": visitor.network,
-        }
-        tx.execute(_INSERT, entry)
+        save(tx, [new_entry(action, user_id, visitor, detail, **more)])
         if time.time() >= self._purge_at:
             self._purge(tx)
 
-    def recent(self, user_id: int | None = None, *, page: int = 1) -> Sequence[Record]:
+    def recent(
+        self,
+        user_id: int | None = None,
+        *,
+        page: int = 1,
+        action: str = "",
+        actors: Sequence[str] = (),
+    ) -> Page:
+        """Among `actors`, one of KINDS stands for every actor of that kind."""
         query = select(AuditEntry).where(AuditEntry.at > self._cutoff())
         if user_id is not None:
             query = query.where(AuditEntry.user_id == user_id)
-        query = query.order_by(AuditEntry.id.desc()).limit(PAGE_SIZE).offset((page - 1) * PAGE_SIZE)
-        with self._db.reading() as connection:
-            return connection.execute(query).all()
+        if action:
+            query = query.where(AuditEntry.action == action)
+        if actors:
+            kinds = (AuditEntry.actor.startswith(each) for each in actors if each in KINDS)
+            query = query.where(or_(AuditEntry.actor.in_(actors), *kinds))
+        skipped = (page - 1) * PAGE_SIZE
+        query = query.order_by(AuditEntry.id.desc()).limit(PAGE_SIZE + 1).offset(skipped)
+        has_no_index = user_id is None and (action or actors)
+        with self._db.scanning() if has_no_index else self._db.reading() as connection:
+            found = connection.execute(query).all()
+        return Page(found[:PAGE_SIZE], len(found) > PAGE_SIZE)
 
     def has_logins_only_from_elsewhere(self, user_id: int, network: str) -> bool:
         logins = select(AuditEntry.id).where(

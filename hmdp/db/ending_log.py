@@ -3,7 +3,7 @@
 import logging
 import time
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from functools import cached_property
 from threading import Lock
@@ -13,7 +13,7 @@ from cachetools import TTLCache
 from hmdp.common.allowance import Allowance
 from hmdp.common.forks import after_fork
 from hmdp.common.repeater import report_outages_myself
-from hmdp.db import endings, site
+from hmdp.db import audit, endings, site
 from hmdp.db.ending_progress import PAGE_SIZE, Progress
 from hmdp.db.endings import Ending
 from hmdp.db.engine import Database
@@ -29,7 +29,7 @@ class EndingLog:
     def __init__(self, db: Database, slow_work: Allowance) -> None:
         self._db = db
         self._slow_work = slow_work
-        self._unsaved: deque[Ending] = deque(maxlen=_MOST_IN_MEMORY)
+        self._unsaved: deque[Ending | audit.NewEntry] = deque(maxlen=_MOST_IN_MEMORY)
         self._prepare_threads()
         after_fork(self, EndingLog._prepare_threads)
         self._is_slow = self._is_failing = False
@@ -47,10 +47,10 @@ class EndingLog:
     def site_name(self) -> str:
         return str(site.read(self._db).name)
 
-    def record(self, ended: list[Ending]) -> None:
+    def record(self, ended: list[Ending], entries: Sequence[audit.NewEntry] = ()) -> None:
         """Never fails. Rows that the database does not take in time are saved when it is back."""
         self._remember(ended)
-        self._unsaved.extend(ended)
+        self._unsaved.extend([*ended, *entries])
         saving = self.save_soon()
         with self._slow_work.spare_place() as may_wait:
             if saving and may_wait and not self._is_slow:
@@ -69,7 +69,10 @@ class EndingLog:
             batch = [self._unsaved.popleft() for _ in range(min(len(self._unsaved), PAGE_SIZE))]
             try:
                 with self._db.transaction() as tx:
-                    endings.add(tx, batch)
+                    if ended := [row for row in batch if isinstance(row, Ending)]:
+                        endings.add(tx, ended)
+                    if entries := [row for row in batch if not isinstance(row, Ending)]:
+                        audit.save(tx, entries)
             except Exception as error:
                 self._unsaved.extend(batch)
                 if not self._is_failing:

@@ -142,6 +142,8 @@ class AuditEntry(Base):
     detail: Mapped[str] = mapped_column(String(80))
     address: Mapped[str] = mapped_column(String(45))
     network: Mapped[str | None] = mapped_column(String(45))
+    method: Mapped[str | None] = mapped_column(String(32))  # of a login
+    ended_address: Mapped[str | None] = mapped_column(String(45))  # `address` is the actor's
 
 
 class Consent(Base):

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, func, or_, select, union
+from sqlalchemy import ColumnElement, Connection, Select, func, or_, select, union
 from sqlalchemy.exc import DBAPIError
 
 from hmdp.db import phone_tails, site
@@ -21,13 +21,32 @@ def by_digits(db: Database, text: str, digits: str, page: int) -> Found:
     ids = select(User.id)
     sources = [ids.where(User.id == int(digits)), ids.where(unindexed, _holds(text, digits))]
     if len(digits) >= phone_tails.DIGITS:
-        for start in (digits, f"+{digits}"):
-            # A range, because not every database uses an index for LIKE.
-            in_range = User.phone.between(start, start + "9" * 16)
-            sources.append(ids.where(in_range, User.phone.startswith(start)))
-        same_tail = PhoneTail.tail == digits[-phone_tails.DIGITS :]
-        ending_so = ids.join(PhoneTail, PhoneTail.user_id == User.id)
-        sources.append(ending_so.where(same_tail, User.phone.endswith(digits)))
+        sources += [_starting_with(digits), _starting_with(f"+{digits}"), _ending_with(digits)]
+    return _among(db, sources, digits, page)
+
+
+def by_ends(db: Database, head: str, tail: str, page: int) -> Found:
+    """The phones that a masked one, such as `138****8000`, may stand for."""
+    sources = [_starting_with(head)]
+    if len(tail) >= phone_tails.DIGITS:
+        sources = [_ending_with(tail), select(User.id).where(User.id > site.read(db).tails_up_to)]
+    fits = User.phone.like(f"{head}%{tail}")
+    return _among(db, [source.where(fits) for source in sources], "", page)
+
+
+def _starting_with(start: str) -> Select[int]:
+    # A range, because not every database uses an index for LIKE.
+    in_range = User.phone.between(start, start + "9" * 16)
+    return select(User.id).where(in_range, User.phone.startswith(start))
+
+
+def _ending_with(digits: str) -> Select[int]:
+    same_tail = PhoneTail.tail == digits[-phone_tails.DIGITS :]
+    indexed = select(User.id).join(PhoneTail, PhoneTail.user_id == User.id)
+    return indexed.where(same_tail, User.phone.endswith(digits))
+
+
+def _among(db: Database, sources: list[Select[int]], digits: str, page: int) -> Found:
     matches = union(*sources).subquery()
     with db.reading() as connection:
         found, total = _page(connection, matches.c.id, [], digits, page)

@@ -4,8 +4,13 @@ from hmdp import signals
 from hmdp.common.visitor import Visitor
 from hmdp.db import accounts
 from hmdp.errors import Conflict, EndReason, InvalidRequest, PhoneTaken
-from hmdp.flows.credential_change import begin_change, is_owed_a_sweep, sweep_others
-from hmdp.flows.proof import Proof, proving, using_code
+from hmdp.flows.credential_change import (
+    begin_change,
+    has_just_changed,
+    is_owed_a_sweep,
+    sweep_others,
+)
+from hmdp.flows.proof import Proofs, proving, using_code
 from hmdp.flows.roles import refuse_test_admin
 from hmdp.flows.services import Services
 from hmdp.phone import mask
@@ -19,24 +24,27 @@ def change_phone(
     *,
     new_phone: str,
     new_code: str,
-    proof: Proof,
+    proofs: Proofs,
+    retry: bool,
 ) -> None:
     account = accounts.existing(services.db, user.id)
     for phone in (account.phone, new_phone):
         refuse_test_admin(services, account, phone)
     if new_phone == account.phone:
-        if not is_owed_a_sweep(account, user):
-            raise InvalidRequest("same_phone", field="newPhone")
-        return sweep_others(services, user, EndReason.KICKED)
+        if is_owed_a_sweep(account, user):
+            return sweep_others(services, user, EndReason.PHONE_CHANGED)
+        if retry and has_just_changed(services, account, user, EndReason.PHONE_CHANGED):
+            return None
+        raise InvalidRequest("same_phone", field="newPhone")
 
     with (
-        proving(services, account, proof, visitor),
+        proving(services, account, proofs, visitor),
         using_code(services, new_phone, new_code, visitor, field="newCode"),
     ):
         signals.before_phone_change.ask(services.app, user=account.record, phone=new_phone)
         try:
             with services.db.transaction() as tx:
-                begin_change(tx, account, user, EndReason.KICKED)
+                begin_change(tx, account, user, EndReason.PHONE_CHANGED)
                 accounts.set_phone(tx, account, new_phone)
                 detail = f"{mask(account.phone)} → {mask(new_phone)}"
                 services.audit.add(tx, "change_phone", user.id, visitor, detail)
@@ -47,7 +55,7 @@ def change_phone(
     try:
         services.codes.discard(account.phone)
         services.deliveries.forget(account.phone)  # a later deletion would not find them
-        sweep_others(services, user, EndReason.KICKED)
+        sweep_others(services, user, EndReason.PHONE_CHANGED)
     finally:  # the change is committed, whatever Redis does
         moved = account._replace(phone=new_phone).record
         signals.phone_changed.tell(services.app, user=moved, old_phone=account.phone)

@@ -7,7 +7,7 @@ from hmdp.flows.services import Services
 from hmdp.store.session_types import Session, SessionUser, public_id
 
 
-def confirm(services: Services, user: SessionUser) -> None:
+def confirm(services: Services, user: SessionUser, *, is_activity: bool = True) -> None:
     """Usually this asks nobody. Raises NotLoggedIn, or a Failure when it cannot tell."""
     sessions, log = services.sessions, services.endings
     if log.concerns(user.id) and (
@@ -23,8 +23,9 @@ def confirm(services: Services, user: SessionUser) -> None:
             reason = _ask_the_database(services, user, is_indexed=is_indexed)
         if reason is not None:
             raise NotLoggedIn(reason)
-    # Only now, so that a confirmation which failed stays due.
-    services.stats.mark_online(user.id, sessions.activity_note(user.ref))
+    if is_activity:  # only now, so that a confirmation which failed stays due
+        notes = sessions.activity_note(user.ref), sessions.expiry_note(user.ref)
+        services.stats.mark_online(user.id, *notes)
 
 
 def _ask_the_database(
@@ -65,7 +66,7 @@ def _missed_ending(
 ) -> EndReason | None:
     row = standing.of(services.db, user_id)
     if row and (row.banned or row.deleted):
-        return EndReason.BANNED if row.banned else EndReason.UNTOLD
+        return EndReason.BANNED if row.banned else EndReason.DELETED
     recorded = endings.that_may_cover(services.db, user_id, session_id)
     for ending in recorded:
         if ending.covers(session_id, sweep_seen):

@@ -5,13 +5,17 @@ replay finishes the sweep, and the same request again succeeds while its session
 spent or outdated by then, so the database remembers which session is owed that.
 """
 
-from hmdp.db import standing
+import time
+
+from hmdp.db import endings, standing
 from hmdp.db.accounts import Account
 from hmdp.db.engine import Transaction
 from hmdp.errors import EndReason, InvalidRequest
 from hmdp.flows.ending import sweep
 from hmdp.flows.services import Services
 from hmdp.store.session_types import SessionUser, public_id
+
+_RETRIED_WITHIN = 600  # seconds
 
 
 def begin_change(
@@ -30,6 +34,17 @@ def begin_change(
 
 def is_owed_a_sweep(account: Account, user: SessionUser) -> bool:
     return account.sweep_owed_by == public_id(user.ref)
+
+
+def has_just_changed(
+    services: Services, account: Account, user: SessionUser, reason: EndReason
+) -> bool:
+    """Whether this session made the account's last change. Its answer may have been lost."""
+    own_id = public_id(user.ref)
+    return time.time() - account.swept_at <= _RETRIED_WITHIN and any(
+        (each.cutoff, each.kept_id, each.reason) == (account.swept_at, own_id, reason)
+        for each in endings.that_may_cover(services.db, user.id, own_id)
+    )
 
 
 def sweep_others(services: Services, user: SessionUser, reason: EndReason) -> None:

@@ -5,25 +5,26 @@ from hmdp.common.visitor import Visitor
 from hmdp.db import accounts, standing
 from hmdp.errors import AccountInUse, Conflict, EndReason
 from hmdp.flows.credential_change import begin_change, sweep_others
-from hmdp.flows.proof import Proof, proving
+from hmdp.flows.ending import note_departures
+from hmdp.flows.proof import Proofs, proving
 from hmdp.flows.roles import refuse_test_admin
 from hmdp.flows.services import Services
 from hmdp.store.session_types import SessionUser
 
 
 def delete_account(
-    services: Services, user: SessionUser, visitor: Visitor, *, proof: Proof
+    services: Services, user: SessionUser, visitor: Visitor, *, proofs: Proofs
 ) -> None:
     account = accounts.by_id(services.db, user.id)
     if account is None:  # a repeat after a failed sweep, which the replay has not finished yet
         return _clear_from_redis(services, user)
 
     refuse_test_admin(services, account, account.phone)
-    with proving(services, account, proof, visitor):
+    with proving(services, account, proofs, visitor):
         signals.before_delete.ask(services.app, user=account.record)
         try:
             with services.db.transaction() as tx:
-                begin_change(tx, account, user, EndReason.UNTOLD, keeps_own=False)
+                begin_change(tx, account, user, EndReason.DELETED, keeps_own=False)
                 standing.note_deletion(tx, user.id)
                 accounts.remove(tx, account)
                 services.audit.add(tx, "delete_account", user.id, visitor)
@@ -39,5 +40,7 @@ def delete_account(
 
 def _clear_from_redis(services: Services, user: SessionUser) -> None:
     services.profiles.forget(user.id)
-    sweep_others(services, user, EndReason.UNTOLD)
-    services.sessions.end(user.id, [user.ref])  # last, so that it can repeat a failed sweep
+    sweep_others(services, user, EndReason.DELETED)
+    # Last, so that it can repeat a failed sweep.
+    services.sessions.end(user.id, [user.ref], EndReason.DELETED)
+    note_departures(services, [user.id])

@@ -40,7 +40,9 @@ def end_one(services: Services, user: SessionUser, session_id: str, visitor: Vis
     reason = EndReason.UNTOLD if session.ref == user.ref else EndReason.KICKED
     end_sessions(services, user.id, [session.ref], reason)
     with services.db.transaction() as tx:
-        services.audit.add(tx, "end_session", user.id, visitor, session.device)
+        services.audit.add(
+            tx, "end_session", user.id, visitor, session.device, ended_address=session.address
+        )
 
 
 def end_others(services: Services, user: SessionUser, visitor: Visitor) -> None:

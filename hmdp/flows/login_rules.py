@@ -33,6 +33,7 @@ class Login:
     client: str = "web"
     remember: bool = False
     agree: bool = False
+    is_by_sms_code: bool = False  # an application may call a method of its own "code" too
     replaces: Sequence[SessionUser] = ()  # the sessions whose cookies this login overwrites
     hand_over: Callable[[str], None]  # takes the credential that makes the device known
 
@@ -51,7 +52,8 @@ def allow_login(services: Services, account: Account, login: Login) -> Details:
         idle = settings.remember_ttl if login.remember else settings.session_ttl
     device, address = login.visitor.device, login.visitor.address
     site_name = services.endings.site_name
-    return Details(kind, idle, login.client, device, address, account.swept_at, site_name)
+    proved = account.generation if login.is_by_sms_code else None
+    return Details(kind, idle, login.client, device, address, account.swept_at, site_name, proved)
 
 
 def complete_login(services: Services, account: Account, login: Login, ref: str) -> None:
@@ -63,7 +65,9 @@ def complete_login(services: Services, account: Account, login: Login, ref: str)
         with services.db.transaction() as tx:
             if login.agree:
                 note_consent(tx, services, account.id, visitor)
-            services.audit.add(tx, "login", account.id, visitor, visitor.device)
+            services.audit.add(
+                tx, "login", account.id, visitor, visitor.device, method=login.method
+            )
         for earlier in login.replaces:
             end_sessions(services, earlier.id, [earlier.ref])
         devices.replace_oldest(services, account.id)
@@ -71,7 +75,8 @@ def complete_login(services: Services, account: Account, login: Login, ref: str)
         with suppress(Unavailable):
             services.sessions.end(account.id, [ref])
         raise
-    services.stats.count_login(account.id, services.known_devices.note(account.id, latest.swept_at))
+    known = services.known_devices.note(account.id, latest.swept_at)
+    services.stats.count_login(account.id, known, services.sessions.expiry_note(ref))
     login.hand_over(credential_for(services, latest))
     if is_new_network:
         alerts.send_alert(services, account, visitor)

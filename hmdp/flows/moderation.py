@@ -7,8 +7,11 @@ from hmdp.common.visitor import Visitor
 from hmdp.db import accounts, search, standing
 from hmdp.errors import EndReason, Forbidden, InvalidPhone
 from hmdp.flows.ending import sweep
+from hmdp.flows.roles import as_it_acts
 from hmdp.flows.services import Services
 from hmdp.phone import clean_digits, normalise
+
+_MASKED_PHONE = re.compile(r"(?:\+86)?(?P<head>\+?[0-9]{1,7})[*•]{2,}(?P<tail>[0-9]{1,4})")
 
 
 def find_users(services: Services, text: str, page: int) -> search.Found:
@@ -17,6 +20,8 @@ def find_users(services: Services, text: str, page: int) -> search.Found:
     with suppress(InvalidPhone):
         if account := accounts.by_phone(services.db, normalise(text, services.settings.regions)):
             return [account] if page == 1 else [], 1
+    if masked := _MASKED_PHONE.fullmatch(clean_digits(text)):
+        return search.by_ends(services.db, masked["head"], masked["tail"], page)
     quoted = re.fullmatch('["“”](.+)["“”]', text)
     text = quoted[1] if quoted else text
     dialled = re.sub(r"^\+86(?=[0-9])|[+()-]", "", clean_digits(text))
@@ -43,9 +48,15 @@ def kick(services: Services, user_id: int, admin: Visitor) -> int:
     return sweep(services, user_id, EndReason.KICKED)
 
 
-def ban(services: Services, user_id: int, admin: Visitor) -> int:
-    accounts.existing(services.db, user_id)
+def ban(
+    services: Services, user_id: int, admin: Visitor, *, even_the_last_admin: bool = False
+) -> int:
+    account = accounts.existing(services.db, user_id)
     with services.db.transaction() as tx:
+        if account.is_admin and not even_the_last_admin:
+            admins = (as_it_acts(services, each) for each in accounts.lock_admins(tx))
+            if [each.id for each in admins if each.is_admin] == [user_id]:
+                raise Forbidden("last_admin")
         standing.ban(tx, user_id)
         services.audit.add(tx, "ban", user_id, admin)
     return sweep(services, user_id, EndReason.BANNED)

@@ -1,18 +1,31 @@
 """Codes and passwords as proof. Every guess counts, on whichever route it arrives."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
+from typing import TypeVar
 
 from hmdp.common import passwords
 from hmdp.common.visitor import Visitor
 from hmdp.db import accounts
 from hmdp.db.accounts import Account
-from hmdp.errors import Banned, CommitInDoubt, Unavailable, WrongCode, WrongPassword
+from hmdp.errors import (
+    Banned,
+    CommitInDoubt,
+    RateLimited,
+    Unavailable,
+    WrongCode,
+    WrongPassword,
+)
 from hmdp.flows.delivery_record import note_code_used
 from hmdp.flows.known_devices import is_known
 from hmdp.flows.services import Services
 from hmdp.store.limits import Budget
+from hmdp.store.session_types import SessionUser
+
+RECENT = 300  # seconds
+Given = TypeVar("Given")
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True, repr=False)
@@ -27,7 +40,31 @@ class Password:
     text: str
 
 
-Proof = Code | Password
+@dataclass(frozen=True)
+class RecentLogin:
+    """The code that opened this session a moment ago."""
+
+    user: SessionUser
+
+
+Proof = Code | Password | RecentLogin
+Proofs = Sequence[Proof]
+
+
+def with_any(proofs: Sequence[Given], use: Callable[[Given], Result]) -> Result:
+    """One right proof is enough, whatever is left in another field. Else the first's refusal."""
+    try:
+        return use(proofs[0])
+    except (WrongCode, WrongPassword, RateLimited):
+        if proofs[1:]:
+            with suppress(WrongCode, WrongPassword, RateLimited):
+                return with_any(proofs[1:], use)
+        raise
+
+
+def is_recent_login(services: Services, account: Account, user: SessionUser) -> bool:
+    """A change of credentials moves the generation on, so such a login proves only one."""
+    return services.sessions.proved_generation(user.ref, within=RECENT) == account.generation
 
 
 @contextmanager
@@ -84,15 +121,24 @@ def check_password(
 
 
 @contextmanager
-def proving(services: Services, account: Account, proof: Proof, visitor: Visitor) -> Iterator[None]:
+def proving(
+    services: Services, account: Account, proofs: Proofs, visitor: Visitor
+) -> Iterator[None]:
     """Prove the account, for the change that is made inside the block."""
-    match proof:
-        case Code(digits):
-            with using_code(services, account.phone, digits, visitor):
-                yield
-        case Password(text):
-            try:
-                check_password(services, account.phone, account, text, visitor)
-            except WrongPassword:
-                raise WrongPassword("wrong_own_password") from None
-            yield
+
+    def prove(proof: Proof) -> None:
+        match proof:
+            case Code(digits):
+                used.enter_context(using_code(services, account.phone, digits, visitor))
+            case Password(text):
+                try:
+                    check_password(services, account.phone, account, text, visitor)
+                except WrongPassword:
+                    raise WrongPassword("wrong_own_password") from None
+            case RecentLogin(user):
+                if not is_recent_login(services, account, user):
+                    raise WrongCode("login_not_recent", field="recentLogin")
+
+    with ExitStack() as used:
+        with_any(proofs, prove)
+        yield

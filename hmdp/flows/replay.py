@@ -8,6 +8,7 @@ from hmdp.db import endings
 from hmdp.db.ending_progress import PAGE_SIZE, Progress
 from hmdp.db.endings import Ending
 from hmdp.errors import EndReason, Unavailable
+from hmdp.flows.ending import note_departures
 from hmdp.flows.services import Services
 from hmdp.store.session_types import Verdict, public_id
 
@@ -70,13 +71,16 @@ def _apply_where_possible(services: Services, rows: list[Ending]) -> list[Ending
 
 
 def _apply(services: Services, by_user: dict[int, list[Ending]]) -> None:
-    if ended := services.sessions.end_each(list(_covered(services, by_user))):
+    verdicts = list(_covered(services, by_user))
+    if ended := services.sessions.end_each(verdicts):
         log.info("Sessions that the replay of endings found alive, and ended: %d", ended)
+        note_departures(services, {verdict.user_id for verdict in verdicts})
     cutoffs = [(e.user_id, e.cutoff) for own in by_user.values() for e in own if e.cutoff]
     services.known_devices.note_each(cutoffs)
     for user_id, own in by_user.items():
-        if any(ending.cutoff and ending.reason is EndReason.UNTOLD for ending in own):
-            services.profiles.forget(user_id)  # the account was deleted
+        # An earlier release recorded a deletion as a sweep with no reason.
+        if any(e.cutoff and e.reason in (EndReason.DELETED, EndReason.UNTOLD) for e in own):
+            services.profiles.forget(user_id)
 
 
 def _covered(services: Services, by_user: dict[int, list[Ending]]) -> Iterator[Verdict]:

@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from threading import BoundedSemaphore
-from typing import Protocol
+from typing import NamedTuple, Protocol
+from wsgiref.types import WSGIEnvironment
 
 from flask import Flask, current_app
 
@@ -49,6 +50,14 @@ class SendGuard(Protocol):
     def note_unsent(self, delivery_id: str) -> None: ...
 
     def note_used(self, delivery_id: str) -> None: ...
+
+
+class DemoLink(NamedTuple):
+    """An add-on's page, which the demo's home and login pages point to."""
+
+    endpoint: str
+    text: str
+    is_open_to: Callable[[WSGIEnvironment], bool]
 
 
 class Services:
@@ -95,6 +104,7 @@ class Services:
         self.passwords = Passwords(self.slow_work)
         self.doctor_notes: list[Callable[[], Iterable[str]]] = []  # add-ons register theirs here
         self.send_guards: list[SendGuard] = []
+        self.demo_links: list[DemoLink] = []
         self.repeaters: list[Repeater[Services]] = []
         self._database_checks = BoundedSemaphore(_MOST_DATABASE_CHECKS)
         self._warned: set[str] = set()

@@ -1,25 +1,41 @@
 """Set or change the password."""
 
+from contextlib import suppress
+
 from hmdp.common import passwords
 from hmdp.common.visitor import Visitor
 from hmdp.db import accounts
 from hmdp.db.accounts import Account
-from hmdp.errors import EndReason
-from hmdp.flows.credential_change import begin_change, is_owed_a_sweep, sweep_others
-from hmdp.flows.proof import Proof, proving
+from hmdp.errors import EndReason, RateLimited, WrongPassword
+from hmdp.flows.credential_change import (
+    begin_change,
+    has_just_changed,
+    is_owed_a_sweep,
+    sweep_others,
+)
+from hmdp.flows.proof import Proofs, check_password, proving
 from hmdp.flows.roles import refuse_test_admin
 from hmdp.flows.services import Services
 from hmdp.store.session_types import SessionUser
 
 
 def set_password(
-    services: Services, user: SessionUser, visitor: Visitor, *, password: str, proof: Proof
+    services: Services,
+    user: SessionUser,
+    visitor: Visitor,
+    *,
+    password: str,
+    proofs: Proofs,
+    retry: bool,
 ) -> None:
     passwords.check_strength(password)
     account = accounts.existing(services.db, user.id)
     refuse_test_admin(services, account, account.phone)
-    if not (is_owed_a_sweep(account, user) and _is_current(services, account, password)):
-        with proving(services, account, proof, visitor):
+    is_owed = is_owed_a_sweep(account, user)
+    if retry and not is_owed and _is_done(services, account, user, visitor, password):
+        return
+    if not (is_owed and _is_current(services, account, password)):
+        with proving(services, account, proofs, visitor):
             with services.passwords.turn():
                 hashed = services.passwords.hash(password)
             with services.db.transaction() as tx:
@@ -29,6 +45,15 @@ def set_password(
     limits = services.limits  # the guesses were at a password that is gone
     limits.lift([limits.password_guesses_at(account.phone, extra=each) for each in (False, True)])
     sweep_others(services, user, EndReason.PASSWORD_CHANGED)
+
+
+def _is_done(
+    services: Services, account: Account, user: SessionUser, visitor: Visitor, password: str
+) -> bool:
+    if has_just_changed(services, account, user, EndReason.PASSWORD_CHANGED):
+        with suppress(WrongPassword, RateLimited):  # it counts as a guess, as it could be one
+            return bool(check_password(services, account.phone, account, password, visitor))
+    return False
 
 
 def _is_current(services: Services, account: Account, password: str) -> bool:

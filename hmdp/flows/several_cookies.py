@@ -1,6 +1,6 @@
 """A browser sends one session cookie for each domain that has set one, and does not say whose."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from hmdp.errors import NotLoggedIn
 from hmdp.flows.check_login import check_login
@@ -8,15 +8,17 @@ from hmdp.flows.services import Services
 from hmdp.protocol.tokens import MOST_COOKIES
 from hmdp.store.session_types import SessionUser
 
+Check = Callable[[Services, str], SessionUser]
 
-def token_that_counts(services: Services, tokens: Sequence[str]) -> str:
+
+def token_that_counts(services: Services, tokens: Sequence[str], check: Check = check_login) -> str:
     """The newest live one. Raises NotLoggedIn or Unavailable."""
     if len(tokens) == 1:
         return tokens[0]
     # A sibling site can plant a cookie of its own account, so doubt logs nobody in.
     if len(tokens) > MOST_COOKIES:
         raise NotLoggedIn(message="too_many_cookies")
-    live, why_not = _check_each(services, tokens)
+    live, why_not = _check_each(services, tokens, check)
     if not live:
         raise why_not
     if len({user.id for user in live.values()}) > 1:
@@ -25,16 +27,17 @@ def token_that_counts(services: Services, tokens: Sequence[str]) -> str:
 
 
 def live_sessions(services: Services, tokens: Sequence[str]) -> list[SessionUser]:
-    return list(_check_each(services, tokens)[0].values())
+    return list(_check_each(services, tokens, check_login)[0].values())
 
 
 def _check_each(
-    services: Services, tokens: Sequence[str]
+    services: Services, tokens: Sequence[str], check: Check
 ) -> tuple[dict[str, SessionUser], NotLoggedIn]:
     live, why_not = {}, NotLoggedIn()
     for token in tokens:
         try:
-            live[token] = check_login(services, token)
+            live[token] = check(services, token)
         except NotLoggedIn as refusal:
-            why_not = refusal if refusal.reason else why_not
+            if refusal.code != "not_logged_in" or not why_not.reason:  # a ban outranks a timeout
+                why_not = refusal
     return live, why_not

@@ -9,15 +9,24 @@ from typing import Any
 from hmdp.errors import Failure, RateLimited, Unavailable
 from hmdp.flows.confirm import restore_index_entry
 from hmdp.flows.services import Services
-from hmdp.ops.key_report import Tally, shown_name
+from hmdp.ops.key_report import Tally
 from hmdp.store import keys
 from hmdp.store.key_walk import KeyFacts, Walk
 from hmdp.store.session_types import Session
 
 
-def run(
-    services: Services, fix: bool = False, progress: Callable[[int], None] = lambda keys: None
-) -> dict[str, Any]:
+def run(services: Services, fix: bool, progress: Callable[[int], None]) -> dict[str, Any]:
+    try:
+        report = _walk(services, fix, progress)
+    except Exception:
+        services.key_audits.mark_unfinished()
+        raise
+    with suppress(Unavailable):  # a full Redis is when the report is needed most
+        services.key_audits.save(report)
+    return report
+
+
+def _walk(services: Services, fix: bool, progress: Callable[[int], None]) -> dict[str, Any]:
     tally = Tally()
     with services.store.masters() as masters:
         for master in masters.values():
@@ -31,22 +40,21 @@ def run(
                 _check_index(services, batch, tally, fix)
                 progress(len(batch))
             tally.unknowns |= walk.unknowns
-    report = tally.finish()
-    with suppress(Unavailable):  # a full Redis is when the report is needed most
-        services.key_audits.save(report)
-    return report
+    return tally.finish()
 
 
 def start_in_background(services: Services) -> None:
-    if not services.key_audits.mark_running():
+    audits = services.key_audits
+    if not audits.mark_running():
         raise RateLimited("audit_running", retry_after=10)
+    audits.mark_unfinished()  # now, as nothing can be written once Redis or this worker has failed
 
     def audit() -> None:
         with suppress(Unavailable):  # already logged by the store
             try:
-                run(services)
+                run(services, False, lambda _: audits.keep_running())
             finally:
-                services.key_audits.mark_finished()
+                audits.mark_stopped()
 
     Thread(target=audit, name="key-audit", daemon=True).start()
 
@@ -75,7 +83,7 @@ def _check_index(services: Services, batch: list[KeyFacts], tally: Tally, fix: b
     if suspects := services.sessions.unindexed(list(found)):
         time.sleep(0.05)  # a login or logout under way is between its two steps; look again
         for session in services.sessions.unindexed([session.ref for session in suspects]):
-            tally.flag("unindexed", shown_name(found[session.ref]))
+            tally.flag("unindexed", found[session.ref])
             if fix:
                 with suppress(Failure):  # it stays in the report as not fixed
                     _restore_index_entry(services, session)

@@ -7,7 +7,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
 
-from hmdp.common.redact import printable
+from hmdp.ops.key_names import shown_name
 from hmdp.store import keys
 from hmdp.store.key_walk import KeyFacts
 
@@ -16,7 +16,7 @@ HOT_FREQUENCY = 30  # Redis counts logarithmically: by default, a few thousand r
 BUNCH_SECONDS, BUNCH_LEAST, BUNCH_SHARE = 2, 100, 0.25
 TTL_BANDS = ("none", "1m", "10m", "1h", "1d", "7d", "more")
 _BAND_ENDS_MS = (-1, 60_000, 600_000, 3_600_000, 86_400_000, 604_800_000)
-_MOST_NAMESPACES, _MOST_EXAMPLES, _MOST_MOMENTS = 200, 5, 512
+_MOST_NAMESPACES, _MOST_EXAMPLES, _MOST_MOMENTS = 200, 20, 512
 _CONVENTION = re.compile(r"[A-Za-z][\w.-]*(:[^:\s\\]+){2,}")
 _WORD = re.compile(r"[A-Za-z][A-Za-z_.-]{0,18}\d?")
 
@@ -51,15 +51,18 @@ class Tally:
             if len(space.moments) > _MOST_MOMENTS:
                 space.moments = Counter(dict(space.moments.most_common(_MOST_MOMENTS // 4)))
         for kind in _faults(key):
-            self.flag(kind, shown_name(key))
+            self.flag(kind, key)
 
-    def flag(self, kind: str, example: str, count: int = 1) -> None:
+    def flag(self, kind: str, key: KeyFacts) -> None:
+        if len((finding := self._count(kind, 1))["examples"]) < _MOST_EXAMPLES:
+            _add_example(finding, shown_name(key.name), type=key.type, bytes=key.size)
+
+    def _count(self, kind: str, count: int) -> dict[str, Any]:
         finding = self._findings.setdefault(
-            kind, {"kind": kind, "count": 0, "fixed": 0, "examples": []}
+            kind, {"kind": kind, "count": 0, "fixed": 0, "examples": [], "details": {}}
         )
         finding["count"] += count
-        if len(finding["examples"]) < _MOST_EXAMPLES and example not in finding["examples"]:
-            finding["examples"].append(example)
+        return finding
 
     def fixed(self, kind: str) -> None:
         self._findings[kind]["fixed"] += 1
@@ -68,7 +71,7 @@ class Tally:
         for name, space in self._namespaces.items():
             for _, count in space.moments.most_common(1):
                 if count >= max(BUNCH_LEAST, space.count * BUNCH_SHARE):
-                    self.flag("bunched_expiry", name, count)
+                    _add_example(self._count("bunched_expiry", count), name)
         spaces = sorted(self._namespaces.items(), key=lambda item: -item[1].count)
         return {
             "finishedAt": int(time.time()),
@@ -86,6 +89,12 @@ class Tally:
             "findings": list(self._findings.values()),
             "notChecked": sorted(self.unknowns),
         }
+
+
+def _add_example(finding: dict[str, Any], name: str, **details: Any) -> None:
+    if len(finding["examples"]) < _MOST_EXAMPLES and name not in finding["examples"]:
+        finding["examples"].append(name)
+        finding["details"][name] = details
 
 
 def _faults(key: KeyFacts) -> list[str]:
@@ -108,14 +117,3 @@ def _namespace_of(key: KeyFacts) -> str:
         return key.declared.pattern
     words = [part if _WORD.fullmatch(part) else "*" for part in key.name.split(":", 2)[:-1]]
     return ":".join([*words, "*"])
-
-
-def shown_name(key: KeyFacts) -> str:
-    """Any part that could be a token or a phone is hidden, in other applications' keys too."""
-    parts = key.name[:200].split(":")
-    return printable(":".join("***" if _may_be_secret(part) else part for part in parts))
-
-
-def _may_be_secret(part: str) -> bool:
-    is_words = re.fullmatch(r"([A-Za-z]{1,15}([_. -]|$))+", part)
-    return sum(map(str.isdigit, part)) > 6 or (len(part) >= 16 and not is_words)

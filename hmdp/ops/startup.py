@@ -1,6 +1,7 @@
 """The chores of starting up."""
 
 import logging
+import re
 import secrets
 from contextlib import suppress
 from pathlib import Path
@@ -17,16 +18,19 @@ from hmdp.settings import Settings, SettingsError
 from hmdp.store import health
 
 log = logging.getLogger("hmdp")
+_ROUTINE = re.compile(
+    r'GET \S*(/auth/status|/learn/redis|static/hmdp/\w+\.js) HTTP\S*" (200|304|401) '
+)
 
 
-def _flask_command() -> str | None:
+def flask_command() -> str | None:
     """The `flask` or `hmdp` command that is loading us; None under a WSGI server."""
     context = click.get_current_context(silent=True)
     return context.command.name if context and context.find_object(ScriptInfo) else None
 
 
 def check_env(settings: Settings, *, testing: bool) -> None:
-    if not testing and _flask_command() is None:
+    if not testing and flask_command() is None:
         settings.require_env()
 
 
@@ -45,6 +49,12 @@ def set_up_logging() -> None:
         log.addHandler(default_handler)
     for name in ("werkzeug", "urllib3.connectionpool", "urllib3.connection"):
         logging.getLogger(name).addFilter(drop_query)
+    logging.getLogger("werkzeug").addFilter(_is_worth_a_line)
+
+
+def _is_worth_a_line(record: logging.LogRecord) -> bool:
+    """Open pages ask all the time, which would push the demo's codes out of the terminal."""
+    return not _ROUTINE.search(record.getMessage())
 
 
 def kept_secret_key(instance: Path) -> str:
@@ -61,7 +71,7 @@ def kept_secret_key(instance: Path) -> str:
 
 def announce(services: Services) -> None:
     warn_of_live_tests(services)
-    if _flask_command() not in (None, "run"):
+    if flask_command() not in (None, "run"):
         return
     for gap in services.providers.gaps():
         log.warning(gap)

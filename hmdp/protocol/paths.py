@@ -1,7 +1,11 @@
 """Paths: those that need no login, and the way back from the login page."""
 
+import re
 from collections.abc import Iterable
 from urllib.parse import quote
+
+# Browsers read "//" and "/\" as another host, and drop tabs and newlines before they look.
+_LOCAL = re.compile(r"/(?!/)[^\\\x00-\x1f\x7f]{0,2000}")
 
 
 class Paths:
@@ -14,6 +18,11 @@ class Paths:
     def __contains__(self, path: str) -> bool:
         is_below = path.startswith(self._folders) and ".." not in path.split("/")
         return is_below or path in self._whole
+
+
+def local_or(target: str, otherwise: str) -> str:
+    """For a redirect to what a request has named."""
+    return target if _LOCAL.fullmatch(target) else otherwise
 
 
 def way_back(path: bytes, query: bytes) -> str:

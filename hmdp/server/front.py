@@ -23,7 +23,7 @@ from hmdp.web.refusals import OVERDUE
 
 _CHECK_THREADS, _OUR_THREADS, _SLOW_PLACES = 64, 48, 32
 _READ_AHEAD = 256 * 1024
-# Beside /auth/verify. None of them has to wait for the database.
+# Beside /auth/verify and /auth/status. None of them has to wait for the database.
 _CHECKS = ("hmdp_profile.me", "hmdp_login.logout", "hmdp_health.alive")
 
 
@@ -35,6 +35,7 @@ class Front:
         self._app = app
         self._routes = plain_routes(app).bind("")
         self._verify_path = services.settings.url_prefix + verify.PATH
+        self._status_path = app.extensions[EDGE].status_path
         self._checks: Lane[Callable[[], None]] = Lane("check", _CHECK_THREADS)
         self._check_batches = CheckBatches(services.sessions, self._checks)
         self._ours = Lane("hmdp", _OUR_THREADS, refuse=self._refuse)
@@ -46,14 +47,14 @@ class Front:
         environ[ARRIVED_AT] = perf_counter()
         lane = self._lane_for(scope["method"], scope["path"])
         # A proxy may pass /auth/verify the length of a body that it does not send.
-        size = 0 if scope["path"] == self._verify_path else body_size(environ)
+        size = 0 if scope["path"] in (self._verify_path, self._status_path) else body_size(environ)
         body = Body(receive, size)
         environ["wsgi.input"] = io.BufferedReader(body) if size else io.BytesIO()
         exchange = Exchange(self._app, environ, body)
         try:
             if size:  # so that a stalled upload holds no thread
                 await body.wait_for(self._read_ahead(lane, size))
-            if lane is self._checks:
+            if lane is self._checks and scope["path"] != self._status_path:  # a batch renews
                 self._check_batches.submit(exchange)
             else:
                 lane.submit(exchange)
@@ -68,7 +69,7 @@ class Front:
             await exchange.answer(send)
 
     def _choose_lane(self, method: str, path: str) -> Lane[Any]:
-        if path == self._verify_path:
+        if path in (self._verify_path, self._status_path):
             return self._checks
         try:
             endpoint, _ = self._routes.match(path, method)

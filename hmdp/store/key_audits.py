@@ -1,11 +1,12 @@
-"""The latest key audit's report, and the mark that one is running."""
+"""The latest key audit's report, and the marks that one is running or has failed."""
 
-from typing import Any
+from typing import Any, Literal
 
 import orjson
 
 from hmdp.settings import Settings
 from hmdp.store import keys
+from hmdp.store.transport.calls import command
 from hmdp.store.transport.connection import Store
 
 Report = dict[str, Any]
@@ -19,6 +20,7 @@ class KeyAudits:
     def save(self, report: Report) -> None:
         ttl = keys.AUDIT_REPORT.ttl(self._settings)
         self._store.call("SET", keys.AUDIT_REPORT(), orjson.dumps(report), "EX", ttl)
+        self._store.call("DEL", keys.AUDIT_UNFINISHED())
 
     def latest(self) -> Report | None:
         report: Report | None = orjson.loads(self._store.call("GET", keys.AUDIT_REPORT()) or "null")
@@ -29,8 +31,20 @@ class KeyAudits:
         ttl = keys.AUDIT_RUNNING.ttl(self._settings)
         return bool(self._store.call("SET", keys.AUDIT_RUNNING(), 1, "NX", "EX", ttl))
 
-    def mark_finished(self) -> None:
+    def keep_running(self) -> None:
+        """The mark is short-lived, so that it soon goes with a worker that has died."""
+        ttl = keys.AUDIT_RUNNING.ttl(self._settings)
+        self._store.call("SET", keys.AUDIT_RUNNING(), 1, "EX", ttl)
+
+    def mark_stopped(self) -> None:
         self._store.call("DEL", keys.AUDIT_RUNNING())
 
-    def is_running(self) -> bool:
-        return bool(self._store.call("EXISTS", keys.AUDIT_RUNNING()))
+    def mark_unfinished(self) -> None:
+        """Until a report is saved. This is worth trying even while Redis is failing."""
+        ttl = keys.AUDIT_UNFINISHED.ttl(self._settings)
+        self._store.each([command("SET", keys.AUDIT_UNFINISHED(), 1, "EX", ttl)])
+
+    def state(self) -> Literal["running", "failed", "done"]:
+        if self._store.call("EXISTS", keys.AUDIT_RUNNING()):
+            return "running"
+        return "failed" if self._store.call("EXISTS", keys.AUDIT_UNFINISHED()) else "done"

@@ -34,9 +34,10 @@ class Key:
     pattern: str
     type: str
     ttl: Callable[[Settings], int]
-    purpose: str
+    purpose: str  # the name of a text under [key] in the translations
     jittered: bool = False
     site_wide: bool = False
+    is_extra_budget: bool = False
     is_moved: bool = False
 
     def __post_init__(self) -> None:
@@ -84,112 +85,93 @@ def _longest(windows: tuple[Window, ...]) -> int:
     return max((window.seconds for window in windows), default=0)
 
 
-SESSION = Key("login:token:<token>", "hash", lambda s: s.session_ttl, "A session", jittered=True)
+SESSION = Key("login:token:<token>", "hash", lambda s: s.session_ttl, "session", jittered=True)
 SESSION_V2 = Key(
-    "login:v2:token:<digest>",
-    "hash",
-    lambda s: s.session_ttl,
-    "A session in key layout 2",
-    jittered=True,
+    "login:v2:token:<digest>", "hash", lambda s: s.session_ttl, "session_v2", jittered=True
 )
-USER_INDEX = Key(
-    "login:user:<id>",
-    "zset",
-    lambda s: s.session_lifetime + HOUR,
-    "A user's sessions, oldest first",
-)
-ENDED = Key("login:ended:{<session>}", "string", lambda s: DAY, "Why a session ended")
+USER_INDEX = Key("login:user:<id>", "zset", lambda s: s.session_lifetime + HOUR, "sessions_of_user")
+ENDED = Key("login:ended:{<session>}", "string", lambda s: DAY, "why_ended")
 MARK = Key(
     "login:applied:<master>",
     "string",
     lambda s: s.session_lifetime + HOUR,
-    "The recorded endings that a master has",
+    "endings_applied",
     site_wide=True,
 )
 
-CODE = Key("login:code:<phone>", "string", lambda s: s.code_ttl, "The pending code")
+CODE = Key("login:code:<phone>", "string", lambda s: s.code_ttl, "pending_code")
 CODE_TRIES = Key(
-    "login:tries:{login:code:<phone>}", "string", lambda s: s.code_ttl, "Wrong guesses at that code"
+    "login:tries:{login:code:<phone>}", "string", lambda s: s.code_ttl, "wrong_guesses"
 )
 KNOWN_TRIES = Key(
-    "login:known-tries:{login:code:<phone>}",
-    "string",
-    lambda s: s.code_ttl,
-    "Known devices' wrong guesses, at a code that one of them asked for",
+    "login:known-tries:{login:code:<phone>}", "string", lambda s: s.code_ttl, "known_wrong_guesses"
 )
-KNOWN_DEVICES = Key(
-    "login:known:<id>", "string", lambda s: 180 * DAY, "Which of a user's devices are known"
-)
+KNOWN_DEVICES = Key("login:known:<id>", "string", lambda s: 180 * DAY, "known_devices")
 
-DELIVERY = Key(
-    "login:delivery:<random>", "hash", lambda s: s.delivery_retention, "What became of a message"
-)
+DELIVERY = Key("login:delivery:<random>", "hash", lambda s: s.delivery_retention, "delivery")
 DELIVERIES = Key(
-    "login:deliveries:<phone>", "zset", lambda s: s.delivery_retention, "A phone's latest messages"
+    "login:deliveries:<phone>", "zset", lambda s: s.delivery_retention, "deliveries_to_phone"
 )
 RECEIPT = Key(
-    "login:receipt:<digest>",
-    "hash",
-    lambda s: min(s.delivery_retention, 3 * DAY),
-    "Where a message and its receipt meet",
+    "login:receipt:<digest>", "hash", lambda s: min(s.delivery_retention, 3 * DAY), "receipt"
 )
 
-COOLDOWN = Key("login:limit:cooldown:<phone>", "list", lambda s: s.code_cooldown, "The last send")
+COOLDOWN = Key("login:limit:cooldown:<phone>", "list", lambda s: s.code_cooldown, "last_send")
 SENDS_TO_PHONE = Key(
     "login:limit:send-phone:<phone>",
     "list",
     lambda s: _longest(s.limit_send_phone),
-    "Sends to a phone",
+    "sends_to_phone",
 )
 FAILED_SENDS = Key(
     "login:limit:send-failed:<phone>",
     "list",
     lambda s: _longest(s.limit_send_failed),
-    "Sends to a phone that the providers refused",
+    "refused_sends",
 )
 SENDS_FROM_IP = Key(
     "login:limit:send-ip:<network>",
     "list",
     lambda s: _longest(s.limit_send_ip),
-    "Sends from an address",
+    "sends_from_address",
 )
 SENDS_OF_SITE = Key(
     "login:limit:send-site",
     "list",
     lambda s: _longest(s.limit_send_site),
-    "Sends by the whole site",
+    "sends_of_site",
     site_wide=True,
 )
 CODE_GUESSES_AT_PHONE = Key(
     "login:limit:code-phone:{login:code:<phone>}",
     "list",
     lambda s: _longest(s.limit_guess_code),
-    "Wrong codes for a phone",
+    "wrong_codes_for_phone",
 )
 CODE_GUESSES_FROM_IP = Key(
     "login:limit:code-ip:<network>",
     "list",
     lambda s: _longest(s.limit_guess_ip),
-    "Wrong codes from an address",
+    "wrong_codes_from_address",
 )
 PASSWORD_GUESSES_AT_PHONE = Key(
     "login:limit:password-phone:<phone>",
     "list",
     lambda s: _longest(s.limit_guess_phone),
-    "Wrong passwords for a phone",
+    "wrong_passwords_for_phone",
 )
 PASSWORD_GUESSES_FROM_IP = Key(
     "login:limit:password-ip:<network>",
     "list",
     lambda s: _longest(s.limit_guess_ip),
-    "Wrong passwords from an address",
+    "wrong_passwords_from_address",
 )
-ALERTS = Key("login:limit:alert:<id>", "list", lambda s: HOUR, "The last new-network alert")
+ALERTS = Key("login:limit:alert:<id>", "list", lambda s: HOUR, "last_alert")
 
 
 def _for_known_devices(key: Key) -> Key:
     pattern = key.pattern.replace(":limit:", ":limit:known-")
-    return replace(key, pattern=pattern, purpose=f"{key.purpose}, on its known devices' budget")
+    return replace(key, pattern=pattern, is_extra_budget=True)
 
 
 EXTRA_BUDGET = {
@@ -202,65 +184,31 @@ EXTRA_BUDGET = {
         PASSWORD_GUESSES_AT_PHONE,
     )
 }
-BLOCKS = Key(
-    "login:blocks", "string", lambda s: 30 * DAY, "A copy of the database's blocks", site_wide=True
-)
-SOLVED = Key("login:challenge:solved:<random>", "string", lambda s: 600, "A solution that is spent")
+BLOCKS = Key("login:blocks", "string", lambda s: 30 * DAY, "copy_of_blocks", site_wide=True)
+SOLVED = Key("login:challenge:solved:<random>", "string", lambda s: 600, "spent_solution")
 UNUSED_CODES = Key(
-    "login:challenge:{codes}:unused",
-    "zset",
-    lambda s: HOUR,
-    "The last hour's codes that nobody used",
-    site_wide=True,
+    "login:challenge:{codes}:unused", "zset", lambda s: HOUR, "unused_codes", site_wide=True
 )
 USED_CODES = Key(
-    "login:challenge:{codes}:used",
-    "zset",
-    lambda s: HOUR,
-    "The last hour's codes that were used",
-    site_wide=True,
+    "login:challenge:{codes}:used", "zset", lambda s: HOUR, "used_codes", site_wide=True
 )
 
 CACHED_USER = Key(
-    "login:cache:user:<id>",
-    "string",
-    lambda s: s.profile_cache_ttl,
-    "The answer to /user/<id>",
-    jittered=True,
+    "login:cache:user:<id>", "string", lambda s: s.profile_cache_ttl, "cached_user", jittered=True
 )
 CACHED_INFO = Key(
-    "login:cache:info:<id>",
-    "string",
-    lambda s: s.profile_cache_ttl,
-    "The answer to /user/info/<id>",
-    jittered=True,
+    "login:cache:info:<id>", "string", lambda s: s.profile_cache_ttl, "cached_info", jittered=True
 )
 
-ONLINE = Key("login:stats:online", "zset", lambda s: 300, "Users by last activity", site_wide=True)
-DAILY = Key(
-    "login:stats:day:<date>",
-    "hash",
-    lambda s: 2 * DAY,
-    "A day's logins and messages",
-    site_wide=True,
-)
+ONLINE = Key("login:stats:online", "zset", lambda s: 300, "online_users", site_wide=True)
+DAILY = Key("login:stats:day:<date>", "hash", lambda s: 2 * DAY, "day_counts", site_wide=True)
 DAILY_CODES = Key(
-    "login:stats:codes:<date>",
-    "hash",
-    lambda s: 15 * DAY,
-    "What became of a day's codes, by provider",
-    site_wide=True,
+    "login:stats:codes:<date>", "hash", lambda s: 15 * DAY, "day_codes", site_wide=True
 )
 AUDIT_REPORT = Key(
-    "login:audit:latest", "string", lambda s: 30 * DAY, "The latest key audit", site_wide=True
+    "login:audit:latest", "string", lambda s: 30 * DAY, "latest_audit", site_wide=True
 )
-PROBE = Key("login:doctor:probe", "string", lambda s: 10, "Where `doctor` tries each command")
-REHEARSAL = Key(
-    "login:doctor:<run>",
-    "any",
-    lambda s: s.session_lifetime + HOUR,
-    "Where `doctor` tries each script. It deletes them at once",
-)
-AUDIT_RUNNING = Key(
-    "login:audit:running", "string", lambda s: 600, "Set while /admin runs a key audit"
-)
+PROBE = Key("login:doctor:probe", "string", lambda s: 10, "doctors_commands")
+REHEARSAL = Key("login:doctor:<run>", "any", lambda s: s.session_lifetime + HOUR, "doctors_scripts")
+AUDIT_RUNNING = Key("login:audit:running", "string", lambda s: 10, "audit_running")
+AUDIT_UNFINISHED = Key("login:audit:unfinished", "string", lambda s: 30 * DAY, "audit_unfinished")

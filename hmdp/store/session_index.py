@@ -48,6 +48,10 @@ class SessionIndex:
     def refs(self, user_id: int) -> list[str]:
         return self.refs_of_each([user_id])[0]
 
+    def newest_of_each(self, user_ids: Iterable[int]) -> list[list[str]]:
+        calls = [command("ZRANGE", keys.USER_INDEX(i), -_SAMPLE, -1) for i in user_ids]
+        return self._store.batch(calls)
+
     def refs_of_each(self, user_ids: Iterable[int]) -> list[list[str]]:
         return self._store.batch([command("ZRANGE", keys.USER_INDEX(i), 0, -1) for i in user_ids])
 

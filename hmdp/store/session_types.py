@@ -44,6 +44,7 @@ class Details(NamedTuple):
     address: str = ""
     sweep_seen: int = 0  # the user's `swept_at` at the login. Only a later sweep covers the session
     site_name: str = ""  # of the database that the user's id belongs to
+    proved_generation: int | None = None  # the account's, if an SMS code opened the session
 
 
 @dataclass(slots=True)

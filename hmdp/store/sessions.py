@@ -12,7 +12,7 @@ import re
 import secrets
 import time
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextvars import ContextVar
 from itertools import chain
 from typing import Any, Protocol
@@ -30,11 +30,13 @@ _TOUCH = Script("touch_session")
 _UPDATE = Script("set_fields", "update_hash")
 _ADOPT = Script("set_fields", "adopt_session")
 _END = Script("end_session")
+_FORESEE = Script("foresee_end")
 
 # Beside the tutorial's id, nickName and icon. Short, because every session repeats them.
 CLIENT, DEVICE, ADDRESS, LOGIN_AT, SEEN_AT, DEADLINE, IDLE, KIND, SWEEP_SEEN, SITE = (
     "c", "d", "ip", "at", "ls", "dl", "t", "k", "sw", "db"
 )  # fmt: skip
+PROVED = "pg"
 _LISTED = ("id", CLIENT, DEVICE, ADDRESS, SITE, SWEEP_SEEN, LOGIN_AT, SEEN_AT, DEADLINE, IDLE)
 _NOT_OURS = "foreign"  # the kind that touch_session.lua gives a hash without our fields
 _USER_ID = re.compile("[0-9]{1,19}")
@@ -91,7 +93,9 @@ class Sessions:
         self.index.add(int(user["id"]), ref)
         return ref
 
-    def touch(self, token: str, *, adopt: bool = True) -> SessionUser | EndReason:
+    def touch(
+        self, token: str, *, renew: bool = True, adopt: bool = True
+    ) -> SessionUser | EndReason:
         """Read a session and renew it. On a miss, return why it ended."""
         ahead = touched_ahead.get({})
         for layout in self._layouts:
@@ -99,7 +103,7 @@ class Sessions:
             if token in ahead:
                 reply = ahead.pop(token)
             else:
-                [reply] = self._store.each([self._touch(ref)], repeatable=True)
+                [reply] = self._store.each([self._touch(ref, renew)], repeatable=True)
             if isinstance(reply, Unavailable):
                 raise Unavailable from reply.__cause__
             if isinstance(reply, list):
@@ -108,8 +112,8 @@ class Sessions:
                     kind = Kind.from_word(word)
                     return SessionUser(int(user_id), nick_name, icon, ref, kind, ttl, swept, is_due)
                 if adopt and self.adopter:
-                    self.adopter(int(user_id), ref, in_use=True)
-                    return self.touch(token, adopt=False)
+                    self.adopter(int(user_id), ref, in_use=renew)
+                    return self.touch(token, renew=renew, adopt=False)
             elif reply:
                 return EndReason(reply)
         return EndReason.UNTOLD
@@ -120,9 +124,9 @@ class Sessions:
         replies = zip(tokens, self._store.each(calls, repeatable=True, may_wait=False), strict=True)
         return [{} if reply is NOT_SENT else {token: reply} for token, reply in replies]
 
-    def _touch(self, ref: str) -> Call:
-        key = self.key_of(ref)
-        return _TOUCH.call((key, keys.ENDED(key)), int(time.time()), self._renew_below)
+    def _touch(self, ref: str, renew: bool = True) -> Call:
+        key, only_looks = self.key_of(ref), () if renew else ("only looks",)
+        return _TOUCH.call((key, keys.ENDED(key)), int(time.time()), self._renew_below, *only_looks)
 
     def look_up_nobody(self) -> None:
         """Raises Unavailable if Redis would refuse a check, though it may still answer PING."""
@@ -132,6 +136,12 @@ class Sessions:
         calls = [command("HMGET", self.key_of(ref), *_LISTED, may_be_foreign=True) for ref in refs]
         rows = self._store.batch(calls)
         return [_session(ref, row) if row else None for ref, row in zip(refs, rows, strict=True)]
+
+    def proved_generation(self, ref: str, *, within: int) -> int | None:
+        """None unless an SMS code opened the session, at most that many seconds ago."""
+        generation, login_at = self._store.call("HMGET", self.key_of(ref), PROVED, LOGIN_AT)
+        is_recent = generation and login_at and time.time() - int(login_at) <= within
+        return int(generation) if is_recent else None
 
     def in_layout_1(self) -> Iterator[Session]:
         """Every such session in Redis, by SCAN."""
@@ -150,6 +160,13 @@ class Sessions:
     def of_user(self, user_id: int) -> list[Session]:
         """The user's live sessions, newest first."""
         return self.live_among(user_id, self.index.refs(user_id)[::-1])
+
+    def last_seen(self, user_ids: Collection[int]) -> dict[int, int]:
+        """Each user's latest activity, in their newest live sessions. 0 for a user with none."""
+        seen = dict.fromkeys(user_ids, 0)
+        for session in filter(None, self.read([*chain(*self.index.newest_of_each(user_ids))])):
+            seen[session.user_id] = max(session.seen_at, seen.get(session.user_id, 0))
+        return seen
 
     def live_among(self, user_id: int, refs: Sequence[str]) -> list[Session]:
         """The others leave the index on the way."""
@@ -190,6 +207,13 @@ class Sessions:
     def activity_note(self, ref: str) -> Call:
         return _UPDATE.call([self.key_of(ref)], SEEN_AT, int(time.time()))
 
+    def expiry_note(self, ref: str) -> Call:
+        """Lets a device be told later that its session timed out, rather than was lost."""
+        key = self.key_of(ref)
+        return _FORESEE.call(
+            [key, keys.ENDED(key)], int(time.time()), keys.ENDED.ttl(self._settings)
+        )
+
     def note_sweep_seen(self, ref: str, swept_at: int) -> None:
         self._update([ref], SWEEP_SEEN, swept_at)
 
@@ -215,6 +239,7 @@ class Sessions:
             DEADLINE: now + self._settings.session_lifetime,
             SWEEP_SEEN: details.sweep_seen,
             SITE: details.site_name,
+            PROVED: "" if details.proved_generation is None else details.proved_generation,
         }
 
 

@@ -1,7 +1,7 @@
 """Online users and each day's counts. A failure to count never fails a request."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import date, timedelta
 from itertools import product
 from typing import NamedTuple
@@ -43,6 +43,12 @@ class Stats:
 
     def mark_online(self, user_id: int, *in_the_same_trip: Call) -> None:
         self._store.each([self._online(user_id), *in_the_same_trip])
+
+    def mark_offline(self, last_seen: Mapping[int, int]) -> None:
+        """Those of the users whose live sessions were not seen lately."""
+        since = time.time() - self._online_window
+        gone = (user_id for user_id, seen_at in last_seen.items() if seen_at <= since)
+        self._store.each([command("ZREM", keys.ONLINE(), user_id) for user_id in gone])
 
     def count_login(self, user_id: int, *in_the_same_trip: Call) -> None:
         self._store.each([self._count("logins"), self._online(user_id), *in_the_same_trip])

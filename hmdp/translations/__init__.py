@@ -16,9 +16,11 @@ class Texts:
     def __init__(self, by_language: Mapping[str, Mapping[str, str]]) -> None:
         self.by_language = by_language
 
-    def choose_language(self, accept_language: str) -> str:
+    def choose_language(self, accept_language: str, for_others: str = DEFAULT_LANGUAGE) -> str:
+        """`for_others` is for a client that lists languages, but none of ours."""
         wanted = _wanted_languages(accept_language[:256])
-        return next((tag for tag in wanted if tag in self.by_language), DEFAULT_LANGUAGE)
+        otherwise = for_others if set(wanted) - {"*"} else DEFAULT_LANGUAGE
+        return next((tag for tag in wanted if tag in self.by_language), otherwise)
 
     def translate(self, language: str, name: str, /, **details: Any) -> str:
         return self.by_language[language][name].format(**details)

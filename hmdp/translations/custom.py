@@ -13,6 +13,9 @@ from hmdp.translations import BUILT_IN, Texts, flatten, narrow_to_wide
 
 log = logging.getLogger(__name__)
 _ENGLISH = BUILT_IN.by_language["en"]
+# A site's own words for a bad phone hold for every kind, unless it has words for that kind too.
+_BAD_PHONE = "error.invalid_phone"
+_FINER_THAN_BAD_PHONE = [f"error.{kind}_phone" for kind in ("no", "short", "long", "foreign")]
 _LANGUAGE_TAG = re.compile(r"[a-z]{2,3}([-_][a-z]{4})?([-_]([a-z]{2}|[0-9]{3}))?", re.I | re.A)
 
 
@@ -33,7 +36,9 @@ def load_texts(folder: str) -> Texts:
             raise SettingsError(f"Bad file {file.name} in TEXTS_PATH: {error}.") from None
         tags = narrow_to_wide(file.stem)
         fallback = next((texts[tag] for tag in tags if tag in texts), texts["en"])
-        texts[tags[0]] = {**fallback, **own}
+        unnamed = {} if tags[0] in texts else {"page.language": file.stem}
+        finer = {name: own[_BAD_PHONE] for name in _FINER_THAN_BAD_PHONE if _BAD_PHONE in own}
+        texts[tags[0]] = {**fallback, **unnamed, **finer, **own}
     return Texts(texts)
 
 

@@ -20,6 +20,7 @@ from hmdp.web import (
     login,
     monitoring,
     pages,
+    plain_forms,
     probes,
     profile,
     receipts,
@@ -28,12 +29,14 @@ from hmdp.web import (
     templating,
 )
 from hmdp.web.edge import EDGE, Edge
+from hmdp.web.envelope import RECIPIENT
 from hmdp.web.host import IdConverter, is_ours
 
 _API = (login, profile, account, admin_api, support_api, receipts, probes, monitoring)
 _MODULES = (*_API, api_docs, pages, admin_pages)
 for _module in _MODULES:
     refusals.answer_errors_of(_module.blueprint)
+plain_forms.answer_them_for(login.blueprint)
 assets.blueprint.before_request(refusals.refuse_if_overdue)
 
 
@@ -77,6 +80,7 @@ def _allow_origins(app: Flask, origins: tuple[str, ...], owns_app: bool) -> None
             "WWW-Authenticate",
             "X-Error-Field",
             device_credentials.HEADER,
+            RECIPIENT,
         ],
         max_age=600,
     )

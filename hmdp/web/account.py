@@ -43,15 +43,17 @@ def end_other_sessions() -> Response:
 
 @blueprint.get("/activity")
 @gives(shapes.OWN_ACTIVITY)
-def activity() -> Response:
-    """Your latest entries in the audit trail."""
-    return ok(shapes.OWN_ACTIVITY.dump(current_services().audit.recent(logged_in_user().id)))
+@takes(schemas.Paging(), body=False, query=True)
+def activity(page: int) -> Response:
+    """Your entries in the audit trail, newest first, 20 to a page."""
+    found = current_services().audit.recent(logged_in_user().id, page=page)
+    return ok(shapes.OWN_ACTIVITY.dump(found.entries))
 
 
 @blueprint.put("/password")
 @takes(schemas.NewPassword())
 def put_password(**given: Any) -> Response:
-    """Set a password, proved by `code` or `oldPassword`. Ends your other sessions."""
+    """Set a password, by `code`, `oldPassword` or `recentLogin`. Ends your other sessions."""
     set_password(current_services(), logged_in_user(), visitor(), **given)
     return _ok_and_still_known()
 

@@ -1,9 +1,12 @@
 """The admin's JSON routes."""
 
+from typing import Any
+
 from flask import Response
 
 from hmdp.db import accounts, service_keys
 from hmdp.flows import moderation
+from hmdp.flows.history import find_entries
 from hmdp.flows.service_keys import make_key, revoke_key
 from hmdp.flows.services import current_services
 from hmdp.ops import key_audit
@@ -57,7 +60,7 @@ def kick(user_id: int) -> Response:
 @blueprint.post("/users/<id:user_id>/ban")
 @admins_and_services
 def ban(user_id: int) -> Response:
-    """End all of a user's sessions, and refuse their logins."""
+    """End all of a user's sessions, and refuse their logins. The last admin cannot be banned."""
     moderation.ban(current_services(), user_id, visitor())
     return ok()
 
@@ -81,10 +84,10 @@ def stats() -> Response:
 @blueprint.get("/audit")
 @admins_and_services
 @gives(shapes.AUDIT_ENTRIES)
-@takes(schemas.Paging(), body=False, query=True)
-def audit_trail(page: int) -> Response:
+@takes(schemas.AuditFilter(), body=False, query=True)
+def audit_trail(**filters: Any) -> Response:
     """The audit trail, newest first, 20 to a page."""
-    return ok(shapes.AUDIT_ENTRIES.dump(current_services().audit.recent(page=page)))
+    return ok(shapes.AUDIT_ENTRIES.dump(find_entries(current_services(), **filters).entries))
 
 
 @blueprint.get("/services")

@@ -1,26 +1,31 @@
 """The admin's pages. Their buttons call the admin's JSON routes."""
 
-from functools import partial
+from typing import Any
 
 from flask import render_template, request
 
 from hmdp.db import accounts, audit, blocks, search, service_keys
-from hmdp.errors import InvalidPhone
+from hmdp.errors import InvalidPhone, InvalidRequest, NotFound
 from hmdp.flows import moderation, phone_support
+from hmdp.flows.history import find_entries, people_in
 from hmdp.flows.service_keys import SCOPES
 from hmdp.flows.services import current_services
 from hmdp.phone import normalise
 from hmdp.store import keys
+from hmdp.translations import BUILT_IN
 from hmdp.web import schemas, shapes
 from hmdp.web.access import for_admins
-from hmdp.web.envelope import language_of, message_of
 from hmdp.web.host import OurBlueprint
 from hmdp.web.inputs import takes
+from hmdp.web.languages import explain
 
 blueprint = OurBlueprint("hmdp_admin_pages", __name__, url_prefix="/admin")
+_ACTIONS = [
+    name.partition(".")[2] for name in BUILT_IN.by_language["en"] if name.startswith("action.")
+]
 
 
-@blueprint.get("")
+@blueprint.get("", strict_slashes=False)
 @for_admins()
 @takes(schemas.UserSearch(), body=False, query=True)
 def users(q: str, page: int) -> str:
@@ -36,29 +41,48 @@ def users(q: str, page: int) -> str:
     )
 
 
-@blueprint.get("/users/<id:user_id>")
+@blueprint.get("/users/<id:user_id>", strict_slashes=False)
 @for_admins()
-def user(user_id: int) -> str:
+@takes(schemas.AuditFilter(), body=False, query=True)
+def user(user_id: int, **filters: Any) -> str:
     services = current_services()
-    account = accounts.existing(services.db, user_id)
+    account, filters["user"] = accounts.by_id(services.db, user_id), ""
+    if account is None and not services.audit.recent(user_id).entries:
+        raise NotFound("no_such_user")
     return render_template(
         "hmdp/admin/user.html",
-        user=shapes.LISTED_USERS.dump(account._asdict(), many=False),
+        user_id=user_id,
+        user=account and shapes.LISTED_USERS.dump(account._asdict(), many=False),
         sessions=shapes.SESSIONS.dump(services.sessions.of_user(user_id)),
-        entries=shapes.AUDIT_ENTRIES.dump(services.audit.recent(user_id)),
+        history=_history(user_id, **filters),
     )
 
 
-@blueprint.get("/audit")
+@blueprint.get("/audit", strict_slashes=False)
 @for_admins()
-@takes(schemas.Paging(), body=False, query=True)
-def audit_trail(page: int) -> str:
-    entries = shapes.AUDIT_ENTRIES.dump(current_services().audit.recent(page=page))
-    has_more = len(entries) == audit.PAGE_SIZE
-    return render_template("hmdp/admin/audit.html", entries=entries, page=page, has_more=has_more)
+@takes(schemas.AuditFilter(), body=False, query=True)
+def audit_trail(**filters: Any) -> str:
+    return render_template("hmdp/admin/audit.html", history=_history(None, **filters))
 
 
-@blueprint.get("/sms")
+def _history(user_id: int | None, page: int, **filters: str) -> dict[str, Any]:
+    services, found, error = current_services(), audit.Page([], has_more=False), None
+    try:
+        found = find_entries(services, user_id, page=page, **filters)
+    except InvalidRequest as refusal:
+        error = explain(refusal)
+    return {
+        "entries": shapes.AUDIT_ENTRIES.dump(found.entries),
+        "people": people_in(services, found),
+        "actions": _ACTIONS,
+        "filters": filters,
+        "error": error,
+        "page": page,
+        "has_more": found.has_more,
+    }
+
+
+@blueprint.get("/sms", strict_slashes=False)
 @for_admins()
 def messages() -> str:
     services, typed = current_services(), request.args.get("phone", "")
@@ -68,44 +92,43 @@ def messages() -> str:
             phone = normalise(typed, services.settings.regions)
             findings = shapes.FINDINGS.dump(phone_support.look_up(services, phone))
     except InvalidPhone as refusal:
-        error = message_of(services, refusal, request.environ)
+        error = explain(refusal)
     return render_template(
         "hmdp/admin/sms.html",
         typed=typed,
         phone=phone,
         findings=findings,
         error=error,
-        duration=partial(services.texts.duration, language_of(services, request.environ)),
         retention=services.settings.delivery_retention,
         blocks=shapes.BLOCKS.dump(blocks.listing(services.db)),
         counts=services.stats.code_counts(),
     )
 
 
-@blueprint.get("/services")
+@blueprint.get("/services", strict_slashes=False)
 @for_admins()
 def service_list() -> str:
     listed = shapes.SERVICE_KEYS.dump(service_keys.listing(current_services().db))
     return render_template("hmdp/admin/services.html", keys=listed, scopes=SCOPES)
 
 
-@blueprint.get("/keys")
+@blueprint.get("/keys", strict_slashes=False)
 @for_admins()
 def key_dashboard() -> str:
     services = current_services()
-    duration = partial(services.texts.duration, language_of(services, request.environ))
+    state = services.key_audits.state()  # first, so that a finished audit comes with its report
     report = services.key_audits.latest()
     return render_template(
         "hmdp/admin/keys.html",
         registry=[
-            (key, duration(key.ttl(services.settings)))
+            (key, key.ttl(services.settings))
             for key in keys.registry(services.settings.token_prefix)
         ],
         idle_timeouts={
-            name: duration(getattr(services.settings, name.lower()))
+            name: getattr(services.settings, name.lower())
             for name in ("SESSION_TTL", "REMEMBER_TTL", "APP_TTL", "ADMIN_TTL", "SESSION_LIFETIME")
         },
         report=report,
         finished_at=report and shapes.iso_time(report["finishedAt"]),
-        is_running=services.key_audits.is_running(),
+        state=state,
     )

@@ -29,6 +29,10 @@ _DOCUMENTED = (
     "health",
     "monitoring",
 )
+_WITHOUT_FLASK = {
+    verify.PATH: "Check a token for a proxy or another service. Takes any method.",
+    verify.STATUS_PATH: "The same, but it renews nothing and counts as no activity.",
+}
 _PARAMETER = re.compile(r"<(id:)?(\w+)>")
 _REFUSAL = {
     "type": "object",
@@ -39,6 +43,7 @@ _REFUSAL = {
         "errorCode": {"type": "string"},
         "retryAfter": {"type": "integer"},
         "attemptsLeft": {"type": "integer"},
+        "reason": {"type": "string", "description": "The finer cause of a 401, such as `idle`"},
     },
 }
 _INTRODUCTION = (
@@ -70,11 +75,12 @@ def openapi() -> Response:
             spec.path(_PARAMETER.sub(r"{\2}", rule.rule), operations=operations)
     verifying = {
         "tags": ["login"],
-        "summary": "Check a token for a proxy or another service. Takes any method.",
         "security": [{"token": []}],
         "responses": {"200": {"description": "With X-User-Id and X-User-Nickname"}, **_refusals()},
     }
-    spec.path(current_services().settings.url_prefix + verify.PATH, operations={"get": verifying})
+    for path, summary in _WITHOUT_FLASK.items():
+        operations = {"get": verifying | {"summary": summary}}
+        spec.path(current_services().settings.url_prefix + path, operations=operations)
     return jsonify(spec.to_dict())
 
 

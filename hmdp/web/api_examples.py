@@ -10,7 +10,7 @@ from hmdp.web import schemas
 
 
 def example_for(schema: Schema, settings: Settings) -> dict[str, Any]:
-    phone, other_phone = _phones(settings.regions[0])
+    phone, other_phone = example_phones(settings.regions[0])
     consent = {"agree": True} if settings.needs_consent else {}
     examples: dict[type[Schema], dict[str, Any]] = {
         schemas.CodeRequest: {"phone": phone, **consent},
@@ -33,7 +33,7 @@ def example_for(schema: Schema, settings: Settings) -> dict[str, Any]:
     return examples[type(schema)]
 
 
-def _phones(region: str) -> tuple[str, str]:
+def example_phones(region: str) -> tuple[str, str]:
     number = phonenumbers.example_number_for_type(region, phonenumbers.PhoneNumberType.MOBILE)
     if region == "CN" or number is None:
         return "13800138000", "13900139000"

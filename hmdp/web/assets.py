@@ -14,12 +14,20 @@ from hmdp.web.open_routes import public
 blueprint = OurBlueprint("hmdp_assets", __name__)
 # Flask would ask the machine, and the Windows registry often says that .js is text/plain.
 _TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
+_MODULES = ", ".join(f'"{each.name}"' for each in (STATIC / "hmdp").iterdir())
 
 
 @blueprint.get('/<any("hmdp.css", "hmdp.js", "challenge.js", "docs.js", "icon.svg"):name>')
 @public
 def file(name: str) -> Response:
     return send_asset(STATIC, name)
+
+
+@blueprint.get(f"/hmdp/<any({_MODULES}):name>")
+@public
+def module(name: str) -> Response:
+    """In a folder, so that they hide none of an application's own files."""
+    return send_asset(STATIC / "hmdp", name)
 
 
 @blueprint.get("/accent.css")

@@ -1,15 +1,18 @@
-"""The session cookie and the origin check, on the bare WSGI environ."""
+"""The session cookie, and the checks on a request's page, on the bare WSGI environ."""
 
 from wsgiref.types import WSGIEnvironment
 
 from werkzeug.http import dump_cookie
 
-from hmdp.protocol.origins import is_cross_origin, origin_of
+from hmdp.errors import AccountChanged, Forbidden
+from hmdp.protocol.origins import SAFE_METHODS, is_cross_origin, origin_of
 from hmdp.protocol.tokens import COOKIE_NAME, Headers, find_tokens, headers_for_cookie
 from hmdp.settings import Settings
 from hmdp.store.session_types import SessionUser
+from hmdp.web.session_user import FOUND
 
 PENDING_COOKIE = "hmdp.cookie"
+PAGES_USER = "HTTP_X_HMDP_USER"  # the id of the user whom the asking page shows
 
 
 def tokens_of(environ: WSGIEnvironment) -> tuple[list[str], bool]:
@@ -29,6 +32,18 @@ def is_foreign(environ: WSGIEnvironment, settings: Settings) -> bool:
         origin_of(f"{environ['wsgi.url_scheme']}://{environ.get('HTTP_HOST', '')}"),
         settings.trusted_origins,
     )
+
+
+def refuse_if_misled(environ: WSGIEnvironment, settings: Settings) -> None:
+    """A browser adds its cookie also for another site's page, or one of an earlier account."""
+    if environ["REQUEST_METHOD"].upper() not in SAFE_METHODS and is_foreign(environ, settings):
+        raise Forbidden("cross_origin")
+    refuse_another_users_page(environ.get(PAGES_USER), environ.get(FOUND))
+
+
+def refuse_another_users_page(shown_id: str | None, found: object) -> None:
+    if shown_id and isinstance(found, SessionUser) and shown_id.strip() != str(found.id):
+        raise AccountChanged
 
 
 def is_secure(environ: WSGIEnvironment, settings: Settings) -> bool:

@@ -49,6 +49,7 @@ class Edge:
         self._settings = settings = services.settings
         self._prefix = urlsplit(settings.public_url).path
         self._verify_path = settings.url_prefix + verify.PATH
+        self.status_path: str | None = settings.url_prefix + verify.STATUS_PATH
         self._has_started, self._starting = False, Lock()
         self._has_made_room = False
         after_fork(self, Edge._start_again)
@@ -91,6 +92,8 @@ class Edge:
         with self._starting:
             if not self._has_made_room:
                 host.make_room(self._services.app, self._verify_path)
+                if self.status_path and host.hides(self._services.app, self.status_path):
+                    self.status_path = None
                 access.guard_marked_views(self._services.app)
                 startup.warn_of_live_tests(self._services)
                 self._has_made_room = True
@@ -107,16 +110,16 @@ class Edge:
         if not self._settings.redis_url and environ.get("wsgi.multiprocess"):
             log.error("The embedded store cannot serve several workers. Set REDIS_URL.")
             return wsgi_refusal(self._services, Unavailable(), environ, start)
-        if environ.get("PATH_INFO") == self._verify_path:
-            return verify.answer(self._services, environ, start)
+        if (path := environ.get("PATH_INFO", "")) in (self._verify_path, self.status_path):
+            return verify.answer(self._services, environ, start, path == self._verify_path)
         return self._flask(environ, start)
 
     def _route_taken(self, environ: WSGIEnvironment) -> tuple[str, bool]:
         """Its pattern, and whether it is one of ours."""
         if rule := getattr(environ.get("werkzeug.request"), "url_rule", None):
             return rule.rule, host.is_ours(rule.endpoint)
-        is_verify = environ.get("PATH_INFO") == self._verify_path
-        return self._verify_path if is_verify else "unmatched", is_verify
+        is_ours = (path := environ.get("PATH_INFO", "")) in (self._verify_path, self.status_path)
+        return path if is_ours else "unmatched", is_ours
 
     def _timer(self, route: str, method: str, status: str) -> Any:
         labels = route, method if method in _METHODS else "other", status[:3]

@@ -13,6 +13,7 @@ from hmdp.flows.services import Services
 from hmdp.protocol.tokens import CHALLENGE
 
 JSON = "application/json"
+RECIPIENT = "X-Hmdp-Recipient"  # the number that a send took its input for
 
 
 class _Success(Response):
@@ -34,14 +35,10 @@ def language_of(services: Services, environ: WSGIEnvironment) -> str:
     return services.texts.choose_language(environ.get("HTTP_ACCEPT_LANGUAGE", ""))
 
 
-def message_of(services: Services, refusal: Refusal, environ: WSGIEnvironment) -> str:
-    return refusal.explain(services.texts, language_of(services, environ))
-
-
 def refusal_body(services: Services, refusal: Refusal, environ: WSGIEnvironment) -> bytes:
     body = {
         "success": False,
-        "errorMsg": message_of(services, refusal, environ),
+        "errorMsg": refusal.explain(services.texts, language_of(services, environ)),
         "errorCode": refusal.code,
         "retryAfter": refusal.retry_after,
         "attemptsLeft": refusal.attempts_left,

@@ -2,11 +2,10 @@
 
 from flask import g, request
 
-from hmdp.errors import Failure, Forbidden, NotLoggedIn
+from hmdp.errors import Failure, NotLoggedIn
 from hmdp.flows.check_login import check_login
 from hmdp.flows.services import current_services
 from hmdp.flows.several_cookies import token_that_counts
-from hmdp.protocol.origins import SAFE_METHODS
 from hmdp.web import browser
 from hmdp.web.open_routes import needs_no_login
 from hmdp.web.session_user import FOUND, why_no_user
@@ -31,11 +30,9 @@ def load_user() -> None:
 
 
 def require_login() -> None:
-    """Refuse writes from other origins, and anonymous requests for all that is not public."""
+    """Refuse anonymous requests for all that is not public."""
     if request.url_rule is None:
         return  # becomes 404 or 405
-    is_write = request.method not in SAFE_METHODS
-    if is_write and browser.is_foreign(request.environ, current_services().settings):
-        raise Forbidden("cross_origin")
+    browser.refuse_if_misled(request.environ, current_services().settings)  # such as CSRF
     if g.user is None and not needs_no_login(request.url_rule):
         raise why_no_user()

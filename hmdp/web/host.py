@@ -8,6 +8,7 @@ from flask import Blueprint, Flask
 from werkzeug.routing import IntegerConverter, Map, Rule
 
 log = logging.getLogger(__name__)
+_HIDDEN = "The application's own %s hides hmdp's. To have both, set URL_PREFIX."
 
 
 class OurBlueprint(Blueprint):
@@ -57,8 +58,14 @@ def _give_way_to_its_routes(app: Flask) -> None:
             taken = mine & (other.methods or mine)
             rule.methods = mine - taken
             if taken - {"OPTIONS"} and rule.endpoint != "hmdp_pages.home":
-                warning = "The application's own %s hides hmdp's. To have both, set URL_PREFIX."
-                log.warning(warning, other.rule)
+                log.warning(_HIDDEN, other.rule)
+
+
+def hides(app: Flask, path: str) -> bool:
+    """For a path of ours that has no rule in Flask. The log says so if it does."""
+    if is_hidden := _has_own(app, path):
+        log.warning(_HIDDEN, path)
+    return is_hidden
 
 
 def _shape(pattern: str) -> str:

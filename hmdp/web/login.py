@@ -6,16 +6,18 @@ from typing import Any
 from flask import Response, request
 
 from hmdp.db import accounts
+from hmdp.flows.delivery import Progress
 from hmdp.flows.delivery_record import state_of
-from hmdp.flows.ending import end_sessions
+from hmdp.flows.ending import log_out
 from hmdp.flows.login import log_in_with_code, log_in_with_password
-from hmdp.flows.proof import Code, Proof
+from hmdp.flows.proof import Code, Password, with_any
 from hmdp.flows.send_code import send_code
 from hmdp.flows.send_rules import CodeRequest
 from hmdp.flows.services import current_services
 from hmdp.flows.several_cookies import live_sessions
+from hmdp.phone import mask, spell_out
 from hmdp.web import browser, schemas, shapes
-from hmdp.web.envelope import ok
+from hmdp.web.envelope import RECIPIENT, ok
 from hmdp.web.host import OurBlueprint
 from hmdp.web.inputs import gives, takes
 from hmdp.web.login_attempt import attempt
@@ -34,9 +36,8 @@ def code(phone: str, agree: bool, challenge: str) -> Response:
 
     The answer has `retryAfter`, which is the cooldown, and `delivery`, with an `id` and a `state`.
     """
-    services = current_services()
-    delivery = send_code(services, phone, CodeRequest(visitor(), agree, challenge))
-    return ok(retryAfter=services.settings.code_cooldown, delivery=delivery._asdict())
+    delivery = send_code(current_services(), phone, CodeRequest(visitor(), agree, challenge))
+    return _sent(delivery, to=spell_out(phone))
 
 
 @blueprint.post("/me/code")
@@ -45,7 +46,13 @@ def own_code() -> Response:
     services = current_services()
     phone = accounts.existing(services.db, logged_in_user().id).phone
     delivery = send_code(services, phone, CodeRequest(visitor()))
-    return ok(retryAfter=services.settings.code_cooldown, delivery=delivery._asdict())
+    return _sent(delivery, to=mask(phone))
+
+
+def _sent(delivery: Progress, *, to: str) -> Response:
+    answer = ok(retryAfter=current_services().settings.code_cooldown, delivery=delivery._asdict())
+    answer.headers[RECIPIENT] = to
+    return answer
 
 
 @blueprint.get("/code/<delivery_id>")
@@ -60,15 +67,18 @@ def delivery_state(delivery_id: str) -> Response:
 @public
 @gives({"type": "string", "description": "The token"})
 @takes(schemas.Login())
-def login(phone: str, proof: Proof, cookie: bool, **options: Any) -> Response:
+def login(phone: str, proofs: list[Code | Password], cookie: bool, **options: Any) -> Response:
     """Log in with a code or a password. A code registers an unknown phone."""
-    services = current_services()
-    if isinstance(proof, Code):
-        method, flow = "code", partial(log_in_with_code, services, phone, proof.digits)
-    else:
-        method, flow = "password", partial(log_in_with_password, services, phone, proof.text)
-    token = attempt(flow, method=method, cookie=cookie, **options)
+    token = with_any(proofs, partial(_log_in, phone, cookie=cookie, **options))
     return ok(None if cookie else token)
+
+
+def _log_in(phone: str, proof: Code | Password, **options: Any) -> str:
+    if isinstance(proof, Code):
+        flow = partial(log_in_with_code, current_services(), phone, proof.digits)
+        return attempt(flow, method="code", is_by_sms_code=True, **options)
+    flow = partial(log_in_with_password, current_services(), phone, proof.text)
+    return attempt(flow, method="password", **options)
 
 
 @blueprint.post("/logout")
@@ -77,6 +87,6 @@ def logout() -> Response:
     services, cookies = current_services(), browser.cookie_tokens(request.environ)
     # A second live cookie would keep the browser logged in.
     for user in live_sessions(services, cookies) if len(cookies) > 1 else [logged_in_user()]:
-        end_sessions(services, user.id, [user.ref])
+        log_out(services, user, visitor())
     browser.clear_cookie(request.environ)
     return ok()

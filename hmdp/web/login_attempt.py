@@ -42,6 +42,7 @@ def attempt(
     remember: bool,
     cookie: bool,
     agree: bool = False,
+    is_by_sms_code: bool = False,
 ) -> str:
     services = current_services()
     overwritten = browser.cookie_tokens(request.environ) if cookie else []
@@ -57,6 +58,7 @@ def attempt(
             client=client,
             remember=remember,
             agree=agree,
+            is_by_sms_code=is_by_sms_code,
             replaces=live_sessions(services, overwritten),
             hand_over=hand_over,
         )

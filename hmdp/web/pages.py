@@ -1,24 +1,25 @@
 """The user's pages. Their forms call the JSON routes."""
 
-import re
+from typing import Any
 
 from flask import redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from hmdp.db import accounts
-from hmdp.errors import NotLoggedIn
+from hmdp.errors import InvalidRequest, NotFound, NotLoggedIn
 from hmdp.flows import profile
+from hmdp.flows.proof import is_recent_login
 from hmdp.flows.services import current_services
 from hmdp.phone import mask
-from hmdp.web import browser, shapes
-from hmdp.web.envelope import message_of
+from hmdp.protocol.paths import local_or
+from hmdp.settings import DAY
+from hmdp.web import browser, languages, plain_forms, schemas, shapes
 from hmdp.web.host import OurBlueprint
+from hmdp.web.inputs import takes
 from hmdp.web.open_routes import public
 from hmdp.web.session_user import logged_in_user, session_user, why_no_user
 
 blueprint = OurBlueprint("hmdp_pages", __name__)
-# Browsers read "//" and "/\" as another host, and drop tabs and newlines before they look.
-_LOCAL_TARGET = re.compile(r"/(?!/)[^\\\x00-\x1f\x7f]{0,2000}")
 
 
 @blueprint.get("/")
@@ -27,32 +28,85 @@ def home() -> str:
     return render_template("hmdp/home.html")
 
 
-@blueprint.get("/login")
+@blueprint.get("/login", strict_slashes=False)
 @public
 def login() -> ResponseReturnValue:
-    target = request.args.get("next", "")
-    if not _LOCAL_TARGET.fullmatch(target):
-        target = url_for(".me")
+    target = _target()
     if session_user():
         return redirect(target)
-    refusal = why_no_user()
-    notice = refusal.message != "not_logged_in" and message_of(
-        current_services(), refusal, request.environ
+    attempt = plain_forms.last_attempt()
+    is_resetting = target.partition("?")[0] == url_for(".password")
+    return render_template(
+        "hmdp/login.html",
+        target=target,
+        after_forgetting=target if is_resetting else url_for(".password", next=target),
+        notice=_why_it_failed(attempt["error"]) if "error" in attempt else _why_logged_out(),
+        typed=attempt.get("typed", {}),
+        sent=attempt.get("sent", {}),
+        always_challenges=current_services().settings.challenge == "always",
     )
+
+
+def _why_it_failed(error: dict[str, str]) -> str:
+    if error["code"] != "challenge_required":
+        return error["text"]
+    return languages.page_text("page.challenge_needs_script")
+
+
+def _why_logged_out() -> str | None:
+    refusal = why_no_user()
     if isinstance(refusal, NotLoggedIn) and refusal.reason:
         browser.clear_cookie(request.environ)  # said once; a ban may be lifted by the next visit
-    return render_template("hmdp/login.html", target=target, notice=notice)
+    return None if refusal.message == "not_logged_in" else languages.explain(refusal)
 
 
-@blueprint.get("/me")
-def me() -> str:
+@blueprint.get("/login/language/<tag>")
+@public
+def language(tag: str) -> ResponseReturnValue:
     services = current_services()
-    account = accounts.existing(services.db, logged_in_user().id)
+    if tag not in services.texts.by_language:
+        raise NotFound
+    response = redirect(_target(otherwise=".home"))
+    secure = browser.is_secure(request.environ, services.settings)
+    response.set_cookie(languages.COOKIE, tag, 365 * DAY, secure=secure, samesite="Lax")
+    return response
+
+
+@blueprint.get("/me", strict_slashes=False)
+@takes(schemas.Paging(), body=False, query=True)
+def me(page: int) -> str:
+    services, user_id = current_services(), logged_in_user().id
+    entries, has_more = services.audit.recent(user_id, page=page)
     return render_template(
         "hmdp/me.html",
-        account=account,
-        phone=mask(account.phone),
-        info=profile.load_info(services, account.id) or {},
-        sessions=shapes.SESSIONS.dump(services.sessions.of_user(account.id)),
-        entries=shapes.OWN_ACTIVITY.dump(services.audit.recent(account.id)),
+        **_credentials(),
+        info=profile.load_info(services, user_id) or {},
+        sessions=shapes.SESSIONS.dump(services.sessions.of_user(user_id)),
+        entries=shapes.OWN_ACTIVITY.dump(entries),
+        page=page,
+        has_more=has_more,
     )
+
+
+@blueprint.get("/me/password")
+def password() -> str:
+    """Where a user who forgot the password is led after logging in with a code."""
+    return render_template("hmdp/password.html", **_credentials(), target=_target())
+
+
+@blueprint.post("/me/needs-script")
+@public
+def needs_script() -> str:
+    """Where a form goes that only the script can send."""
+    raise InvalidRequest("needs_script")
+
+
+def _credentials() -> dict[str, Any]:
+    services, user = current_services(), logged_in_user()
+    account = accounts.existing(services.db, user.id)
+    is_recent = is_recent_login(services, account, user)
+    return {"account": account, "phone": mask(account.phone), "is_recent_login": is_recent}
+
+
+def _target(otherwise: str = ".me") -> str:
+    return local_or(request.args.get("next", ""), url_for(otherwise))

@@ -9,8 +9,9 @@ from hmdp.errors import NotLoggedIn, Refusal
 from hmdp.flows.services import current_services
 from hmdp.protocol.paths import way_back
 from hmdp.protocol.tokens import CHALLENGE
-from hmdp.web.envelope import JSON, message_of, refusal_body
+from hmdp.web.envelope import JSON, refusal_body
 from hmdp.web.host import is_ours
+from hmdp.web.languages import explain
 
 OVERDUE = "hmdp.overdue"  # in the environ: `serve` has found no thread for this request in time
 _JSON_PATHS = ("/user/", "/admin/api/", "/sms/receipts/", "/metrics", "/readyz")
@@ -42,8 +43,7 @@ def refuse(refusal: Refusal) -> BaseResponse:
     elif isinstance(refusal, NotLoggedIn) and _can_go_to_the_login():
         return _to_the_login()
     else:
-        message = message_of(services, refusal, request.environ)
-        page = render_template("hmdp/error.html", status=refusal.status, message=message)
+        page = render_template("hmdp/error.html", status=refusal.status, message=explain(refusal))
         response = Response(page, refusal.status, mimetype="text/html")
     if refusal.retry_after:
         response.headers["Retry-After"] = str(refusal.retry_after)

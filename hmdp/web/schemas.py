@@ -7,20 +7,24 @@ from datetime import date
 from typing import Any, ClassVar
 
 import orjson
-from marshmallow import EXCLUDE, Schema, ValidationError, fields, post_load, pre_load
+from marshmallow import EXCLUDE, Schema, ValidationError, fields, missing, post_load, pre_load
 from marshmallow.validate import Length, OneOf, Range, Regexp
 
 from hmdp.common.user_text import LONGEST_NICKNAME, has_controls, is_visible
 from hmdp.errors import InvalidPhone, InvalidRequest, UnsupportedRegion
 from hmdp.flows.login_rules import CLIENTS
-from hmdp.flows.proof import Code, Password
+from hmdp.flows.proof import Code, Password, Proof, RecentLogin
 from hmdp.flows.service_keys import SCOPES
 from hmdp.flows.services import current_services
 from hmdp.phone import check_region, clean_digits, normalise
+from hmdp.web.session_user import logged_in_user
 
 # Empty, a path, or an http(s) URL. Browsers read "//" and "/\" as the start of another host.
 # It goes into the OpenAPI document, so it must mean the same in JavaScript.
-_ICON = r"^([Hh][Tt][Tt][Pp][Ss]?://[^\s/\\?#][^\s\\]*|(?!//)[^\s\\:]*|/(?!/)[^\s\\]*)$"
+_URL, _ROOTED = r"[Hh][Tt][Tt][Pp][Ss]?://[^\s/\\?#][^\s\\]*", r"/(?!/)[^\s\\]*"
+_HOST_WITHOUT_SCHEME = r"[Ww]{3}\.|[^/.]+(\.[^/.]+)+/"
+_ICON = rf"^({_URL}|{_ROOTED}|(?!//|{_HOST_WITHOUT_SCHEME})[^\s\\:]*)$"
+_RETRY = {"description": "The last answer was lost. Succeed if that request made this change"}
 
 
 class Digits(fields.String):
@@ -84,7 +88,7 @@ def _born(day: date) -> None:
 class Input(Schema):
     """Fields that a form left blank count as absent."""
 
-    # Set where a proof is needed: that field and `code` are then passed on as one `proof`.
+    # Set where a proof is needed: that field and `code` are then passed on as `proofs`.
     password_field: ClassVar[str | None] = None
 
     class Meta:
@@ -92,7 +96,16 @@ class Input(Schema):
 
     @pre_load
     def _drop_blanks(self, data: dict[str, Any], **_: Any) -> dict[str, Any]:
-        return {name: value for name, value in data.items() if value is not None and value != ""}
+        given = {name: value for name, value in data.items() if value is not None and value != ""}
+        if (
+            self.password_field
+            and (self.fields[self.password_field].data_key or "password") in given
+        ):
+            try:
+                self.fields["code"].deserialize(given.get("code", missing))
+            except ValidationError:
+                del given["code"]  # half a code, left in its field
+        return given
 
     @post_load
     def _finish(self, data: dict[str, Any], **_: Any) -> dict[str, Any]:
@@ -109,11 +122,21 @@ class Input(Schema):
                     services.warn_once(f"A phone was refused for its region. {refusal.cure}")
                 raise
         if self.password_field:
-            code, password = data.pop("code", None), data.pop(self.password_field, None)
-            if not code and not password:
-                raise InvalidRequest("proof_missing", field="code")
-            data["proof"] = Code(code) if code else Password(password)
+            data["proofs"] = _take_proofs(data, self.password_field)
         return data
+
+
+def _take_proofs(data: dict[str, Any], password_field: str) -> list[Proof]:
+    proofs: list[Proof] = []
+    if code := data.pop("code", None):
+        proofs.append(Code(code))
+    if password := data.pop(password_field, None):
+        proofs.append(Password(password))
+    if data.pop("recent_login", False):
+        proofs.append(RecentLogin(logged_in_user()))
+    if not proofs:
+        raise InvalidRequest("proof_missing", field="code")
+    return proofs
 
 
 class Phone(Input):
@@ -151,12 +174,17 @@ class NewPassword(Input):
     password = fields.String(load_default="")  # so that a blank one is weak, not malformed
     code = SixDigits()
     old_password = fields.String(data_key="oldPassword")
+    recent_login = Tick(
+        data_key="recentLogin", metadata={"description": "Proof, once, just after a code login"}
+    )
+    retry = Tick(load_default=False, metadata=_RETRY)
 
 
 class NewPhone(Proven):
     new_phone = Digits(data_key="newPhone", required=True)
     new_code = SixDigits(data_key="newCode", required=True)
     region = fields.String()
+    retry = Tick(load_default=False, metadata=_RETRY)
 
 
 class ProfileEdit(Schema):
@@ -182,6 +210,16 @@ class Paging(Input):
 
 class UserSearch(Paging):
     q = Line(load_default="", validate=Length(max=64))
+
+
+class AuditFilter(Paging):
+    user = Line(load_default="", validate=Length(max=64), metadata={"description": "Id or phone"})
+    action = Line(load_default="", validate=Regexp(r"^[a-z_]{0,32}$"))
+    actor = Line(
+        load_default="",
+        validate=Length(max=80),
+        metadata={"description": "As an entry has it, or a kind such as `admin`, an id or a phone"},
+    )
 
 
 class Block(Input):

@@ -71,23 +71,27 @@ class Session(Shape):
     )
 
 
-class OwnActivity(Shape):
+class _Entry(Shape):
     at = Time()
     action = fields.String()
     detail = fields.String()
-    # An admin's name and address are not the user's business.
-    address = fields.Function(
-        lambda entry: entry.address if entry.actor.startswith("user:") else None,
-        data_key="ip",
-        metadata={"type": "string"},
-    )
+    method = fields.String(metadata={"description": "Of a login"})
 
 
-class AuditEntry(Shape):
-    at = Time()
-    action = fields.String()
-    detail = fields.String()
-    address = fields.String(data_key="ip")
+def _own_address(entry: Any) -> Any:
+    """That of the device in `detail`. An admin's name and address are not the user's business."""
+    if entry.action == "end_session":
+        return entry.ended_address
+    return entry.address if entry.actor.startswith("user:") else None
+
+
+class OwnActivity(_Entry):
+    address = fields.Function(_own_address, data_key="ip", metadata={"type": "string"})
+
+
+class AuditEntry(_Entry):
+    address = fields.String(data_key="ip", metadata={"description": "The actor's"})
+    ended_address = fields.String(data_key="endedIp")
     actor = fields.String()
     user_id = fields.Integer(data_key="userId")
 

@@ -1,5 +1,7 @@
 """Where our templates are found, and the one name that they get from us: `hmdp`."""
 
+import json
+from collections.abc import Mapping
 from typing import Any
 
 import phonenumbers
@@ -7,12 +9,26 @@ from flask import Flask, request, url_for
 from jinja2 import ChoiceLoader, FileSystemLoader, PrefixLoader
 
 from hmdp.common.folders import TEMPLATES
+from hmdp.errors import Failure
 from hmdp.flows.services import Services
+from hmdp.protocol.paths import way_back
 from hmdp.store.session_types import SessionUser
 from hmdp.translations import DEFAULT_LANGUAGE
-from hmdp.web.envelope import language_of
+from hmdp.web.edge import EDGE
 from hmdp.web.host import has_own_home
-from hmdp.web.session_user import session_user
+from hmdp.web.languages import page_language
+from hmdp.web.session_user import session_user, why_no_user
+
+_SCRIPTS_TEXTS = (
+    "error.account_changed",
+    *(f"unit.{unit}" for unit in ("seconds", "minutes", "hours", "days")),
+    *(f"page.code_{state}" for state in ("sending", "sent", "delivered", "failed")),
+    *(f"page.{name}" for name in ("send_code", "resend_in", "resend_after", "recipient")),
+    *(f"page.{name}" for name in ("checking", "cannot_check", "bad_date", "out_of_date")),
+    *(f"page.{name}" for name in ("offline", "no_answer", "bad_answer", "reload")),
+    *(f"page.{name}" for name in ("log_in", "logged_out", "account_changed", "text_kept")),
+)
+_ACCOUNT_PAGES = ("hmdp_pages.me", "hmdp_pages.password", "hmdp_admin_pages.")
 
 
 def register(app: Flask, services: Services) -> None:
@@ -40,10 +56,63 @@ class PageHelpers:
         return "zh-CN" if self._chosen() == "zh" else self._chosen()
 
     def _chosen(self) -> str:
-        return language_of(self._services, request.environ) if request else DEFAULT_LANGUAGE
+        return page_language(self._services, request.environ) if request else DEFAULT_LANGUAGE
 
     def text(self, name: str, /, **details: Any) -> str:
         return self._services.texts.translate(self._chosen(), name, **details)
+
+    def text_or(self, name: str, otherwise: str) -> str:
+        """For a name that comes from stored data."""
+        return self._texts().get(name, otherwise)
+
+    def _texts(self) -> Mapping[str, str]:
+        return self._services.texts.by_language[self._chosen()]
+
+    def duration(self, seconds: int) -> str:
+        return self._services.texts.duration(self._chosen(), seconds)
+
+    def delivery_text(self, state: str) -> str:
+        is_discreet = state == "unknown" and self.sign_up_is_closed and not self.user
+        return self.text("page.code_sent_if_known" if is_discreet else f"page.code_{state}")
+
+    def for_script(self, *more_texts: str) -> str:
+        texts = {name: self._texts()[name] for name in (*_SCRIPTS_TEXTS, *more_texts)}
+        status_path = self._services.app.extensions[EDGE].status_path
+        told = {
+            "language": self.language,
+            "user": self.user and str(self.user.id),  # as text, since JavaScript rounds large ids
+            "isAccountPage": bool(request) and str(request.endpoint).startswith(_ACCOUNT_PAGES),
+            "loginUrl": url_for("hmdp_pages.login"),
+            "statusUrl": self.user and status_path and request.script_root + status_path,
+            "deliveryUrl": url_for("hmdp_login.code") + "/",
+            "dialCode": str(next(iter(self.dial_codes.values()))),
+            "takesReceipts": self.takes_receipts,
+            "texts": texts | {"page.code_unknown": self.delivery_text("unknown")},
+        }
+        return json.dumps(told, ensure_ascii=False)
+
+    @property
+    def other_languages(self) -> dict[str, str]:
+        """Each one's name for itself, by its tag."""
+        languages = self._services.texts.by_language
+        return {tag: languages[tag]["page.language"] for tag in languages if tag != self._chosen()}
+
+    @property
+    def here(self) -> str | None:
+        """The way back to this page, if a link can lead to it."""
+        if not request or request.method != "GET":
+            return None
+        return way_back((request.script_root + request.path).encode(), request.query_string)
+
+    @property
+    def demo_links(self) -> list[tuple[str, str]]:
+        links = (each for each in self._services.demo_links if each.is_open_to(request.environ))
+        return [(url_for(link.endpoint), link.text) for link in links]
+
+    @property
+    def outage(self) -> bool:
+        """Whether the visitor has a token that cannot be checked now."""
+        return bool(request) and not self.user and isinstance(why_no_user(), Failure)
 
     @property
     def user(self) -> SessionUser | None:

@@ -1,4 +1,7 @@
-"""/auth/verify, for proxies and other services. Answered without Flask and its two hooks."""
+"""/auth/verify for proxies and other services, and /auth/status for open pages.
+
+Both are answered without Flask and its two hooks.
+"""
 
 from urllib.parse import quote
 from wsgiref.types import StartResponse, WSGIEnvironment
@@ -7,6 +10,7 @@ import orjson
 
 from hmdp.errors import Forbidden, NotLoggedIn, Refusal
 from hmdp.flows.check_login import check_login
+from hmdp.flows.login_status import look_at_login
 from hmdp.flows.profile import card
 from hmdp.flows.services import Services
 from hmdp.flows.several_cookies import token_that_counts
@@ -14,22 +18,26 @@ from hmdp.protocol.origins import SAFE_METHODS
 from hmdp.web import browser
 from hmdp.web.envelope import json_headers, wsgi_refusal
 
-PATH = "/auth/verify"
+PATH, STATUS_PATH = "/auth/verify", "/auth/status"
 
 
-def answer(services: Services, environ: WSGIEnvironment, start: StartResponse) -> list[bytes]:
+def answer(
+    services: Services, environ: WSGIEnvironment, start: StartResponse, renews: bool
+) -> list[bytes]:
     tokens, in_cookie = browser.tokens_of(environ)
+    check = check_login if renews else look_at_login
     try:
         if not tokens:
             raise NotLoggedIn
         if in_cookie and _is_write(environ) and browser.is_foreign(environ, services.settings):
             raise Forbidden("cross_origin")
-        token = token_that_counts(services, tokens)
-        user = check_login(services, token)
+        token = token_that_counts(services, tokens, check)
+        user = check(services, token)
+        browser.refuse_another_users_page(environ.get(browser.PAGES_USER), user)
     except Refusal as refusal:
         hint = _login_url(services, environ) if isinstance(refusal, NotLoggedIn) else []
         return wsgi_refusal(services, refusal, environ, start, *hint)
-    if in_cookie:
+    if in_cookie and renews:
         browser.renew_cookie(environ, token, user)
     body = orjson.dumps({"success": True, "data": card(user)})
     identity = [("X-User-Id", str(user.id)), ("X-User-Nickname", quote(user.nick_name, safe=""))]

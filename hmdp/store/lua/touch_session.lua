@@ -1,6 +1,7 @@
 -- The one call of each request: read the session, check its deadline, renew its TTL.
 -- Returns {id, nickName, icon, kind, ttl, last sweep seen, due}; on a miss, why it ended, or nil.
 local key, ended_key, now, renew_below = KEYS[1], KEYS[2], tonumber(ARGV[1]), tonumber(ARGV[2])
+local only_looks = ARGV[3]
 local id, nick_name, icon, deadline, idle, kind, seen_at, sweep_seen, login_at =
   unpack(redis.pcall('HMGET', key, 'id', 'nickName', 'icon', 'dl', 't', 'k', 'ls', 'sw', 'at'))
 
@@ -14,10 +15,10 @@ if not deadline then return {id, nick_name or '', icon or '', 'foreign', 0, 0, 1
 local ttl = math.min(tonumber(idle), deadline - now)
 if ttl <= 0 then
   redis.call('DEL', key)
-  return false
+  return 'lifetime'
 end
 local left = renew_below < 1 and redis.call('TTL', key) or 0
-if left > 0 and left >= idle * renew_below and left <= ttl then
+if only_looks or (left > 0 and left >= idle * renew_below and left <= ttl) then
   ttl = left
 else
   redis.call('EXPIRE', key, ttl)

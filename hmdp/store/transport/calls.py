@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
+from functools import cached_property
 from importlib.resources import files
 from typing import Any, NamedTuple
 
@@ -18,8 +19,12 @@ class Script:
 
     def __init__(self, *names: str) -> None:
         folder = files("hmdp.store") / "lua"
+        self.name = names[-1]
         self.source = "".join((folder / f"{name}.lua").read_text("utf-8") for name in names)
-        self.sha = hashlib.sha1(self.source.encode(), usedforsecurity=False).hexdigest()
+
+    @cached_property
+    def sha(self) -> str:
+        return hashlib.sha1(self.source.encode(), usedforsecurity=False).hexdigest()
 
     def call(self, keys: Sequence[str], *args: Any) -> "Call":
         return Call(keys[0], ("EVALSHA", self.sha, len(keys), *keys, *args), self)

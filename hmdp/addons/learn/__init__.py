@@ -1,0 +1,17 @@
+"""/learn shows the demo's login beside Redis, live. See docs/walkthrough.md."""
+
+from hmdp.addons.learn.guard import is_a_plain_demo, is_local
+from hmdp.addons.learn.routes import RECORDER, blueprint
+from hmdp.addons.learn.steps import RecordedSteps
+from hmdp.flows.services import DemoLink, Services
+from hmdp.store.recorder import Recorder
+
+
+def register(services: Services) -> None:
+    if not is_a_plain_demo(services):
+        return
+    app, recorder = services.app, Recorder(services.store)
+    app.extensions[RECORDER] = recorder
+    app.register_blueprint(blueprint, url_prefix=f"{services.settings.url_prefix}/learn")
+    app.wsgi_app = RecordedSteps(app.wsgi_app, services, recorder)  # type: ignore[method-assign]
+    services.demo_links.append(DemoLink("hmdp_learn.page", "learn.link", is_local))

@@ -1,0 +1,35 @@
+// A form's error stands beside the field at fault, until the user changes something.
+
+import { all, duration, element, on, secondsUntil, setText } from "./page.js";
+
+export function clearErrors(form) {
+  for (const box of all(".error", form)) box.textContent = "";
+  for (const input of all("[aria-invalid]", form)) input.removeAttribute("aria-invalid");
+}
+
+// Blames the first of `fieldNames` that the form is using.
+export function showError(form, { errorMsg, retryAfter }, fieldNames) {
+  const input = fieldNames.map((name) => name && form.elements[name]).find((each) => each && !each.matches(":disabled"));
+  const box = (input && document.getElementById(`${input.id}-error`)) || form.querySelector("[data-form-error]");
+  const [before, after] = retryAfter > 1 ? errorMsg.split(duration(retryAfter)) : [errorMsg];
+  box.textContent = before;
+  if (after !== undefined) {
+    // A screen reader is told once, and not of every second.
+    box.append(element("span", { "data-wait-until": Date.now() + retryAfter * 1000, "aria-live": "off" }, duration(retryAfter)), after);
+  }
+  if (input) {
+    input.setAttribute("aria-invalid", "true");
+    input.focus();
+  }
+}
+
+export function drawWaits() {
+  for (const wait of all("[data-wait-until]")) {
+    const left = secondsUntil(wait.dataset.waitUntil);
+    if (left <= 0) clearErrors(wait.closest("form"));
+    else setText(wait, duration(left));
+  }
+}
+
+on("input", "form[data-hmdp-method]", clearErrors);
+on("change", "form[data-hmdp-method] select, form[data-hmdp-method] [type=checkbox]", (field) => clearErrors(field.form));

@@ -1,0 +1,80 @@
+// Sends the pages' forms to the JSON routes.
+
+import { call } from "./api.js";
+import { clearErrors, showError } from "./errors.js";
+import { isChanged, refresh } from "./live.js";
+import { all, memory, on, text, toast } from "./page.js";
+import { heed, leave } from "./session.js";
+
+const fieldsOf = (form) =>
+  all("input[name], select[name], textarea[name]", form).filter(
+    (field) => !field.matches(":disabled, [type=checkbox]:not(:checked), [type=radio]:not(:checked)") && (!("changesOnly" in form.dataset) || isChanged(field))
+  );
+
+function fieldsBlamedBy(answer) {
+  if (answer.errorCode === "wrong_password") return ["oldPassword", "password"];
+  if (answer.errorCode === "weak_password") return ["password"];
+  if (answer.field === "code" || answer.field === "recentLogin") return ["code", "password"];
+  return [answer.field];
+}
+
+async function submit(form, event) {
+  event.preventDefault();
+  const { hmdpMethod: method, url = form.action, next, confirm: question } = form.dataset;
+  if (form.getAttribute("aria-busy") === "true") return;
+  clearErrors(form);
+  const fields = fieldsOf(form);
+  // A date that is half typed or impossible has an empty value, which would erase the stored one.
+  const halfTyped = fields.find((field) => field.type === "date" && field.validity.badInput);
+  if (halfTyped) return showError(form, { errorMsg: text("page.bad_date") }, [halfTyped.name]);
+  if (question && !confirm(question)) return;
+
+  const body = "retry" in form.dataset ? { retry: true } : {};
+  for (const { name, value } of fields) body[name] = value;
+  form.setAttribute("aria-busy", "true");
+  const answer = await call(method, url, body);
+  if (answer.success || (answer.status === 401 && "logsOut" in form.dataset)) {
+    memory.take(`sent.${form.id}`);
+    if (next) return "forgets" in form.dataset ? leave(next, form.dataset.done) : location.replace(next);
+    await showSuccess(form, answer, fields, body);
+  } else if (!heed(answer)) {
+    if (answer.isInDoubt) form.dataset.retry = "";
+    if (answer.field === "recentLogin") askForProof(form);
+    showError(form, answer, fieldsBlamedBy(answer));
+  }
+  form.removeAttribute("aria-busy");
+}
+
+async function showSuccess(form, answer, fields, sent) {
+  delete form.dataset.retry;
+  if ("changesOnly" in form.dataset) fields.forEach((field) => markAsSaved(field, sent[field.name]));
+  else form.reset();
+  const output = form.querySelector("output");
+  if (output) {
+    output.textContent = answer.data;
+    output.parentElement.hidden = false;
+    output.parentElement.focus();
+  }
+  if (!document.querySelector("[data-live]")) {
+    if (output) return;
+    memory.set("done", form.dataset.done, 60);
+    return location.reload();
+  }
+  const isUpToDate = await refresh();
+  toast(`${form.dataset.done} ${isUpToDate ? "" : text("page.out_of_date")}`.trim());
+}
+
+// What was typed while the request was under way still counts as changed.
+function markAsSaved(field, value) {
+  if (field.tagName !== "SELECT") field.defaultValue = value;
+  else for (const option of all("option", field)) option.defaultSelected = option.value === value;
+}
+
+function askForProof(form) {
+  for (const part of all("fieldset[data-if-recent]", form)) part.hidden = part.disabled = part.dataset.ifRecent === "yes";
+}
+
+on("submit", "form[data-hmdp-method]", submit);
+// The second half of a double click could land on the button that has taken the first one's place.
+on("click", "form[data-hmdp-method] button", (button, event) => event.detail > 1 && event.preventDefault());
+toast(memory.take("done") || "");

@@ -1,0 +1,73 @@
+// /learn: each button makes a real request, and shows its answer and its Redis commands.
+
+import { request } from "./api.js";
+import { all, element, on, setText, site, text } from "./page.js";
+
+const redis = document.getElementById("redis");
+const valueOf = (id) => document.getElementById(id).value;
+const sessions = () => all("[data-key]:not([data-code])");
+let latest = 0;
+site.user = null; // this page follows whoever logs in on it
+
+// Without the cookie, or the first hook would renew the very TTL that is being watched.
+async function look() {
+  const turn = ++latest;
+  const reply = await request(redis.dataset.url, { credentials: "omit" }, 5).catch(() => null);
+  const isThere = reply && reply.response.ok;
+  setText(redis.querySelector(".error"), isThere ? "" : text("page.offline"));
+  if (!isThere || turn !== latest) return;
+  for (const fresh of all("[id]", new DOMParser().parseFromString(reply.body, "text/html"))) document.getElementById(fresh.id).replaceWith(fresh);
+}
+
+function listOf(commands) {
+  const lines = [];
+  commands.forEach(({ command, script }, place) => {
+    if (script && (!place || commands[place - 1].script !== script)) lines.push(element("span", { class: "quiet" }, `-- hmdp/store/lua/${script}.lua\n`));
+    lines.push(`${command}\n`);
+  });
+  return element("pre", {}, ...lines);
+}
+
+function commandsIn(response) {
+  const commands = JSON.parse(response.headers.get("X-Hmdp-Commands") || "[]");
+  const main = commands.filter((each) => each.isMain);
+  if (!commands.length) return [element("p", { class: "small" }, text("learn.no_commands"))];
+  const summary = element("summary", {}, text("learn.more_commands", { count: commands.length }));
+  return [...(main.length ? [listOf(main)] : []), ...(main.length < commands.length ? [element("details", {}, summary, listOf(commands))] : [])];
+}
+
+function renewal(ttlsBefore) {
+  const renewed = sessions().find(({ dataset }) => Number(dataset.ttl) > ttlsBefore.get(dataset.key));
+  const gaps = renewed && { before: ttlsBefore.get(renewed.dataset.key), after: renewed.dataset.ttl };
+  return renewed ? text("learn.renewed", gaps) : sessions().length ? "" : text("learn.no_session");
+}
+
+async function run(button, event) {
+  event.preventDefault();
+  const { form } = button;
+  const { method, url } = button.dataset;
+  if (form.getAttribute("aria-busy") === "true") return;
+  form.setAttribute("aria-busy", "true");
+  await look();
+  const ttlsBefore = new Map(sessions().map(({ dataset }) => [dataset.key, Number(dataset.ttl)]));
+  const agree = all("#agree:checked").length > 0;
+  const fields = { send: { phone: valueOf("phone"), agree }, login: { phone: valueOf("phone"), code: valueOf("code"), agree, cookie: true } };
+  const options = { method, body: JSON.stringify(fields[form.dataset.step]), credentials: "anonymous" in button.dataset ? "omit" : "same-origin" };
+  const reply = await request(url, { ...options, headers: { "Content-Type": "application/json", "X-Hmdp-Learn": "1" } }, 12).catch(() => null);
+  await look();
+  form.removeAttribute("aria-busy");
+
+  const result = form.querySelector(".result");
+  result.textContent = "";
+  if (!reply) return result.append(element("p", { class: "error" }, text("page.offline")));
+  const answer = reply.body.replace(/([0-9a-f]{6})[0-9a-f]{26}/g, "$1…");
+  result.append(element("pre", {}, element("strong", {}, `${method} ${url} → ${reply.response.status}\n`), answer), ...commandsIn(reply.response));
+  const note = form.dataset.step === "refresh" && renewal(ttlsBefore);
+  if (note) result.append(element("p", { class: "notice" }, note));
+  const digits = (reply.response.headers.get("X-Hmdp-Recipient") || "").replace(/^\+86 | /g, "");
+  const pending = digits && all("[data-code]").find(({ dataset }) => dataset.key.endsWith(`:${digits}`));
+  if (pending) document.getElementById("code").value = pending.dataset.code;
+}
+
+on("click", "[data-step] [data-url]", run);
+setInterval(() => document.hidden || document.querySelector("[aria-busy=true]") || look(), 1000);

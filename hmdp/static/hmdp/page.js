@@ -1,0 +1,83 @@
+// What the server told the script, the tab's memory, and ways to say things.
+
+export const site = JSON.parse(document.querySelector("script[data-hmdp]").dataset.hmdp);
+export const all = (selector, within = document) => Array.from(within.querySelectorAll(selector));
+export const text = (name, gaps = {}) => site.texts[name].replace(/\{(\w+)\}/g, (gap, key) => (key in gaps ? gaps[key] : gap));
+export const secondsUntil = (time) => Math.ceil((time - Date.now()) / 1000);
+
+export function element(tag, attributes, ...children) {
+  const made = document.createElement(tag);
+  for (const name of Object.keys(attributes)) made.setAttribute(name, attributes[name]);
+  made.append(...children);
+  return made;
+}
+
+// A screen reader would repeat text that is set again.
+export function setText(node, content) {
+  if (node.textContent !== content) node.textContent = content;
+}
+
+// On the document, so that it also covers the parts of the page that are replaced later.
+export function on(type, selector, handle) {
+  document.addEventListener(type, (event) => {
+    const target = event.target.closest && event.target.closest(selector);
+    if (target) handle(target, event);
+  });
+}
+
+// Word for word as the server says it.
+export function duration(seconds) {
+  const [unit, size] = [["days", 86400], ["hours", 3600], ["minutes", 60]].find((each) => seconds >= 2 * each[1]) || ["seconds", 1];
+  return text(`unit.${unit}`, { count: Math.ceil(seconds / size) });
+}
+
+// Some in-app browsers have no sessionStorage, or throw. Then this lasts only as long as the page.
+const KEY = "hmdp";
+let kept = {};
+const withStorage = (use) => {
+  try {
+    use(window.sessionStorage);
+    return true;
+  } catch (error) {
+    return false;
+  }
+};
+function save() {
+  for (const name of Object.keys(kept)) if (kept[name].until <= Date.now()) delete kept[name];
+  const isEmpty = !Object.keys(kept).length;
+  return withStorage((storage) => (isEmpty ? storage.removeItem(KEY) : storage.setItem(KEY, JSON.stringify(kept))));
+}
+withStorage((storage) => (kept = JSON.parse(storage.getItem(KEY)) || {}));
+
+export const memory = {
+  get: (name) => (kept[name] && kept[name].until > Date.now() ? kept[name].value : undefined),
+  // Returns whether it will outlast the page.
+  set(name, value, seconds) {
+    kept[name] = { value, until: Date.now() + seconds * 1000 };
+    return save();
+  },
+  take(name) {
+    const value = memory.get(name);
+    memory.set(name, null, 0);
+    return value;
+  },
+  clear() {
+    kept = {};
+    save();
+  },
+};
+
+const toastBox = element("p", { id: "toast", role: "status" });
+document.body.append(toastBox);
+let toastTimer;
+export function toast(message) {
+  toastBox.textContent = message;
+  clearTimeout(toastTimer);
+  toastTimer = setTimeout(() => (toastBox.textContent = ""), 6000);
+}
+
+// A message about the whole page. It stays until the next call, which may be empty.
+export function banner(...content) {
+  all("#hmdp-banner").forEach((old) => old.remove());
+  if (content.length) document.body.prepend(element("p", { id: "hmdp-banner", class: "notice bad", role: "alert" }, ...content));
+}

@@ -1,0 +1,94 @@
+// Notices when the page's session has ended, or the browser has gone over to another account.
+
+import { call } from "./api.js";
+import { blank, changedIn, refresh } from "./live.js";
+import { all, banner, element, memory, on, site, text } from "./page.js";
+
+const ASK_EVERY = 2500;
+const DRAFT_SECONDS = 3600;
+let hasEnded = false;
+let isLeaving = false;
+
+const unsaved = (part = document) =>
+  changedIn(part).filter((field) => field.closest("form[data-hmdp-method]") && !field.matches("[type=password], [autocomplete=one-time-code]"));
+
+// Goes to `url`, or reloads. Nothing of this user stays in the tab.
+export function leave(url, notice) {
+  isLeaving = true;
+  memory.clear();
+  if (notice) memory.set("notice", notice, 60);
+  url ? location.replace(url) : location.reload();
+}
+
+// Returns whether the answer was about the session, and so has been dealt with.
+export function heed(answer) {
+  if (!site.user || isLeaving) return isLeaving;
+  if (answer.errorCode === "account_changed") accountChanged();
+  else if (answer.status === 401) ended(answer);
+  else return false;
+  return true;
+}
+
+// An application's own page may hold work that we know nothing of, so we never take the user off it.
+function accountChanged() {
+  if (site.isAccountPage) return leave(null, text("page.account_changed"));
+  all("[data-live]").forEach(blank);
+  banner(text("error.account_changed"), " ", element("a", { href: location.pathname + location.search }, text("page.reload")));
+}
+
+function ended({ errorCode, errorMsg, reason }) {
+  if (hasEnded) return;
+  hasEnded = true;
+  const why = errorCode === "not_logged_in" && !reason ? text("page.logged_out") : errorMsg;
+  const login = `${site.loginUrl}?next=${encodeURIComponent(location.pathname + location.search)}`;
+  const canComeBack = errorCode !== "banned" && reason !== "deleted";
+  if (site.isAccountPage && !(canComeBack && unsaved().length)) return leave(login, why);
+  memory.clear();
+  all("[data-live]").filter((part) => !unsaved(part).length).forEach(blank);
+  // Where the text cannot wait in the tab's memory, the login opens beside this page.
+  const staysOpen = unsaved().length && !keepDraft();
+  const link = element("a", staysOpen ? { href: login, target: "_blank" } : { href: login }, text("page.log_in"));
+  banner(why, " ", unsaved().length ? `${text("page.text_kept")} ` : "", link);
+}
+
+function keepDraft() {
+  const values = unsaved().map(({ id, value }) => [id, value]);
+  return memory.set("draft", { user: site.user, path: location.pathname, values }, DRAFT_SECONDS);
+}
+
+function restoreDraft() {
+  const draft = memory.get("draft");
+  if (!draft || (draft.user === site.user && draft.path !== location.pathname)) return;
+  memory.take("draft");
+  for (const [id, value] of draft.user === site.user ? draft.values : []) fill(document.getElementById(id), value);
+}
+
+export function fill(field, value) {
+  if (!field) return;
+  field.value = value;
+  if (field.closest("details")) field.closest("details").open = true;
+}
+
+async function ask() {
+  // A form that logs out or deletes the account ends the session itself, and says what follows.
+  const isBusy = () => document.querySelector("form[aria-busy=true][data-forgets]");
+  if (document.hidden || isBusy()) return;
+  const answer = await call("GET", site.statusUrl, undefined, { seconds: 5 });
+  if (isBusy() || heed(answer) || !answer.success || !hasEnded) return;
+  hasEnded = false; // the same user has logged in again, in another tab
+  memory.take("draft");
+  banner();
+  if (document.querySelector("[data-live]")) refresh();
+}
+
+const notice = memory.take("notice");
+if (notice && !document.querySelector("[data-says-why]")) banner(notice);
+if (site.user) {
+  restoreDraft();
+  on("input", "form[data-hmdp-method]", () => hasEnded && keepDraft());
+}
+if (site.user && site.statusUrl) {
+  setInterval(ask, ASK_EVERY);
+  document.addEventListener("visibilitychange", ask);
+  window.addEventListener("pageshow", (event) => event.persisted && ask());
+}

@@ -1,0 +1,30 @@
+"""The language of a page. That of a JSON answer goes by Accept-Language alone."""
+
+from wsgiref.types import WSGIEnvironment
+
+from flask import request
+from werkzeug.http import parse_cookie
+
+from hmdp.errors import Refusal
+from hmdp.flows.services import Services, current_services
+
+COOKIE = "hmdp_language"
+_CHOSEN = "hmdp.page_language"  # in the environ, since a page asks for each of its texts
+
+
+def page_language(services: Services, environ: WSGIEnvironment) -> str:
+    if _CHOSEN not in environ:
+        texts, switched_to = services.texts, parse_cookie(environ).get(COOKIE)
+        accepted = texts.choose_language(environ.get("HTTP_ACCEPT_LANGUAGE", ""), for_others="en")
+        environ[_CHOSEN] = switched_to if switched_to in texts.by_language else accepted
+    return str(environ[_CHOSEN])
+
+
+def page_text(name: str) -> str:
+    services = current_services()
+    return services.texts.translate(page_language(services, request.environ), name)
+
+
+def explain(refusal: Refusal) -> str:
+    services = current_services()
+    return refusal.explain(services.texts, page_language(services, request.environ))
