@@ -37,6 +37,7 @@ class Refusal(Exception):
     """Any answer but a success. `code` is its `errorCode`, and `str()` explains it in English.
 
     `message` names a text under `[error]` in the translations, and `details` fill its gaps.
+    `advice` names one that also says what to correct.
     """
 
     code: str
@@ -50,12 +51,14 @@ class Refusal(Exception):
         retry_after: int | None = None,
         attempts_left: int | None = None,
         field: str | None = None,
+        advice: str | None = None,
         **details: Any,
     ) -> None:
         self.message = message or self.code
         self.retry_after = retry_after
         self.attempts_left = attempts_left
         self.field = field
+        self.advice = advice
         self.details = details
         self.beside: dict[str, Any] = {}  # more fields for the answer
         super().__init__(self.message)
@@ -66,6 +69,12 @@ class Refusal(Exception):
         wait = texts.duration(language, self.retry_after or 0)
         details = {"wait": wait, "left": self.attempts_left, **self.details}
         return texts.translate(language, f"error.{self.message}", **details)
+
+    def advise(self, texts: Texts, language: str) -> str:
+        """For our pages. Other clients may compare the tutorial's own words, so those stay."""
+        if self.advice is None:
+            return self.explain(texts, language)
+        return texts.translate(language, f"error.{self.advice}", **self.details)
 
     def __str__(self) -> str:
         return self.explain(BUILT_IN, "en")
@@ -93,7 +102,7 @@ class UnsupportedRegion(InvalidPhone):
     """`cure` is for whoever runs the site, where adding `region` to REGIONS would help."""
 
     def __init__(self, region: str | None, *, accepted: str) -> None:
-        super().__init__("unsupported_region", accepted=accepted)
+        super().__init__("unsupported_region", advice="other_region", accepted=accepted)
         self.cure = region and f"To accept numbers from {region}, add {region} to REGIONS."
 
     def __str__(self) -> str:

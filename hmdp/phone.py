@@ -64,7 +64,7 @@ def normalise(typed: str, regions: Sequence[str]) -> str:
     if len(typed) > LONGEST_INPUT:
         raise InvalidPhone
     if not _DIALABLE.fullmatch(text := clean_digits(typed)):
-        raise InvalidPhone(None if text else "no_phone")
+        raise InvalidPhone(advice=None if text else "no_phone")
     number = _parse_mobile(text, regions[0])
     if number is None and typed.startswith(" "):
         # A "+" that was not URL-encoded arrives as a space.
@@ -93,13 +93,15 @@ def _why_not(text: str, regions: Sequence[str]) -> InvalidPhone:
     for region in regions[1:]:
         number = _parse_mobile(text, region)
         if number and phonenumbers.region_code_for_number(number) == region:
-            return InvalidPhone("foreign_phone", chosen=_named(regions[0]), likely=_named(region))
+            return InvalidPhone(
+                advice="foreign_phone", chosen=_named(regions[0]), likely=_named(region)
+            )
     try:
         number = phonenumbers.parse(text, regions[0])
     except phonenumbers.NumberParseException:
-        return InvalidPhone("short_phone" if len(text) < 3 else None)
+        return InvalidPhone(advice="short_phone" if len(text) < 3 else None)
     length = phonenumbers.is_possible_number_for_type_with_reason(number, PhoneNumberType.MOBILE)
-    return InvalidPhone(_BY_LENGTH.get(length))
+    return InvalidPhone(advice=_BY_LENGTH.get(length))
 
 
 def _parse_mobile(text: str, region: str) -> PhoneNumber | None:

@@ -11,8 +11,10 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from types import SimpleNamespace
 
+import click
 import requests
 from flask import Flask
+from flask.cli import ScriptInfo
 from sqlalchemy import text
 
 from hmdp import Hmdp, create_app
@@ -33,6 +35,11 @@ def new_host(**config):
     app = Flask("host", root_path=str(Path.cwd()), instance_path=str(Path("instance").resolve()))
     app.config.update(config)
     return app
+
+
+def as_under(command):
+    """An application that is made inside this block is made as by that command of `flask`."""
+    return click.Context(click.Command(command), obj=ScriptInfo())
 
 
 def write(name, text, encoding="utf-8"):

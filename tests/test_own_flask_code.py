@@ -184,7 +184,7 @@ def test_url_prefix_moves_every_route(either_way, spelling):
     page = site.get("/account/login").text
     assert 'class="brand" href="/"' in page
     for link in re.findall(r'(?:src|href)="(/[^"]+)"', page):
-        with site.get(link) as linked:
+        with site.get(link, follow_redirects=True) as linked:
             assert (link.startswith("/account/"), linked.status_code) == (True, 200)
 
 

@@ -233,7 +233,8 @@ def test_a_slot_that_moves_keeps_its_sessions(make, tmp_path, stack):
     target.cluster("SETSLOT", slot, "IMPORTING", source.cluster("MYID"))
     source.cluster("SETSLOT", slot, "MIGRATING", target.cluster("MYID"))
     login = ("AUTH2", "admin", "change-me-admin")
-    source.client.execute_command("MIGRATE", "127.0.0.1", target.port, key, 0, 5000, *login)
+    for name in source.cluster("GETKEYSINSLOT", slot, 10):
+        source.client.execute_command("MIGRATE", "127.0.0.1", target.port, name, 0, 5000, *login)
     assert status(site, token) == 503  # left half moved: not a 401
     # Under `serve`, the checks that arrived with it do not wait for the move.
     assert site.services.sessions.touch_together([token]) == [{}]

@@ -138,6 +138,13 @@ def test_a_neighbouring_cookie_locks_nobody_out(shop, path, encoding):
         )
 
 
+def test_a_neighbouring_cookie_stops_no_send(shop):
+    headers = {"Cookie": "city=杭州".encode("gbk")}
+    assert requests.post(f"{shop.url}/user/code?phone=13500135000", headers=headers).json()[
+        "success"
+    ]
+
+
 def test_every_byte_of_a_header_a_path_and_a_query_arrives(shop):
     every_byte = bytes([*range(0x21, 0x7F), *range(0x80, 0x100)])
     headers = {

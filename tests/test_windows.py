@@ -72,7 +72,8 @@ def test_a_folder_called_dotenv_is_ignored(make):
 def test_our_files_types_do_not_come_from_the_machine(site, monkeypatch):
     monkeypatch.setattr(mimetypes, "guess_type", lambda *_: ("text/plain", None))
     expected = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
-    paths = [f"/static/{file.name}" for file in Path(site.app.static_folder).iterdir()]
+    folder = Path(site.app.static_folder)
+    paths = [f"/static/{file.relative_to(folder).as_posix()}" for file in folder.rglob("*.*")]
     for path in (*paths, "/docs/swagger-ui.css", "/docs/swagger-ui-bundle.js"):
         with site.get(path) as response:
             assert response.mimetype == expected[Path(path).suffix]

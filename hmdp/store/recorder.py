@@ -11,6 +11,21 @@ from hmdp.errors import Unavailable
 from hmdp.store.transport.calls import Call, Script
 from hmdp.store.transport.connection import Store
 
+# Answers {the commands that the script gave, its own answer}.
+_AROUND = """
+local given = {}
+local function noting(run)
+  return function(...)
+    given[#given + 1] = table.concat({...}, ' ')
+    return run(...)
+  end
+end
+local redis = {call = noting(redis.call), pcall = noting(redis.pcall)}
+local answer = (function()
+%s
+end)()
+return {given, answer}
+"""
 _record: ContextVar[list["Given"] | None] = ContextVar("record", default=None)
 
 
@@ -71,8 +86,8 @@ def _telling(call: Call) -> Call:
 
 @cache
 def _wrapped(script: Script) -> Script:
-    around = Script("record_commands")
-    around.source = around.source.replace("\nSCRIPT\n", f"\n{script.source}\n")
+    around = Script(script.name)
+    around.source = _AROUND % script.source
     return around
 
 

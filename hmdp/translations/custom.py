@@ -14,8 +14,10 @@ from hmdp.translations import BUILT_IN, Texts, flatten, narrow_to_wide
 log = logging.getLogger(__name__)
 _ENGLISH = BUILT_IN.by_language["en"]
 # A site's own words for a bad phone hold for every kind, unless it has words for that kind too.
-_BAD_PHONE = "error.invalid_phone"
-_FINER_THAN_BAD_PHONE = [f"error.{kind}_phone" for kind in ("no", "short", "long", "foreign")]
+_WIDER = {
+    **{f"error.{kind}_phone": "error.invalid_phone" for kind in ("no", "short", "long", "foreign")},
+    "error.other_region": "error.unsupported_region",
+}
 _LANGUAGE_TAG = re.compile(r"[a-z]{2,3}([-_][a-z]{4})?([-_]([a-z]{2}|[0-9]{3}))?", re.I | re.A)
 
 
@@ -37,7 +39,7 @@ def load_texts(folder: str) -> Texts:
         tags = narrow_to_wide(file.stem)
         fallback = next((texts[tag] for tag in tags if tag in texts), texts["en"])
         unnamed = {} if tags[0] in texts else {"page.language": file.stem}
-        finer = {name: own[_BAD_PHONE] for name in _FINER_THAN_BAD_PHONE if _BAD_PHONE in own}
+        finer = {name: own[wider] for name, wider in _WIDER.items() if wider in own}
         texts[tags[0]] = {**fallback, **unnamed, **finer, **own}
     return Texts(texts)
 

@@ -29,7 +29,6 @@ from hmdp.web import (
     templating,
 )
 from hmdp.web.edge import EDGE, Edge
-from hmdp.web.envelope import RECIPIENT
 from hmdp.web.host import IdConverter, is_ours
 
 _API = (login, profile, account, admin_api, support_api, receipts, probes, monitoring)
@@ -80,7 +79,6 @@ def _allow_origins(app: Flask, origins: tuple[str, ...], owns_app: bool) -> None
             "WWW-Authenticate",
             "X-Error-Field",
             device_credentials.HEADER,
-            RECIPIENT,
         ],
         max_age=600,
     )

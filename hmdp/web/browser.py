@@ -2,7 +2,9 @@
 
 from wsgiref.types import WSGIEnvironment
 
+from werkzeug.datastructures import MultiDict
 from werkzeug.http import dump_cookie
+from werkzeug.sansio.http import parse_cookie
 
 from hmdp.errors import AccountChanged, Forbidden
 from hmdp.protocol.origins import SAFE_METHODS, is_cross_origin, origin_of
@@ -12,7 +14,13 @@ from hmdp.store.session_types import SessionUser
 from hmdp.web.session_user import FOUND
 
 PENDING_COOKIE = "hmdp.cookie"
+OUR_PAGE = "HTTP_X_HMDP_PAGE"  # our pages are told more than the released API says
 PAGES_USER = "HTTP_X_HMDP_USER"  # the id of the user whom the asking page shows
+
+
+def cookies_of(environ: WSGIEnvironment) -> MultiDict[str, str]:
+    # Werkzeug's usual parser decodes them as UTF-8, and fails on a neighbour's GBK.
+    return parse_cookie(environ.get("HTTP_COOKIE"))
 
 
 def tokens_of(environ: WSGIEnvironment) -> tuple[list[str], bool]:

@@ -2,12 +2,12 @@
 
 from wsgiref.types import WSGIEnvironment
 
-from werkzeug.http import dump_cookie, parse_cookie
+from werkzeug.http import dump_cookie
 
 from hmdp.flows.services import Services
 from hmdp.protocol.device_credentials import COOKIE_NAME, HEADER, pack, unpack
 from hmdp.protocol.tokens import Headers
-from hmdp.web.browser import is_secure
+from hmdp.web.browser import cookies_of, is_secure
 
 PENDING = "hmdp.device"
 
@@ -42,4 +42,4 @@ def _in_header(environ: WSGIEnvironment) -> list[str]:
 
 
 def _in_cookie(environ: WSGIEnvironment) -> list[str]:
-    return unpack("~".join(parse_cookie(environ).getlist(COOKIE_NAME)))
+    return unpack("~".join(cookies_of(environ).getlist(COOKIE_NAME)))

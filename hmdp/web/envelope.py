@@ -11,9 +11,9 @@ from flask import Response
 from hmdp.errors import Refusal
 from hmdp.flows.services import Services
 from hmdp.protocol.tokens import CHALLENGE
+from hmdp.web.browser import OUR_PAGE
 
 JSON = "application/json"
-RECIPIENT = "X-Hmdp-Recipient"  # the number that a send took its input for
 
 
 class _Success(Response):
@@ -36,9 +36,10 @@ def language_of(services: Services, environ: WSGIEnvironment) -> str:
 
 
 def refusal_body(services: Services, refusal: Refusal, environ: WSGIEnvironment) -> bytes:
+    word = refusal.advise if OUR_PAGE in environ else refusal.explain
     body = {
         "success": False,
-        "errorMsg": refusal.explain(services.texts, language_of(services, environ)),
+        "errorMsg": word(services.texts, language_of(services, environ)),
         "errorCode": refusal.code,
         "retryAfter": refusal.retry_after,
         "attemptsLeft": refusal.attempts_left,

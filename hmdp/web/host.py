@@ -43,7 +43,7 @@ def make_room(app: Flask, verify_path: str) -> None:
         log.warning("hmdp's %s hides the application's own. Set URL_PREFIX.", verify_path)
     if hasattr(csrf := app.extensions.get("csrf"), "exempt"):
         # Flask-WTF. Our routes check the origin instead, and their clients have no CSRF token.
-        for name in OurBlueprint.names:
+        for name in OurBlueprint.names & app.blueprints.keys():
             csrf.exempt(app.blueprints[name])  # type: ignore[union-attr]
 
 

@@ -99,5 +99,7 @@ def _load(schema: Schema, given: Mapping[str, Any]) -> Any:
     except ValidationError as error:
         field = next(iter(error.messages_dict))
         if field in _PHONES:
-            raise InvalidPhone(None if given.get(field) else "no_phone", field=field) from None
+            raise InvalidPhone(
+                advice=None if given.get(field) else "no_phone", field=field
+            ) from None
         raise InvalidRequest(f"bad_{field}", field=field) from None

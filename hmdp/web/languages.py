@@ -3,10 +3,10 @@
 from wsgiref.types import WSGIEnvironment
 
 from flask import request
-from werkzeug.http import parse_cookie
 
 from hmdp.errors import Refusal
 from hmdp.flows.services import Services, current_services
+from hmdp.web.browser import cookies_of
 
 COOKIE = "hmdp_language"
 _CHOSEN = "hmdp.page_language"  # in the environ, since a page asks for each of its texts
@@ -14,7 +14,7 @@ _CHOSEN = "hmdp.page_language"  # in the environ, since a page asks for each of 
 
 def page_language(services: Services, environ: WSGIEnvironment) -> str:
     if _CHOSEN not in environ:
-        texts, switched_to = services.texts, parse_cookie(environ).get(COOKIE)
+        texts, switched_to = services.texts, cookies_of(environ).get(COOKIE)
         accepted = texts.choose_language(environ.get("HTTP_ACCEPT_LANGUAGE", ""), for_others="en")
         environ[_CHOSEN] = switched_to if switched_to in texts.by_language else accepted
     return str(environ[_CHOSEN])
@@ -27,4 +27,4 @@ def page_text(name: str) -> str:
 
 def explain(refusal: Refusal) -> str:
     services = current_services()
-    return refusal.explain(services.texts, page_language(services, request.environ))
+    return refusal.advise(services.texts, page_language(services, request.environ))

@@ -17,7 +17,7 @@ from hmdp.flows.services import current_services
 from hmdp.flows.several_cookies import live_sessions
 from hmdp.phone import mask, spell_out
 from hmdp.web import browser, schemas, shapes
-from hmdp.web.envelope import RECIPIENT, ok
+from hmdp.web.envelope import ok
 from hmdp.web.host import OurBlueprint
 from hmdp.web.inputs import gives, takes
 from hmdp.web.login_attempt import attempt
@@ -50,9 +50,9 @@ def own_code() -> Response:
 
 
 def _sent(delivery: Progress, *, to: str) -> Response:
-    answer = ok(retryAfter=current_services().settings.code_cooldown, delivery=delivery._asdict())
-    answer.headers[RECIPIENT] = to
-    return answer
+    cooldown = current_services().settings.code_cooldown
+    shown = {"recipient": to} if browser.OUR_PAGE in request.environ else {}
+    return ok(retryAfter=cooldown, delivery=delivery._asdict(), **shown)
 
 
 @blueprint.get("/code/<delivery_id>")

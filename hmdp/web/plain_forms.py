@@ -14,7 +14,6 @@ from werkzeug.wrappers import Response as BaseResponse
 from hmdp.flows.services import current_services
 from hmdp.protocol.paths import local_or
 from hmdp.web import browser
-from hmdp.web.envelope import RECIPIENT
 from hmdp.web.inputs import LARGEST_BODY
 from hmdp.web.languages import page_language
 from hmdp.web.session_user import session_user
@@ -48,6 +47,7 @@ def _is_plain() -> bool:
 def _do_as_the_script_would() -> None:
     if _is_plain():
         request.environ["HTTP_ACCEPT_LANGUAGE"] = page_language(current_services(), request.environ)
+        request.environ[browser.OUR_PAGE] = "1"
         browser.refuse_another_users_page(request.form.get("hmdp_user"), session_user())
 
 
@@ -67,7 +67,7 @@ def _as_a_page(response: Response) -> BaseResponse:
         return _redirect(target, kept=None)
     kept: dict[str, Any] = {"typed": {name: request.form.get(name, "")[:64] for name in _TYPED}}
     if answer["success"]:
-        kept["sent"] = answer["delivery"] | {"recipient": response.headers[RECIPIENT]}
+        kept["sent"] = answer["delivery"] | {"recipient": answer["recipient"]}
     else:
         kept["error"] = {"code": answer.get("errorCode"), "text": answer.get("errorMsg", "")[:500]}
     return _redirect(url_for("hmdp_pages.login", next=target, again=1), kept)

@@ -214,7 +214,7 @@ class UserSearch(Paging):
 
 class AuditFilter(Paging):
     user = Line(load_default="", validate=Length(max=64), metadata={"description": "Id or phone"})
-    action = Line(load_default="", validate=Regexp(r"^[a-z_]{0,32}$"))
+    action = Line(load_default="", validate=Length(max=32))
     actor = Line(
         load_default="",
         validate=Length(max=80),

@@ -1,5 +1,6 @@
 """GET /learn, and the view of Redis that it asks for again and again."""
 
+import time
 from typing import Any
 
 from flask import current_app, render_template, request
@@ -8,7 +9,8 @@ from hmdp.addons.learn.guard import is_local
 from hmdp.addons.learn.steps import is_the_tutorials, shorten_tokens
 from hmdp.errors import NotFound
 from hmdp.flows.services import current_services
-from hmdp.store.recorder import Recorder
+from hmdp.store.recorder import Recorder, Stored
+from hmdp.store.sessions import LOGIN_AT
 from hmdp.web import refusals
 from hmdp.web.api_examples import example_phones
 from hmdp.web.host import OurBlueprint
@@ -45,7 +47,13 @@ def _keys() -> dict[str, Any]:
     found = recorder.keys(_MOST_KEYS)
     main = [key for key in found if is_the_tutorials(current_services(), key.name)]
     return {
-        "main_keys": main,
+        "main_keys": sorted(main, key=_age),
         "other_keys": [key for key in found if key not in main],
         "code_ttl": current_services().settings.code_ttl,
     }
+
+
+def _age(key: Stored) -> float:
+    if isinstance(key.value, dict):
+        return time.time() - int(key.value[LOGIN_AT])
+    return current_services().settings.code_ttl - key.ttl

@@ -2,9 +2,9 @@
 
 import { site, text } from "./page.js";
 
-// The body of a response, or null if there was none in time. Rejects if the connection fails.
+// A response with its body, or null if there was none in time. Rejects if the connection fails.
 export function request(url, options, seconds) {
-  const headers = { "Accept-Language": site.language, ...options.headers };
+  const headers = { "Accept-Language": site.language, "X-Hmdp-Page": "1", ...options.headers };
   if (site.user) headers["X-Hmdp-User"] = site.user;
   const aborter = window.AbortController ? new AbortController() : { abort() {} };
   return new Promise((resolve, reject) => {
@@ -21,10 +21,10 @@ export async function call(method, url, fields, { seconds = 12, ...options } = {
   const headers = { "Content-Type": "application/json" };
   const reply = await request(url, { method, headers, body: JSON.stringify(fields), ...options }, seconds).catch(() => false);
   if (!reply) return inDoubt(reply === null ? "page.no_answer" : "page.offline");
-  const { status, headers: told } = reply.response;
+  const { status } = reply.response;
   const answer = envelopeIn(reply.body);
   if (!answer) return inDoubt("page.bad_answer", { status });
-  return { ...answer, status, isInDoubt: status >= 500, field: told.get("X-Error-Field"), recipient: told.get("X-Hmdp-Recipient") };
+  return { ...answer, status, isInDoubt: status >= 500, field: reply.response.headers.get("X-Error-Field") };
 }
 
 function envelopeIn(body) {

@@ -22,8 +22,8 @@ async function look() {
 function listOf(commands) {
   const lines = [];
   commands.forEach(({ command, script }, place) => {
-    if (script && (!place || commands[place - 1].script !== script)) lines.push(element("span", { class: "quiet" }, `-- hmdp/store/lua/${script}.lua\n`));
-    lines.push(`${command}\n`);
+    if (script && (!place || commands[place - 1].script !== script)) lines.push(element("span", { class: "quiet" }, `-- ${script}.lua\n`));
+    lines.push(element("span", {}, `${command}\n`));
   });
   return element("pre", {}, ...lines);
 }
@@ -64,9 +64,8 @@ async function run(button, event) {
   result.append(element("pre", {}, element("strong", {}, `${method} ${url} → ${reply.response.status}\n`), answer), ...commandsIn(reply.response));
   const note = form.dataset.step === "refresh" && renewal(ttlsBefore);
   if (note) result.append(element("p", { class: "notice" }, note));
-  const digits = (reply.response.headers.get("X-Hmdp-Recipient") || "").replace(/^\+86 | /g, "");
-  const pending = digits && all("[data-code]").find(({ dataset }) => dataset.key.endsWith(`:${digits}`));
-  if (pending) document.getElementById("code").value = pending.dataset.code;
+  const saved = form.dataset.step === "send" && /^SET login:code:\S+ (\d{6}) /m.exec(result.textContent);
+  if (saved) document.getElementById("code").value = saved[1];
 }
 
 on("click", "[data-step] [data-url]", run);

@@ -1,0 +1,81 @@
+import threading
+
+import pytest
+from werkzeug.serving import make_server
+
+from tests import servers
+from tests.browser import PHONE_SCREEN, chromium, delay_answers
+from tests.support import PHONE, as_under
+
+
+@pytest.fixture(scope="package")
+def browser():
+    with chromium() as launched:
+        yield launched
+
+
+@pytest.fixture
+def visit(browser):
+    """Each call is another browser. Errors, alerts and requests elsewhere fail the test."""
+    contexts, troubles = [], []
+
+    def open_page(url, token=None, *, locale="en-GB", prepare=None, **options):
+        contexts.append(browser.new_context(viewport=PHONE_SCREEN, locale=locale, **options))
+        if token:
+            contexts[-1].add_cookies([{"name": "hmdp_session", "value": token, "url": origin(url)}])
+        page = contexts[-1].new_page()
+        page.questions, page.agrees = [], True
+        page.on("pageerror", troubles.append)
+        page.on("dialog", lambda dialog: answer(page, dialog))
+        page.on("console", lambda m: "Content Security" in m.text and troubles.append(m.text))
+        ours = ("http://127.0.0.1:", "data:")
+        page.on("request", lambda r: r.url.startswith(ours) or troubles.append(r.url))
+        delay_answers(page)
+        if prepare:
+            prepare(page)
+        page.goto(url)
+        return page
+
+    def answer(page, dialog):
+        (page.questions if dialog.type == "confirm" else troubles).append(dialog.message)
+        dialog.accept() if page.agrees else dialog.dismiss()
+
+    yield open_page
+    for context in contexts:
+        context.close()
+    assert troubles == []
+
+
+def origin(url):
+    return "/".join(url.split("/")[:3])
+
+
+@pytest.fixture
+def host(make):
+    """As `make`, but the Site has a `url` too. In this process, its clock can be moved."""
+    started = []
+
+    def start(*store, **config):
+        site = make(*store, **config)
+        started.append(make_server("127.0.0.1", servers.free_port(), site.app, threaded=True))
+        threading.Thread(target=started[-1].serve_forever, args=(0.01,), daemon=True).start()
+        site.url = f"http://127.0.0.1:{started[-1].port}"
+        return site
+
+    yield start
+    for server in started:
+        server.shutdown()
+
+
+@pytest.fixture
+def web(host):
+    return host()
+
+
+@pytest.fixture
+def demo(host):
+    """As `flask run` starts it, so with /learn."""
+    with as_under("run"):
+        site = host(sender=None)
+    site.code = lambda phone=PHONE: (site.send(phone), site.redis.get(f"login:code:{phone}"))[1]
+    return site

@@ -1,0 +1,123 @@
+"""The account page."""
+
+import re
+
+from playwright.sync_api import expect
+
+from tests.pages.support import (
+    MARKUP,
+    lose_the_reply,
+    press,
+    send_code,
+    submit,
+    toast,
+    unfold,
+)
+from tests.support import (
+    OTHER_PHONE,
+    PASSWORD,
+    edit,
+)
+
+
+def test_saving_sends_only_what_changed_and_keeps_the_focus(web, visit):
+    token = web.login()
+    edit(web, token, birthday="1990-01-31", city="Hangzhou")
+    page = visit(f"{web.url}/me", token, locale="en-US")
+    edit(web, web.login(), city="Suzhou", gender=True)
+    page.get_by_label("Nickname").fill(MARKUP)
+    page.get_by_label("About you").fill(f"</textarea>{MARKUP}")
+    press(page, "Save")
+    expect(toast(page)).to_have_text("Saved.")
+    expect(page.get_by_role("heading", level=1)).to_have_text(MARKUP)
+    expect(page.get_by_role("button", name="Save")).to_be_focused()
+    expect(page.get_by_label("City")).to_have_value("Suzhou")
+
+    birthday = page.get_by_label("Birthday")
+    for keys in (["Backspace"], "02302000"):  # half typed, and impossible
+        birthday.blur()
+        birthday.click(position={"x": 20, "y": 20})
+        for key in keys:
+            page.keyboard.press(key)
+        press(page, "Save")
+        expect(birthday).to_have_accessible_description(re.compile("incomplete or does not exist"))
+    stored = {"city": "Suzhou", "gender": True, "birthday": "1990-01-31"}
+    assert web.data("/user/info/1", token).items() >= stored.items()
+
+    birthday.fill("1991-02-03")
+    for label, typed, advice in (
+        ("Picture", "www.example.com/a.png", "Begin the picture's address with https://"),
+        ("Nickname", "\u3164", "must be visible"),
+    ):
+        page.get_by_label(label).fill(typed)
+        press(page, "Save")
+        expect(page.get_by_label(label)).to_have_accessible_description(re.compile(advice))
+    page.goto(web.url)
+    expect(page.get_by_role("heading", level=1)).to_contain_text(MARKUP)
+
+
+def test_ending_a_device_keeps_typed_text_and_the_activity_names_that_device(web, visit):
+    vivo = {"User-Agent": "Mozilla/5.0 (Linux; Android 13) Chrome/100 VivoBrowser/17.0"}
+    for _ in range(10):
+        web.post("/user/logout", web.login())
+    there = web.login(ip="203.0.113.7", headers=vivo)
+    page = visit(f"{web.url}/me", web.login())
+    page.get_by_label("City").fill("Suzhou")
+    press(page, "End session")
+    expect(toast(page)).to_have_text("Ended.")
+    assert web.state(there) == "kicked"
+    expect(page.locator("#devices li")).to_have_count(1)
+    expect(page.locator("#devices")).to_be_focused()
+    rows = page.locator("#activity li")
+    expect(rows.first).to_contain_text(
+        re.compile(r"Ended.*vivo Browser on Android\s*203.0.113.7", re.S)
+    )
+    expect(rows.nth(1)).to_contain_text("with an SMS code")
+    expect(rows.nth(3)).to_contain_text("Logged out")
+
+    page.get_by_role("link", name="Next").click()
+    expect(rows).to_have_count(3)
+    expect(page.get_by_label("City")).to_have_value("Suzhou")
+
+
+def test_password_phone_and_deletion(web, visit, clock):
+    page = visit(f"{web.url}/me", web.login())
+    form = unfold(page, "set-password")
+    form.get_by_label("New password").fill(PASSWORD)
+    expect(page.locator("#set-password-code")).to_be_hidden()
+    clock.shift(301)
+    press(form, "Set a password")
+    expect(form).to_contain_text("no longer counts as proof")
+    send_code(page, web, "#set-password-code")
+    lose_the_reply(page, "/user/password")
+    press(form, "Set a password")
+    expect(form).to_contain_text("cannot be reached")
+    press(form, "Set a password")
+    expect(toast(page)).to_have_text("Saved.")
+    expect(form.get_by_label("New password")).to_have_value("")
+
+    form = unfold(page, "change-phone")
+    form.get_by_label("New number", exact=True).fill(OTHER_PHONE)
+    send_code(page, web, "#new-code", OTHER_PHONE)
+    page.locator("#change-phone-code").fill("123456")  # left over, and wrong
+    form.get_by_label("current password").fill(PASSWORD)
+    lose_the_reply(page, "/user/phone")
+    press(form, "Change number")
+    expect(form).to_contain_text("cannot be reached")
+    press(form, "Change number")
+    expect(page.locator(".who")).to_contain_text("139****9000")
+
+    submit(page, "Log out")
+    page.get_by_role("tab", name="SMS code").press("ArrowRight")
+    page.locator("#phone").fill(OTHER_PHONE)
+    page.locator("#password").fill("not the one")
+    press(page, "Log in")
+    expect(page.locator("#password")).to_have_accessible_description("Wrong number or password.")
+    page.locator("#password").fill(PASSWORD)
+    submit(page, "Log in")
+
+    form = unfold(page, "delete-account")
+    form.get_by_label("current password").fill(PASSWORD)
+    submit(form, "Delete account")
+    expect(page.get_by_text("This account was deleted.")).to_be_visible()
+    expect(page.get_by_role("link", name="Log in")).to_be_visible()

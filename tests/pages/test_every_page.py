@@ -1,0 +1,124 @@
+"""What holds for every page, in both languages and themes, on a small phone and a desktop."""
+
+import json
+import re
+
+import pytest
+import requests
+from axe_playwright_python.sync_playwright import Axe
+from playwright.sync_api import expect
+
+from tests import servers
+from tests.pages.support import (
+    fits_the_screen,
+    press,
+)
+from tests.support import (
+    API,
+    OTHER_PHONE,
+    PHONE,
+    edit,
+    outcome,
+)
+
+LOOKS = {"zh-CN": ("light", 320), "en-GB": ("dark", 1100)}
+ADMINS = ("", "/users/1", "/users/2", f"/sms?phone={PHONE}", "/audit", "/services", "/keys")
+
+
+def violations(page):
+    found = Axe().run(page, options={"resultTypes": ["violations"], "preload": False})
+    return [(each["id"], each["nodes"][0]["target"]) for each in found.response["violations"]]
+
+
+@pytest.fixture
+def used(demo):
+    """A site with something to show on each page, and an admin's token."""
+    edit(demo, demo.login(), nickName="小鱼")
+    demo.call("DELETE", "/user/me", demo.login(OTHER_PHONE), {"code": demo.code(OTHER_PHONE)})
+    admin = demo.admin()
+    demo.post(f"{API}/users/1/ban", admin)
+    demo.post(f"{API}/services", admin, {"name": "商城"})
+    demo.post(f"{API}/keys/audit", admin)
+    servers.eventually(lambda: "<svg" in demo.get("/admin/keys", admin).text)
+    return demo, admin
+
+
+@pytest.mark.parametrize("locale", LOOKS)
+def test_axe_finds_nothing_and_each_page_fits(used, visit, locale):
+    (site, admin), (scheme, width) = used, LOOKS[locale]
+    page = visit(f"{site.url}/login", locale=locale, color_scheme=scheme)
+    page.set_viewport_size({"width": width, "height": 700})
+    page.locator("#code + button").click()
+    expect(page.locator("#phone-error")).not_to_be_empty()
+    faults = {"/login": violations(page)}
+    page.context.add_cookies([{"name": "hmdp_session", "value": admin, "url": site.url}])
+    for path in ("/", "/nothing", "/learn", "/me", "/me/password", *(f"/admin{p}" for p in ADMINS)):
+        page.goto(site.url + path)
+        page.evaluate("""() => {
+          for (const each of document.querySelectorAll("details")) (each.name = ""), (each.open = true);
+          for (const figure of document.querySelectorAll("dd")) figure.textContent = "12345";
+        }""")
+        faults[path] = violations(page) + ([] if fits_the_screen(page) else ["too wide"])
+    assert {path: found for path, found in faults.items() if found} == {}
+
+
+def test_the_dashboard_on_a_small_chinese_phone(used, visit):
+    site, admin = used
+    page = visit(f"{site.url}/admin", admin, locale="zh-CN")
+    page.set_viewport_size({"width": 320, "height": 640})
+    figure = page.locator("dd").first
+    height = figure.bounding_box()["height"]
+    page.locator("dd").evaluate_all("all => all.forEach(each => each.textContent = '12345')")
+    assert figure.bounding_box()["height"] == height
+    assert figure.evaluate("each => each.scrollWidth <= each.clientWidth")
+
+    english = set()
+    for path in ("/sms", "/audit?action=promote", "/keys"):
+        page.goto(f"{site.url}/admin{path}")
+        page.locator("code, a").evaluate_all("all => all.forEach(each => each.remove())")
+        english |= set(re.findall(r"\b[A-Za-z]{2,} [a-z]{2,}\b|Bytes?", page.inner_text("main")))
+    assert english == set()
+    ttl = page.locator("tbody td:nth-child(2)").first.bounding_box()
+    assert ttl["x"] + ttl["width"] <= 320
+
+
+def test_a_pale_accent_colour_keeps_buttons_and_links_readable(host, visit):
+    server = host(ACCENT_COLOR="#FD0")
+    for scheme, links_are_dark in (("light", True), ("dark", False)):
+        page = visit(server.url, color_scheme=scheme)
+        button = page.get_by_role("link", name="Log in")
+        expect(button).to_have_css("background-color", "rgb(255, 221, 0)")
+        expect(button).to_have_css("color", "rgb(0, 0, 0)")
+        link = page.get_by_role("link", name="API reference")
+        red = int(link.evaluate("link => getComputedStyle(link).color.match(/\\d+/)[0]"))
+        assert (red < 140) == links_are_dark
+
+
+def test_the_api_docs_examples_are_sent_as_they_stand(web, visit):
+    page = visit(f"{web.url}/docs")
+    expect(page.locator(".opblock").first).to_be_visible()
+    assert violations(page) == []
+
+    def execute(method, path, **replacements):
+        block = page.locator(f'.opblock-{method}:has([data-path="{path}"])')
+        block.locator(".opblock-summary-control").click()
+        press(block, "Try it out")
+        if replacements:
+            body = block.locator("textarea")
+            body.fill(json.dumps(json.loads(body.input_value()) | replacements))
+        with page.expect_response(web.url + path) as answer:
+            press(block, "Execute")
+        return outcome(answer.value)
+
+    assert execute("post", "/user/code") == "ok"
+    assert execute("post", "/user/login", code=web.inbox.messages[0].code, cookie=True) == "ok"
+    assert execute("patch", "/user/me") == "ok"
+    assert execute("delete", "/user/me") == "wrong_code"  # so the body reached us
+
+    spec = requests.get(f"{web.url}/openapi.json").text
+    [pattern] = map(json.loads, re.findall(r'"pattern": ?("\^.*?[^\\]")', spec))
+    icons = {"": True, "/a.png": True, "HTTPS://a.test/b": True, "//a.test": False, "data:,": False}
+    icons |= {"imgs/a.b/c.png": True, "a.test/b.png": False}
+    for flags in ("", "u"):
+        judge = "([pattern, flags, icons]) => icons.map(icon => RegExp(pattern, flags).test(icon))"
+        assert page.evaluate(judge, [pattern, flags, list(icons)]) == list(icons.values())

@@ -1,0 +1,140 @@
+"""An open page, and the session that it was opened with."""
+
+import re
+
+from playwright.sync_api import expect
+
+from tests.pages.support import (
+    check_session,
+    follow,
+    press,
+    send_code,
+    stored_in_the_tab,
+    submit,
+    unfold,
+)
+from tests.support import (
+    OTHER_PHONE,
+    PASSWORD,
+    PHONE,
+)
+
+
+def become(page, site, token):
+    """As a login in another tab does."""
+    page.context.add_cookies([{"name": "hmdp_session", "value": token, "url": site.url}])
+
+
+def without_checks(page):
+    page.route("**/auth/status", lambda route: route.abort())
+
+
+def test_a_tab_of_one_account_changes_nothing_of_another(web, visit):
+    first, second = web.with_password(), web.with_password(OTHER_PHONE)
+    page = visit(f"{web.url}/me", first, prepare=without_checks)
+    page.get_by_label("Nickname").fill("meant for the first")
+    become(page, web, second)
+    submit(page, "Save")
+    expect(page.locator("#hmdp-banner")).to_contain_text("Nothing was changed")
+    expect(page.locator(".who")).to_contain_text("139****9000")
+    expect(page.get_by_label("Nickname")).to_have_value(re.compile("user_"))
+
+    form = unfold(page, "delete-account")
+    form.get_by_label("current password").fill(PASSWORD)
+    become(page, web, first)
+    submit(form, "Delete account")
+    expect(page.locator(".who")).to_contain_text("138****8000")
+    assert (web.state(first), web.state(second)) == ("ok", "ok")
+
+    page.unroute("**/auth/status")
+    become(page, web, second)
+    with page.expect_navigation():
+        check_session(page)
+    expect(page.locator(".who")).to_contain_text("139****9000")
+
+
+def test_a_page_learns_of_a_kick_within_five_seconds(web, visit):
+    page = visit(f"{web.url}/me", web.login())
+    web.call("DELETE", "/user/sessions", web.login())
+    expect(page.get_by_text("ended from another device")).to_be_visible(timeout=5000)
+    assert page.url == f"{web.url}/login?next=%2Fme"
+
+
+def test_each_ending_has_its_own_explanation(web, visit):
+    def change_phone(token):
+        body = {"newPhone": OTHER_PHONE, "newCode": web.code(OTHER_PHONE), "code": web.code()}
+        web.call("PUT", "/user/phone", token, body)
+
+    page = visit(f"{web.url}/login")
+    for phone, end, explanation in (
+        (PHONE, lambda _: page.context.clear_cookies(), "You have been logged out."),
+        (PHONE, change_phone, "phone number was changed"),
+        (
+            OTHER_PHONE,
+            lambda token: web.call("DELETE", "/user/me", token, {"code": web.code(OTHER_PHONE)}),
+            "This account was deleted.",
+        ),
+    ):
+        become(page, web, web.login(phone))
+        page.goto(f"{web.url}/me")
+        end(web.login(phone))
+        check_session(page)
+        expect(page.get_by_text(explanation)).to_be_visible()
+        expect(page.locator("#phone")).to_be_visible()
+
+
+def test_an_open_tab_keeps_nothing_alive_and_typed_text_outlasts_the_timeout(web, visit, clock):
+    page = visit(f"{web.url}/me", web.login())
+    page.get_by_label("About you").fill("half a thought")
+    unfold(page, "set-password").get_by_label("New password").fill(PASSWORD)
+    clock.shift(1700)
+    with page.expect_response("**/auth/status") as answer:
+        check_session(page)
+    assert answer.value.status == 200
+    clock.shift(200)
+    press(page, "Save")
+    expect(page.locator("#hmdp-banner")).to_contain_text("inactive for too long")
+    expect(page.locator("#devices")).to_be_hidden()
+    page.get_by_label("About you").fill("a whole thought")
+
+    follow(page, "Log in")
+    assert PASSWORD not in stored_in_the_tab(page)
+    page.locator("#phone").fill(PHONE)
+    send_code(page, web)
+    submit(page, "Log in")
+    expect(page.get_by_label("About you")).to_have_value("a whole thought")
+    assert "thought" not in stored_in_the_tab(page)
+
+
+def test_typed_text_waits_for_its_own_user_only(web, visit):
+    token = web.login()
+    page = visit(f"{web.url}/me", token)
+    page.get_by_label("City").fill("Suzhou")
+    web.post("/user/logout", token)
+    check_session(page)
+    expect(page.locator("#hmdp-banner")).to_contain_text("What you typed is kept.")
+    become(page, web, token := web.login())
+    check_session(page)
+    expect(page.locator("#devices")).to_be_visible()
+    expect(page.locator("#hmdp-banner")).to_have_count(0)
+
+    web.post("/user/logout", token)
+    check_session(page)
+    follow(page, "Log in")
+    become(page, web, web.login(OTHER_PHONE))
+    page.goto(f"{web.url}/me")
+    expect(page.get_by_label("City")).to_have_value("")
+    assert "Suzhou" not in stored_in_the_tab(page)
+
+
+def test_an_outage_logs_nobody_out(host, own_redis, visit):
+    site = host(REDIS_URL=own_redis.url)
+    page = visit(f"{site.url}/me", site.login())
+    own_redis.kill()
+    with page.expect_response("**/auth/status"):
+        check_session(page)
+    press(page, "Save")
+    expect(page.get_by_text("The service is unavailable.")).to_be_visible()
+    page.goto(site.url)
+    expect(page.get_by_role("heading", level=1)).to_have_text("Temporarily unavailable")
+    expect(page.get_by_role("link", name="Log in")).to_have_count(0)
