@@ -15,13 +15,14 @@ import click
 from bench.tools import NO_LIMITS, Caller, add_users, hmdp, phone, print_table
 from tests import databases, servers
 
-# Copies of a real session and its index entry, one for each user.
+# Copies of a real session, its index entry and the note of its expiry, one for each user.
 _CLONE = """
 for id = ARGV[1], ARGV[2] do
   local token = string.format('%032x', id)
   redis.call('HSET', 'login:token:' .. token, unpack(ARGV, 3))
   redis.call('HSET', 'login:token:' .. token, 'id', id)
   redis.call('EXPIRE', 'login:token:' .. token, 7200 + id % 1800)
+  redis.call('SET', 'login:ended:{login:token:' .. token .. '}', 'idle', 'EX', 88200)
   redis.call('ZADD', 'login:user:' .. id, 1798000000000, token)
   redis.call('EXPIRE', 'login:user:' .. id, 2595600)
 end
@@ -46,11 +47,11 @@ def scale(folder: Path, sizes: tuple[int, ...]) -> None:
                 add_users(mariadb, previous + 1, size)
                 redis.client.flushall()
                 empty = redis.client.info()["used_memory"]
-                _clone(redis.client, model, 1, size // 2)  # two keys each
+                _clone(redis.client, model, 1, size // 3)  # three keys each
                 audit = _audit(folder, settings)
-                _clone(redis.client, model, size // 2 + 1, size)
+                _clone(redis.client, model, size // 3 + 1, size)
                 each = (redis.client.info()["used_memory"] - empty) / size
-                memory = {"Redis `used_memory` a session, with its index": f"{each:.0f} B"}
+                memory = {"Redis `used_memory` a session, with its other two keys": f"{each:.0f} B"}
                 columns.append(_requests(caller, key, size) | memory | audit)
     rows = ((name, *(column[name] for column in columns)) for name in columns[0])
     print_table(("", *(f"{size:,}" for size in sizes)), rows)

@@ -1,5 +1,6 @@
 """Log in through every way of installing the last commit: python -m tests.check_installs"""
 
+import re
 import shutil
 import subprocess
 import sys
@@ -30,6 +31,7 @@ def check(browser, label, command, folder, **settings):
         assert "138****8000" in page.content()
         assert requests.get(f"{server.url}/docs/swagger-ui.css").ok
         assert requests.get(f"{server.url}/readyz").ok
+        assert requests.get(f"{server.url}/learn").ok == ("run" in command)
         requests.post(f"{server.url}/user/code?phone={PHONE}")
         assert server.log.count(PHONE) == 1, "only the console sender may log the phone"
     print(f"ok: {label}", flush=True)
@@ -60,6 +62,8 @@ def main(work, browser):
     clone = work / "clone"
     output("git", "clone", "--quiet", servers.PROJECT, clone)
     check(browser, "make run", ["make", "-C", clone, "run"], work / "make")
+    [promote] = re.findall(r"^\.venv.* promote .*", (clone / "README.md").read_text("utf-8"), re.M)
+    assert "Promoted" in output(promote, shell=True, cwd=clone, env=servers.environment({}))
     assert output("git", "status", "--porcelain", cwd=clone) == ""
 
     output(sys.executable, "-m", "build", "--outdir", work, clone, stderr=subprocess.STDOUT)

@@ -1,10 +1,21 @@
 """The admin role, and what admins do by route and by command."""
 
 import re
+from functools import partial
 
 import pytest
 
-from tests.support import ADMIN_PHONE, API, OTHER_PHONE, PASSWORD, PHONE, outcome, phones, wrong
+from tests.support import (
+    ADMIN_PHONE,
+    API,
+    OTHER_PHONE,
+    PASSWORD,
+    PHONE,
+    at_once,
+    outcome,
+    phones,
+    wrong,
+)
 
 
 def test_every_admin_route_refuses_strangers_and_users(site):
@@ -44,7 +55,17 @@ def test_search(on_each_database):
         answer = site.get(f"{API}/users", key, query_string=query).json
         return [user["id"] for user in answer["data"]], answer["total"]
 
-    for text in ("+86 138 0013 8000", "１", "小鱼", "fish", "%", "_", "00138000"):
+    for text in (
+        "+86 138 0013 8000",
+        "１",
+        "小鱼",
+        "fish",
+        "%",
+        "_",
+        "00138000",
+        "138****8000",
+        "+86 138＊＊＊＊8000",
+    ):
         assert ids(q=text) == ([1], 1), text
     assert ids(q="' OR 1=1 --") == ([], 0)
     assert ids(page=2) == ([5, 4, 3, 2, 1], 25)
@@ -130,3 +151,34 @@ def test_commands_that_need_the_servers_sessions_fail_on_the_embedded_store(site
     assert result.exit_code == 1
     assert "/admin" in result.stderr
     assert "REDIS_URL" in result.stderr
+
+
+def test_the_last_admin_can_be_banned_only_by_command(on_each_database):
+    site = on_each_database()
+    admin, key = site.admin(), site.service_key()
+    for caller in (admin, key):
+        assert outcome(site.post(f"{API}/users/1/ban", caller)) == "forbidden"
+    site.login()
+    site.command("users", "promote", PHONE)
+    bans = [partial(site.post, f"{API}/users/{user_id}/ban", key) for user_id in (1, 2)]
+    assert sorted(map(outcome, at_once(bans))) == ["forbidden", "ok"]
+    if "REDIS_URL" in site.config:
+        assert {site.command("users", "ban", each).exit_code for each in (PHONE, ADMIN_PHONE)} == {
+            0
+        }
+
+
+def test_a_user_whose_sessions_have_ended_is_not_online(on_each_store):
+    site = on_each_store()
+    key, tokens = site.service_key(), [site.login(phone) for phone in (PHONE, PHONE, *phones(3))]
+    counts = []
+    for end in (
+        lambda: site.post("/user/logout", tokens[0]),
+        lambda: site.post("/user/logout", tokens[1]),
+        lambda: site.post(f"{API}/users/2/kick", key),
+        lambda: site.post(f"{API}/users/3/ban", key),
+        lambda: site.call("DELETE", "/user/me", tokens[4], {"code": site.code(phones(3)[2])}),
+    ):
+        end()
+        counts.append(site.data(f"{API}/stats", key)["onlineUsers"])
+    assert counts == [4, 3, 2, 1, 0]

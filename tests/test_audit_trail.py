@@ -1,6 +1,6 @@
 """The audit trail."""
 
-from tests.support import API, OTHER_PHONE, PHONE
+from tests.support import API, OTHER_PHONE, PASSWORD, PHONE, outcome
 
 
 def test_the_audit_trail_and_its_retention(make, clock):
@@ -21,3 +21,39 @@ def test_the_audit_trail_and_its_retention(make, clock):
     assert site.data("/user/activity", token) == []
     site.login()
     assert site.sql("SELECT count(*) FROM hmdp_audit") == [(1,)]
+
+
+def test_what_entries_hold_and_how_they_are_filtered(on_each_database):
+    site = on_each_database()
+    there = site.with_password()
+    here = site.login(password=PASSWORD, ip="203.0.113.7")
+    [_, other] = site.data("/user/sessions", here)
+    site.call("DELETE", f"/user/sessions/{other['id']}", here, ip="203.0.113.7")
+    assert site.state(there) == "kicked"
+    own = site.data("/user/activity", here)
+    assert [(each["action"], each.get("method"), each["ip"]) for each in own] == [
+        ("end_session", None, "127.0.0.1"),
+        ("login", "password", "203.0.113.7"),
+        ("set_password", None, "127.0.0.1"),
+        ("login", "code", "127.0.0.1"),
+    ]
+    assert site.data("/user/activity?page=2", here) == []
+    admin, key = site.admin(), site.service_key("shop")
+    site.post(f"{API}/users/1/kick", key)
+    site.post(f"{API}/users/1/ban", admin)
+
+    def found(**filters):
+        return site.get(f"{API}/audit", key, query_string=filters).json["data"]
+
+    [ended] = found(user="+86 138 0013 8000", action="end_session")
+    assert (ended["ip"], ended["endedIp"]) == ("203.0.113.7", "127.0.0.1")
+    for actor, actions in {
+        "shop": ["kick"],
+        "service": ["kick"],
+        "admin:2": ["ban"],
+        "command": ["add_service_key", "promote"],
+        "2": ["ban", "login", "logout", "login"],
+        "%": [],
+    }.items():
+        assert [each["action"] for each in found(actor=actor)] == actions
+    assert outcome(site.get(f"{API}/audit?user=nobody", key)) == "invalid_request"

@@ -1,4 +1,4 @@
-"""A site's own logo, texts and templates. test_pages.py looks at its colour."""
+"""A site's own logo, texts and templates. The page tests look at its colour."""
 
 import pytest
 from flask import Blueprint, render_template_string

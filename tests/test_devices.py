@@ -14,6 +14,15 @@ WECHAT = "Mozilla/5.0 (iPhone; CPU iPhone OS 17_0 like Mac OS X) Mobile/15E148 M
 @pytest.mark.parametrize(
     ("agent", "label"),
     [
+        (
+            "Android 13; V2238A Chrome/87.0 Mobile Safari/537.36 VivoBrowser/17",
+            "vivo Browser on Android",
+        ),
+        (
+            "Android 13; PGP110 Chrome/91.0 Safari/537.36 HeyTapBrowser/40.8",
+            "OPPO Browser on Android",
+        ),
+        ("Android 12; Chrome/100.0 Quark/6.2.2.246 Mobile Safari/537.36", "Quark on Android"),
         (WECHAT, "WeChat on iPhone"),
         ("Mozilla/5.0 (Linux; Android 14) Chrome/120.0 Mobile Safari/537.36", "Chrome on Android"),
         ("Mozilla/5.0 (Windows NT 10.0) Chrome/120.0 Safari/537.36 Edg/120.0", "Edge on Windows"),

@@ -1,9 +1,12 @@
 import json
+import random
+import re
+import string
 
 import pytest
 
 from tests.servers import eventually
-from tests.support import PHONE, phones
+from tests.support import PHONE, UUID, phones
 
 pytestmark = pytest.mark.plants_keys
 SEE_ALL_KEYS = "(%R~* +type +pttl +memory|usage +object|freq +hlen +llen +scard +zcard +xlen)"
@@ -138,3 +141,30 @@ def test_the_audit_says_how_to_let_it_see_other_applications_keys(make):
     result = site.command("keys", "audit")
     assert result.exit_code == 0
     assert f"ACL SETUSER <user> '{SEE_ALL_KEYS}'" in result.stdout
+
+
+def test_names_are_shown_whole_but_for_tokens_and_phones(make):
+    site, rng = make("standalone"), random.Random(0)
+    plain = ["tmp_backup_20261226", "shopTypeListCache", "report:2026-12-26", "order:1234567"]
+    plain += ["seen:203.113.100.200", "lock:1798350284", "user_session_backup_v2_final", "商铺缓存"]
+    secret = [PHONE, "+85291234567", "91234567", "138-0013-8000", "(312) 555-0188", UUID, "a" * 32]
+    for alphabet in (string.hexdigits[:16], string.ascii_letters + string.digits + "-_"):
+        secret += ["".join(rng.choices(alphabet, k=length)) for length in (22, 32, 43)]
+    site.redis.mset(dict.fromkeys(plain, 1))
+    [no_ttl] = (each for each in audit(site)[2]["findings"] if each["kind"] == "no_ttl")
+    assert sorted(no_ttl["examples"]) == sorted(plain)
+    assert re.search(r"shopTypeListCache  string  \d+ bytes", site.command("keys", "audit").stdout)
+
+    site.redis.flushall()
+    site.redis.mset({f"app:sess_{each}": 1 for each in secret})
+    [no_ttl] = (each for each in audit(site)[2]["findings"] if each["kind"] == "no_ttl")
+    assert no_ttl["examples"] == ["app:sess_***"]
+
+
+def test_an_audit_whose_worker_died_soon_shows_as_failed(site, clock, monkeypatch):
+    admin = site.admin()
+    monkeypatch.setattr("hmdp.ops.key_audit.Thread.start", lambda _: None)
+    site.post("/admin/api/keys/audit", admin)
+    assert "审计正在进行" in site.get("/admin/keys", admin).text
+    clock.shift(11)
+    assert "中途失败" in site.get("/admin/keys", admin).text

@@ -5,6 +5,7 @@ from functools import partial
 
 from argon2 import PasswordHasher
 
+from hmdp import log_in
 from tests.support import (
     OTHER_PHONE,
     PASSWORD,
@@ -12,6 +13,7 @@ from tests.support import (
     at_once,
     just_before_the_transaction,
     outcome,
+    wrong,
 )
 
 
@@ -71,3 +73,55 @@ def test_a_double_submit_changes_the_password_once_and_keeps_the_session(site, m
     assert outcome(submit()) == "invalid_request"
     assert site.state(token) == "ok"
     assert submit().json["errorMsg"] == "当前密码错误"
+
+
+def test_a_login_by_code_proves_one_new_password_for_five_minutes(on_each_database, clock):
+    site = on_each_database()
+
+    def put(token, password=PASSWORD):
+        body = {"password": password, "recentLogin": True}
+        return outcome(site.call("PUT", "/user/password", token, body))
+
+    old = site.login()
+    clock.shift(301)
+    with site.app.app_context():
+        by_the_application = log_in(1, "code")
+    assert [put(each) for each in (old, by_the_application, site.java_session(1))] == [
+        "wrong_code"
+    ] * 3
+    token = site.login()
+    assert (
+        outcome(site.call("DELETE", "/user/me", token, {"recentLogin": True})) == "invalid_request"
+    )
+    assert [put(token, each) for each in ("short", PASSWORD, "a second one")] == [
+        "weak_password",
+        "ok",
+        "wrong_code",
+    ]
+    assert put(site.login(password=PASSWORD), "a second one") == "wrong_code"
+
+
+def test_a_retry_succeeds_only_for_the_change_that_this_session_has_just_made(site, clock):
+    def retry(token, password=PASSWORD):
+        body = {"password": password, "oldPassword": "the one before", "retry": True}
+        return outcome(site.call("PUT", "/user/password", token, body))
+
+    token = site.with_password()
+    later = site.login()
+    assert (retry(token), site.state(later)) == ("ok", "ok")
+    assert retry(later) == retry(token, "another one") == "wrong_password"
+    clock.shift(602)
+    assert retry(token) == "wrong_password"
+
+
+def test_one_right_proof_is_enough_and_each_wrong_one_counts(site):
+    site.with_password()
+    code = site.code()
+    for leftover in ("12", wrong(code)):
+        assert outcome(site.try_login(code=leftover, password=PASSWORD)) == "ok"
+    both_wrong = site.try_login(code=wrong(code), password="guess").json
+    assert (both_wrong["errorCode"], both_wrong["attemptsLeft"]) == ("wrong_code", 3)
+    assert outcome(site.try_login(code=code, password="guess")) == "ok"
+    for _ in range(9):
+        site.try_login(code="123456", password="guess")
+    assert outcome(site.try_login(password=PASSWORD)) == "rate_limited"

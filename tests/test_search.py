@@ -40,9 +40,10 @@ def test_by_id_and_by_either_end_of_a_phone(on_each_database):
         "0013-8000",
         "１３８００",
         '"800138"',
+        "138****8000",
     ):
         assert ids(text) == [1], text
-    for text in ("2", "85291", "+852 91", "6789", "room", '"70046"', "“70046”"):
+    for text in ("2", "85291", "+852 91", "6789", "+852****6789", "room", '"70046"', "“70046”"):
         assert ids(text) == [2], text
     assert ids("800138") == ids("70046") == []
     assert ids("499951") == [FILLERS + 2]  # too new to be in the index

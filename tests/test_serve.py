@@ -41,6 +41,9 @@ def test_two_servers_share_logins_and_logouts(tmp_path, stack, own_redis, mariad
         proof = {"phone": PHONE, "code": console_code(first)}
         token = requests.post(f"{second.url}/user/login?phone={PHONE}", json=proof).json()["data"]
         assert me_over_http(second, token).json() == me_over_http(first, token).json()
+        own_redis.client.expire(f"login:token:{token}", 90)
+        assert requests.get(f"{ender.url}/auth/status", headers={"Authorization": token}).ok
+        assert own_redis.client.ttl(f"login:token:{token}") <= 90
         requests.post(f"{ender.url}/user/logout", headers={"Authorization": token})
         assert {me_over_http(each, token).status_code for each in (first, second)} == {401}
         assert token not in first.log + second.log

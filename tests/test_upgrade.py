@@ -68,6 +68,8 @@ def test_sessions_of_both_layouts_live_on_and_can_be_ended(upgraded):
     slid = site.get("/me", headers={"Cookie": f"hmdp_session={old['remembered']}"})
     assert "Max-Age=6" in slid.headers["Set-Cookie"]
 
+    unproved = {"password": PASSWORD, "recentLogin": True}
+    assert outcome(site.call("PUT", "/user/password", own[0], unproved)) == "wrong_code"
     site.call("PATCH", "/user/me", own[0], {"nickName": "new"})
     assert {site.data("/user/me", token)["nickName"] for token in own} == {"new"}
     assert site.command("sessions", "kick", PHONE).exit_code == 0
@@ -87,6 +89,8 @@ def test_users_passwords_roles_bans_and_keys_are_whole(upgraded):
         "login",
     ]
     assert site.id_of(site.login("+85291234567")) == 4
+    for path in ("/me", "/admin/audit", "/admin/users/1"):
+        assert site.get(path, old["admin"]).status_code == 200
     assert site.id_of(site.try_login("13600136000", code=old["pending_code"]).json["data"]) == 5
 
     for admin in (old["admin"], old["service_key"], site.login(ADMIN_PHONE)):

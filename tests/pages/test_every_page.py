@@ -55,7 +55,7 @@ def test_axe_finds_nothing_and_each_page_fits(used, visit, locale):
     for path in ("/", "/nothing", "/learn", "/me", "/me/password", *(f"/admin{p}" for p in ADMINS)):
         page.goto(site.url + path)
         page.evaluate("""() => {
-          for (const each of document.querySelectorAll("details")) (each.name = ""), (each.open = true);
+          for (const each of document.querySelectorAll("details")) each.name = "", each.open = true;
           for (const figure of document.querySelectorAll("dd")) figure.textContent = "12345";
         }""")
         faults[path] = violations(page) + ([] if fits_the_screen(page) else ["too wide"])
