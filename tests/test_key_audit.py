@@ -147,7 +147,9 @@ def test_names_are_shown_whole_but_for_tokens_and_phones(make):
     site, rng = make("standalone"), random.Random(0)
     plain = ["tmp_backup_20261226", "shopTypeListCache", "report:2026-12-26", "order:1234567"]
     plain += ["seen:203.113.100.200", "lock:1798350284", "user_session_backup_v2_final", "商铺缓存"]
+    plain += ["userIdToShopIdMap", "top_10_by_id_cache", "getUserByIdV2_i18n", "userSmsCodeCache"]
     secret = [PHONE, "+85291234567", "91234567", "138-0013-8000", "(312) 555-0188", UUID, "a" * 32]
+    secret += ["138_0013_8000", "１３８００１３８０００", "JBSWY3DPEHPK3PXP", "k3xabi9qelomu7ra"]
     for alphabet in (string.hexdigits[:16], string.ascii_letters + string.digits + "-_"):
         secret += ["".join(rng.choices(alphabet, k=length)) for length in (22, 32, 43)]
     site.redis.mset(dict.fromkeys(plain, 1))

@@ -14,7 +14,7 @@ def is_absent(site, headers=(), **request):
     assert "/learn" not in site.get("/login", headers=headers, **request).text
     recorded = site.post("/user/code?phone=1", headers=dict(headers) | RECORD, **request)
     statuses = {site.get(path, headers=headers, **request).status_code for path in PATHS}
-    return statuses == {404} and "X-Hmdp-Commands" not in recorded.headers
+    return statuses == {404} and "X-Hmdp-Step" not in recorded.headers
 
 
 @pytest.mark.parametrize(
@@ -63,8 +63,8 @@ def test_it_shows_sessions_but_no_whole_token(make, settings):
         site = make(sender=None, **settings)
     site.send()
     answer = site.try_login(code=site.redis.get(f"login:code:{PHONE}"), headers=RECORD)
-    token, told = answer.json["data"], answer.headers["X-Hmdp-Commands"]
-    main = [each["command"].split()[0] for each in json.loads(told) if each["isMain"]]
+    token, told = answer.json["data"], answer.headers["X-Hmdp-Step"]
+    main = [each["command"].split()[0] for each in json.loads(told)["commands"] if each["isMain"]]
     assert {"GET", "DEL", "HSET", "EXPIRE"} <= set(main)
     pages = [site.get(path, token).text for path in PATHS]
     assert all("nickName=" in page for page in pages)

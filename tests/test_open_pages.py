@@ -1,6 +1,7 @@
 """What the server does for a page that stays open: /auth/status, `reason` and X-Hmdp-User."""
 
 import pytest
+from flask import render_template, request
 
 from hmdp import public
 from tests.support import API, FOREIGN, HTML, OTHER_PHONE, PHONE, jar, new_host, outcome, ttl
@@ -36,11 +37,20 @@ def test_the_status_renews_nothing_and_is_no_activity(on_each_store, clock):
 def test_an_applications_own_status_route_wins(make, caplog):
     host = new_host()
     host.add_url_rule("/auth/status", "own", public(lambda: "its own"))
-    host.add_url_rule("/admin/", "back_office", public(lambda: "its own"))
+    host.add_url_rule("/<path:rest>", "single_page", public(lambda rest: "its own"))
     site = make(host=host)
     assert site.get("/auth/status").text == site.get("/admin/").text == "its own"
     assert "own /auth/status hides hmdp's" in caplog.text
     assert "/auth/status" not in site.get("/me", site.login()).text
+
+
+def test_the_pages_live_with_what_an_application_does(make):
+    site = make(host=new_host(SERVER_NAME="localhost"))
+    site.app.before_request(lambda: request.values.get("language") and None)
+    assert site.post("/user/code", data={"phone": PHONE, "hmdp_next": "/"}).status_code == 303
+    assert site.get("/me?page=orders", site.login()).status_code == 200
+    with site.app.app_context():  # as for an email
+        assert "hmdp.css" in render_template("hmdp/base.html")
 
 
 def test_a_timeout_is_told_from_a_logout_and_from_a_lost_session(make, clock):

@@ -32,7 +32,7 @@ def test_an_edit_shows_on_every_device_and_revives_none(on_each_store):
         *(("nickName", each) for each in ("", " \u200b", "a" * 33, "a\nb", "\x1b[2J", None, 5)),
         *(("icon", each) for each in ("javascript:1", "data:,", "//evil.test/a", "/\\evil.test")),
         *(("nickName", each) for each in ("\u3164", "\u2800\u115f", "\ufe0f\u0301")),
-        *(("icon", each) for each in ("https://", "www.example.com", "cdn.example.com/a.png")),
+        *(("icon", each) for each in ("https://", "cdn.example.com", "cdn.example.com/a.png")),
         ("icon", "/" + "a" * 255),
         ("city", "a" * 65),
         ("gender", "x"),

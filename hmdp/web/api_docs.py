@@ -31,7 +31,7 @@ _DOCUMENTED = (
 )
 _WITHOUT_FLASK = {
     verify.PATH: "Check a token for a proxy or another service. Takes any method.",
-    verify.STATUS_PATH: "The same, but it renews nothing and counts as no activity.",
+    verify.STATUS_PATH: "Check a token without renewing it, or counting as activity.",
 }
 _PARAMETER = re.compile(r"<(id:)?(\w+)>")
 _REFUSAL = {

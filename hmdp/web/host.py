@@ -52,7 +52,9 @@ def _give_way_to_its_routes(app: Flask) -> None:
     rules = list(app.url_map.iter_rules())
     ours = [rule for rule in rules if is_ours(rule.endpoint)]
     for other in (rule for rule in rules if not is_ours(rule.endpoint) and not rule.subdomain):
-        shape = _shape(other.rule)
+        shape, paths = _shape(other.rule), _paths_of(other.rule)
+        for rule in (rule for rule in ours if paths.fullmatch(f"{rule.rule}/")):
+            rule.strict_slashes = True  # or our /admin would take /admin/ too
         for rule in (rule for rule in ours if _shape(rule.rule) == shape):
             mine = rule.methods or set()
             taken = mine & (other.methods or mine)
@@ -66,6 +68,11 @@ def hides(app: Flask, path: str) -> bool:
     if is_hidden := _has_own(app, path):
         log.warning(_HIDDEN, path)
     return is_hidden
+
+
+def _paths_of(pattern: str) -> re.Pattern[str]:
+    """At least those that the rule matches, without running its converters."""
+    return re.compile(".+".join(map(re.escape, re.split("<[^>]+>", pattern))))
 
 
 def _shape(pattern: str) -> str:

@@ -15,7 +15,6 @@ from hmdp.protocol.paths import local_or
 from hmdp.settings import DAY
 from hmdp.web import browser, languages, plain_forms, schemas, shapes
 from hmdp.web.host import OurBlueprint
-from hmdp.web.inputs import takes
 from hmdp.web.open_routes import public
 from hmdp.web.session_user import logged_in_user, session_user, why_no_user
 
@@ -73,9 +72,10 @@ def language(tag: str) -> ResponseReturnValue:
 
 
 @blueprint.get("/me", strict_slashes=False)
-@takes(schemas.Paging(), body=False, query=True)
-def me(page: int) -> str:
+def me() -> str:
     services, user_id = current_services(), logged_in_user().id
+    # An application's own sections may use `page` for something else.
+    page = min(max(request.args.get("page", 1, type=int), 1), schemas.LAST_PAGE)
     entries, has_more = services.audit.recent(user_id, page=page)
     return render_template(
         "hmdp/me.html",
@@ -88,7 +88,7 @@ def me(page: int) -> str:
     )
 
 
-@blueprint.get("/me/password")
+@blueprint.get("/me/new-password")
 def password() -> str:
     """Where a user who forgot the password is led after logging in with a code."""
     return render_template("hmdp/password.html", **_credentials(), target=_target())

@@ -40,8 +40,9 @@ def _is_plain() -> bool:
         request.mimetype == "application/x-www-form-urlencoded"
         and 0 < (request.content_length or 0) <= LARGEST_BODY
     )
-    # get_data keeps the body for the view, where reading the form alone would use it up.
-    return is_a_small_form and b"hmdp_next=" in request.get_data() and "hmdp_next" in request.form
+    if is_a_small_form:
+        request.get_data()  # keeps the body for the view, which reading the form would use up
+    return is_a_small_form and "hmdp_next" in request.form
 
 
 def _do_as_the_script_would() -> None:

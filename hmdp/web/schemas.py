@@ -22,8 +22,9 @@ from hmdp.web.session_user import logged_in_user
 # Empty, a path, or an http(s) URL. Browsers read "//" and "/\" as the start of another host.
 # It goes into the OpenAPI document, so it must mean the same in JavaScript.
 _URL, _ROOTED = r"[Hh][Tt][Tt][Pp][Ss]?://[^\s/\\?#][^\s\\]*", r"/(?!/)[^\s\\]*"
-_HOST_WITHOUT_SCHEME = r"[Ww]{3}\.|[^/.]+(\.[^/.]+)+/"
+_HOST_WITHOUT_SCHEME = r"[Ww]{3}\.|([^/.]+\.)+(([A-Za-z]+|[0-9]+)/|(com|cn|net|org)$)"
 _ICON = rf"^({_URL}|{_ROOTED}|(?!//|{_HOST_WITHOUT_SCHEME})[^\s\\:]*)$"
+LAST_PAGE = 1_000_000
 _RETRY = {"description": "The last answer was lost. Succeed if that request made this change"}
 
 
@@ -205,7 +206,7 @@ class ProfileEdit(Schema):
 
 
 class Paging(Input):
-    page = fields.Integer(load_default=1, validate=Range(1, 1_000_000))
+    page = fields.Integer(load_default=1, validate=Range(1, LAST_PAGE))
 
 
 class UserSearch(Paging):

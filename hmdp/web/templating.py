@@ -81,7 +81,7 @@ class PageHelpers:
         told = {
             "language": self.language,
             "user": self.user and str(self.user.id),  # as text, since JavaScript rounds large ids
-            "isAccountPage": bool(request) and str(request.endpoint).startswith(_ACCOUNT_PAGES),
+            "isAccountPage": self.endpoint.startswith(_ACCOUNT_PAGES),
             "loginUrl": url_for("hmdp_pages.login"),
             "statusUrl": self.user and status_path and request.script_root + status_path,
             "deliveryUrl": url_for("hmdp_login.code") + "/",
@@ -90,6 +90,10 @@ class PageHelpers:
             "texts": texts | {"page.code_unknown": self.delivery_text("unknown")},
         }
         return json.dumps(told, ensure_ascii=False)
+
+    @property
+    def endpoint(self) -> str:
+        return (request.endpoint or "") if request else ""
 
     @property
     def other_languages(self) -> dict[str, str]:
@@ -106,7 +110,11 @@ class PageHelpers:
 
     @property
     def demo_links(self) -> list[tuple[str, str]]:
-        links = (each for each in self._services.demo_links if each.is_open_to(request.environ))
+        links = (
+            each
+            for each in self._services.demo_links
+            if request and each.is_open_to(request.environ)
+        )
         return [(url_for(link.endpoint), link.text) for link in links]
 
     @property

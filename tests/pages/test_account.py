@@ -6,6 +6,7 @@ from playwright.sync_api import expect
 
 from tests.pages.support import (
     MARKUP,
+    follow,
     lose_the_reply,
     press,
     send_code,
@@ -32,6 +33,14 @@ def test_saving_sends_only_what_changed_and_keeps_the_focus(web, visit):
     expect(page.get_by_role("heading", level=1)).to_have_text(MARKUP)
     expect(page.get_by_role("button", name="Save")).to_be_focused()
     expect(page.get_by_label("City")).to_have_value("Suzhou")
+
+    page.get_by_label("City").fill("Wuxi")
+    lose_the_reply(page, "/user/me")
+    press(page, "Save")
+    expect(page.get_by_text("cannot be reached")).to_be_visible()
+    page.get_by_label("City").fill("Suzhou")
+    press(page, "Save")
+    expect(page.locator("#profile-form")).not_to_have_attribute("aria-busy", "true")
 
     birthday = page.get_by_label("Birthday")
     for keys in (["Backspace"], "02302000"):  # half typed, and impossible
@@ -77,6 +86,8 @@ def test_ending_a_device_keeps_typed_text_and_the_activity_names_that_device(web
 
     page.get_by_role("link", name="Next").click()
     expect(rows).to_have_count(3)
+    follow(page, "中文")
+    follow(page, "English")
     expect(page.get_by_label("City")).to_have_value("Suzhou")
 
 

@@ -52,7 +52,14 @@ def test_axe_finds_nothing_and_each_page_fits(used, visit, locale):
     expect(page.locator("#phone-error")).not_to_be_empty()
     faults = {"/login": violations(page)}
     page.context.add_cookies([{"name": "hmdp_session", "value": admin, "url": site.url}])
-    for path in ("/", "/nothing", "/learn", "/me", "/me/password", *(f"/admin{p}" for p in ADMINS)):
+    for path in (
+        "/",
+        "/nothing",
+        "/learn",
+        "/me",
+        "/me/new-password",
+        *(f"/admin{p}" for p in ADMINS),
+    ):
         page.goto(site.url + path)
         page.evaluate("""() => {
           for (const each of document.querySelectorAll("details")) each.name = "", each.open = true;

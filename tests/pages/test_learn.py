@@ -34,6 +34,7 @@ def test_a_first_login_beside_redis(demo, visit, clock):
     result = step("login", "Log in")
     [token] = (each["value"] for each in page.context.cookies() if each["name"] == "hmdp_session")
     expect(result).to_contain_text(f"HSET login:token:{token[:6]}… id 1")
+    expect(result).to_contain_text(f"Set-Cookie: hmdp_session={token[:6]}…")
     expect(keys).to_contain_text("id=1")
     expect(keys).not_to_contain_text("login:code:")
     full = demo.redis.ttl(f"login:token:{token}")
@@ -46,7 +47,7 @@ def test_a_first_login_beside_redis(demo, visit, clock):
     expect(step("enforce", "Without the token")).to_contain_text(re.compile("401.*No Redis", re.S))
     expect(step("enforce", "With the token")).to_contain_text("nickName")
     assert token not in page.content()
-    assert not [each.url for each in seen if token in each.headers.get("x-hmdp-commands", "")]
+    assert not [each.url for each in seen if token in each.headers.get("x-hmdp-step", "")]
     assert Axe().run(page).violations_count == 0
     expect(step("logout", "Log out")).to_contain_text("DEL login:token:")
     expect(keys).to_have_text("There is no code and no session.")

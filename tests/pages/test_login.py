@@ -11,11 +11,13 @@ from tests.pages.support import (
     cookie_names,
     fits_the_screen,
     follow,
+    lose_the_reply,
     pass_time,
     press,
     send_code,
     stored_in_the_tab,
     submit,
+    toast,
 )
 from tests.providers import webhook
 from tests.support import (
@@ -169,7 +171,14 @@ def test_the_page_shows_where_the_code_went_and_keeps_that_through_a_reload(host
         phone.fill(spelling)
         expect(button).to_have_text(re.compile("Resend in [45][0-9] s"))
     phone.fill(PHONE)
-    expect(button).to_be_enabled()
+    page.get_by_label("Keep me logged in").check()
+    picker.select_option("CN")
+    lose_the_reply(page, "/user/code")
+    button.click()
+    expect(page.get_by_text("cannot be reached")).to_be_visible()
+    page.reload()
+    expect(phone).to_have_value(PHONE)
+    expect(page.get_by_label("Keep me logged in")).to_be_checked()
 
 
 def test_an_error_says_what_to_do_and_goes_when_that_is_done(host, visit):
@@ -227,18 +236,18 @@ def test_a_hung_request_and_a_proxys_error_are_told_apart(web, visit):
 
 def test_a_forgotten_password_is_replaced_with_one_code(web, visit):
     web.with_password()
-    page, before = visit(f"{web.url}/login?next=/docs"), len(web.inbox.messages)
+    page, before = visit(f"{web.url}/login?next=/"), len(web.inbox.messages)
     page.locator("#phone").fill(PHONE)
     page.get_by_role("tab", name="Password").click()
     page.get_by_role("link", name="Forgot your password?").click()
     send_code(page, web)
     submit(page, "Log in")
     expect(page.get_by_label("New password")).to_be_focused()
-    assert page.get_by_role("link", name="Not now").get_attribute("href") == "/docs"
-    page.route("**/docs", lambda route: route.fulfill(body="the way back"))
+    assert page.get_by_role("link", name="Not now").get_attribute("href") == "/"
     page.keyboard.type("a new one at last")
     submit(page, "Save")
-    assert (page.url, len(web.inbox.messages)) == (f"{web.url}/docs", before + 1)
+    assert (page.url, len(web.inbox.messages)) == (f"{web.url}/", before + 1)
+    expect(toast(page)).to_have_text("Saved.")
     assert web.state(web.login(password="a new one at last")) == "ok"
 
 

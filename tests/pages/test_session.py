@@ -17,6 +17,7 @@ from tests.support import (
     OTHER_PHONE,
     PASSWORD,
     PHONE,
+    edit,
 )
 
 
@@ -84,7 +85,8 @@ def test_each_ending_has_its_own_explanation(web, visit):
 
 
 def test_an_open_tab_keeps_nothing_alive_and_typed_text_outlasts_the_timeout(web, visit, clock):
-    page = visit(f"{web.url}/me", web.login())
+    edit(web, token := web.login(), birthday="1990-05-06")
+    page = visit(f"{web.url}/me", token)
     page.get_by_label("About you").fill("half a thought")
     unfold(page, "set-password").get_by_label("New password").fill(PASSWORD)
     clock.shift(1700)
@@ -96,6 +98,7 @@ def test_an_open_tab_keeps_nothing_alive_and_typed_text_outlasts_the_timeout(web
     expect(page.locator("#hmdp-banner")).to_contain_text("inactive for too long")
     expect(page.locator("#devices")).to_be_hidden()
     page.get_by_label("About you").fill("a whole thought")
+    page.get_by_label("Birthday").press("Backspace")
 
     follow(page, "Log in")
     assert PASSWORD not in stored_in_the_tab(page)
@@ -103,7 +106,29 @@ def test_an_open_tab_keeps_nothing_alive_and_typed_text_outlasts_the_timeout(web
     send_code(page, web)
     submit(page, "Log in")
     expect(page.get_by_label("About you")).to_have_value("a whole thought")
+    expect(page.get_by_label("Birthday")).to_have_value("1990-05-06")
     assert "thought" not in stored_in_the_tab(page)
+
+
+def test_a_logout_in_another_tab_leaves_nothing_in_this_one(web, visit):
+    page = visit(f"{web.url}/me", web.login())
+    page.get_by_label("City").fill("Suzhou")
+    other = page.context.new_page()
+    other.goto(f"{web.url}/me")
+    submit(other, "Log out")
+    expect(page.locator("#phone")).to_be_visible()
+    expect(page.get_by_text("You have been logged out.")).to_be_visible()
+    assert stored_in_the_tab(page) == "[{},{},null]"
+
+
+def test_text_in_an_applications_own_form_keeps_the_page_open(web, visit):
+    page = visit(f"{web.url}/me", token := web.login())
+    page.evaluate("document.querySelector('main').prepend(document.createElement('textarea'))")
+    page.locator("main > textarea").fill("an address")
+    web.post("/user/logout", token)
+    check_session(page)
+    expect(page.get_by_role("link", name="Log in")).to_have_attribute("target", "_blank")
+    expect(page.locator("main > textarea")).to_have_value("an address")
 
 
 def test_typed_text_waits_for_its_own_user_only(web, visit):

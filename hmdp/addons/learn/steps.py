@@ -1,4 +1,4 @@
-"""Tells the page which Redis commands one of its requests gave, in a header of the answer."""
+"""Tells the page in a header what one of its requests did: its Redis commands, and its cookie."""
 
 import json
 import re
@@ -8,11 +8,13 @@ from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 from hmdp.addons.learn.guard import is_local
 from hmdp.flows.services import Services
-from hmdp.protocol.tokens import TOKEN_FORM
+from hmdp.protocol.tokens import COOKIE_NAME, TOKEN_FORM
 from hmdp.store import keys
 from hmdp.store.recorder import Given, Recorder
+from hmdp.web import browser
 
 _TOKEN = re.compile(f"[0-9a-f]{{33,}}|{TOKEN_FORM}")
+_USERS_FIELDS = ("id", "nickName", "icon")
 
 
 def shorten_tokens(text: str) -> str:
@@ -32,15 +34,27 @@ class RecordedSteps:
             return self._app(environ, start_response)
 
         def start(status: str, headers: list[tuple[str, str]], exc_info: Any = None) -> Any:
-            told = ("X-Hmdp-Commands", json.dumps([self._shown(each) for each in record]))
-            return start_response(status, [*headers, told], exc_info)
+            told = {
+                "commands": [self._shown(each) for each in record],
+                "cookie": _as_a_cookie("".join(browser.cookie_tokens(environ)[-1:])),
+                "setCookie": _as_a_cookie(environ.get(browser.PENDING_COOKIE, [""])[0]),
+            }
+            return start_response(status, [*headers, ("X-Hmdp-Step", json.dumps(told))], exc_info)
 
         with self._recorder.recording() as record:
             return self._app(environ, start)
 
     def _shown(self, given: Given) -> dict[str, Any]:
+        name, key, *rest = given.command.split(" ")
+        is_about_the_user = name not in ("HSET", "HMGET") or rest[0] in _USERS_FIELDS
         return {
-            "command": shorten_tokens(given.command)[:200],
+            "command": shorten_tokens(re.sub(" $", ' ""', given.command))[:200],
             "script": given.script,
-            "isMain": is_the_tutorials(self._services, given.command.split(" ")[1]),
+            "isMain": is_the_tutorials(self._services, key)
+            and is_about_the_user
+            and name != "PTTL",
         }
+
+
+def _as_a_cookie(token: str) -> str:
+    return token and f"{COOKIE_NAME}={shorten_tokens(token)}"

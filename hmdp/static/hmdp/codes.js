@@ -66,16 +66,18 @@ async function send(button, event) {
   presses.set(button, { otp: fillFromMessage(codeOf(button)) });
   button.dataset.sending = "";
   draw();
+  const ticked = all("[type=checkbox]:checked", form).map(({ name }) => name);
+  const keep = (outcome) => phone && memory.set(`sent.${form.id}`, { ...fields, ticked, user: site.user, ...outcome }, WAITS_FOR_SMS);
+  keep({}); // the message may leave although no answer comes
   const answer = await askForCode(button, { ...ownFields, ...fields });
   delete button.dataset.sending;
   const seconds = answer.retryAfter || 0;
   memory.set(cooldown, Date.now() + seconds * 1000, seconds);
   draw();
 
-  const { delivery, recipient } = answer;
-  const sent = { ...fields, delivery, recipient, cooldown, user: site.user };
-  if (phone && (answer.success || seconds)) memory.set(`sent.${form.id}`, sent, WAITS_FOR_SMS);
   if (answer.success) {
+    const sent = { delivery: answer.delivery, recipient: answer.recipient, cooldown };
+    keep(sent);
     codeOf(button).focus();
     return follow(button, sent);
   }
@@ -133,7 +135,7 @@ function resume(button) {
   if (!sent || sent.user !== site.user || !phoneOf(button)) return;
   fill(phoneOf(button), sent.phone);
   fill(form.elements.region, sent.region);
-  if (form.elements.agree) form.elements.agree.checked = sent.agree;
+  for (const box of all("[type=checkbox]", form)) box.checked = sent.ticked.includes(box.name);
   presses.set(button, {});
   if (sent.recipient) follow(button, sent);
 }
@@ -142,7 +144,9 @@ const buttonsFor = (field) => all("[data-send-code]", field.form).filter(phoneOf
 function numberEdited(field) {
   for (const button of buttonsFor(field)) {
     if (field === phoneOf(button)) movePicker(field);
-    if (!("sending" in button.dataset)) drop(button);
+    if ("sending" in button.dataset) continue;
+    drop(button);
+    memory.take(`sent.${field.form.id}`);
   }
   draw();
 }

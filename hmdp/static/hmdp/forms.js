@@ -4,7 +4,7 @@ import { call } from "./api.js";
 import { clearErrors, showError } from "./errors.js";
 import { isChanged, refresh } from "./live.js";
 import { all, memory, on, text, toast } from "./page.js";
-import { heed, leave } from "./session.js";
+import { heed, logOutOfEveryTab } from "./session.js";
 
 const fieldsOf = (form) =>
   all("input[name], select[name], textarea[name]", form).filter(
@@ -35,14 +35,20 @@ async function submit(form, event) {
   const answer = await call(method, url, body);
   if (answer.success || (answer.status === 401 && "logsOut" in form.dataset)) {
     memory.take(`sent.${form.id}`);
-    if (next) return "forgets" in form.dataset ? leave(next, form.dataset.done) : location.replace(next);
+    if (next && "forgets" in form.dataset) return logOutOfEveryTab(next, form.dataset.done);
+    if (next) return goOn(form, () => location.replace(next));
     await showSuccess(form, answer, fields, body);
   } else if (!heed(answer)) {
-    if (answer.isInDoubt) form.dataset.retry = "";
+    if (answer.isInDoubt) markAsInDoubt(form, fields);
     if (answer.field === "recentLogin") askForProof(form);
     showError(form, answer, fieldsBlamedBy(answer));
   }
   form.removeAttribute("aria-busy");
+}
+
+function goOn(form, go) {
+  if (form.dataset.done) memory.set("done", form.dataset.done, 15);
+  go();
 }
 
 async function showSuccess(form, answer, fields, sent) {
@@ -55,10 +61,8 @@ async function showSuccess(form, answer, fields, sent) {
     output.parentElement.hidden = false;
     output.parentElement.focus();
   }
-  if (!document.querySelector("[data-live]")) {
-    if (output) return;
-    memory.set("done", form.dataset.done, 60);
-    return location.reload();
+  if (!document.querySelector("[data-hmdp-live]")) {
+    return output || goOn(form, () => location.reload());
   }
   const isUpToDate = await refresh();
   toast(`${form.dataset.done} ${isUpToDate ? "" : text("page.out_of_date")}`.trim());
@@ -66,8 +70,15 @@ async function showSuccess(form, answer, fields, sent) {
 
 // What was typed while the request was under way still counts as changed.
 function markAsSaved(field, value) {
+  delete field.dataset.inDoubt;
   if (field.tagName !== "SELECT") field.defaultValue = value;
   else for (const option of all("option", field)) option.defaultSelected = option.value === value;
+}
+
+// The server may hold these values or the old ones, so they are sent again even if they are typed back.
+function markAsInDoubt(form, fields) {
+  form.dataset.retry = "";
+  if ("changesOnly" in form.dataset) for (const field of fields) field.dataset.inDoubt = "";
 }
 
 function askForProof(form) {

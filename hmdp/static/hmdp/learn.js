@@ -28,9 +28,8 @@ function listOf(commands) {
   return element("pre", {}, ...lines);
 }
 
-function commandsIn(response) {
-  const commands = JSON.parse(response.headers.get("X-Hmdp-Commands") || "[]");
-  const main = commands.filter((each) => each.isMain);
+function commandLists(commands) {
+  const main = commands.filter((each) => each.isMain).filter((each, place, list) => !place || each.command !== list[place - 1].command);
   if (!commands.length) return [element("p", { class: "small" }, text("learn.no_commands"))];
   const summary = element("summary", {}, text("learn.more_commands", { count: commands.length }));
   return [...(main.length ? [listOf(main)] : []), ...(main.length < commands.length ? [element("details", {}, summary, listOf(commands))] : [])];
@@ -61,7 +60,10 @@ async function run(button, event) {
   result.textContent = "";
   if (!reply) return result.append(element("p", { class: "error" }, text("page.offline")));
   const answer = reply.body.replace(/([0-9a-f]{6})[0-9a-f]{26}/g, "$1…");
-  result.append(element("pre", {}, element("strong", {}, `${method} ${url} → ${reply.response.status}\n`), answer), ...commandsIn(reply.response));
+  const { commands = [], cookie, setCookie } = JSON.parse(reply.response.headers.get("X-Hmdp-Step") || "{}");
+  const asked = [element("strong", {}, `${method} ${url}\n`), cookie ? `Cookie: ${cookie}\n` : ""];
+  const answered = [element("strong", {}, `→ ${reply.response.status}\n`), setCookie ? `Set-Cookie: ${setCookie}\n` : "", answer];
+  result.append(element("pre", {}, ...asked, ...answered), ...commandLists(commands));
   const note = form.dataset.step === "refresh" && renewal(ttlsBefore);
   if (note) result.append(element("p", { class: "notice" }, note));
   const saved = form.dataset.step === "send" && /^SET login:code:\S+ (\d{6}) /m.exec(result.textContent);

@@ -1,17 +1,19 @@
-// Brings the parts of a page that have `data-live` up to date, keeping typed text and the focus.
+// Brings the parts of a page that have `data-hmdp-live` up to date, keeping typed text and the focus.
 
 import { request } from "./api.js";
 import { all, on, site } from "./page.js";
 
-const asServed = new Map(all("[data-live]").map((part) => [part.id, part.outerHTML]));
+const asServed = new Map(all("[data-hmdp-live]").map((part) => [part.id, part.outerHTML]));
 let latest = 0;
 let followTimer;
 
 export function isChanged(field) {
+  if ("inDoubt" in field.dataset) return true;
+  if (field.type === "checkbox" || field.type === "radio") return field.checked !== field.defaultChecked;
   if (field.tagName === "SELECT") return field.selectedIndex !== Math.max(0, all("option", field).findIndex((o) => o.defaultSelected));
   return field.value !== field.defaultValue || field.validity.badInput;
 }
-export const changedIn = (part) => all("input[id]:not([type=checkbox]), textarea[id], select[id]", part).filter(isChanged);
+export const changedIn = (part) => all("input, textarea, select", part).filter(isChanged);
 
 // Returns whether the page is up to date now.
 export async function refresh(url = location.href) {
@@ -20,7 +22,7 @@ export async function refresh(url = location.href) {
   if (turn !== latest) return true; // a later one will show more
   const isThePage = Boolean(reply && reply.response.ok && !reply.response.redirected);
   const served = new DOMParser().parseFromString(isThePage ? reply.body : "", "text/html");
-  for (const fresh of all("[data-live]", served)) {
+  for (const fresh of all("[data-hmdp-live]", served)) {
     const old = document.getElementById(fresh.id);
     if (old && asServed.get(fresh.id) !== fresh.outerHTML) replace(old, fresh);
   }
@@ -57,7 +59,7 @@ function replace(old, fresh) {
 
 function followWorkInProgress() {
   clearTimeout(followTimer);
-  if (document.querySelector("[data-in-progress]")) followTimer = setTimeout(refresh, 1000);
+  if (document.querySelector("[data-hmdp-live] [data-in-progress]")) followTimer = setTimeout(refresh, 1000);
 }
 
 function localise(part) {
@@ -69,10 +71,10 @@ function localise(part) {
   }
 }
 
-on("click", "[data-live] a[data-turns-page]", async (link, event) => {
+on("click", "[data-hmdp-live] a[data-turns-page]", async (link, event) => {
   if (event.ctrlKey || event.metaKey || event.shiftKey) return;
   event.preventDefault();
-  const { id } = link.closest("[data-live]");
+  const { id } = link.closest("[data-hmdp-live]");
   if (!(await refresh(link.href))) return location.assign(link.href);
   history.replaceState(null, "", link.href);
   document.getElementById(id).scrollIntoView();

@@ -42,4 +42,4 @@ if (tabs.length) {
   choose(tabs.find((tab) => panelOf(tab).contains(document.activeElement)) || tabs[0]);
   tabs[0].parentElement.hidden = false;
 }
-all("[data-without-script]").forEach((part) => part.remove());
+all("form[data-hmdp-method] [data-without-script]").forEach((part) => part.remove());

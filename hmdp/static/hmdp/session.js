@@ -9,15 +9,27 @@ const DRAFT_SECONDS = 3600;
 let hasEnded = false;
 let isLeaving = false;
 
-const unsaved = (part = document) =>
-  changedIn(part).filter((field) => field.closest("form[data-hmdp-method]") && !field.matches("[type=password], [autocomplete=one-time-code]"));
+const otherTabs = window.BroadcastChannel ? new BroadcastChannel("hmdp") : { postMessage() {} };
+
+const unsaved = (part = document) => changedIn(part).filter((field) => !field.matches("[type=password], [autocomplete=one-time-code], [role=search] *"));
+const loginUrl = () => `${site.loginUrl}?next=${encodeURIComponent(location.pathname + location.search)}`;
 
 // Goes to `url`, or reloads. Nothing of this user stays in the tab.
-export function leave(url, notice) {
+function leave(url, notice) {
   isLeaving = true;
   memory.clear();
   if (notice) memory.set("notice", notice, 60);
   url ? location.replace(url) : location.reload();
+}
+
+export function logOutOfEveryTab(url, notice) {
+  otherTabs.postMessage({ user: site.user, notice });
+  leave(url, notice);
+}
+
+function loggedOutElsewhere({ data: { user, notice } }) {
+  if ((memory.get("draft") || {}).user === user) memory.clear();
+  if (site.isAccountPage && site.user === user) leave(loginUrl(), notice || text("page.logged_out"));
 }
 
 // Returns whether the answer was about the session, and so has been dealt with.
@@ -32,28 +44,31 @@ export function heed(answer) {
 // An application's own page may hold work that we know nothing of, so we never take the user off it.
 function accountChanged() {
   if (site.isAccountPage) return leave(null, text("page.account_changed"));
-  all("[data-live]").forEach(blank);
-  banner(text("error.account_changed"), " ", element("a", { href: location.pathname + location.search }, text("page.reload")));
+  all("[data-hmdp-live]").forEach(blank);
+  banner(text("error.account_changed"), element("br", {}), element("a", { href: location.pathname + location.search }, text("page.reload")));
 }
 
 function ended({ errorCode, errorMsg, reason }) {
   if (hasEnded) return;
   hasEnded = true;
   const why = errorCode === "not_logged_in" && !reason ? text("page.logged_out") : errorMsg;
-  const login = `${site.loginUrl}?next=${encodeURIComponent(location.pathname + location.search)}`;
+  const login = loginUrl();
   const canComeBack = errorCode !== "banned" && reason !== "deleted";
   if (site.isAccountPage && !(canComeBack && unsaved().length)) return leave(login, why);
   memory.clear();
-  all("[data-live]").filter((part) => !unsaved(part).length).forEach(blank);
+  all("[data-hmdp-live]").filter((part) => !unsaved(part).length).forEach(blank);
   // Where the text cannot wait in the tab's memory, the login opens beside this page.
   const staysOpen = unsaved().length && !keepDraft();
   const link = element("a", staysOpen ? { href: login, target: "_blank" } : { href: login }, text("page.log_in"));
-  banner(why, " ", unsaved().length ? `${text("page.text_kept")} ` : "", link);
+  banner(why, element("br", {}), unsaved().length ? `${text("page.text_kept")} ` : "", link);
 }
 
+// Returns whether it holds all that was typed. A half-typed date has no value that could be kept.
 function keepDraft() {
-  const values = unsaved().map(({ id, value }) => [id, value]);
-  return memory.set("draft", { user: site.user, path: location.pathname, values }, DRAFT_SECONDS);
+  const ours = unsaved().filter((field) => field.id && field.closest("form[data-hmdp-method]"));
+  const values = ours.filter((field) => !field.validity.badInput).map(({ id, value }) => [id, value]);
+  const draft = { user: site.user, path: location.pathname, values };
+  return memory.set("draft", draft, values.length && DRAFT_SECONDS) && ours.length === unsaved().length;
 }
 
 function restoreDraft() {
@@ -78,14 +93,16 @@ async function ask() {
   hasEnded = false; // the same user has logged in again, in another tab
   memory.take("draft");
   banner();
-  if (document.querySelector("[data-live]")) refresh();
+  if (document.querySelector("[data-hmdp-live]")) refresh();
 }
 
+otherTabs.onmessage = loggedOutElsewhere;
 const notice = memory.take("notice");
 if (notice && !document.querySelector("[data-says-why]")) banner(notice);
 if (site.user) {
   restoreDraft();
   on("input", "form[data-hmdp-method]", () => hasEnded && keepDraft());
+  on("click", "a[hreflang]", keepDraft); // the language switch loads the page again
 }
 if (site.user && site.statusUrl) {
   setInterval(ask, ASK_EVERY);
