@@ -1,5 +1,6 @@
 """Send a code, log in, log out."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -37,7 +38,7 @@ def code(phone: str, agree: bool, challenge: str) -> Response:
     The answer has `retryAfter`, which is the cooldown, and `delivery`, with an `id` and a `state`.
     """
     delivery = send_code(current_services(), phone, CodeRequest(visitor(), agree, challenge))
-    return _sent(delivery, to=spell_out(phone))
+    return _sent(delivery, phone, shown_as=spell_out)
 
 
 @blueprint.post("/me/code")
@@ -46,12 +47,12 @@ def own_code() -> Response:
     services = current_services()
     phone = accounts.existing(services.db, logged_in_user().id).phone
     delivery = send_code(services, phone, CodeRequest(visitor()))
-    return _sent(delivery, to=mask(phone))
+    return _sent(delivery, phone, shown_as=mask)
 
 
-def _sent(delivery: Progress, *, to: str) -> Response:
+def _sent(delivery: Progress, phone: str, *, shown_as: Callable[[str], str]) -> Response:
     cooldown = current_services().settings.code_cooldown
-    shown = {"recipient": to} if browser.OUR_PAGE in request.environ else {}
+    shown = {"recipient": shown_as(phone)} if browser.OUR_PAGE in request.environ else {}
     return ok(retryAfter=cooldown, delivery=delivery._asdict(), **shown)
 
 

@@ -1,7 +1,7 @@
 -- The one call of each request: read the session, check its deadline, renew its TTL.
 -- Returns {id, nickName, icon, kind, ttl, last sweep seen, due}; on a miss, why it ended, or nil.
 local key, ended_key, now, renew_below = KEYS[1], KEYS[2], tonumber(ARGV[1]), tonumber(ARGV[2])
-local only_looks = ARGV[3]
+local only_looks = ARGV[3] -- for /auth/status, which renews nothing
 local id, nick_name, icon, deadline, idle, kind, seen_at, sweep_seen, login_at =
   unpack(redis.pcall('HMGET', key, 'id', 'nickName', 'icon', 'dl', 't', 'k', 'ls', 'sw', 'at'))
 
