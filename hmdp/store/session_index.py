@@ -48,12 +48,13 @@ class SessionIndex:
     def refs(self, user_id: int) -> list[str]:
         return self.refs_of_each([user_id])[0]
 
-    def newest_of_each(self, user_ids: Iterable[int]) -> list[list[str]]:
-        calls = [command("ZRANGE", keys.USER_INDEX(i), -_SAMPLE, -1) for i in user_ids]
-        return self._store.batch(calls)
-
-    def refs_of_each(self, user_ids: Iterable[int]) -> list[list[str]]:
-        return self._store.batch([command("ZRANGE", keys.USER_INDEX(i), 0, -1) for i in user_ids])
+    def refs_of_each(
+        self, user_ids: Iterable[int], *, only_newest: bool = False
+    ) -> list[list[str]]:
+        first = -_SAMPLE if only_newest else 0
+        return self._store.batch(
+            [command("ZRANGE", keys.USER_INDEX(i), first, -1) for i in user_ids]
+        )
 
     def sample(self, user_id: int, count: int) -> list[str]:
         """A few neighbours, from anywhere in an index that has `count` entries."""

@@ -164,7 +164,8 @@ class Sessions:
     def last_seen(self, user_ids: Collection[int]) -> dict[int, int]:
         """Each user's latest activity, in their newest live sessions. 0 for a user with none."""
         seen = dict.fromkeys(user_ids, 0)
-        for session in filter(None, self.read([*chain(*self.index.newest_of_each(user_ids))])):
+        refs = [*chain(*self.index.refs_of_each(user_ids, only_newest=True))]
+        for session in filter(None, self.read(refs)):
             seen[session.user_id] = max(session.seen_at, seen.get(session.user_id, 0))
         return seen
 

@@ -33,7 +33,7 @@ class Texts:
         return self.translate(language, "unit.seconds", count=seconds)
 
 
-@lru_cache(256)  # a page asks for each of its texts
+@lru_cache(256)  # most requests send one of a few headers
 def _wanted_languages(accept_language: str) -> list[str]:
     # Werkzeug's best_match would pick English for "zh-CN,en;q=0.8".
     tags = sorted(parse_accept_header(accept_language, LanguageAccept), key=lambda tag: -tag[1])

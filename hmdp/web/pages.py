@@ -39,17 +39,11 @@ def login() -> ResponseReturnValue:
         "hmdp/login.html",
         target=target,
         after_forgetting=target if is_resetting else url_for(".password", next=target),
-        notice=_why_it_failed(attempt["error"]) if "error" in attempt else _why_logged_out(),
+        notice=attempt["error"] if "error" in attempt else _why_logged_out(),
         typed=attempt.get("typed", {}),
         sent=attempt.get("sent", {}),
         always_challenges=current_services().settings.challenge == "always",
     )
-
-
-def _why_it_failed(error: dict[str, str]) -> str:
-    if error["code"] != "challenge_required":
-        return error["text"]
-    return languages.page_text("page.challenge_needs_script")
 
 
 def _why_logged_out() -> str | None:

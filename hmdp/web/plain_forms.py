@@ -15,7 +15,7 @@ from hmdp.flows.services import current_services
 from hmdp.protocol.paths import local_or
 from hmdp.web import browser
 from hmdp.web.inputs import LARGEST_BODY
-from hmdp.web.languages import page_language
+from hmdp.web.languages import page_language, page_text
 from hmdp.web.session_user import session_user
 
 _COOKIE, _KEPT_FOR = "hmdp_form", 600
@@ -69,8 +69,10 @@ def _as_a_page(response: Response) -> BaseResponse:
     kept: dict[str, Any] = {"typed": {name: request.form.get(name, "")[:64] for name in _TYPED}}
     if answer["success"]:
         kept["sent"] = answer["delivery"] | {"recipient": answer["recipient"]}
+    elif answer.get("errorCode") == "challenge_required":
+        kept["error"] = page_text("page.challenge_needs_script")
     else:
-        kept["error"] = {"code": answer.get("errorCode"), "text": answer.get("errorMsg", "")[:500]}
+        kept["error"] = answer.get("errorMsg", "")[:500]
     return _redirect(url_for("hmdp_pages.login", next=target, again=1), kept)
 
 

@@ -103,8 +103,11 @@ def _can_go_to_the_login() -> bool:
 
 
 def _to_the_login() -> BaseResponse:
-    here = way_back((request.script_root + request.path).encode(), request.query_string)
-    return redirect(url_for("hmdp_pages.login", next=here))
+    return redirect(url_for("hmdp_pages.login", next=way_back_here()))
+
+
+def way_back_here() -> str:
+    return way_back((request.script_root + request.path).encode(), request.query_string)
 
 
 def _is_for_a_page() -> bool:

@@ -11,12 +11,12 @@ from jinja2 import ChoiceLoader, FileSystemLoader, PrefixLoader
 from hmdp.common.folders import TEMPLATES
 from hmdp.errors import Failure
 from hmdp.flows.services import Services
-from hmdp.protocol.paths import way_back
 from hmdp.store.session_types import SessionUser
 from hmdp.translations import DEFAULT_LANGUAGE
 from hmdp.web.edge import EDGE
 from hmdp.web.host import has_own_home
 from hmdp.web.languages import page_language
+from hmdp.web.refusals import way_back_here
 from hmdp.web.session_user import session_user, why_no_user
 
 _SCRIPTS_TEXTS = (
@@ -104,9 +104,7 @@ class PageHelpers:
     @property
     def here(self) -> str | None:
         """The way back to this page, if a link can lead to it."""
-        if not request or request.method != "GET":
-            return None
-        return way_back((request.script_root + request.path).encode(), request.query_string)
+        return way_back_here() if request and request.method == "GET" else None
 
     @property
     def demo_links(self) -> list[tuple[str, str]]:

@@ -1,4 +1,4 @@
-// Requests. None of them rejects or waits for ever: a failure looks like one of the server's refusals.
+// Requests, none of which waits for ever.
 
 import { site, text } from "./page.js";
 
@@ -16,10 +16,11 @@ export function request(url, options, seconds) {
   });
 }
 
-export async function call(method, url, fields, { seconds = 12, ...options } = {}) {
+// Never rejects: a failure looks like one of the server's refusals.
+export async function call(method, url, fields, seconds = 12) {
   const inDoubt = (name, gaps) => ({ success: false, errorMsg: text(name, gaps), isInDoubt: true });
   const headers = { "Content-Type": "application/json" };
-  const reply = await request(url, { method, headers, body: JSON.stringify(fields), ...options }, seconds).catch(() => false);
+  const reply = await request(url, { method, headers, body: JSON.stringify(fields) }, seconds).catch(() => false);
   if (!reply) return inDoubt(reply === null ? "page.no_answer" : "page.offline");
   const { status } = reply.response;
   const answer = envelopeIn(reply.body);

@@ -2,7 +2,8 @@
 
 import { call } from "./api.js";
 import { clearErrors, drawWaits, showError } from "./errors.js";
-import { all, duration, memory, on, secondsUntil, setText, site, text } from "./page.js";
+import { memory } from "./memory.js";
+import { all, duration, on, secondsUntil, setText, site, text } from "./page.js";
 import { fill, heed } from "./session.js";
 
 const WAITS_FOR_SMS = 600; // seconds

@@ -3,7 +3,8 @@
 import { call } from "./api.js";
 import { clearErrors, showError } from "./errors.js";
 import { isChanged, refresh } from "./live.js";
-import { all, memory, on, text, toast } from "./page.js";
+import { memory } from "./memory.js";
+import { all, on, text, toast } from "./page.js";
 import { heed, logOutOfEveryTab } from "./session.js";
 
 const fieldsOf = (form) =>

@@ -1,4 +1,4 @@
-// What the server told the script, the tab's memory, and ways to say things.
+// What the server told the script, and ways to say things.
 
 export const site = JSON.parse(document.querySelector("script[data-hmdp]").dataset.hmdp);
 export const all = (selector, within = document) => Array.from(within.querySelectorAll(selector));
@@ -30,42 +30,6 @@ export function duration(seconds) {
   const [unit, size] = [["days", 86400], ["hours", 3600], ["minutes", 60]].find((each) => seconds >= 2 * each[1]) || ["seconds", 1];
   return text(`unit.${unit}`, { count: Math.ceil(seconds / size) });
 }
-
-// Some in-app browsers have no sessionStorage, or throw. Then this lasts only as long as the page.
-const KEY = "hmdp";
-let kept = {};
-const withStorage = (use) => {
-  try {
-    use(window.sessionStorage);
-    return true;
-  } catch (error) {
-    return false;
-  }
-};
-function save() {
-  for (const name of Object.keys(kept)) if (kept[name].until <= Date.now()) delete kept[name];
-  const isEmpty = !Object.keys(kept).length;
-  return withStorage((storage) => (isEmpty ? storage.removeItem(KEY) : storage.setItem(KEY, JSON.stringify(kept))));
-}
-withStorage((storage) => (kept = JSON.parse(storage.getItem(KEY)) || {}));
-
-export const memory = {
-  get: (name) => (kept[name] && kept[name].until > Date.now() ? kept[name].value : undefined),
-  // Returns whether it will outlast the page.
-  set(name, value, seconds) {
-    kept[name] = { value, until: Date.now() + seconds * 1000 };
-    return save();
-  },
-  take(name) {
-    const value = memory.get(name);
-    memory.set(name, null, 0);
-    return value;
-  },
-  clear() {
-    kept = {};
-    save();
-  },
-};
 
 const toastBox = element("p", { id: "toast", role: "status" });
 document.body.append(toastBox);
