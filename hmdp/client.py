@@ -20,6 +20,7 @@ class HmdpError(Exception):
 
     delivery_id: str | None = None  # these two are set when a provider did not accept a code
     state: str | None = None
+    ticket: str | None = None  # for `second_factor_required` and `dormant`
 
     def __init__(
         self,
@@ -146,7 +147,30 @@ class Client:
         """Returns the token."""
         proof = {"code": code, "password": password}
         body = {"phone": phone, **proof, "client": client, "remember": remember, "agree": agree}
-        answer, headers = self._exchange("POST", "/user/login", _of_end_user(ip, device), body)
+        return self._log_in("/user/login", body, ip, device)
+
+    def login_second(
+        self,
+        ticket: str,
+        *,
+        totp: str | None = None,
+        recovery_code: str | None = None,
+        password: str | None = None,
+        ip: str | None = None,
+        device: str | None = None,
+    ) -> Token:
+        """Finish a login that was refused with a `ticket`."""
+        body = {"ticket": ticket, "totp": totp, "recoveryCode": recovery_code, "password": password}
+        return self._log_in("/user/login/second", body, ip, device)
+
+    def login_fresh(
+        self, ticket: str, *, ip: str | None = None, agree: bool = False, device: str | None = None
+    ) -> Token:
+        """After `dormant`: the account is not the user's, so their number gets a new one."""
+        return self._log_in("/user/login/fresh", {"ticket": ticket, "agree": agree}, ip, device)
+
+    def _log_in(self, path: str, body: dict[str, Any], ip: str | None, device: str | None) -> Token:
+        answer, headers = self._exchange("POST", path, _of_end_user(ip, device), body)
         token = Token(answer["data"])
         token.device = headers.get(device_credentials.HEADER)
         return token
@@ -228,6 +252,7 @@ class Client:
                 kind = {401: NotLoggedIn, 500: Unavailable, 503: Unavailable}.get(response.status)
                 retry_after, attempts_left = answer.get("retryAfter"), answer.get("attemptsLeft")
                 refusal = (kind or HmdpError)(code, message, retry_after, attempts_left)
+                refusal.ticket = answer.get("ticket")
                 if delivery := answer.get("delivery"):
                     refusal.delivery_id, refusal.state = delivery["id"], delivery["state"]
                 if isinstance(refusal, NotLoggedIn):

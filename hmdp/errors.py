@@ -1,5 +1,6 @@
 """Every way a request is refused. `code` is the stable `errorCode` that clients see."""
 
+from collections.abc import Sequence
 from enum import StrEnum
 from typing import Any
 
@@ -43,6 +44,8 @@ class Refusal(Exception):
     code: str
     status: int
     text: str | None = None  # an application's own words, which are shown as they are
+    ticket: str | None = None  # for the next step, if the login is not over
+    way_on: tuple[str, str] | None = None  # for the error page: an endpoint, and its link's text
 
     def __init__(
         self,
@@ -151,6 +154,25 @@ class Forbidden(Refusal):
 
 class ChallengeRequired(Refusal):
     code, status = "challenge_required", 403
+
+
+class AnotherStep(Refusal):
+    """The proof was right, and is spent, but the login needs one of `methods` too."""
+
+    status = 403
+
+    def __init__(self, ticket: str, methods: Sequence[str]) -> None:
+        super().__init__()
+        self.ticket = ticket
+        self.beside |= {"ticket": ticket, "methods": methods}
+
+
+class SecondFactorRequired(AnotherStep):
+    code = "second_factor_required"
+
+
+class Dormant(AnotherStep):
+    code = "dormant"
 
 
 class SmsFailed(Refusal):

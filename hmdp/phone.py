@@ -1,6 +1,8 @@
 """The one phone normaliser, used for every read and write."""
 
 import re
+import secrets
+import string
 import unicodedata
 from collections.abc import Sequence
 
@@ -16,6 +18,7 @@ from phonenumbers import (
 from hmdp.errors import InvalidPhone, UnsupportedRegion
 
 LONGEST_INPUT = 64
+PLACEHOLDER_FORM = "x[a-z]{10}"  # as long as the tutorial's column
 _CHINA, _MEXICO, _ARGENTINA = 86, 52, 54
 # libphonenumber would read letters as keypad digits, and accept extensions.
 _DIALABLE = re.compile(r"\(?\+?\(?[0-9][0-9().-]*")
@@ -128,6 +131,15 @@ def _as_a_mobile(number: PhoneNumber, national: str) -> PhoneNumber | None:
     return None
 
 
+def placeholder() -> str:
+    """For the `phone` of an account that has none. Nobody can dial it, or log in with it."""
+    return "x" + "".join(secrets.choice(string.ascii_lowercase) for _ in range(10))
+
+
+def is_placeholder(phone: str) -> bool:
+    return bool(re.fullmatch(PLACEHOLDER_FORM, phone))
+
+
 def to_e164(phone: str) -> str:
     return phone if phone.startswith("+") else f"+{_CHINA}{phone}"
 
@@ -144,6 +156,8 @@ def is_mainland(phone: str) -> bool:
 
 def mask(phone: str) -> str:
     """`138****8000`, or `+852****4567`. At least four digits are hidden, however few there are."""
+    if is_placeholder(phone):
+        return phone
     shown = phone.removeprefix(f"+{_CHINA}")
     head = next((shown[:n] for n in (2, 3, 4) if shown[:n] in _DIAL_CODES), shown[:3])
     rest = shown.removeprefix(head)

@@ -40,6 +40,8 @@ def config() -> dict[str, Any]:
         "CODE_COOLDOWN": 0,
         "CHALLENGE": "off",
         "SMS_ORIGIN_BOUND": False,
+        "ADMIN_SECOND_FACTOR": False,
+        "DORMANT_AFTER": 0,
         **{name: "" for name in PARSERS if name.startswith("LIMIT_")},
     }
     return {PREFIX + name: value for name, value in values.items()}

@@ -44,6 +44,13 @@ def need_real_redis(services: Services) -> None:
         )
 
 
+def sessions_ended(services: Services, count: int) -> str:
+    """For a sweep that is on record, which a server with the embedded store applies itself."""
+    if services.settings.redis_url:
+        return f"Sessions ended: {count}"
+    return "A running server ends their sessions within a second."
+
+
 def account_of(services: Services, phone: str) -> Account:
     if account := accounts.by_phone(services.db, normalise(phone, services.settings.regions)):
         return account

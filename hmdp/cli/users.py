@@ -2,21 +2,37 @@
 
 import click
 
-from hmdp.cli.support import account_of, local_time, need_real_redis, print_table, with_services
+from hmdp.cli.service_keys import offer_to_revoke
+from hmdp.cli.support import (
+    account_of,
+    local_time,
+    need_real_redis,
+    print_table,
+    sessions_ended,
+    with_services,
+)
 from hmdp.cli.user_import import import_file
 from hmdp.common.visitor import COMMAND_LINE
+from hmdp.db import accounts
+from hmdp.db.accounts import Account
 from hmdp.db.engine import Record
 from hmdp.flows import moderation
+from hmdp.flows.change_phone import move_account
 from hmdp.flows.services import Services
-from hmdp.phone import mask
+from hmdp.phone import mask, normalise
 
 phone_argument = click.argument("phone")
 page_option = click.option("--page", default=1, type=click.IntRange(1, 1_000_000))
+keys_option = click.option(
+    "--revoke-keys/--keep-keys",
+    default=None,
+    help="What becomes of the service keys that they made.",
+)
 
 
 @click.group()
 def users() -> None:
-    """Find, import, promote and ban users."""
+    """Find, import, promote, ban and help users."""
 
 
 users.add_command(import_file)
@@ -65,22 +81,27 @@ def promote(services: Services, phone: str) -> None:
 
 @users.command()
 @phone_argument
+@keys_option
 @with_services
-def demote(services: Services, phone: str) -> None:
+def demote(services: Services, phone: str, revoke_keys: bool | None) -> None:
     """Take the admin role away, at once."""
-    moderation.set_admin(services, account_of(services, phone).id, COMMAND_LINE, is_admin=False)
+    user_id = account_of(services, phone).id
+    moderation.set_admin(services, user_id, COMMAND_LINE, is_admin=False)
     click.echo("Demoted.")
+    offer_to_revoke(services, user_id, agreed=revoke_keys)
 
 
 @users.command()
 @phone_argument
+@keys_option
 @with_services
-def ban(services: Services, phone: str) -> None:
+def ban(services: Services, phone: str, revoke_keys: bool | None) -> None:
     """End a user's sessions, and refuse their logins."""
     need_real_redis(services)
     user_id = account_of(services, phone).id
     ended = moderation.ban(services, user_id, COMMAND_LINE, even_the_last_admin=True)
     click.echo(f"Banned. Sessions ended: {ended}")
+    offer_to_revoke(services, user_id, agreed=revoke_keys)
 
 
 @users.command()
@@ -90,3 +111,29 @@ def unban(services: Services, phone: str) -> None:
     """Let a user log in again."""
     moderation.unban(services, account_of(services, phone).id, COMMAND_LINE)
     click.echo("Unbanned.")
+
+
+@users.command("set-phone")
+@click.argument("phones", nargs=-1, metavar="[OLD] NEW")
+@click.option("--id", "user_id", type=int, help="Name the account by its id, in the place of OLD.")
+@with_services
+def set_phone(services: Services, phones: tuple[str, ...], user_id: int | None) -> None:
+    """Move an account to a new phone, with no code, and end its sessions."""
+    if len(phones) != (2 if user_id is None else 1):
+        raise click.UsageError("Give OLD NEW, or --id ID NEW. Put a phone with spaces in quotes.")
+    new_phone = normalise(phones[-1], services.settings.regions)
+    if user_id is None:
+        user_id = _only_account_of(services, phones[0]).id
+    ended = move_account(services, user_id, COMMAND_LINE, new_phone=new_phone)
+    click.echo(f"Moved account {user_id} to {mask(new_phone)}. {sessions_ended(services, ended)}")
+
+
+def _only_account_of(services: Services, typed: str) -> Account:
+    """Whoever asks for their old account back must not be given that of the number's new holder."""
+    if earlier := accounts.that_had(services.db, normalise(typed, services.settings.regions)):
+        ids = ", ".join(str(account.id) for account in earlier)
+        raise click.ClickException(
+            f"That number has changed hands. The accounts that lost it are: {ids}. "
+            "Run `users search` with it to see them all, and name one with --id."
+        )
+    return account_of(services, typed)

@@ -9,10 +9,11 @@ from sqlalchemy import Executable, bindparam, delete, func, insert, select, upda
 from sqlalchemy.exc import DBAPIError
 
 from hmdp.db import phone_tails
-from hmdp.db.engine import Database, Transaction
+from hmdp.db.engine import Database, Record, Transaction
 from hmdp.db.failures import is_unfit_text
-from hmdp.db.models import Consent, Standing, User, UserInfo
+from hmdp.db.models import Activity, Consent, Standing, User, UserInfo
 from hmdp.errors import InvalidRequest, NotFound
+from hmdp.phone import is_placeholder
 
 _ID = re.compile("[0-9]{1,18}|[1-8][0-9]{18}")  # fits a signed BIGINT
 
@@ -43,6 +44,12 @@ class Account(NamedTuple):
     sweep_owed_by: str | None
     demotions: int
     swept_at: int
+    factor_names: str
+
+    @property
+    def factors(self) -> frozenset[str]:
+        """With any, such as `totp` or `passkey`, the account is protected."""
+        return frozenset(self.factor_names.split())
 
     @property
     def record(self) -> UserRecord:
@@ -59,6 +66,7 @@ ACCOUNTS = select(
     Standing.sweep_owed_by,
     func.coalesce(Standing.demotions, 0),
     func.coalesce(Standing.swept_at, 0),
+    func.coalesce(Standing.factors, ""),
 ).outerjoin(Standing, Standing.user_id == User.id)
 _BY_PHONE = ACCOUNTS.where(User.phone == bindparam("value"))
 _BY_ID = ACCOUNTS.where(User.id == bindparam("value"))
@@ -95,6 +103,19 @@ def among(db: Database, user_ids: Collection[int]) -> dict[int, Account]:
     with db.reading() as connection:
         rows = connection.execute(ACCOUNTS.where(User.id.in_(user_ids))).all()
     return {row.id: Account._make(row) for row in rows}
+
+
+def that_had(db: Database, phone: str) -> list[Account]:
+    """Those that lost the phone to a new holder, and have none now."""
+    query = ACCOUNTS.where(Standing.former_phone == phone).order_by(User.id.desc())
+    with db.reading() as connection:
+        return [Account._make(row) for row in connection.execute(query)]
+
+
+def timestamps(db: Database, user_id: int) -> Record:
+    query = select(User.create_time, User.update_time).where(User.id == user_id)
+    with db.reading() as connection:
+        return connection.execute(query).one()
 
 
 def lock_admins(tx: Transaction) -> list[Account]:
@@ -152,6 +173,8 @@ def upgrade_hash(tx: Transaction, account: Account, stronger: str) -> None:
 
 def set_phone(tx: Transaction, account: Account, phone: str) -> None:
     tx.execute(update(User).where(User.id == account.id).values(phone=phone))
+    former = account.phone if is_placeholder(phone) else None
+    tx.execute(update(Standing).where(Standing.user_id == account.id).values(former_phone=former))
     phone_tails.remove(tx, account.id, account.phone)
     phone_tails.add(tx, account.id, phone)
 
@@ -159,6 +182,6 @@ def set_phone(tx: Transaction, account: Account, phone: str) -> None:
 def remove(tx: Transaction, account: Account) -> None:
     user_id = account.id
     phone_tails.remove(tx, user_id, account.phone)
-    tx.execute(delete(Consent).where(Consent.user_id == user_id))
-    tx.execute(delete(UserInfo).where(UserInfo.user_id == user_id))
+    for table in (Activity, Consent, UserInfo):
+        tx.execute(delete(table).where(table.user_id == user_id))
     tx.execute(delete(User).where(User.id == user_id))

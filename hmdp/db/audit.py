@@ -91,6 +91,12 @@ class AuditTrail:
             found = connection.execute(query).all()
         return Page(found[:PAGE_SIZE], len(found) > PAGE_SIZE)
 
+    def all_of(self, user_id: int) -> Sequence[Record]:
+        own = AuditEntry.user_id == user_id, AuditEntry.at > self._cutoff()
+        query = select(AuditEntry).where(*own).order_by(AuditEntry.id.desc())
+        with self._db.scanning() as connection:
+            return connection.execute(query).all()
+
     def has_logins_only_from_elsewhere(self, user_id: int, network: str) -> bool:
         logins = select(AuditEntry.id).where(
             AuditEntry.user_id == user_id, AuditEntry.action == "login"

@@ -1,11 +1,18 @@
 """When each user agreed, and to which documents."""
 
 import time
+from collections.abc import Sequence
 
 from sqlalchemy import insert, select
 
-from hmdp.db.engine import Transaction
+from hmdp.db.engine import Database, Record, Transaction
 from hmdp.db.models import Consent
+
+
+def of_user(db: Database, user_id: int) -> Sequence[Record]:
+    query = select(Consent).where(Consent.user_id == user_id).order_by(Consent.id)
+    with db.reading() as connection:
+        return connection.execute(query).all()
 
 
 def add_if_new(tx: Transaction, user_id: int, *, terms_url: str, privacy_url: str) -> bool:

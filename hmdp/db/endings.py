@@ -68,6 +68,10 @@ def that_may_cover(db: Database, user_id: int, session_id: str) -> list[Ending]:
     )
 
 
+def of_user(db: Database, user_id: int) -> list[Ending]:
+    return _read(db, _ENDINGS.where(EndingRow.user_id == user_id).order_by(EndingRow.id))
+
+
 def prune(db: Database, before: float) -> bool:
     """Delete a batch of older rows. Returns whether more may be left."""
     old = select(EndingRow.id).where(EndingRow.at < int(before)).limit(_PRUNE_BATCH)

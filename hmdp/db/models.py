@@ -1,6 +1,7 @@
 """Tables. The two `tb_*` are the tutorial's and are never altered; ours begin with `hmdp_`."""
 
 import secrets
+import time
 from datetime import date, datetime
 from typing import Any
 
@@ -79,6 +80,7 @@ class Standing(Base):
     """What we know of a user beyond `tb_user`. Most users have no row. It outlives a deletion."""
 
     __tablename__ = "hmdp_standing"
+    __table_args__ = (Index("hmdp_standing_former_phone", "former_phone"),)
 
     user_id: Mapped[int] = mapped_column(Id, primary_key=True, autoincrement=False)
     is_admin: Mapped[bool] = mapped_column(default=False)
@@ -86,13 +88,24 @@ class Standing(Base):
     banned: Mapped[bool] = mapped_column(default=False)
     deleted: Mapped[bool] = mapped_column(default=False)
     profile_edited: Mapped[bool] = mapped_column(default=False)
-    # Goes up with each ban, deletion, and new password or phone: logins under way then fail.
+    # Goes up with each ban, deletion, and change of credentials: logins under way then fail.
     generation: Mapped[int] = mapped_column(default=0)
     # In seconds, but each sweep moves it on by one at least, so that it also orders them.
     swept_at: Mapped[int | None] = mapped_column(BigInteger)
     sweep_reason: Mapped[str | None] = mapped_column(String(16))
     # The id of the session whose change is committed, but whose sweep has not finished.
     sweep_owed_by: Mapped[str | None] = mapped_column(String(16))
+    # Such as "passkey totp". It is here so that a login learns of them with no further query.
+    factors: Mapped[str | None] = mapped_column(String(64))
+    # The number that its new holder took off this account, until the account gets another.
+    former_phone: Mapped[str | None] = mapped_column(String(16))
+
+
+class Activity(Base):
+    __tablename__ = "hmdp_activity"
+
+    user_id: Mapped[int] = mapped_column(Id, primary_key=True, autoincrement=False)
+    at: Mapped[int] = mapped_column(BigInteger)
 
 
 class EndingRow(Base):
@@ -121,6 +134,7 @@ class Site(Base):
     name: Mapped[str] = mapped_column(String(8), default=lambda: secrets.token_hex(4))
     longest_lifetime: Mapped[int] = mapped_column(BigInteger, default=0)
     tails_up_to: Mapped[int] = mapped_column(Id, default=0)  # the last id in hmdp_phone_tail
+    activity_since: Mapped[int | None] = mapped_column(BigInteger, default=lambda: int(time.time()))
 
 
 class PhoneTail(Base):
@@ -165,6 +179,7 @@ class ServiceKey(Base):
     digest: Mapped[str] = mapped_column(String(64))
     scope: Mapped[str] = mapped_column(String(16))
     created_at: Mapped[int] = mapped_column(BigInteger)
+    made_by: Mapped[str | None] = mapped_column(String(80))  # an actor, as in the audit trail
 
 
 class Block(Base):

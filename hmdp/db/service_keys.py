@@ -1,11 +1,11 @@
 """Service keys, of which only a digest is stored."""
 
-import hashlib
 import time
 from collections.abc import Sequence
 
 from sqlalchemy import delete, insert, select
 
+from hmdp.common.digests import digest_of
 from hmdp.db.engine import Database, Record, Transaction
 from hmdp.db.models import ServiceKey
 
@@ -15,15 +15,19 @@ def listing(db: Database) -> Sequence[Record]:
         return connection.execute(select(ServiceKey).order_by(ServiceKey.name)).all()
 
 
+def made_by(db: Database, admin_id: int) -> list[Record]:
+    return [key for key in listing(db) if key.made_by == f"admin:{admin_id}"]
+
+
 def find(db: Database, key: str) -> Record | None:
-    query = select(ServiceKey).where(ServiceKey.digest == _digest(key))
+    query = select(ServiceKey).where(ServiceKey.digest == digest_of(key))
     with db.reading() as connection:
         return connection.execute(query).first()
 
 
-def add(tx: Transaction, key: str, *, name: str, scope: str) -> None:
-    row = {"name": name, "digest": _digest(key), "scope": scope, "created_at": int(time.time())}
-    tx.execute(insert(ServiceKey), row)
+def add(tx: Transaction, key: str, *, name: str, scope: str, made_by: str) -> None:
+    row = {"name": name, "digest": digest_of(key), "scope": scope, "made_by": made_by}
+    tx.execute(insert(ServiceKey), row | {"created_at": int(time.time())})
 
 
 def remove(tx: Transaction, name: str) -> str | None:
@@ -31,8 +35,3 @@ def remove(tx: Transaction, name: str) -> str | None:
     stored = tx.scalar(select(ServiceKey.name).where(ServiceKey.name == name))
     tx.execute(delete(ServiceKey).where(ServiceKey.name == name))
     return stored
-
-
-def _digest(key: str) -> str:
-    # 192 random bits cannot be guessed, so a slow hash would add nothing.
-    return hashlib.sha256(key.encode()).hexdigest()

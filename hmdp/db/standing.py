@@ -1,6 +1,7 @@
 """A user's standing: role, ban, and the last sweep. Each change locks the user's row."""
 
 import time
+from collections.abc import Iterable
 from typing import Any
 
 from sqlalchemy import ColumnElement, select, update
@@ -10,7 +11,7 @@ from hmdp.db.accounts import Account
 from hmdp.db.engine import Database, Record, Transaction
 from hmdp.db.models import Standing
 from hmdp.db.statements import insert_if_missing
-from hmdp.errors import EndReason
+from hmdp.errors import EndReason, InvalidRequest
 
 
 def of(db: Database, user_id: int) -> Record | None:
@@ -47,15 +48,24 @@ def note_profile_edit(tx: Transaction, user_id: int) -> bool:
     return _change(tx, user_id, Standing.deleted.is_(False), profile_edited=True)
 
 
-def note_credential_change(tx: Transaction, account: Account, session_id: str) -> bool:
-    """False if the account was changed or banned after it was read."""
-    unchanged = (Standing.generation == account.generation, Standing.banned.is_(False))
-    values = {"generation": account.generation + 1, "sweep_owed_by": session_id}
-    return _change(tx, account.id, *unchanged, **values)
+def note_credential_change(tx: Transaction, account: Account, owed_by: str | None = None) -> None:
+    """Refuses it if the account was changed or banned after it was read."""
+    unchanged = Standing.generation == account.generation
+    values = {"generation": account.generation + 1, "sweep_owed_by": owed_by}
+    if not _change(tx, account.id, unchanged, **values):
+        raise InvalidRequest("changed_meanwhile")
+
+
+def set_factors(tx: Transaction, user_id: int, names: Iterable[str]) -> None:
+    _change(tx, user_id, factors=" ".join(sorted(names)))
+
+
+def is_admin(tx: Transaction, user_id: int) -> bool:
+    return bool(tx.scalar(select(Standing.is_admin).where(Standing.user_id == user_id)))
 
 
 def note_deletion(tx: Transaction, user_id: int) -> None:
-    _change(tx, user_id, deleted=True, is_admin=False)
+    _change(tx, user_id, deleted=True, is_admin=False, factors=None, former_phone=None)
 
 
 def note_sweep_finished(tx: Transaction, user_id: int) -> None:

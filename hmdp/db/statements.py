@@ -1,7 +1,10 @@
 """What each database spells its own way."""
 
+from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
+from sqlalchemy import Executable
 from sqlalchemy.dialects import mysql, postgresql, sqlite
 
 from hmdp.db.engine import MYSQL, Transaction
@@ -16,3 +19,21 @@ def insert_if_missing(tx: Transaction, table: type[Base], **key: Any) -> None:
     else:
         insert = sqlite.insert if tx.dialect.name == "sqlite" else postgresql.insert
         tx.execute(insert(table).values(key).on_conflict_do_nothing())
+
+
+def upsert(tx: Transaction, table: type[Base], rows: Sequence[dict[str, Any]]) -> None:
+    """Add each row, or overwrite the one with its primary key."""
+    tx.execute(_upsert(tx.dialect.name, table), rows)
+
+
+@cache  # every login needs one, and building it takes longer than running it
+def _upsert(dialect: str, table: type[Base]) -> Executable:
+    columns = table.__table__.columns
+    keys = [column.name for column in columns if column.primary_key]
+    others = [column.name for column in columns if not column.primary_key]
+    if dialect in MYSQL:
+        add = mysql.insert(table)
+        return add.on_duplicate_key_update({name: add.inserted[name] for name in others})
+    insert = (sqlite.insert if dialect == "sqlite" else postgresql.insert)(table)
+    changes = {name: insert.excluded[name] for name in others}
+    return insert.on_conflict_do_update(index_elements=keys, set_=changes)

@@ -8,7 +8,7 @@ from hmdp.db.accounts import Account
 from hmdp.errors import RateLimited, Unavailable
 from hmdp.flows.delivery_record import begin_record, end_record
 from hmdp.flows.services import Services
-from hmdp.phone import to_e164
+from hmdp.phone import is_placeholder, to_e164
 from hmdp.sms import Message, Verdict
 from hmdp.sms.providers import overall_verdict
 from hmdp.store.limits import Budget
@@ -29,7 +29,8 @@ def send_alert(services: Services, account: Account, visitor: Visitor) -> None:
     alert_id = secrets.token_hex(16)
     message = Message(to_e164(phone), "alert", text, id=alert_id)
     order = services.providers.serving("alert", message.is_mainland)
-    if not order or services.test_phones.current(phone) or services.blocks.covers_phone(phone):
+    gets_none = is_placeholder(phone) or services.test_phones.current(phone)
+    if not order or gets_none or services.blocks.covers_phone(phone):
         return
 
     def deliver() -> None:

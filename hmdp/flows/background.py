@@ -5,25 +5,31 @@ import time
 from hmdp.common.repeater import Repeater
 from hmdp.db import endings, phone_tails, site
 from hmdp.flows.blocks import follow_blocks
-from hmdp.flows.replay import Replay
+from hmdp.flows.replay import CommandSweeps, Replay
 from hmdp.flows.services import Services
 
-_REPLAY_EVERY, _BLOCKS_EVERY, _TIDY_EVERY = 0.4, 1, 5
+_REPLAY_EVERY, _BLOCKS_EVERY, _ACTIVITY_EVERY, _TIDY_EVERY = 0.4, 1, 1, 5
 _CLOCKS_DIFFER_BY = 60
 
 
 def start(services: Services) -> None:
     tidying = Repeater("Tidying the database", services, tidy, _TIDY_EVERY)
+    saving = Repeater("Saving the users' activity", services, save_activity, _ACTIVITY_EVERY)
     urgent = [Repeater("Reading the blocks", services, follow_blocks, _BLOCKS_EVERY)]
-    if services.settings.redis_url:  # the embedded store cannot stall, or go back in time
-        urgent.append(Repeater("The replay of endings", services, Replay(), _REPLAY_EVERY))
-    for repeater in (tidying, *urgent):
+    # The embedded store cannot stall or go back in time, but no command can reach it.
+    replay = Replay() if services.settings.redis_url else CommandSweeps()
+    urgent.append(Repeater("The replay of endings", services, replay, _REPLAY_EVERY))
+    for repeater in (tidying, saving, *urgent):
         services.repeaters.append(repeater)
         repeater.start()
     # Redis may have been restored while we were down. A silent database must not stop checks.
     deadline = time.monotonic() + 1
     for repeater in urgent:
         repeater.has_tried.wait(deadline - time.monotonic())
+
+
+def save_activity(services: Services) -> bool:
+    return services.activity.save()
 
 
 def tidy(services: Services) -> bool:

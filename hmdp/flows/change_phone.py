@@ -1,8 +1,13 @@
-"""Move the account to another phone."""
+"""Move an account to another phone: one's own with a proof, or anybody's as an admin."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from hmdp import signals
 from hmdp.common.visitor import Visitor
-from hmdp.db import accounts
+from hmdp.db import accounts, standing
+from hmdp.db.accounts import Account
+from hmdp.db.engine import Transaction
 from hmdp.errors import Conflict, EndReason, InvalidRequest, PhoneTaken
 from hmdp.flows.credential_change import (
     begin_change,
@@ -10,8 +15,9 @@ from hmdp.flows.credential_change import (
     is_owed_a_sweep,
     sweep_others,
 )
+from hmdp.flows.ending import sweep
 from hmdp.flows.proof import Proofs, proving, using_code
-from hmdp.flows.roles import refuse_test_admin
+from hmdp.flows.roles import refuse_own_account, refuse_test_admin
 from hmdp.flows.services import Services
 from hmdp.phone import mask
 from hmdp.store.session_types import SessionUser
@@ -40,22 +46,53 @@ def change_phone(
     with (
         proving(services, account, proofs, visitor),
         using_code(services, new_phone, new_code, visitor, field="newCode"),
+        _moving(services, account, new_phone, visitor, "change_phone") as tx,
     ):
-        signals.before_phone_change.ask(services.app, user=account.record, phone=new_phone)
-        try:
-            with services.db.transaction() as tx:
-                begin_change(tx, account, user, EndReason.PHONE_CHANGED)
-                accounts.set_phone(tx, account, new_phone)
-                detail = f"{mask(account.phone)} → {mask(new_phone)}"
-                services.audit.add(tx, "change_phone", user.id, visitor, detail)
-        except Conflict:
-            if accounts.by_phone(services.db, new_phone):
-                raise PhoneTaken(field="newPhone") from None
-            raise
+        begin_change(tx, account, user, EndReason.PHONE_CHANGED)
+    with leaving_the_phone(services, account, new_phone):
+        sweep_others(services, user, EndReason.PHONE_CHANGED)
+
+
+def move_account(services: Services, user_id: int, admin: Visitor, *, new_phone: str) -> int:
+    """No code is sent, so the admin answers for both the owner and the number."""
+    account = accounts.existing(services.db, user_id)
+    refuse_own_account(account, admin)
+    refuse_test_admin(services, account, new_phone)
+    if new_phone == account.phone:
+        raise InvalidRequest("has_that_phone", field="newPhone")
+    with _moving(services, account, new_phone, admin, "set_phone") as tx:
+        standing.note_credential_change(tx, account)
+        standing.note_sweep(tx, user_id, EndReason.PHONE_CHANGED)
+        services.activity.add(tx, user_id)  # or a dormant one would refuse its owner
+    with leaving_the_phone(services, account, new_phone):
+        return sweep(services, user_id, EndReason.PHONE_CHANGED)
+
+
+@contextmanager
+def _moving(
+    services: Services, account: Account, new_phone: str, visitor: Visitor, action: str
+) -> Iterator[Transaction]:
+    """The block locks the account's standing, and the move is committed with it."""
+    signals.before_phone_change.ask(services.app, user=account.record, phone=new_phone)
+    try:
+        with services.db.transaction() as tx:
+            yield tx
+            accounts.set_phone(tx, account, new_phone)
+            detail = f"{mask(account.phone)} → {mask(new_phone)}"
+            services.audit.add(tx, action, account.id, visitor, detail)
+    except Conflict:
+        if accounts.by_phone(services.db, new_phone):
+            raise PhoneTaken(field="newPhone") from None
+        raise
+
+
+@contextmanager
+def leaving_the_phone(services: Services, account: Account, new_phone: str) -> Iterator[None]:
+    """Around the sweep that follows a committed move."""
     try:
         services.codes.discard(account.phone)
         services.deliveries.forget(account.phone)  # a later deletion would not find them
-        sweep_others(services, user, EndReason.PHONE_CHANGED)
+        yield
     finally:  # the change is committed, whatever Redis does
         moved = account._replace(phone=new_phone).record
         signals.phone_changed.tell(services.app, user=moved, old_phone=account.phone)

@@ -26,6 +26,7 @@ def confirm(services: Services, user: SessionUser, *, is_activity: bool = True) 
     if is_activity:  # only now, so that a confirmation which failed stays due
         notes = sessions.activity_note(user.ref), sessions.expiry_note(user.ref)
         services.stats.mark_online(user.id, *notes)
+        services.activity.note(user.id)
 
 
 def _ask_the_database(

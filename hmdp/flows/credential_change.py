@@ -1,4 +1,4 @@
-"""What setting a password, changing the phone and deleting the account share.
+"""What changing the password, the phone or a factor, and deleting the account, share.
 
 Each commits, and then sweeps the user's other sessions. When Redis fails between the two, the
 replay finishes the sweep, and the same request again succeeds while its session lives. Its proof is
@@ -27,9 +27,15 @@ def begin_change(
     keeps_own: bool = True,
 ) -> None:
     own_id = public_id(user.ref)
-    if not standing.note_credential_change(tx, account, own_id):
-        raise InvalidRequest("changed_meanwhile")
+    note_own_change(tx, account, owed_by=own_id)
     standing.note_sweep(tx, account.id, reason, kept_id=own_id if keeps_own else None)
+
+
+def note_own_change(tx: Transaction, account: Account, *, owed_by: str | None = None) -> None:
+    """For one that ends no session, this is all. Logins under way still fail."""
+    if account.banned:
+        raise InvalidRequest("changed_meanwhile")
+    standing.note_credential_change(tx, account, owed_by)
 
 
 def is_owed_a_sweep(account: Account, user: SessionUser) -> bool:

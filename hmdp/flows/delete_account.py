@@ -27,6 +27,8 @@ def delete_account(
                 begin_change(tx, account, user, EndReason.DELETED, keeps_own=False)
                 standing.note_deletion(tx, user.id)
                 accounts.remove(tx, account)
+                for erase in services.addons.erasers:
+                    erase(tx, user.id)
                 services.audit.add(tx, "delete_account", user.id, visitor)
         except Conflict:  # another table's foreign key
             raise AccountInUse from None

@@ -102,7 +102,7 @@ def _mark_used(services: Services, delivery: Delivery, *, by_known_device: bool)
     services.deliveries.mark_used(
         delivery.id, count, *services.limits.uses_of(cooldown, delivery.asked_at_ms)
     )
-    for guard in services.send_guards:
+    for guard in services.addons.send_guards:
         guard.note_used(delivery.id)
 
 

@@ -27,9 +27,14 @@ def find_entries(
 
 def people_in(services: Services, page: Page) -> dict[int, Account]:
     """The accounts that the entries name, unless they have been deleted."""
-    actors = (_PERSON.fullmatch(entry.actor) for entry in page.entries)
-    ids = {entry.user_id for entry in page.entries} | {int(each[1]) for each in actors if each}
-    return accounts.among(services.db, ids - {None})
+    ids = {each for entry in page.entries for each in (entry.user_id, id_in(entry.actor))}
+    return accounts.among(services.db, {each for each in ids if each is not None})
+
+
+def id_in(actor: str | None) -> int | None:
+    """None for a service or a command."""
+    person = _PERSON.fullmatch(actor or "")
+    return int(person[1]) if person else None
 
 
 def _id_of(services: Services, typed: str) -> int | None:

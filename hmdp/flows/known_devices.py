@@ -1,6 +1,6 @@
 """A device that has logged in to an account is known for its phone. See docs/abuse.md.
 
-Its credential opens a second budget for that phone, and proves nothing else.
+Its credential opens a second budget for that phone, and lets a code open a dormant account.
 """
 
 from contextlib import suppress
@@ -33,11 +33,7 @@ def renewed_credential(services: Services, user: SessionUser) -> str | None:
 
 def is_known(services: Services, phone: str, visitor: Visitor) -> bool:
     """Whether the visitor has a credential for that phone, or a live session of its account."""
-    signer, claims = _signer(services, phone), []
-    for credential in visitor.credentials:
-        with suppress(BadData):
-            user_id, seen = signer.unsign(credential, services.known_devices.lifetime).split(b".")
-            claims.append((int(user_id), int(seen)))
+    claims = _claims(services, phone, visitor, max_age=services.known_devices.lifetime)
     if claims and services.known_devices.any_counts(claims):
         return True
     if visitor.user_id is not None:
@@ -45,6 +41,24 @@ def is_known(services: Services, phone: str, visitor: Visitor) -> bool:
             account = accounts.by_id(services.db, visitor.user_id)
             return account is not None and account.phone == phone
     return False
+
+
+def has_logged_in_to(services: Services, account: Account, visitor: Visitor) -> bool:
+    """Since the account's last sweep, however long ago. Redis may have forgotten by then."""
+    claims = _claims(services, account.phone, visitor, max_age=None)
+    return any(user_id == account.id and seen >= account.swept_at for user_id, seen in claims)
+
+
+def _claims(
+    services: Services, phone: str, visitor: Visitor, *, max_age: int | None
+) -> list[tuple[int, int]]:
+    """Each is a user's id, and the last sweep that its login saw."""
+    signer, claims = _signer(services, phone), []
+    for credential in visitor.credentials:
+        with suppress(BadData):
+            user_id, seen = signer.unsign(credential, max_age).split(b".")
+            claims.append((int(user_id), int(seen)))
+    return claims
 
 
 def _signer(services: Services, phone: str) -> TimestampSigner:

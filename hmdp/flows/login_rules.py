@@ -33,7 +33,9 @@ class Login:
     client: str = "web"
     remember: bool = False
     agree: bool = False
-    is_by_sms_code: bool = False  # an application may call a method of its own "code" too
+    # What we checked ourselves, such as "code" and "totp". An application may name any `method`.
+    proved: frozenset[str] = frozenset()
+    has_admin_factor: bool = False
     replaces: Sequence[SessionUser] = ()  # the sessions whose cookies this login overwrites
     hand_over: Callable[[str], None]  # takes the credential that makes the device known
 
@@ -41,6 +43,8 @@ class Login:
 def allow_login(services: Services, account: Account, login: Login) -> Details:
     if account.banned:
         raise Banned
+    for guard in services.addons.login_guards:  # such as a second factor
+        guard(account, login)
     account = as_it_acts(services, account)
     signals.before_login.ask(services.app, user=account.record, method=login.method)
     settings, kind = services.settings, Kind(remembered=login.remember)
@@ -50,10 +54,17 @@ def allow_login(services: Services, account: Account, login: Login) -> Details:
         idle = settings.app_ttl
     else:
         idle = settings.remember_ttl if login.remember else settings.session_ttl
-    device, address = login.visitor.device, login.visitor.address
-    site_name = services.endings.site_name
-    proved = account.generation if login.is_by_sms_code else None
-    return Details(kind, idle, login.client, device, address, account.swept_at, site_name, proved)
+    return Details(
+        kind,
+        idle,
+        login.client,
+        login.visitor.device,
+        login.visitor.address,
+        sweep_seen=account.swept_at,
+        site_name=services.endings.site_name,
+        proved_generation=account.generation if "code" in login.proved else None,
+        has_admin_factor=login.has_admin_factor,
+    )
 
 
 def complete_login(services: Services, account: Account, login: Login, ref: str) -> None:
@@ -68,6 +79,7 @@ def complete_login(services: Services, account: Account, login: Login, ref: str)
             services.audit.add(
                 tx, "login", account.id, visitor, visitor.device, method=login.method
             )
+            services.activity.add(tx, account.id)
         for earlier in login.replaces:
             end_sessions(services, earlier.id, [earlier.ref])
         devices.replace_oldest(services, account.id)
@@ -75,6 +87,7 @@ def complete_login(services: Services, account: Account, login: Login, ref: str)
         with suppress(Unavailable):
             services.sessions.end(account.id, [ref])
         raise
+    services.activity.note_saved(account.id)
     known = services.known_devices.note(account.id, latest.swept_at)
     services.stats.count_login(account.id, known, services.sessions.expiry_note(ref))
     login.hand_over(credential_for(services, latest))

@@ -18,8 +18,10 @@ def find_users(services: Services, text: str, page: int) -> search.Found:
     """Digits use indexes. Other text, and anything in quotes, is looked for in the whole table."""
     text = text.strip()
     with suppress(InvalidPhone):
-        if account := accounts.by_phone(services.db, normalise(text, services.settings.regions)):
-            return [account] if page == 1 else [], 1
+        phone = normalise(text, services.settings.regions)
+        holder = accounts.by_phone(services.db, phone)
+        if found := [*filter(None, [holder]), *accounts.that_had(services.db, phone)]:
+            return found if page == 1 else [], len(found)
     if masked := _MASKED_PHONE.fullmatch(clean_digits(text)):
         return search.by_ends(services.db, masked["head"], masked["tail"], page)
     quoted = re.fullmatch('["“”](.+)["“”]', text)

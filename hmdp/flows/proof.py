@@ -1,15 +1,16 @@
 """Codes and passwords as proof. Every guess counts, on whichever route it arrives."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from hmdp.common import passwords
 from hmdp.common.visitor import Visitor
 from hmdp.db import accounts
 from hmdp.db.accounts import Account
 from hmdp.errors import (
+    AnotherStep,
     Banned,
     CommitInDoubt,
     RateLimited,
@@ -47,7 +48,15 @@ class RecentLogin:
     user: SessionUser
 
 
-Proof = Code | Password | RecentLogin
+@dataclass(frozen=True, repr=False)
+class FactorProof:
+    """What was given for an add-on's factor, such as `totp` or `passkey`."""
+
+    name: str
+    given: Any
+
+
+Proof = Code | Password | RecentLogin | FactorProof
 Proofs = Sequence[Proof]
 
 
@@ -55,7 +64,7 @@ def with_any(proofs: Sequence[Given], use: Callable[[Given], Result]) -> Result:
     """One right proof is enough, whatever is left in another field. Else the first's refusal."""
     try:
         return use(proofs[0])
-    except (WrongCode, WrongPassword, RateLimited):
+    except (WrongCode, WrongPassword, RateLimited, AnotherStep):
         if proofs[1:]:
             with suppress(WrongCode, WrongPassword, RateLimited):
                 return with_any(proofs[1:], use)
@@ -90,6 +99,9 @@ def using_code(
         raise limits.refusal(*(Budget([limit]) for limit in at_phone))
     try:
         yield
+    except AnotherStep:  # it has bought a ticket
+        note_code_used(services, phone, by_known_device=known)
+        raise
     except (Banned, CommitInDoubt):  # after the second, the code may have done its work
         raise
     except Exception:
@@ -120,6 +132,14 @@ def check_password(
     return account
 
 
+def using_factor(
+    services: Services, account: Account, proof: FactorProof, visitor: Visitor
+) -> AbstractContextManager[bool]:
+    if proof.name not in services.addons.factors:
+        raise WrongCode(field=proof.name)
+    return services.addons.factors[proof.name].using(account, proof.given, visitor)
+
+
 @contextmanager
 def proving(
     services: Services, account: Account, proofs: Proofs, visitor: Visitor
@@ -138,6 +158,8 @@ def proving(
             case RecentLogin(user):
                 if not is_recent_login(services, account, user):
                     raise WrongCode("login_not_recent", field="recentLogin")
+            case FactorProof():
+                used.enter_context(using_factor(services, account, proof, visitor))
 
     with ExitStack() as used:
         with_any(proofs, prove)

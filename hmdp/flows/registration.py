@@ -9,6 +9,7 @@ from hmdp import signals
 from hmdp.common.visitor import Visitor
 from hmdp.db import accounts
 from hmdp.db.accounts import Account
+from hmdp.db.engine import Transaction
 from hmdp.errors import Conflict, Forbidden, InternalError, InvalidRequest, Unavailable
 from hmdp.flows.consent import note_consent, require_consent
 from hmdp.flows.login_rules import Login
@@ -20,11 +21,15 @@ _NICKNAME_LETTERS = string.ascii_lowercase + string.digits
 
 def sign_up(services: Services, phone: str, login: Login) -> Account:
     """Register a visitor who has proved the phone, if the site's rules allow it."""
+    allow_sign_up(services, phone, login)
+    return register(services, phone, consent_of=login.visitor)
+
+
+def allow_sign_up(services: Services, phone: str, login: Login) -> None:
     if services.settings.sign_up_is_closed:
         raise Forbidden("sign_up_closed")
     require_consent(services, agree=login.agree)
     signals.before_register.ask(services.app, phone=phone)
-    return register(services, phone, consent_of=login.visitor)
 
 
 def register(
@@ -36,9 +41,7 @@ def register(
 ) -> Account:
     try:
         with services.db.transaction() as tx:
-            [account] = accounts.add(tx, {phone: nick_name or random_nickname()})
-            if consent_of:
-                note_consent(tx, services, account.id, consent_of)
+            account = add_account(tx, services, phone, nick_name=nick_name, consent_of=consent_of)
     except Conflict:
         if winner := accounts.by_phone(services.db, phone):
             return winner  # the unique index has settled a race between two first logins
@@ -48,10 +51,29 @@ def register(
             raise
         log.error("tb_user cannot hold a new user's phone or nickname. Widen its columns.")
         raise InternalError("database_refused") from None
+    announce(services, account)
+    return account
+
+
+def add_account(
+    tx: Transaction,
+    services: Services,
+    phone: str,
+    *,
+    nick_name: str | None = None,
+    consent_of: Visitor | None = None,
+) -> Account:
+    [account] = accounts.add(tx, {phone: nick_name or random_nickname()})
+    if consent_of:
+        note_consent(tx, services, account.id, consent_of)
+    return account
+
+
+def announce(services: Services, account: Account) -> None:
+    """After `add_account` is committed."""
     with suppress(Unavailable):  # a cached "no such user" lasts half a minute at most
         services.profiles.forget(account.id)
     signals.registered.tell(services.app, user=account.record)
-    return account
 
 
 def random_nickname() -> str:

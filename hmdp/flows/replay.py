@@ -56,6 +56,20 @@ class Replay:
         self._to_repeat = [ending for ending in self._to_repeat if ending not in done]
 
 
+class CommandSweeps:
+    """For the embedded store: the sweeps that commands record in processes of their own."""
+
+    def __init__(self) -> None:
+        self._last_id: int | None = None
+
+    def __call__(self, services: Services) -> None:
+        if self._last_id is None:  # the store has begun empty
+            self._last_id = endings.highest_id(services.db)
+        if rows := endings.after(services.db, self._last_id, PAGE_SIZE):
+            _apply_where_possible(services, [ending for ending in rows if ending.cutoff])
+            self._last_id = rows[-1].id
+
+
 def _apply_where_possible(services: Services, rows: list[Ending]) -> list[Ending]:
     """Returns those that were applied. A Cluster master that is down holds up only its users."""
     by_user = defaultdict(list)

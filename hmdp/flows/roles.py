@@ -1,5 +1,6 @@
 """Who may act as an admin."""
 
+from hmdp.common.visitor import Visitor
 from hmdp.db.accounts import Account
 from hmdp.errors import Forbidden
 from hmdp.flows.services import Services
@@ -16,3 +17,9 @@ def refuse_test_admin(services: Services, account: Account, phone: str) -> None:
     """Whoever has a test phone's code must not make an admin's account their own."""
     if account.is_admin and services.test_phones.lists(phone):
         raise Forbidden("test_phone_admin")
+
+
+def refuse_own_account(account: Account, admin: Visitor) -> None:
+    """Or an admin's session alone could change that admin's credentials, with no proof."""
+    if admin.user_id == account.id:
+        raise Forbidden("own_account")

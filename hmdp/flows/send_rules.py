@@ -8,12 +8,12 @@ from typing import NamedTuple
 from hmdp import signals
 from hmdp.common.visitor import Visitor
 from hmdp.db import accounts
-from hmdp.errors import Failure, SmsFailed
+from hmdp.errors import Failure, InvalidPhone, SmsFailed
 from hmdp.flows.blocks import refuse_if_blocked
 from hmdp.flows.consent import require_consent
 from hmdp.flows.known_devices import is_known
 from hmdp.flows.services import Services
-from hmdp.phone import is_mainland
+from hmdp.phone import is_mainland, is_placeholder
 from hmdp.store.codes import Terms
 from hmdp.store.limits import Budget, Payment
 
@@ -43,13 +43,15 @@ def allowed_send(services: Services, phone: str, request: CodeRequest) -> Iterat
     fixed, seconds_left = services.test_phones.current(phone) or (None, None)
     if not visitor.is_logged_in:
         require_consent(services, agree=request.agree)
+    if is_placeholder(phone):
+        raise InvalidPhone("has_no_phone")
     refuse_if_blocked(services, phone, visitor)
     if not fixed and not services.providers.serving("code", mainland=is_mainland(phone)):
         raise SmsFailed("sms_no_provider")
     known = is_known(services, phone, visitor)
 
     with ExitStack() as unless_sent:
-        for guard in services.send_guards:
+        for guard in services.addons.send_guards:
             guard.admit(send_id, request.challenge, is_known_device=known)
             unless_sent.callback(guard.note_unsent, send_id)
         signals.before_code.ask(services.app, phone=phone)
@@ -104,5 +106,5 @@ def _budgets(
 
 
 def _tell_guards_of_no_message(services: Services, send_id: str) -> None:
-    for guard in services.send_guards:
+    for guard in services.addons.send_guards:
         guard.note_unsent(send_id)

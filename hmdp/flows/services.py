@@ -1,12 +1,10 @@
 """The long-lived objects that flows work with, built once per application."""
 
 import logging
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from threading import BoundedSemaphore
-from typing import NamedTuple, Protocol
-from wsgiref.types import WSGIEnvironment
 
 from flask import Flask, current_app
 
@@ -16,10 +14,12 @@ from hmdp.common.fixed_codes import FixedCodes
 from hmdp.common.metrics import Metrics
 from hmdp.common.passwords import Passwords
 from hmdp.common.repeater import Repeater
+from hmdp.db.activity import ActivityLog
 from hmdp.db.audit import AuditTrail
 from hmdp.db.ending_log import EndingLog
 from hmdp.db.engine import Database
 from hmdp.errors import Unavailable
+from hmdp.flows.addon_points import AddonPoints
 from hmdp.settings import Settings
 from hmdp.sms import Sender
 from hmdp.sms.outbox import Outbox
@@ -40,24 +40,6 @@ from hmdp.translations.custom import load_texts
 
 log = logging.getLogger(__name__)
 _MOST_DATABASE_CHECKS = 32  # half of the threads that `serve` has for checks
-
-
-class SendGuard(Protocol):
-    """An add-on that may refuse a send, and is told what became of the code."""
-
-    def admit(self, delivery_id: str, proof: str, *, is_known_device: bool) -> None: ...
-
-    def note_unsent(self, delivery_id: str) -> None: ...
-
-    def note_used(self, delivery_id: str) -> None: ...
-
-
-class DemoLink(NamedTuple):
-    """An add-on's page, which the demo's home and login pages point to."""
-
-    endpoint: str
-    text: str
-    is_open_to: Callable[[WSGIEnvironment], bool]
 
 
 class Services:
@@ -100,11 +82,10 @@ class Services:
         self.db = Database(settings.database_url, Path(settings.instance_path))
         self.audit = AuditTrail(self.db, settings.audit_retention)
         self.endings = EndingLog(self.db, self.slow_work)
+        self.activity = ActivityLog(self.db, settings.dormant_after)
 
         self.passwords = Passwords(self.slow_work)
-        self.doctor_notes: list[Callable[[], Iterable[str]]] = []  # add-ons register theirs here
-        self.send_guards: list[SendGuard] = []
-        self.demo_links: list[DemoLink] = []
+        self.addons = AddonPoints()
         self.repeaters: list[Repeater[Services]] = []
         self._database_checks = BoundedSemaphore(_MOST_DATABASE_CHECKS)
         self._warned: set[str] = set()

@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 
 from hmdp.db import schema
-from hmdp.db.engine import Database
 from hmdp.db.failures import DATABASE_ERRORS, describe
-from hmdp.errors import Unavailable
+from hmdp.errors import Failure
 from hmdp.flows.services import Services
 from hmdp.ops.diagnosis import Check, check
 from hmdp.ops.doctor_redis import examine_redis
@@ -17,7 +16,7 @@ def examine(services: Services) -> Iterator[Check]:
     yield from _settings(services.settings)
     yield from _test_phones(services)
     yield from (Check("problem", gap) for gap in services.providers.gaps())
-    yield from _database(services.db)
+    yield from _database(services)
     yield from examine_redis(services)
 
 
@@ -29,6 +28,8 @@ def _settings(settings: Settings) -> Iterator[Check]:
         yield Check("problem", "Nothing bounds the SMS bill. Set LIMIT_SEND_SITE.")
     if not settings.limit_guess_phone:
         yield Check("problem", "Guesses at a phone are unlimited. Set LIMIT_GUESS_PHONE.")
+    if not settings.limit_guess_factor:
+        yield Check("problem", "Guesses at a second factor are unlimited. Set LIMIT_GUESS_FACTOR.")
     if not settings.public_url.startswith("https:"):
         yield Check("note", "PUBLIC_URL is not https, so tokens travel in the clear.")
         if settings.challenge != "off":
@@ -51,13 +52,17 @@ def _test_phones(services: Services) -> Iterator[Check]:
             yield Check("note", f"The fixed code of {mask(phone)} has expired. {advice}")
 
 
-def _database(db: Database) -> Iterator[Check]:
+def _database(services: Services) -> Iterator[Check]:
+    db = services.db
     try:
-        yield check(not schema.needs_upgrade(db), "The database is migrated.", schema.NEEDS_UPGRADE)
+        is_migrated = not schema.needs_upgrade(db)
+        yield check(is_migrated, "The database is migrated.", schema.NEEDS_UPGRADE)
+        for notes in services.addons.database_notes if is_migrated else ():
+            yield from (Check("note", note) for note in notes())
         for what, charset, cure in schema.narrow_character_sets(db):
             consequence = "so profiles cannot hold emoji and some rare characters"
             yield Check("note", f"{what} has the character set {charset}, {consequence}. {cure}")
-    except (*DATABASE_ERRORS, Unavailable) as error:
+    except (*DATABASE_ERRORS, Failure) as error:
         yield Check(
             "problem",
             f"The database cannot be used ({describe(error)}). Check DATABASE_URL and the server.",

@@ -25,7 +25,8 @@ def examine_redis(services: Services) -> Iterator[Check]:
         yield (acl := _acl(services))
         if acl.result == "ok":
             yield _scripts(services.settings)
-            yield from (Check("note", note) for notes in services.doctor_notes for note in notes())
+            for notes in services.addons.redis_notes:
+                yield from (Check("note", note) for note in notes())
     except Unavailable as failure:
         cause = describe(failure.__cause__ or failure)
         yield Check("problem", f"Redis cannot be used ({cause}). Check REDIS_URL and the server.")

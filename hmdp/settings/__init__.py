@@ -31,6 +31,7 @@ class Settings:
     trusted_proxies: types.ZeroOrMore = 0
     strict_status: types.Flag = False
     secret_key: types.Text = ""
+    old_secret_keys: types.Texts = ()
     instance_path: types.Folder = "instance"
     threads: types.Threads = 16
 
@@ -41,6 +42,7 @@ class Settings:
     texts_path: types.Folder = ""
     terms_url: types.Link = ""
     privacy_url: types.Link = ""
+    support_contact: types.Text = ""
     sign_up: types.SignUp = "open"
     profile_visibility: types.Visibility = "users"
 
@@ -60,6 +62,7 @@ class Settings:
     limit_send_failed: types.Windows = (Window(10, 60),)
     limit_guess_phone: types.Windows = (Window(10, HOUR),)
     limit_guess_ip: types.Windows = (Window(100, HOUR),)
+    limit_guess_factor: types.Windows = (Window(10, HOUR), Window(20, DAY))
     site_reserve: types.Share = 0.0
     challenge: types.Challenge = "off"
     challenge_after: types.ZeroOrMore = 20
@@ -77,6 +80,8 @@ class Settings:
     max_sessions_per_client: types.ZeroOrMore = 0
     key_v2_percent: types.Percent = 0
     new_ip_alert: types.Flag = False
+    admin_second_factor: types.Flag = False
+    dormant_after: types.ZeroOrMore = 0
     audit_retention: types.Positive = 180 * DAY
     profile_cache_ttl: types.Positive = 600
 

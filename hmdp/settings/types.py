@@ -181,6 +181,7 @@ def _fixed_codes(value: object) -> tuple[FixedCode, ...]:
 
 
 Text = Annotated[str, _text]
+Texts = Annotated[tuple[str, ...], lambda value: tuple(_items(value))]
 Flag = Annotated[bool, _flag]
 Positive = Annotated[int, _number(int, 1, _TEN_YEARS)]
 ZeroOrMore = Annotated[int, _number(int, 0, _TEN_YEARS)]

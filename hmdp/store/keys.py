@@ -8,6 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 
+from hmdp.phone import PLACEHOLDER_FORM
 from hmdp.protocol.tokens import TOKEN_FORM
 from hmdp.settings import DAY, HOUR, Settings
 from hmdp.settings.types import Window
@@ -15,7 +16,7 @@ from hmdp.settings.types import Window
 NAMESPACE = "login:"
 REGISTRY: list["Key"] = []
 _PARTS = {
-    "<phone>": r"\+?\d+",
+    "<phone>": rf"(?:\+?\d+|{PLACEHOLDER_FORM})",
     "<token>": f"(?:{TOKEN_FORM})",
     "<digest>": "[0-9a-f]{40}",
     "<session>": "[^{}]+",
@@ -166,6 +167,9 @@ PASSWORD_GUESSES_FROM_IP = Key(
     lambda s: _longest(s.limit_guess_ip),
     "wrong_passwords_from_address",
 )
+FACTOR_GUESSES = Key(
+    "login:limit:factor:<id>", "list", lambda s: _longest(s.limit_guess_factor), "wrong_factors"
+)
 ALERTS = Key("login:limit:alert:<id>", "list", lambda s: HOUR, "last_alert")
 
 
@@ -182,6 +186,7 @@ EXTRA_BUDGET = {
         FAILED_SENDS,
         CODE_GUESSES_AT_PHONE,
         PASSWORD_GUESSES_AT_PHONE,
+        FACTOR_GUESSES,
     )
 }
 BLOCKS = Key("login:blocks", "string", lambda s: 30 * DAY, "copy_of_blocks", site_wide=True)
@@ -192,6 +197,9 @@ UNUSED_CODES = Key(
 USED_CODES = Key(
     "login:challenge:{codes}:used", "zset", lambda s: HOUR, "used_codes", site_wide=True
 )
+TICKET = Key("login:ticket:<digest>", "string", lambda s: 300, "ticket")
+TOTP_SETUP = Key("login:totp-setup:<digest>", "string", lambda s: 900, "totp_setup")
+PASSKEY_SPENT = Key("login:passkey-spent:<digest>", "string", lambda s: 600, "spent_challenge")
 
 CACHED_USER = Key(
     "login:cache:user:<id>", "string", lambda s: s.profile_cache_ttl, "cached_user", jittered=True

@@ -25,7 +25,6 @@ class KnownDevices:
         self._store.batch([self.note(*sweep) for sweep in sweeps])
 
     def any_counts(self, claims: Sequence[tuple[int, int]]) -> bool:
-        """Each claim is a user's id, and the last sweep that its login saw."""
         calls = [command("GET", keys.KNOWN_DEVICES(user_id)) for user_id, _ in claims]
         pairs = zip(claims, self._store.batch(calls, repeatable=True), strict=True)
         return any(last is not None and seen >= int(last) for (_, seen), last in pairs)

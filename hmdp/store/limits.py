@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 _CHARGE = Script("windows", "charge_limit")
 _WAIT = Script("windows", "limit_wait")
 _SPENT, _NEARLY_ALL_SPENT = [1, 0], [1, 1]
-_NOT_OF_A_PHONE = ("send_ip", "send_site", "code_ip", "password_ip", "alert")
+_NOT_OF_A_PHONE = ("send_ip", "send_site", "code_ip", "password_ip", "alert", "factor")
 
 
 class Limit(NamedTuple):
@@ -70,15 +70,15 @@ class Limits:
     def cooldown(self, phone: str, *, extra: bool = False) -> Limit:
         seconds = self._settings.code_cooldown
         windows = (Window(1, seconds),) if seconds else ()
-        return _per_phone("cooldown", keys.COOLDOWN, phone, windows, extra)
+        return _usual_or_extra("cooldown", keys.COOLDOWN, phone, windows, extra)
 
     def sends_to(self, phone: str, *, extra: bool = False) -> Limit:
         windows = self._settings.limit_send_phone
-        return _per_phone("send_phone", keys.SENDS_TO_PHONE, phone, windows, extra)
+        return _usual_or_extra("send_phone", keys.SENDS_TO_PHONE, phone, windows, extra)
 
     def failed_sends_to(self, phone: str, *, extra: bool = False) -> Limit:
         windows = self._settings.limit_send_failed
-        return _per_phone("send_failed", keys.FAILED_SENDS, phone, windows, extra)
+        return _usual_or_extra("send_failed", keys.FAILED_SENDS, phone, windows, extra)
 
     def sends_from(self, network: str | None) -> Limit:
         return _per_network("send_ip", keys.SENDS_FROM_IP, network, self._settings.limit_send_ip)
@@ -91,7 +91,7 @@ class Limits:
 
     def code_guesses_at(self, phone: str, *, extra: bool = False) -> Limit:
         windows = self._settings.limit_guess_code
-        return _per_phone("code_phone", keys.CODE_GUESSES_AT_PHONE, phone, windows, extra)
+        return _usual_or_extra("code_phone", keys.CODE_GUESSES_AT_PHONE, phone, windows, extra)
 
     def code_guesses_from(self, network: str | None) -> Limit:
         windows = self._settings.limit_guess_ip
@@ -99,11 +99,17 @@ class Limits:
 
     def password_guesses_at(self, phone: str, *, extra: bool = False) -> Limit:
         windows = self._settings.limit_guess_phone
-        return _per_phone("password_phone", keys.PASSWORD_GUESSES_AT_PHONE, phone, windows, extra)
+        return _usual_or_extra(
+            "password_phone", keys.PASSWORD_GUESSES_AT_PHONE, phone, windows, extra
+        )
 
     def password_guesses_from(self, network: str | None) -> Limit:
         windows = self._settings.limit_guess_ip
         return _per_network("password_ip", keys.PASSWORD_GUESSES_FROM_IP, network, windows)
+
+    def factor_guesses_at(self, user_id: int, *, extra: bool = False) -> Limit:
+        windows = self._settings.limit_guess_factor
+        return _usual_or_extra("factor", keys.FACTOR_GUESSES, user_id, windows, extra)
 
     def alerts_to(self, user_id: int) -> Limit:
         return Limit("alert", keys.ALERTS(user_id), (Window(1, keys.ALERTS.ttl(self._settings)),))
@@ -187,12 +193,12 @@ def _encoded(windows: tuple[Window, ...]) -> str:
     return " ".join(f"{allowed}/{seconds}" for allowed, seconds in windows)
 
 
-def _per_phone(
-    name: str, key: keys.Key, phone: str, windows: tuple[Window, ...], extra: bool
+def _usual_or_extra(
+    name: str, key: keys.Key, whose: str | int, windows: tuple[Window, ...], extra: bool
 ) -> Limit:
     if extra:
         name, key = f"known_{name}", keys.EXTRA_BUDGET[key]
-    return Limit(name, key(phone), windows)
+    return Limit(name, key(whose), windows)
 
 
 def _per_network(

@@ -45,6 +45,7 @@ class Details(NamedTuple):
     sweep_seen: int = 0  # the user's `swept_at` at the login. Only a later sweep covers the session
     site_name: str = ""  # of the database that the user's id belongs to
     proved_generation: int | None = None  # the account's, if an SMS code opened the session
+    has_admin_factor: bool = False  # it passed a factor that counts for ADMIN_SECOND_FACTOR
 
 
 @dataclass(slots=True)

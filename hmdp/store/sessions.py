@@ -36,7 +36,7 @@ _FORESEE = Script("foresee_end")
 CLIENT, DEVICE, ADDRESS, LOGIN_AT, SEEN_AT, DEADLINE, IDLE, KIND, SWEEP_SEEN, SITE = (
     "c", "d", "ip", "at", "ls", "dl", "t", "k", "sw", "db"
 )  # fmt: skip
-PROVED = "pg"
+PROVED, ADMIN_FACTOR = "pg", "af"
 _LISTED = ("id", CLIENT, DEVICE, ADDRESS, SITE, SWEEP_SEEN, LOGIN_AT, SEEN_AT, DEADLINE, IDLE)
 _NOT_OURS = "foreign"  # the kind that touch_session.lua gives a hash without our fields
 _USER_ID = re.compile("[0-9]{1,19}")
@@ -143,6 +143,12 @@ class Sessions:
         is_recent = generation and login_at and time.time() - int(login_at) <= within
         return int(generation) if is_recent else None
 
+    def has_admin_factor(self, ref: str) -> bool:
+        return bool(self._store.call("HMGET", self.key_of(ref), ADMIN_FACTOR)[0] == "1")
+
+    def note_admin_factor(self, ref: str) -> None:
+        self._update([ref], ADMIN_FACTOR, 1)
+
     def in_layout_1(self) -> Iterator[Session]:
         """Every such session in Redis, by SCAN."""
         session = self._session_v1
@@ -241,6 +247,7 @@ class Sessions:
             SWEEP_SEEN: details.sweep_seen,
             SITE: details.site_name,
             PROVED: "" if details.proved_generation is None else details.proved_generation,
+            **({ADMIN_FACTOR: 1} if details.has_admin_factor else {}),
         }
 
 

@@ -3,7 +3,7 @@
 import logging
 import re
 
-from flask import Flask
+from flask import Blueprint, Flask
 from flask_cors import CORS
 from werkzeug.exceptions import HTTPException
 
@@ -35,13 +35,14 @@ _API = (login, profile, account, admin_api, support_api, receipts, probes, monit
 _MODULES = (*_API, api_docs, pages, admin_pages)
 for _module in _MODULES:
     refusals.answer_errors_of(_module.blueprint)
-plain_forms.answer_them_for(login.blueprint)
+plain_forms.answer_them_for(login.blueprint, form_page="hmdp_pages.login")
 assets.blueprint.before_request(refusals.refuse_if_overdue)
 
 
 def register(app: Flask, services: Services) -> None:
     owns_app = services.owns_app
-    _register_routes(app, services.settings.url_prefix, owns_app)
+    add_routes(services, *(module.blueprint for module in _MODULES))
+    _register_assets(app, services.settings.url_prefix, owns_app)
     templating.register(app, services)
     app.register_error_handler(Refusal, refusals.refuse)
     if owns_app:
@@ -54,14 +55,18 @@ def register(app: Flask, services: Services) -> None:
     app.extensions[EDGE] = app.wsgi_app = Edge(app.wsgi_app, services)  # type: ignore[method-assign]
 
 
-def _register_routes(app: Flask, prefix: str, owns_app: bool) -> None:
+def add_routes(services: Services, *blueprints: Blueprint) -> None:
+    """Under URL_PREFIX, and with our converter `id` in the place of any that the host has."""
+    app, prefix = services.app, services.settings.url_prefix
     converters = app.url_map.converters
     hosts_own = converters.get("id", IdConverter)
     converters["id"] = IdConverter
-    for module in _MODULES:
-        own_prefix = module.blueprint.url_prefix or ""
-        app.register_blueprint(module.blueprint, url_prefix=prefix + own_prefix)
+    for blueprint in blueprints:
+        app.register_blueprint(blueprint, url_prefix=prefix + (blueprint.url_prefix or ""))
     converters["id"] = hosts_own
+
+
+def _register_assets(app: Flask, prefix: str, owns_app: bool) -> None:
     # A host's /static is its own, and is often answered by a proxy that knows only its files.
     folder = "/static" if owns_app else "/hmdp-static"
     app.register_blueprint(assets.blueprint, url_prefix=prefix + folder)

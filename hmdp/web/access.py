@@ -86,4 +86,6 @@ def _admin_name() -> str:
     refuse_test_admin(current_services(), account, account.phone)
     if user.kind.admin_term != account.demotions:
         raise Forbidden("admin_login_again")
+    for guard in current_services().addons.admin_guards:
+        guard(account, user)
     return f"admin:{account.id}"

@@ -10,7 +10,7 @@ from hmdp.flows.delete_account import delete_account
 from hmdp.flows.known_devices import renewed_credential
 from hmdp.flows.services import current_services
 from hmdp.flows.set_password import set_password
-from hmdp.web import browser, device_credential, schemas, shapes
+from hmdp.web import browser, device_credential, export, schemas, shapes
 from hmdp.web.envelope import ok
 from hmdp.web.host import OurBlueprint
 from hmdp.web.inputs import gives, takes
@@ -38,7 +38,7 @@ def end_session(session_id: str) -> Response:
 def end_other_sessions() -> Response:
     """End all your sessions but this one."""
     devices.end_others(current_services(), logged_in_user(), visitor())
-    return _ok_and_still_known()
+    return ok_and_still_known()
 
 
 @blueprint.get("/activity")
@@ -50,34 +50,44 @@ def activity(page: int) -> Response:
     return ok(shapes.OWN_ACTIVITY.dump(found.entries))
 
 
+@blueprint.get("/export")
+@gives({"type": "object"})
+def export_data() -> Response:
+    """Everything that is stored about you, apart from secrets."""
+    user_id = logged_in_user().id
+    response = ok(export.everything_about(current_services(), user_id))
+    response.headers["Content-Disposition"] = f'attachment; filename="account-{user_id}.json"'
+    return response
+
+
 @blueprint.put("/password")
 @takes(schemas.NewPassword())
 def put_password(**given: Any) -> Response:
-    """Set a password, by `code`, `oldPassword` or `recentLogin`. Ends your other sessions."""
+    """Set a password, by `code`, `oldPassword`, `passkey` or `recentLogin`. Ends other sessions."""
     set_password(current_services(), logged_in_user(), visitor(), **given)
-    return _ok_and_still_known()
+    return ok_and_still_known()
 
 
 @blueprint.put("/phone")
 @takes(schemas.NewPhone())
 def put_phone(**given: Any) -> Response:
-    """Change your phone, proved by `code` or `password`. Ends your other sessions."""
+    """Change your phone, proved by `code`, `password` or `passkey`. Ends your other sessions."""
     change_phone(current_services(), logged_in_user(), visitor(), **given)
-    return _ok_and_still_known()
+    return ok_and_still_known()
 
 
 @blueprint.delete("/me")
 @takes(schemas.Proven())
 def delete_me(**given: Any) -> Response:
-    """Delete your account, proved by `code` or `password`."""
+    """Delete your account, proved by `code`, `password` or `passkey`."""
     delete_account(current_services(), logged_in_user(), visitor(), **given)
     browser.clear_cookie(request.environ)
     return ok()
 
 
-def _ok_and_still_known() -> Response:
+def ok_and_still_known(data: Any = None) -> Response:
     """The change has retired every device's credential, so this device gets a new one."""
     if credential := renewed_credential(current_services(), logged_in_user()):
         is_a_page = bool(browser.cookie_tokens(request.environ))
         device_credential.hand_over(request.environ, credential, cookie=is_a_page)
-    return ok()
+    return ok(data)

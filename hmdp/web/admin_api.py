@@ -6,8 +6,9 @@ from flask import Response
 
 from hmdp.db import accounts, service_keys
 from hmdp.flows import moderation
+from hmdp.flows.change_phone import move_account
 from hmdp.flows.history import find_entries
-from hmdp.flows.service_keys import make_key, revoke_key
+from hmdp.flows.service_keys import make_key, revoke_key, revoke_keys_of
 from hmdp.flows.services import current_services
 from hmdp.ops import key_audit
 from hmdp.web import schemas, shapes
@@ -19,7 +20,7 @@ from hmdp.web.visitors import visitor
 
 blueprint = OurBlueprint("hmdp_admin", __name__, url_prefix="/admin/api")
 admins_and_services = for_admins(or_service_scopes=("admin",))
-admins_only = for_admins()  # a leaked key must not be able to make more keys
+admins_only = for_admins()  # a leaked key must not be able to make more keys, or take an account
 
 
 @blueprint.get("/users")
@@ -60,9 +61,14 @@ def kick(user_id: int) -> Response:
 @blueprint.post("/users/<id:user_id>/ban")
 @admins_and_services
 def ban(user_id: int) -> Response:
-    """End all of a user's sessions, and refuse their logins. The last admin cannot be banned."""
-    moderation.ban(current_services(), user_id, visitor())
-    return ok()
+    """End all of a user's sessions, and refuse their logins. The last admin cannot be banned.
+
+    If they made service keys, those still work, and the top-level `serviceKeys` names them.
+    """
+    services = current_services()
+    names = [key.name for key in service_keys.made_by(services.db, user_id)]
+    moderation.ban(services, user_id, visitor())
+    return ok(serviceKeys=names) if names else ok()
 
 
 @blueprint.post("/users/<id:user_id>/unban")
@@ -71,6 +77,23 @@ def unban(user_id: int) -> Response:
     """Let a user log in again."""
     moderation.unban(current_services(), user_id, visitor())
     return ok()
+
+
+@blueprint.put("/users/<id:user_id>/phone")
+@admins_only
+@takes(schemas.PhoneForUser())
+def set_phone(user_id: int, new_phone: str) -> Response:
+    """Move another user's account to a new phone, with no code. Ends their sessions."""
+    move_account(current_services(), user_id, visitor(), new_phone=new_phone)
+    return ok()
+
+
+@blueprint.delete("/users/<id:user_id>/services")
+@admins_only
+@gives({"type": "array", "items": {"type": "string"}, "description": "Their names"})
+def revoke_services_of(user_id: int) -> Response:
+    """Revoke every service key that this user made."""
+    return ok(revoke_keys_of(current_services(), visitor(), maker_id=user_id))
 
 
 @blueprint.get("/stats")

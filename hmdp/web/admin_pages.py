@@ -4,13 +4,13 @@ from typing import Any
 
 from flask import render_template, request
 
-from hmdp.db import accounts, audit, blocks, search, service_keys
+from hmdp.db import accounts, audit, blocks, search, service_keys, standing
 from hmdp.errors import InvalidPhone, InvalidRequest, NotFound
 from hmdp.flows import moderation, phone_support
-from hmdp.flows.history import find_entries, people_in
+from hmdp.flows.history import find_entries, id_in, people_in
 from hmdp.flows.service_keys import SCOPES
 from hmdp.flows.services import current_services
-from hmdp.phone import normalise
+from hmdp.phone import mask, normalise
 from hmdp.store import keys
 from hmdp.translations import BUILT_IN
 from hmdp.web import schemas, shapes
@@ -19,7 +19,7 @@ from hmdp.web.host import OurBlueprint
 from hmdp.web.inputs import takes
 from hmdp.web.languages import explain
 
-blueprint = OurBlueprint("hmdp_admin_pages", __name__, url_prefix="/admin")
+blueprint = OurBlueprint("hmdp_admin_pages", __name__, url_prefix="/admin", has_pages=True)
 _ACTIONS = [
     name.partition(".")[2] for name in BUILT_IN.by_language["en"] if name.startswith("action.")
 ]
@@ -34,6 +34,7 @@ def users(q: str, page: int) -> str:
         "hmdp/admin/users.html",
         stats=current_services().stats.summary(),
         users=shapes.LISTED_USERS.dump(user._asdict() for user in found),
+        key_names=_key_names_by_maker(),
         total=total,
         q=q,
         page=page,
@@ -49,13 +50,24 @@ def user(user_id: int, **filters: Any) -> str:
     account, filters["user"] = accounts.by_id(services.db, user_id), ""
     if account is None and not services.audit.recent(user_id).entries:
         raise NotFound("no_such_user")
+    row = standing.of(services.db, user_id)
     return render_template(
         "hmdp/admin/user.html",
         user_id=user_id,
+        account=account,
+        former_phone=row and row.former_phone and mask(row.former_phone),
+        key_names=_key_names_by_maker(),
         user=account and shapes.LISTED_USERS.dump(account._asdict(), many=False),
         sessions=shapes.SESSIONS.dump(services.sessions.of_user(user_id)),
         history=_history(user_id, **filters),
     )
+
+
+def _key_names_by_maker() -> dict[int | None, list[str]]:
+    names: dict[int | None, list[str]] = {}
+    for key in service_keys.listing(current_services().db):
+        names.setdefault(id_in(key.made_by), []).append(key.name)
+    return names
 
 
 @blueprint.get("/audit", strict_slashes=False)
@@ -108,8 +120,16 @@ def messages() -> str:
 @blueprint.get("/services", strict_slashes=False)
 @for_admins()
 def service_list() -> str:
-    listed = shapes.SERVICE_KEYS.dump(service_keys.listing(current_services().db))
-    return render_template("hmdp/admin/services.html", keys=listed, scopes=SCOPES)
+    db = current_services().db
+    listed = service_keys.listing(db)
+    makers = accounts.among(db, {maker for key in listed if (maker := id_in(key.made_by))})
+    return render_template(
+        "hmdp/admin/services.html",
+        keys=shapes.SERVICE_KEYS.dump(listed),
+        people=makers,
+        admins=[f"admin:{a.id}" for a in makers.values() if a.is_admin and not a.banned],
+        scopes=SCOPES,
+    )
 
 
 @blueprint.get("/keys", strict_slashes=False)

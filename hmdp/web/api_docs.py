@@ -24,6 +24,10 @@ _DOCUMENTED = (
     "challenge",
     "profile",
     "account",
+    "factors",
+    "totp",
+    "passkeys",
+    "dormancy",
     "admin",
     "support",
     "health",
@@ -44,6 +48,8 @@ _REFUSAL = {
         "retryAfter": {"type": "integer"},
         "attemptsLeft": {"type": "integer"},
         "reason": {"type": "string", "description": "The finer cause of a 401, such as `idle`"},
+        "ticket": {"type": "string", "description": "For `/user/login/second`"},
+        "methods": {"type": "array", "items": {"type": "string"}, "description": "What it takes"},
     },
 }
 _INTRODUCTION = (

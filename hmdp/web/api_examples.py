@@ -26,11 +26,12 @@ def example_for(schema: Schema, settings: Settings) -> dict[str, Any]:
             "gender": True,
             "birthday": "1990-01-31",
         },
+        schemas.PhoneForUser: {"newPhone": other_phone},
         schemas.Phone: {"phone": phone},
         schemas.Block: {"pattern": "203.0.113.0/24"},
         schemas.NewServiceKey: {"name": "shop", "scope": "admin"},
     }
-    return examples[type(schema)]
+    return examples.get(type(schema)) or dict(getattr(schema, "example", {}))
 
 
 def example_phones(region: str) -> tuple[str, str]:

@@ -13,10 +13,15 @@ _HIDDEN = "The application's own %s hides hmdp's. To have both, set URL_PREFIX."
 
 class OurBlueprint(Blueprint):
     names: ClassVar[set[str]] = set()
+    names_with_pages: ClassVar[set[str]] = set()  # a refusal there is a page, whoever asks
 
-    def __init__(self, name: str, import_name: str, url_prefix: str | None = None) -> None:
+    def __init__(
+        self, name: str, import_name: str, url_prefix: str | None = None, *, has_pages: bool = False
+    ) -> None:
         super().__init__(name, import_name, url_prefix=url_prefix)
         self.names.add(name)
+        if has_pages:
+            self.names_with_pages.add(name)
 
 
 class IdConverter(IntegerConverter):

@@ -77,9 +77,9 @@ def login(phone: str, proofs: list[Code | Password], cookie: bool, **options: An
 def _log_in(phone: str, proof: Code | Password, **options: Any) -> str:
     if isinstance(proof, Code):
         flow = partial(log_in_with_code, current_services(), phone, proof.digits)
-        return attempt(flow, method="code", is_by_sms_code=True, **options)
+        return attempt(flow, method="code", proved=["code"], **options)
     flow = partial(log_in_with_password, current_services(), phone, proof.text)
-    return attempt(flow, method="password", **options)
+    return attempt(flow, method="password", proved=["password"], **options)
 
 
 @blueprint.post("/logout")

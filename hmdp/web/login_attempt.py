@@ -1,6 +1,6 @@
 """What every way of logging in does with the request: the cookie, and the count of attempts."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from flask import has_request_context, request
 
@@ -42,7 +42,7 @@ def attempt(
     remember: bool,
     cookie: bool,
     agree: bool = False,
-    is_by_sms_code: bool = False,
+    proved: Iterable[str] = (),
 ) -> str:
     services = current_services()
     overwritten = browser.cookie_tokens(request.environ) if cookie else []
@@ -58,7 +58,7 @@ def attempt(
             client=client,
             remember=remember,
             agree=agree,
-            is_by_sms_code=is_by_sms_code,
+            proved=frozenset(proved),
             replaces=live_sessions(services, overwritten),
             hand_over=hand_over,
         )

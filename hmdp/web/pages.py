@@ -18,7 +18,7 @@ from hmdp.web.host import OurBlueprint
 from hmdp.web.open_routes import public
 from hmdp.web.session_user import logged_in_user, session_user, why_no_user
 
-blueprint = OurBlueprint("hmdp_pages", __name__)
+blueprint = OurBlueprint("hmdp_pages", __name__, has_pages=True)
 
 
 @blueprint.get("/")
@@ -30,7 +30,7 @@ def home() -> str:
 @blueprint.get("/login", strict_slashes=False)
 @public
 def login() -> ResponseReturnValue:
-    target = _target()
+    target = next_page()
     if session_user():
         return redirect(target)
     attempt = plain_forms.last_attempt()
@@ -59,7 +59,7 @@ def language(tag: str) -> ResponseReturnValue:
     services = current_services()
     if tag not in services.texts.by_language:
         raise NotFound
-    response = redirect(_target(otherwise=".home"))
+    response = redirect(next_page(otherwise=".home"))
     secure = browser.is_secure(request.environ, services.settings)
     response.set_cookie(languages.COOKIE, tag, 365 * DAY, secure=secure, samesite="Lax")
     return response
@@ -85,7 +85,7 @@ def me() -> str:
 @blueprint.get("/me/new-password")
 def password() -> str:
     """Where a user who forgot the password is led after logging in with a code."""
-    return render_template("hmdp/password.html", **_credentials(), target=_target())
+    return render_template("hmdp/password.html", **_credentials(), target=next_page())
 
 
 @blueprint.post("/me/needs-script")
@@ -102,5 +102,5 @@ def _credentials() -> dict[str, Any]:
     return {"account": account, "phone": mask(account.phone), "is_recent_login": is_recent}
 
 
-def _target(otherwise: str = ".me") -> str:
+def next_page(otherwise: str = "hmdp_pages.me") -> str:
     return local_or(request.args.get("next", ""), url_for(otherwise))

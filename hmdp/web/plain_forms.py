@@ -5,7 +5,9 @@ into a redirect, and a short-lived cookie takes what was typed back to the login
 """
 
 from contextlib import suppress
+from functools import partial
 from typing import Any
+from urllib.parse import urlencode
 
 from flask import Blueprint, Response, redirect, render_template, request, url_for
 from itsdangerous import BadData, URLSafeTimedSerializer
@@ -22,9 +24,9 @@ _COOKIE, _KEPT_FOR = "hmdp_form", 600
 _TYPED = ("phone", "region", "agree", "remember")
 
 
-def answer_them_for(blueprint: Blueprint) -> None:
+def answer_them_for(blueprint: Blueprint, *, form_page: str) -> None:
     blueprint.before_request(_do_as_the_script_would)
-    blueprint.after_request(_as_a_page)
+    blueprint.after_request(partial(_as_a_page, form_page))
 
 
 def last_attempt() -> dict[str, Any]:
@@ -52,7 +54,7 @@ def _do_as_the_script_would() -> None:
         browser.refuse_another_users_page(request.form.get("hmdp_user"), session_user())
 
 
-def _as_a_page(response: Response) -> BaseResponse:
+def _as_a_page(form_page: str, response: Response) -> BaseResponse:
     if not _is_plain() or browser.is_foreign(request.environ, current_services().settings):
         return response
     answer = response.get_json(silent=True)
@@ -64,8 +66,10 @@ def _as_a_page(response: Response) -> BaseResponse:
         status = 409 if answer["errorCode"] == "account_changed" else response.status_code
         page = render_template("hmdp/error.html", status=status, message=answer["errorMsg"])
         return Response(page, status, mimetype="text/html")
-    if is_logout or (answer["success"] and request.endpoint == "hmdp_login.login"):
-        return _redirect(target, kept=None)
+    if is_logout or (answer["success"] and "delivery" not in answer):
+        return _redirect(target, None, response)
+    if "nextPage" in answer:  # the login has another step
+        return _redirect(f"{answer['nextPage']}?{urlencode({'next': target})}", None, response)
     kept: dict[str, Any] = {"typed": {name: request.form.get(name, "")[:64] for name in _TYPED}}
     if answer["success"]:
         kept["sent"] = answer["delivery"] | {"recipient": answer["recipient"]}
@@ -73,11 +77,12 @@ def _as_a_page(response: Response) -> BaseResponse:
         kept["error"] = page_text("page.challenge_needs_script")
     else:
         kept["error"] = answer.get("errorMsg", "")[:500]
-    return _redirect(url_for("hmdp_pages.login", next=target, again=1), kept)
+    return _redirect(url_for(form_page, next=target, again=1), kept, response)
 
 
-def _redirect(target: str, kept: dict[str, Any] | None) -> BaseResponse:
+def _redirect(target: str, kept: dict[str, Any] | None, replaced: Response) -> BaseResponse:
     response = redirect(target, 303)
+    response.headers.setlist("Set-Cookie", replaced.headers.getlist("Set-Cookie"))
     if kept or _COOKIE in request.cookies:
         response.set_cookie(
             _COOKIE,

@@ -10,12 +10,11 @@ from hmdp.flows.services import current_services
 from hmdp.protocol.paths import way_back
 from hmdp.protocol.tokens import CHALLENGE
 from hmdp.web.envelope import JSON, refusal_body
-from hmdp.web.host import is_ours
+from hmdp.web.host import OurBlueprint, is_ours
 from hmdp.web.languages import explain
 
 OVERDUE = "hmdp.overdue"  # in the environ: `serve` has found no thread for this request in time
 _JSON_PATHS = ("/user/", "/admin/api/", "/sms/receipts/", "/metrics", "/readyz")
-_PAGE_BLUEPRINTS = ("hmdp_pages", "hmdp_admin_pages")
 _ALWAYS_REAL_STATUS = (401, 404, 405, 413, 500, 503)
 _BY_STATUS: dict[int, type[Refusal]] = {
     401: NotLoggedIn,
@@ -37,13 +36,14 @@ def answer_errors_of(blueprint: Blueprint) -> None:
 
 def refuse(refusal: Refusal) -> BaseResponse:
     services = current_services()
-    if not _is_for_a_page():
+    if not is_for_a_page():
         body = refusal_body(services, refusal, request.environ)
         response = Response(body, _status_of(refusal), content_type=JSON)
     elif isinstance(refusal, NotLoggedIn) and _can_go_to_the_login():
         return _to_the_login()
     else:
-        page = render_template("hmdp/error.html", status=refusal.status, message=explain(refusal))
+        shown = {"status": refusal.status, "message": explain(refusal), "way_on": refusal.way_on}
+        page = render_template("hmdp/error.html", **shown)
         response = Response(page, refusal.status, mimetype="text/html")
     if refusal.retry_after:
         response.headers["Retry-After"] = str(refusal.retry_after)
@@ -110,8 +110,8 @@ def way_back_here() -> str:
     return way_back((request.script_root + request.path).encode(), request.query_string)
 
 
-def _is_for_a_page() -> bool:
-    if request.blueprint in _PAGE_BLUEPRINTS:
+def is_for_a_page() -> bool:
+    if request.blueprint in OurBlueprint.names_with_pages:
         return True
     if (request.endpoint is None or is_ours(request.endpoint)) and _is_under(*_JSON_PATHS):
         return False

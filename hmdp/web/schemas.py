@@ -13,7 +13,7 @@ from marshmallow.validate import Length, OneOf, Range, Regexp
 from hmdp.common.user_text import LONGEST_NICKNAME, has_controls, is_visible
 from hmdp.errors import InvalidPhone, InvalidRequest, UnsupportedRegion
 from hmdp.flows.login_rules import CLIENTS
-from hmdp.flows.proof import Code, Password, Proof, RecentLogin
+from hmdp.flows.proof import Code, FactorProof, Password, Proof, RecentLogin
 from hmdp.flows.service_keys import SCOPES
 from hmdp.flows.services import current_services
 from hmdp.phone import check_region, clean_digits, normalise
@@ -25,6 +25,7 @@ _URL, _ROOTED = r"[Hh][Tt][Tt][Pp][Ss]?://[^\s/\\?#][^\s\\]*", r"/(?!/)[^\s\\]*"
 _HOST_WITHOUT_SCHEME = r"[Ww]{3}\.|([^/.]+\.)+(([A-Za-z]+|[0-9]+)/|(com|cn|net|org)$)"
 _ICON = rf"^({_URL}|{_ROOTED}|(?!//|{_HOST_WITHOUT_SCHEME})[^\s\\:]*)$"
 LAST_PAGE = 1_000_000
+RECENT_LOGIN = {"description": "Proof, once, just after a code login"}
 _RETRY = {"description": "The last answer was lost. Succeed if that request made this change"}
 
 
@@ -62,6 +63,13 @@ class Solution(fields.String):
         return value if isinstance(value, str) else ""
 
 
+class PasskeyAnswer(fields.Raw):
+    """What the browser's `navigator.credentials` gave, as JSON. The add-on judges it."""
+
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(metadata={"type": "object"}, **kwargs)
+
+
 class Line(fields.String):
     """Text without control characters, trimmed."""
 
@@ -91,6 +99,7 @@ class Input(Schema):
 
     # Set where a proof is needed: that field and `code` are then passed on as `proofs`.
     password_field: ClassVar[str | None] = None
+    example: ClassVar[dict[str, Any]] = {}  # an add-on's, for the OpenAPI document
 
     class Meta:
         unknown = EXCLUDE
@@ -129,6 +138,8 @@ class Input(Schema):
 
 def _take_proofs(data: dict[str, Any], password_field: str) -> list[Proof]:
     proofs: list[Proof] = []
+    if passkey := data.pop("passkey", None):
+        proofs.append(FactorProof("passkey", passkey))
     if code := data.pop("code", None):
         proofs.append(Code(code))
     if password := data.pop(password_field, None):
@@ -153,10 +164,7 @@ class CodeRequest(_PhoneAndConsent):
     challenge = Solution(load_default="", metadata={"description": "A solved `/user/challenge`"})
 
 
-class Login(_PhoneAndConsent):
-    password_field = "password"
-    code = SixDigits()
-    password = fields.String()
+class SessionOptions(Input):
     client = fields.String(load_default="web", validate=OneOf(CLIENTS))
     remember = fields.Boolean(load_default=False)
     cookie = fields.Boolean(
@@ -164,10 +172,17 @@ class Login(_PhoneAndConsent):
     )
 
 
+class Login(_PhoneAndConsent, SessionOptions):
+    password_field = "password"
+    code = SixDigits()
+    password = fields.String()
+
+
 class Proven(Input):
     password_field = "password"
     code = SixDigits()
     password = fields.String()
+    passkey = PasskeyAnswer()
 
 
 class NewPassword(Input):
@@ -175,9 +190,8 @@ class NewPassword(Input):
     password = fields.String(load_default="")  # so that a blank one is weak, not malformed
     code = SixDigits()
     old_password = fields.String(data_key="oldPassword")
-    recent_login = Tick(
-        data_key="recentLogin", metadata={"description": "Proof, once, just after a code login"}
-    )
+    passkey = PasskeyAnswer()
+    recent_login = Tick(data_key="recentLogin", metadata=RECENT_LOGIN)
     retry = Tick(load_default=False, metadata=_RETRY)
 
 
@@ -186,6 +200,11 @@ class NewPhone(Proven):
     new_code = SixDigits(data_key="newCode", required=True)
     region = fields.String()
     retry = Tick(load_default=False, metadata=_RETRY)
+
+
+class PhoneForUser(Input):
+    new_phone = Digits(data_key="newPhone", required=True)
+    region = fields.String()
 
 
 class ProfileEdit(Schema):

@@ -100,6 +100,7 @@ class ServiceKey(Shape):
     name = fields.String()
     scope = fields.String()
     created_at = Time(data_key="createdAt")
+    made_by = fields.String(data_key="madeBy", metadata={"description": "Such as `admin:7`"})
 
 
 class Stats(Shape):

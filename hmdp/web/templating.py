@@ -5,16 +5,18 @@ from collections.abc import Mapping
 from typing import Any
 
 import phonenumbers
-from flask import Flask, request, url_for
+from flask import Flask, render_template, request, url_for
 from jinja2 import ChoiceLoader, FileSystemLoader, PrefixLoader
+from markupsafe import Markup
 
 from hmdp.common.folders import TEMPLATES
 from hmdp.errors import Failure
 from hmdp.flows.services import Services
+from hmdp.phone import is_placeholder
 from hmdp.store.session_types import SessionUser
 from hmdp.translations import DEFAULT_LANGUAGE
 from hmdp.web.edge import EDGE
-from hmdp.web.host import has_own_home
+from hmdp.web.host import has_own_home, is_ours
 from hmdp.web.languages import page_language
 from hmdp.web.refusals import way_back_here
 from hmdp.web.session_user import session_user, why_no_user
@@ -28,7 +30,6 @@ _SCRIPTS_TEXTS = (
     *(f"page.{name}" for name in ("offline", "no_answer", "bad_answer", "reload")),
     *(f"page.{name}" for name in ("log_in", "logged_out", "account_changed", "text_kept")),
 )
-_ACCOUNT_PAGES = ("hmdp_pages.me", "hmdp_pages.password", "hmdp_admin_pages.")
 
 
 def register(app: Flask, services: Services) -> None:
@@ -46,6 +47,8 @@ class PageHelpers:
         self.has_accent = bool(settings.accent_color)
         self.terms_url, self.privacy_url = settings.terms_url, settings.privacy_url
         self.sign_up_is_closed = settings.sign_up_is_closed
+        self.support_contact = settings.support_contact
+        self.is_placeholder = is_placeholder
         self.dial_codes = {r: phonenumbers.country_code_for_region(r) for r in settings.regions}
         self.codes_go_to_console = services.providers.is_console
         self.takes_receipts = bool(settings.sms_receipt_secret)
@@ -81,7 +84,7 @@ class PageHelpers:
         told = {
             "language": self.language,
             "user": self.user and str(self.user.id),  # as text, since JavaScript rounds large ids
-            "isAccountPage": self.endpoint.startswith(_ACCOUNT_PAGES),
+            "isAccountPage": self._is_account_page(),
             "loginUrl": url_for("hmdp_pages.login"),
             "statusUrl": self.user and status_path and request.script_root + status_path,
             "deliveryUrl": url_for("hmdp_login.code") + "/",
@@ -90,6 +93,18 @@ class PageHelpers:
             "texts": texts | {"page.code_unknown": self.delivery_text("unknown")},
         }
         return json.dumps(told, ensure_ascii=False)
+
+    def _is_account_page(self) -> bool:
+        prefix = self._services.settings.url_prefix
+        return is_ours(self.endpoint) and request.path.startswith(
+            (f"{prefix}/me", f"{prefix}/admin")
+        )
+
+    def slot(self, name: str, /, **given: Any) -> Markup:
+        """What the add-ons show at this place in a page."""
+        parts = (part for part in self._services.addons.page_parts if part.slot == name)
+        shown = ((part.template, part.context(**given)) for part in parts)
+        return Markup("".join(render_template(t, **given | c) for t, c in shown if c is not None))
 
     @property
     def endpoint(self) -> str:
@@ -110,7 +125,7 @@ class PageHelpers:
     def demo_links(self) -> list[tuple[str, str]]:
         links = (
             each
-            for each in self._services.demo_links
+            for each in self._services.addons.demo_links
             if request and each.is_open_to(request.environ)
         )
         return [(url_for(link.endpoint), link.text) for link in links]

@@ -3,9 +3,10 @@
 from hmdp.addons.challenge.guard import ChallengeGuard
 from hmdp.addons.challenge.routes import blueprint
 from hmdp.flows.services import Services
+from hmdp.web import add_routes
 
 
 def register(services: Services) -> None:
-    services.app.register_blueprint(blueprint, url_prefix=f"{services.settings.url_prefix}/user")
+    add_routes(services, blueprint)
     if services.settings.challenge != "off":
-        services.send_guards.append(ChallengeGuard(services))
+        services.addons.send_guards.append(ChallengeGuard(services))

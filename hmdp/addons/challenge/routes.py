@@ -10,7 +10,7 @@ from hmdp.web.host import OurBlueprint
 from hmdp.web.inputs import gives
 from hmdp.web.open_routes import public
 
-blueprint = OurBlueprint("hmdp_challenge", __name__)
+blueprint = OurBlueprint("hmdp_challenge", __name__, url_prefix="/user")
 refusals.answer_errors_of(blueprint)
 
 

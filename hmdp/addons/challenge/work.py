@@ -1,11 +1,12 @@
 """The work itself, in ALTCHA's format: find the counter from which PBKDF2 derives a given key."""
 
-import hmac
 import secrets
 import time
 from typing import Any
 
 import altcha
+
+from hmdp.common.digests import key_for
 
 _ITERATIONS, _COUNTERS = 5000, 500  # a solver tries half of the counters, on average
 _LIFETIME = 300  # less than that of keys.SOLVED, or a solution would work twice
@@ -34,8 +35,3 @@ def nonce_if_solved(secret_key: str | bytes, payload: str) -> str | None:
     return (
         altcha.Payload.from_base64(payload).challenge.parameters.nonce if result.verified else None
     )
-
-
-def key_for(secret_key: str | bytes, purpose: str) -> bytes:
-    key = secret_key.encode() if isinstance(secret_key, str) else secret_key
-    return hmac.digest(key, f"hmdp.{purpose}".encode(), "sha256")

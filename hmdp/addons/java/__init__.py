@@ -13,4 +13,6 @@ sessions.add_command(commands.adopt)
 
 def register(services: Services) -> None:
     services.sessions.adopter = partial(adoption.adopt, services)
-    services.doctor_notes.append(partial(adoption.prefix_hints, services, _BATCHES_FOR_DOCTOR))
+    services.addons.redis_notes.append(
+        partial(adoption.prefix_hints, services, _BATCHES_FOR_DOCTOR)
+    )

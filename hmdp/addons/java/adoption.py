@@ -27,6 +27,9 @@ def _adopt(services: Services, user_id: int, ref: str, in_use: bool) -> bool:
     # Its age is unknown, so it may be older than any sweep that it could have slept through.
     if end_if_missed(services, user_id, ref, int(time.time()) - LONGEST_JAVA_TTL) is not None:
         return False
+    if row and row.factors:  # the Java backend asks for none
+        services.sessions.end(user_id, [ref])
+        return False
     if row and row.profile_edited and (account := accounts.by_id(services.db, user_id)):
         services.sessions.show_profile(user_id, account.nick_name, account.icon)
     sweep_seen = (row and row.swept_at) or 0
@@ -34,6 +37,7 @@ def _adopt(services: Services, user_id: int, ref: str, in_use: bool) -> bool:
     if in_use:
         devices.replace_oldest(services, user_id)
         services.stats.mark_online(user_id)
+        services.activity.note(user_id)
     return True
 
 

@@ -3,7 +3,8 @@
 from hmdp.addons.learn.guard import is_a_plain_demo, is_local
 from hmdp.addons.learn.routes import RECORDER, blueprint
 from hmdp.addons.learn.steps import RecordedSteps
-from hmdp.flows.services import DemoLink, Services
+from hmdp.flows.addon_points import DemoLink
+from hmdp.flows.services import Services
 from hmdp.store.recorder import Recorder
 
 
@@ -14,4 +15,4 @@ def register(services: Services) -> None:
     app.extensions[RECORDER] = recorder
     app.register_blueprint(blueprint, url_prefix=f"{services.settings.url_prefix}/learn")
     app.wsgi_app = RecordedSteps(app.wsgi_app, services, recorder)  # type: ignore[method-assign]
-    services.demo_links.append(DemoLink("hmdp_learn.page", "learn.link", is_local))
+    services.addons.demo_links.append(DemoLink("hmdp_learn.page", "learn.link", is_local))

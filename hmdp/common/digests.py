@@ -1,0 +1,14 @@
+"""Digests of random secrets, and keys that are made from SECRET_KEY."""
+
+import hashlib
+import hmac
+
+
+def digest_of(secret: str) -> str:
+    """For 120 random bits or more. They cannot be guessed, so a slow hash would add nothing."""
+    return hashlib.sha256(secret.encode()).hexdigest()
+
+
+def key_for(secret_key: str | bytes, purpose: str) -> bytes:
+    key = secret_key.encode() if isinstance(secret_key, str) else secret_key
+    return hmac.digest(key, f"hmdp.{purpose}".encode(), "sha256")

@@ -1,0 +1,68 @@
+"""What add-ons register. The core reaches them only through these lists."""
+
+from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+from wsgiref.types import WSGIEnvironment
+
+from hmdp.common.visitor import Visitor
+from hmdp.db.accounts import Account
+from hmdp.db.engine import Transaction
+from hmdp.store.session_types import SessionUser
+
+if TYPE_CHECKING:
+    from hmdp.flows.login_rules import Login
+
+
+class SendGuard(Protocol):
+    """May refuse a send, and is told what became of the code."""
+
+    def admit(self, delivery_id: str, proof: str, *, is_known_device: bool) -> None: ...
+
+    def note_unsent(self, delivery_id: str) -> None: ...
+
+    def note_used(self, delivery_id: str) -> None: ...
+
+
+class Factor(Protocol):
+    """A proof beside codes and passwords, with the rows that it keeps for a user."""
+
+    def using(self, account: Account, given: Any, visitor: Visitor) -> AbstractContextManager[bool]:
+        """Refuses a wrong one. It gives whether this one counts for ADMIN_SECOND_FACTOR."""
+
+    def describe(self, user_id: int) -> dict[str, Any]:
+        """For the user's export, so without any secret."""
+
+    def erase(self, tx: Transaction, user_id: int) -> None: ...
+
+
+class DemoLink(NamedTuple):
+    """A page that the demo's home and login pages point to."""
+
+    endpoint: str
+    text: str
+    is_open_to: Callable[[WSGIEnvironment], bool]
+
+
+class PagePart(NamedTuple):
+    """A template that is shown wherever a page has `hmdp.slot(slot)`."""
+
+    slot: str
+    template: str
+    context: Callable[..., dict[str, Any] | None]  # takes the slot's arguments; None shows nothing
+
+
+@dataclass
+class AddonPoints:
+    send_guards: list[SendGuard] = field(default_factory=list)
+    # Each guard raises a Refusal, or lets the request go on.
+    login_guards: list[Callable[[Account, "Login"], None]] = field(default_factory=list)
+    admin_guards: list[Callable[[Account, SessionUser], None]] = field(default_factory=list)
+    factors: dict[str, Factor] = field(default_factory=dict)  # by the field that carries it
+    erasers: list[Callable[[Transaction, int], None]] = field(default_factory=list)  # in a deletion
+    page_parts: list[PagePart] = field(default_factory=list)
+    demo_links: list[DemoLink] = field(default_factory=list)
+    # For `doctor`, which asks only when Redis, or the database, has passed its checks.
+    redis_notes: list[Callable[[], Iterable[str]]] = field(default_factory=list)
+    database_notes: list[Callable[[], Iterable[str]]] = field(default_factory=list)

@@ -1,0 +1,49 @@
+"""The answer to GET /user/export."""
+
+from typing import Any
+
+from hmdp.db import accounts, consents, endings, service_keys, standing
+from hmdp.db.accounts import Account
+from hmdp.flows import profile
+from hmdp.flows.services import Services
+from hmdp.web import shapes
+from hmdp.web.shapes import iso_time
+
+
+def everything_about(services: Services, user_id: int) -> dict[str, Any]:
+    db, account = services.db, accounts.existing(services.db, user_id)
+    with services.slow_work.place():  # a busy account has thousands
+        entries = shapes.OWN_ACTIVITY.dump(services.audit.all_of(user_id))
+    exported = {
+        "account": _account(services, account),
+        "info": profile.load_info(services, user_id) or {},
+        "consents": [
+            {"at": iso_time(each.at), "termsUrl": each.terms_url, "privacyUrl": each.privacy_url}
+            for each in consents.of_user(db, user_id)
+        ],
+        "sessions": shapes.SESSIONS.dump(services.sessions.of_user(user_id)),
+        "endings": [
+            {"at": iso_time(each.at), "reason": each.reason or "logout", "session": each.session_id}
+            for each in endings.of_user(db, user_id)
+        ],
+        "activity": entries,
+        "messages": shapes.Message(many=True).dump(services.deliveries.to_phone(account.phone)),
+        "serviceKeys": shapes.SERVICE_KEYS.dump(service_keys.made_by(db, user_id)),
+    }
+    for factor in services.addons.factors.values():
+        exported |= factor.describe(user_id)
+    return exported
+
+
+def _account(services: Services, account: Account) -> dict[str, Any]:
+    created, updated = accounts.timestamps(services.db, account.id)
+    row, active_at = standing.of(services.db, account.id), services.activity.recorded(account.id)
+    return profile.card(account) | {
+        "phone": account.phone,
+        "formerPhone": row and row.former_phone,
+        "hasPassword": bool(account.password),
+        "admin": bool(account.is_admin),
+        "createTime": created,  # in the database's time zone, as is the next
+        "updateTime": updated,
+        "lastActiveAt": active_at and iso_time(active_at),
+    }
