@@ -4,8 +4,9 @@ from importlib import import_module
 
 from hmdp.flows.services import Services
 
-# Importing one adds its commands.
-_ADDONS = [import_module(f"{__name__}.{name}") for name in ("java", "challenge", "learn")]
+# The last three need `factors`, whose guard of logins must also come before that of `dormancy`.
+_NAMES = ("java", "challenge", "learn", "factors", "passkeys", "totp", "dormancy")
+_ADDONS = [import_module(f"{__name__}.{name}") for name in _NAMES]  # which adds their commands
 
 
 def register(services: Services) -> None:

@@ -7,7 +7,7 @@ from flask.cli import ScriptInfo, run_command
 import hmdp
 from hmdp.cli import blocks, key_audit, phones, serve, service_keys, sessions, setup, users
 
-COMMANDS = (
+COMMANDS: list[click.Command] = [  # an add-on may add its own
     serve.serve,
     setup.db,
     setup.doctor,
@@ -18,7 +18,7 @@ COMMANDS = (
     blocks.blocks,
     service_keys.group,
     key_audit.keys,
-)
+]
 
 
 def register_commands(app: Flask) -> None:

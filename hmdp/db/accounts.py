@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from sqlalchemy import Executable, bindparam, delete, func, insert, select, update
 from sqlalchemy.exc import DBAPIError
@@ -115,7 +115,7 @@ def that_had(db: Database, phone: str) -> list[Account]:
 def timestamps(db: Database, user_id: int) -> Record:
     query = select(User.create_time, User.update_time).where(User.id == user_id)
     with db.reading() as connection:
-        return connection.execute(query).one()
+        return cast(Record, connection.execute(query).one())
 
 
 def lock_admins(tx: Transaction) -> list[Account]:

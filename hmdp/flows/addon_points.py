@@ -31,9 +31,6 @@ class Factor(Protocol):
     def using(self, account: Account, given: Any, visitor: Visitor) -> AbstractContextManager[bool]:
         """Refuses a wrong one. It gives whether this one counts for ADMIN_SECOND_FACTOR."""
 
-    def describe(self, user_id: int) -> dict[str, Any]:
-        """For the user's export, so without any secret."""
-
     def erase(self, tx: Transaction, user_id: int) -> None: ...
 
 
@@ -50,7 +47,8 @@ class PagePart(NamedTuple):
 
     slot: str
     template: str
-    context: Callable[..., dict[str, Any] | None]  # takes the slot's arguments; None shows nothing
+    # It takes the slot's arguments, and adds to them. None shows nothing.
+    context: Callable[..., dict[str, Any] | None] = dict
 
 
 @dataclass
@@ -61,6 +59,7 @@ class AddonPoints:
     admin_guards: list[Callable[[Account, SessionUser], None]] = field(default_factory=list)
     factors: dict[str, Factor] = field(default_factory=dict)  # by the field that carries it
     erasers: list[Callable[[Transaction, int], None]] = field(default_factory=list)  # in a deletion
+    exporters: list[Callable[[int], dict[str, Any]]] = field(default_factory=list)  # no secrets
     page_parts: list[PagePart] = field(default_factory=list)
     demo_links: list[DemoLink] = field(default_factory=list)
     # For `doctor`, which asks only when Redis, or the database, has passed its checks.

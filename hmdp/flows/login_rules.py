@@ -32,6 +32,7 @@ class Login:
     visitor: Visitor
     client: str = "web"
     remember: bool = False
+    cookie: bool = False
     agree: bool = False
     # What we checked ourselves, such as "code" and "totp". An application may name any `method`.
     proved: frozenset[str] = frozenset()

@@ -30,20 +30,20 @@ def everything_about(services: Services, user_id: int) -> dict[str, Any]:
         "messages": shapes.Message(many=True).dump(services.deliveries.to_phone(account.phone)),
         "serviceKeys": shapes.SERVICE_KEYS.dump(service_keys.made_by(db, user_id)),
     }
-    for factor in services.addons.factors.values():
-        exported |= factor.describe(user_id)
+    for describe in services.addons.exporters:
+        exported |= describe(user_id)
     return exported
 
 
 def _account(services: Services, account: Account) -> dict[str, Any]:
-    created, updated = accounts.timestamps(services.db, account.id)
+    times = accounts.timestamps(services.db, account.id)
     row, active_at = standing.of(services.db, account.id), services.activity.recorded(account.id)
     return profile.card(account) | {
         "phone": account.phone,
         "formerPhone": row and row.former_phone,
         "hasPassword": bool(account.password),
         "admin": bool(account.is_admin),
-        "createTime": created,  # in the database's time zone, as is the next
-        "updateTime": updated,
+        "createTime": times.create_time,  # in the database's time zone, as is the next
+        "updateTime": times.update_time,
         "lastActiveAt": active_at and iso_time(active_at),
     }

@@ -66,7 +66,7 @@ def delivery_state(delivery_id: str) -> Response:
 
 @blueprint.post("/login")
 @public
-@gives({"type": "string", "description": "The token"})
+@gives(shapes.TOKEN)
 @takes(schemas.Login())
 def login(phone: str, proofs: list[Code | Password], cookie: bool, **options: Any) -> Response:
     """Log in with a code or a password. A code registers an unknown phone."""

@@ -57,6 +57,7 @@ def attempt(
             visitor=visitor() if has_request_context() else Visitor(),
             client=client,
             remember=remember,
+            cookie=cookie,
             agree=agree,
             proved=frozenset(proved),
             replaces=live_sessions(services, overwritten),

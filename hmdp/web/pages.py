@@ -73,7 +73,7 @@ def me() -> str:
     entries, has_more = services.audit.recent(user_id, page=page)
     return render_template(
         "hmdp/me.html",
-        **_credentials(),
+        **own_credentials(),
         info=profile.load_info(services, user_id) or {},
         sessions=shapes.SESSIONS.dump(services.sessions.of_user(user_id)),
         entries=shapes.OWN_ACTIVITY.dump(entries),
@@ -85,7 +85,7 @@ def me() -> str:
 @blueprint.get("/me/new-password")
 def password() -> str:
     """Where a user who forgot the password is led after logging in with a code."""
-    return render_template("hmdp/password.html", **_credentials(), target=next_page())
+    return render_template("hmdp/password.html", **own_credentials(), target=next_page())
 
 
 @blueprint.post("/me/needs-script")
@@ -95,7 +95,7 @@ def needs_script() -> str:
     raise InvalidRequest("needs_script")
 
 
-def _credentials() -> dict[str, Any]:
+def own_credentials() -> dict[str, Any]:
     services, user = current_services(), logged_in_user()
     account = accounts.existing(services.db, user.id)
     is_recent = is_recent_login(services, account, user)

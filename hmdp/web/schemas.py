@@ -133,7 +133,11 @@ class Input(Schema):
                 raise
         if self.password_field:
             data["proofs"] = _take_proofs(data, self.password_field)
+        self.shape(data)
         return data
+
+    def shape(self, data: dict[str, Any]) -> None:
+        """An add-on's schema may change what its view gets."""
 
 
 def _take_proofs(data: dict[str, Any], password_field: str) -> list[Proof]:

@@ -10,6 +10,8 @@ from hmdp.protocol.device_labels import UNKNOWN_DEVICE
 from hmdp.store.delivery_types import Delivery, State
 from hmdp.web.session_user import session_user
 
+TOKEN = {"type": "string", "description": "The token"}
+
 
 def iso_time(seconds: int) -> str:
     return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")

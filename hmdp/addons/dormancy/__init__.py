@@ -1,0 +1,18 @@
+"""A code alone does not open an account whose number may be recycled. See docs/recovery.md."""
+
+from functools import partial
+
+from hmdp.addons.dormancy import commands, routes
+from hmdp.addons.dormancy.rules import stop_if_dormant
+from hmdp.cli.users import users
+from hmdp.flows.services import Services
+from hmdp.web import add_routes
+
+users.add_command(commands.wake)
+
+
+def register(services: Services) -> None:
+    add_routes(services, routes.blueprint)
+    if services.settings.dormant_after:
+        services.addons.login_guards.append(partial(stop_if_dormant, services))
+        services.addons.page_parts += routes.PARTS

@@ -1,0 +1,17 @@
+"""Passkeys, as a login, a second step and a proof. See docs/factors.md."""
+
+from hmdp.addons.passkeys import pages, routes
+from hmdp.addons.passkeys.factor import PASSKEY, Passkeys
+from hmdp.addons.passkeys.rows import erase_offer
+from hmdp.flows.services import Services
+from hmdp.web import add_routes
+
+
+def register(services: Services) -> None:
+    """Also without the extra, so that passkeys which exist can be listed and removed."""
+    add_routes(services, routes.blueprint, pages.blueprint)
+    addons, passkeys = services.addons, Passkeys(services)
+    addons.factors[PASSKEY] = passkeys
+    addons.exporters.append(passkeys.describe)
+    addons.erasers.append(erase_offer)
+    addons.page_parts += pages.PARTS

@@ -7,6 +7,9 @@ import { memory } from "./memory.js";
 import { all, on, text, toast } from "./page.js";
 import { heed, logOutOfEveryTab } from "./session.js";
 
+// An add-on's script may stand between a form and its request. Each is `(form, fields, send) => answer`.
+export const middleware = [];
+
 const fieldsOf = (form) =>
   all("input[name], select[name], textarea[name]", form).filter(
     (field) => !field.matches(":disabled, [type=checkbox]:not(:checked), [type=radio]:not(:checked)") && (!("changesOnly" in form.dataset) || isChanged(field))
@@ -33,7 +36,12 @@ async function submit(form, event) {
   const body = "retry" in form.dataset ? { retry: true } : {};
   for (const { name, value } of fields) body[name] = value;
   form.setAttribute("aria-busy", "true");
-  const answer = await call(method, url, body);
+  const request = (given) => call(method, url, given);
+  const answer = await middleware.reduceRight((send, each) => (given) => each(form, given, send), request)(body);
+  if (answer.nextPage) {
+    memory.take(`sent.${form.id}`);
+    return location.replace(`${answer.nextPage}?next=${encodeURIComponent(next)}`);
+  }
   if (answer.success || (answer.status === 401 && "logsOut" in form.dataset)) {
     memory.take(`sent.${form.id}`);
     if (next && "forgets" in form.dataset) return logOutOfEveryTab(next, form.dataset.done);

@@ -1,0 +1,47 @@
+"""The number's new holder takes it off the dormant account, and gets an account of their own."""
+
+from hmdp.addons.dormancy.rules import is_dormant
+from hmdp.addons.factors import tickets
+from hmdp.addons.factors.tickets import Held, Ticket
+from hmdp.common.visitor import Visitor
+from hmdp.db import accounts, standing
+from hmdp.errors import Dormant, EndReason, Forbidden
+from hmdp.flows.change_phone import leaving_the_phone
+from hmdp.flows.ending import sweep
+from hmdp.flows.login import open_session
+from hmdp.flows.login_rules import Login
+from hmdp.flows.registration import add_account, allow_sign_up, announce
+from hmdp.flows.services import Services
+from hmdp.phone import mask, placeholder
+
+
+def shows_the_number(ticket: Ticket) -> bool:
+    """An application's `log_in` has not shown who holds it."""
+    return ticket.purpose == Dormant.code and "code" in ticket.proved
+
+
+def start_fresh(services: Services, held: Held, login: Login) -> str:
+    old, stand_in, visitor = held.account, placeholder(), login.visitor
+    # One refusal for every cause, so that it says nothing about the old account.
+    refusal = Forbidden("cannot_start_fresh")
+    if not shows_the_number(held.ticket):
+        raise refusal
+    allow_sign_up(services, old.phone, login)
+    if old.factors or not is_dormant(services, old.id):
+        raise refusal
+    with tickets.spending(services, held), services.db.transaction() as tx:
+        standing.note_credential_change(tx, old)  # which locks the row against a promotion
+        if standing.is_admin(tx, old.id):
+            raise refusal
+        standing.note_sweep(tx, old.id, EndReason.PHONE_CHANGED)
+        accounts.set_phone(tx, old, stand_in)
+        new = add_account(tx, services, old.phone, consent_of=visitor)
+        # Without the address, which the old account's owner would see in their activity.
+        by_the_new_holder = Visitor(f"user:{new.id}")
+        services.audit.add(tx, "lose_phone", old.id, by_the_new_holder, mask(old.phone))
+    try:
+        with leaving_the_phone(services, old, stand_in):
+            sweep(services, old.id, EndReason.PHONE_CHANGED)
+    finally:  # the account is committed, whatever Redis does
+        announce(services, new)
+    return open_session(services, new, login)

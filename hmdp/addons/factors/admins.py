@@ -1,0 +1,82 @@
+"""ADMIN_SECOND_FACTOR, and the one-time link through which an admin's first factor counts."""
+
+import secrets
+import time
+from collections.abc import Iterator
+from typing import Any
+
+from sqlalchemy import ColumnElement, delete, or_, select, update
+
+from hmdp.addons.factors.tables import EnrolLink
+from hmdp.common.digests import digest_of
+from hmdp.common.visitor import Visitor
+from hmdp.db.accounts import Account
+from hmdp.db.engine import Transaction
+from hmdp.db.statements import upsert
+from hmdp.errors import Forbidden
+from hmdp.flows.services import Services
+from hmdp.settings import HOUR
+from hmdp.store.session_types import SessionUser, public_id
+from hmdp.web.shapes import iso_time
+
+LINK_LIFETIME = HOUR
+
+
+def has_passed_a_factor(services: Services, account: Account, user: SessionUser) -> bool:
+    return bool(account.factors) and services.sessions.has_admin_factor(user.ref)
+
+
+def require_a_factor(services: Services, account: Account, user: SessionUser) -> None:
+    if not has_passed_a_factor(services, account, user):
+        refusal = Forbidden("admin_needs_factor")
+        refusal.way_on = "hmdp_pages.me", "factors.set_one_up"
+        raise refusal
+
+
+def make_link_key(services: Services, user_id: int, operator: Visitor) -> str:
+    """It takes the place of the user's earlier one."""
+    key, expires_at = secrets.token_hex(24), int(time.time()) + LINK_LIFETIME
+    row = {"digest": digest_of(key), "expires_at": expires_at, "session_id": None}
+    with services.db.transaction() as tx:
+        upsert(tx, EnrolLink, [{"user_id": user_id, **row}])
+        services.audit.add(tx, "enrol_link", user_id, operator)
+    return key
+
+
+def claim_link(services: Services, user: SessionUser, key: str) -> None:
+    """From then on it works for this session alone."""
+    own_id = public_id(user.ref)
+    is_free = or_(EnrolLink.session_id.is_(None), EnrolLink.session_id == own_id)
+    claim = update(EnrolLink).where(*_live(user.id), EnrolLink.digest == digest_of(key), is_free)
+    with services.db.transaction() as tx:
+        if not tx.execute(claim.values(session_id=own_id)).rowcount:
+            raise Forbidden("dead_enrol_link")
+
+
+def holds_link(services: Services, user: SessionUser) -> bool:
+    with services.db.reading() as connection:
+        holder = connection.scalar(select(EnrolLink.session_id).where(*_live(user.id)))
+    return holder == public_id(user.ref)
+
+
+def erase_link(tx: Transaction, user_id: int) -> None:
+    tx.execute(delete(EnrolLink).where(EnrolLink.user_id == user_id))
+
+
+def describe_link(services: Services, user_id: int) -> dict[str, Any]:
+    query = select(EnrolLink.expires_at).where(EnrolLink.user_id == user_id)
+    with services.db.reading() as connection:
+        expires_at = connection.scalar(query)
+    return {"enrolLink": expires_at and {"expiresAt": iso_time(expires_at)}}
+
+
+def doctors_notes(services: Services) -> Iterator[str]:
+    if not services.settings.admin_second_factor:
+        yield (
+            "ADMIN_SECOND_FACTOR is off, so one SMS code to an admin's number gives admin rights. "
+            "Turn it on, and run `hmdp users enrol-link` for each admin."
+        )
+
+
+def _live(user_id: int) -> list[ColumnElement[bool]]:
+    return [EnrolLink.user_id == user_id, EnrolLink.expires_at > int(time.time())]

@@ -1,0 +1,137 @@
+"""Add and remove factors. Each is a change of credentials, so logins under way fail."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+from hmdp.addons.factors import admins, guesses
+from hmdp.addons.factors.recovery_codes import RecoveryCodes
+from hmdp.common.visitor import Visitor
+from hmdp.db import accounts, standing
+from hmdp.db.accounts import Account
+from hmdp.db.engine import Transaction
+from hmdp.errors import EndReason, InvalidRequest
+from hmdp.flows.credential_change import begin_change, note_own_change, sweep_others
+from hmdp.flows.ending import sweep
+from hmdp.flows.proof import Code, Password, Proofs, proving
+from hmdp.flows.roles import refuse_own_account, refuse_test_admin
+from hmdp.flows.services import Services
+from hmdp.store.session_types import SessionUser
+
+
+def own_account(services: Services, user: SessionUser) -> Account:
+    account = accounts.existing(services.db, user.id)
+    refuse_test_admin(services, account, account.phone)
+    return account
+
+
+@contextmanager
+def proving_fully(
+    services: Services, account: Account, visitor: Visitor, *, proofs: Proofs, second: Proofs
+) -> Iterator[None]:
+    """For what would get round the authenticator app: it takes as much as a login does."""
+    whole = [proof for proof in proofs if not isinstance(proof, Code | Password)]
+    steps = [proofs]
+    if "totp" in account.factors:
+        if not (whole or second):
+            raise InvalidRequest("totp_missing", field="totp")
+        steps = [whole] if whole else [proofs, second]
+    with ExitStack() as used:
+        for step in steps:
+            used.enter_context(proving(services, account, step, visitor))
+        yield
+
+
+def add_factor(
+    services: Services,
+    account: Account,
+    user: SessionUser,
+    visitor: Visitor,
+    *,
+    name: str,
+    detail: str = "",
+    save: Callable[[Transaction, dict[str, Any]], None],
+) -> list[str] | None:
+    """`save` gets the columns that every factor has. Returns any new recovery codes."""
+    by_link = admins.holds_link(services, user)
+    counts = by_link or admins.has_passed_a_factor(services, account, user)
+    raises_the_bar = by_link or name == "totp" or not account.factors
+    codes = None
+    with services.db.transaction() as tx:
+        if raises_the_bar:
+            begin_change(tx, account, user, EndReason.KICKED)
+            codes = RecoveryCodes(services).replace(tx, account.id, counts_for_admin=counts)
+        else:
+            note_own_change(tx, account)
+        if by_link:
+            admins.erase_link(tx, account.id)
+        save(
+            tx, {"user_id": account.id, "created_at": int(time.time()), "counts_for_admin": counts}
+        )
+        standing.set_factors(tx, account.id, account.factors | {name})
+        services.audit.add(tx, f"add_{name}", account.id, visitor, detail)
+    if raises_the_bar:
+        sweep_others(services, user, EndReason.KICKED)
+    if by_link:
+        services.sessions.note_admin_factor(user.ref)
+    return codes
+
+
+def remove_factor(
+    services: Services,
+    account: Account,
+    user: SessionUser,
+    visitor: Visitor,
+    *,
+    name: str,
+    detail: str = "",
+    proofs: Proofs,
+    erase: Callable[[Transaction], bool],
+) -> None:
+    """`erase` says whether another of that name is left. A lost device's sessions end too."""
+    with proving(services, account, proofs, visitor), services.db.transaction() as tx:
+        begin_change(tx, account, user, EndReason.KICKED)
+        left = account.factors if erase(tx) else account.factors - {name}
+        standing.set_factors(tx, account.id, left)
+        if not left:
+            RecoveryCodes(services).erase(tx, account.id)
+        services.audit.add(tx, f"remove_{name}", account.id, visitor, detail)
+    sweep_others(services, user, EndReason.KICKED)
+
+
+def renew_recovery_codes(
+    services: Services, user: SessionUser, visitor: Visitor, **proofs: Proofs
+) -> list[str]:
+    account = own_account(services, user)
+    if not account.factors:
+        raise InvalidRequest("no_factor")
+    counts = admins.has_passed_a_factor(services, account, user)
+    with proving_fully(services, account, visitor, **proofs), services.db.transaction() as tx:
+        note_own_change(tx, account)
+        services.audit.add(tx, "new_recovery_codes", account.id, visitor)
+        return RecoveryCodes(services).replace(tx, account.id, counts_for_admin=counts)
+
+
+def reset_factors(services: Services, user_id: int, admin: Visitor, *, password: bool) -> int:
+    """With `password`, that goes too. Returns how many sessions ended."""
+    account = accounts.existing(services.db, user_id)
+    refuse_own_account(account, admin)
+    with services.db.transaction() as tx:
+        standing.note_credential_change(tx, account)
+        standing.note_sweep(tx, user_id, EndReason.KICKED)
+        standing.set_factors(tx, user_id, ())
+        erase_all(services, tx, user_id)
+        if password:
+            accounts.set_password(tx, user_id, "")
+            services.audit.add(tx, "remove_password", user_id, admin)
+        services.activity.add(tx, user_id)  # or a dormant one would refuse its owner's code
+        services.audit.add(tx, "reset_factors", user_id, admin)
+    guesses.forgive(services, user_id)
+    return sweep(services, user_id, EndReason.KICKED)
+
+
+def erase_all(services: Services, tx: Transaction, user_id: int) -> None:
+    admins.erase_link(tx, user_id)
+    for factor in services.addons.factors.values():
+        factor.erase(tx, user_id)

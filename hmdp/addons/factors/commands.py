@@ -1,0 +1,47 @@
+"""`users enrol-link` and `users reset-factors`"""
+
+from urllib.parse import urlencode
+
+import click
+
+from hmdp.addons.factors import admins
+from hmdp.addons.factors.changes import reset_factors
+from hmdp.cli.support import account_of, sessions_ended, with_services
+from hmdp.cli.users import phone_argument
+from hmdp.common.visitor import COMMAND_LINE
+from hmdp.flows.services import Services
+
+_DEMO_URL = "http://localhost:5000"
+
+
+@click.command("enrol-link")
+@phone_argument
+@with_services
+def enrol_link(services: Services, phone: str) -> None:
+    """Make the one-time link through which an admin sets up their first factor."""
+    account, settings = account_of(services, phone), services.settings
+    query = urlencode({"key": admins.make_link_key(services, account.id, COMMAND_LINE)})
+    advice = [
+        f"This link works once, within {admins.LINK_LIFETIME // 60} minutes. "
+        "Do not send it by SMS, since it guards against a stolen number."
+    ]
+    if not account.is_admin:
+        advice.append("This user is not an admin yet. The factor will count once they are.")
+    if account.factors:
+        advice.append(
+            f"The account has factors already: {', '.join(sorted(account.factors))}. "
+            "If its owner did not set them up, run `users reset-factors`, and then this again."
+        )
+    click.echo("\n".join(advice), err=True)
+    click.echo(f"{settings.public_url or _DEMO_URL}{settings.url_prefix}/me/enrol?{query}")
+
+
+@click.command("reset-factors")
+@phone_argument
+@click.option("--password", is_flag=True, help="Remove the password too.")
+@with_services
+def reset(services: Services, phone: str, password: bool) -> None:
+    """Remove a user's authenticator app, passkeys and recovery codes, and end their sessions."""
+    user_id = account_of(services, phone).id
+    ended = reset_factors(services, user_id, COMMAND_LINE, password=password)
+    click.echo(f"Reset. A code now opens the account. {sessions_ended(services, ended)}")

@@ -1,0 +1,95 @@
+"""The pages of the second step and of a lost number, and our parts of the core's pages."""
+
+from contextlib import suppress
+from typing import Any
+
+from flask import redirect, render_template, request, url_for
+from flask.typing import ResponseReturnValue
+from werkzeug.wrappers import Response
+
+from hmdp.addons.factors import admins, tickets
+from hmdp.addons.factors.recovery_codes import RecoveryCodes
+from hmdp.addons.factors.routes import SECOND_PAGE
+from hmdp.db.accounts import Account
+from hmdp.errors import AnotherStep, WrongCode
+from hmdp.flows.addon_points import PagePart
+from hmdp.flows.services import current_services
+from hmdp.store import keys
+from hmdp.web import browser, plain_forms, refusals
+from hmdp.web.host import OurBlueprint
+from hmdp.web.open_routes import public
+from hmdp.web.pages import next_page
+from hmdp.web.session_user import logged_in_user, session_user
+
+_COOKIE = "hmdp_ticket"  # in an address, the ticket would reach logs and the history
+blueprint = OurBlueprint("hmdp_factor_pages", __name__, has_pages=True)
+refusals.answer_errors_of(blueprint)
+
+
+def lead_to_the_second_step(refusal: AnotherStep) -> Response:
+    """An API client gets the plain refusal, and a browser goes on to our page."""
+    if refusals.is_for_a_page():  # an application's own view has called `log_in`
+        response = redirect(url_for(SECOND_PAGE, next=next_page()), 303)
+    elif browser.OUR_PAGE in request.environ:
+        refusal.beside["nextPage"] = url_for(SECOND_PAGE)
+        response = refusals.refuse(refusal)
+    else:
+        return refusals.refuse(refusal)
+    settings = current_services().settings
+    secure, lifetime = browser.is_secure(request.environ, settings), keys.TICKET.ttl(settings)
+    response.set_cookie(
+        _COOKIE, str(refusal.ticket), lifetime, secure=secure, httponly=True, samesite="Lax"
+    )
+    return response
+
+
+@blueprint.get("/login/second")
+@public
+def second_step() -> ResponseReturnValue:
+    held = None
+    with suppress(WrongCode):
+        secret = browser.cookies_of(request.environ).get(_COOKIE, "")
+        held = tickets.look_up(current_services(), secret)
+    if held is None and session_user():  # such as by the browser's Back button
+        return redirect(next_page())
+    return render_template(
+        "hmdp/factors/second_step.html",
+        # Not the account: whoever has only its number is told nothing about it.
+        ticket=held and held.ticket,
+        secret=held and held.secret,
+        target=next_page(),
+        notice=plain_forms.last_attempt().get("error"),
+    )
+
+
+@blueprint.get("/login/help")
+@public
+def lost_number() -> str:
+    return render_template("hmdp/factors/lost_number.html", target=next_page())
+
+
+@blueprint.get("/me/enrol")
+def enrol() -> ResponseReturnValue:
+    admins.claim_link(current_services(), logged_in_user(), request.args.get("key", ""))
+    return redirect(url_for("hmdp_pages.me"))
+
+
+def _notices(account: Account, **_: Any) -> dict[str, Any]:
+    services, user = current_services(), logged_in_user()
+    is_asked = services.settings.admin_second_factor and account.is_admin
+    return {
+        "holds_link": admins.holds_link(services, user),
+        "lacks_factor": is_asked and not admins.has_passed_a_factor(services, account, user),
+    }
+
+
+def _card(account: Account, **_: Any) -> dict[str, Any]:
+    return RecoveryCodes(current_services()).describe(account.id) if account.factors else {}
+
+
+PARTS = [
+    PagePart("login_help", "hmdp/factors/login_help.html"),
+    PagePart("account_notices", "hmdp/factors/notices.html", _notices),
+    PagePart("account_cards", "hmdp/factors/card.html", _card),
+    PagePart("admin_user", "hmdp/factors/admin_reset.html"),
+]

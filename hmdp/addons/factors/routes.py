@@ -1,0 +1,69 @@
+"""The second step of a login, new recovery codes, and an admin's reset."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from flask import Response
+
+from hmdp.addons.factors import changes, schemas, tickets
+from hmdp.addons.factors.second_step import finish_login
+from hmdp.flows.login_rules import Login
+from hmdp.flows.proof import FactorProof, with_any
+from hmdp.flows.services import current_services
+from hmdp.web import plain_forms, refusals
+from hmdp.web.admin_api import admins_only
+from hmdp.web.envelope import ok
+from hmdp.web.host import OurBlueprint
+from hmdp.web.inputs import gives, takes
+from hmdp.web.login_attempt import attempt
+from hmdp.web.open_routes import public
+from hmdp.web.session_user import logged_in_user
+from hmdp.web.shapes import TOKEN
+from hmdp.web.visitors import visitor
+
+SECOND_PAGE = "hmdp_factor_pages.second_step"
+blueprint = OurBlueprint("hmdp_factors", __name__)
+refusals.answer_errors_of(blueprint)
+plain_forms.answer_them_for(blueprint, form_page=SECOND_PAGE)
+
+
+@blueprint.post("/user/login/second")
+@public
+@gives(TOKEN)
+@takes(schemas.SecondStep())
+def second_step(ticket: str, second: list[FactorProof], **options: Any) -> Response:
+    """Finish a login that was answered with a `ticket`, by one of the `methods` beside it."""
+    services = current_services()
+    held = tickets.look_up(services, ticket)
+
+    def finish(login: Login) -> str:
+        return with_any(second, partial(finish_login, services, held, login=login))
+
+    return go_on_with(held.ticket, finish, **options)
+
+
+def go_on_with(ticket: tickets.Ticket, flow: Callable[[Login], str], **changed: Any) -> Response:
+    """The session is the kind that the first step asked for."""
+    names = "method", "client", "remember", "cookie", "agree", "proved"
+    options = {name: getattr(ticket, name) for name in names} | changed
+    token = attempt(flow, **options)
+    return ok(None if options["cookie"] else token)
+
+
+@blueprint.post("/user/recovery-codes")
+@gives(schemas.RECOVERY_CODES)
+@takes(schemas.FullyProven())
+def renew_recovery_codes(**proofs: Any) -> Response:
+    """Replace your recovery codes. With an authenticator app, `code` or `password` needs `totp`."""
+    codes = changes.renew_recovery_codes(current_services(), logged_in_user(), visitor(), **proofs)
+    return ok({"recoveryCodes": codes})
+
+
+@blueprint.delete("/admin/api/users/<id:user_id>/factors")
+@admins_only
+@takes(schemas.Reset())
+def reset(user_id: int, password: bool) -> Response:
+    """Remove another user's authenticator app, passkeys and recovery codes. Ends their sessions."""
+    changes.reset_factors(current_services(), user_id, visitor(), password=password)
+    return ok()

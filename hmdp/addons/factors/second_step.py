@@ -1,0 +1,44 @@
+"""Stop the login of a protected account after its first step, and finish it after the second."""
+
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
+
+from hmdp.addons.factors import tickets
+from hmdp.addons.factors.recovery_codes import RECOVERY_CODE
+from hmdp.addons.factors.tickets import Held
+from hmdp.db.accounts import Account
+from hmdp.errors import SecondFactorRequired, WrongCode, WrongPassword
+from hmdp.flows.login import open_session
+from hmdp.flows.login_rules import Login
+from hmdp.flows.proof import FactorProof, check_password, using_factor
+from hmdp.flows.services import Services
+
+
+def ask_for_a_factor(services: Services, account: Account, login: Login) -> None:
+    if not account.factors:
+        return
+    methods = [*sorted(account.factors, reverse=True), RECOVERY_CODE]
+    if account.password and "totp" not in account.factors:
+        methods.append("password")  # a passkey shuts out a stolen SIM, and leaves passwords alone
+    if login.proved.isdisjoint(methods):
+        raise tickets.issue(services, SecondFactorRequired, account, login, methods)
+
+
+def finish_login(services: Services, held: Held, proof: FactorProof, login: Login) -> str:
+    if proof.name not in held.ticket.methods:
+        raise WrongCode("other_method", field=proof.name)
+    with _using(services, held.account, proof, login) as counts, tickets.spending(services, held):
+        login = replace(login, proved=login.proved | {proof.name}, has_admin_factor=counts)
+        return open_session(services, held.account, login)
+
+
+def _using(
+    services: Services, account: Account, proof: FactorProof, login: Login
+) -> AbstractContextManager[bool]:
+    if proof.name != "password":
+        return using_factor(services, account, proof, login.visitor)
+    try:
+        check_password(services, account.phone, account, proof.given, login.visitor)
+    except WrongPassword:
+        raise WrongCode("wrong_second_password", field="password") from None
+    return nullcontext(False)

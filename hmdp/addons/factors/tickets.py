@@ -1,0 +1,110 @@
+"""What a login holds between its two steps. It opens nothing but the second."""
+
+import secrets
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, dataclass
+
+from hmdp.db import accounts
+from hmdp.db.accounts import Account
+from hmdp.errors import AnotherStep, Banned, CommitInDoubt, Unavailable, WrongCode
+from hmdp.flows.login_rules import Login
+from hmdp.flows.services import Services
+from hmdp.store import keys
+from hmdp.store.short_lived import ShortLived
+
+
+@dataclass(frozen=True, kw_only=True)
+class Ticket:
+    purpose: str  # the `errorCode` that it came with
+    methods: list[str]  # the fields that can finish the login
+    issued_at: float
+    user_id: int
+    generation: int
+    swept_at: int
+    # What the first step had proved, and asked for.
+    proved: list[str]
+    method: str
+    client: str
+    remember: bool
+    cookie: bool
+    agree: bool
+
+
+@dataclass(frozen=True, repr=False)
+class Held:
+    """A live ticket, with the secret that names it and its account as it is now."""
+
+    secret: str
+    ticket: Ticket
+    account: Account
+
+
+def issue(
+    services: Services, kind: type[AnotherStep], account: Account, login: Login, methods: list[str]
+) -> AnotherStep:
+    """The owner sees in their activity that somebody got this far."""
+    ticket = Ticket(
+        purpose=kind.code,
+        methods=methods,
+        issued_at=time.time(),
+        user_id=account.id,
+        generation=account.generation,
+        swept_at=account.swept_at,
+        proved=sorted(login.proved),
+        method=login.method,
+        client=login.client,
+        remember=login.remember,
+        cookie=login.cookie,
+        agree=login.agree,
+    )
+    secret, visitor = secrets.token_urlsafe(32), login.visitor
+    with services.db.transaction() as tx:
+        services.audit.add(
+            tx, "half_login", account.id, visitor, visitor.device, method=login.method
+        )
+    _store(services).put(_name(services, secret), asdict(ticket))
+    return kind(secret, methods)
+
+
+def look_up(services: Services, secret: str) -> Held:
+    """A ban, a change of credentials or a kick since the first step ends it."""
+    if stored := _store(services).get(_name(services, secret)):
+        ticket = Ticket(**stored)
+        account = accounts.by_id(services.db, ticket.user_id)
+        if account and (account.generation, account.swept_at) == (
+            ticket.generation,
+            ticket.swept_at,
+        ):
+            return Held(secret, ticket, account)
+    raise dead_ticket()
+
+
+@contextmanager
+def spending(services: Services, held: Held) -> Iterator[None]:
+    """If the work that it was for fails, it is put back for the time that it has left."""
+    store, name = _store(services), _name(services, held.secret)
+    if not store.take(name):
+        raise dead_ticket()
+    try:
+        yield
+    except (Banned, CommitInDoubt):
+        raise
+    except Exception:
+        with suppress(Unavailable):
+            store.put(name, asdict(held.ticket), since=held.ticket.issued_at)
+        raise
+
+
+def dead_ticket() -> WrongCode:
+    return WrongCode("dead_ticket", attempts_left=0, field="ticket")
+
+
+def _store(services: Services) -> ShortLived:
+    return ShortLived(services.store, services.settings, keys.TICKET)
+
+
+def _name(services: Services, secret: str) -> str:
+    """Two sites may share a Redis, and a user's id means something only in one database."""
+    return f"{services.endings.site_name}:{secret}"

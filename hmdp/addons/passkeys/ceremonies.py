@@ -1,0 +1,107 @@
+"""All use of the `webauthn` library. It is an extra, so each function imports it when it runs."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+from hmdp.addons.passkeys.challenges import LIFETIME
+from hmdp.addons.passkeys.party import Party
+from hmdp.db.engine import Record
+from hmdp.errors import WrongCode
+
+
+class Owner(NamedTuple):
+    handle: bytes
+    name: str
+    shown_as: str
+
+
+def creation_options(
+    party: Party, site_name: str, owner: Owner, challenge: bytes, existing: Sequence[Record]
+) -> dict[str, Any]:
+    from webauthn import generate_registration_options
+    from webauthn.helpers import options_to_json_dict, structs
+
+    options = generate_registration_options(
+        rp_id=party.id,
+        rp_name=site_name or party.id,
+        user_id=owner.handle,
+        user_name=owner.name,
+        user_display_name=owner.shown_as,
+        challenge=challenge,
+        timeout=LIFETIME * 1000,
+        authenticator_selection=structs.AuthenticatorSelectionCriteria(
+            resident_key=structs.ResidentKeyRequirement.REQUIRED,  # so no number need be typed
+            user_verification=structs.UserVerificationRequirement.REQUIRED,
+        ),
+    )
+    return options_to_json_dict(options) | {"excludeCredentials": _named(existing)}
+
+
+def request_options(party: Party, challenge: bytes, allowed: Sequence[Record]) -> dict[str, Any]:
+    from webauthn import generate_authentication_options
+    from webauthn.helpers import options_to_json_dict, structs
+
+    options = generate_authentication_options(
+        rp_id=party.id,
+        challenge=challenge,
+        timeout=LIFETIME * 1000,
+        user_verification=structs.UserVerificationRequirement.REQUIRED,
+    )
+    return options_to_json_dict(options) | {"allowCredentials": _named(allowed)}
+
+
+def verify_creation(party: Party, answer: Any) -> tuple[bytes, dict[str, Any]]:
+    """Returns the challenge, which the caller must judge, and the new passkey's columns."""
+    from webauthn import helpers, verify_registration_response
+
+    with _judging():
+        parsed = helpers.parse_registration_credential_json(answer)
+        challenge = helpers.parse_client_data_json(parsed.response.client_data_json).challenge
+        verified = verify_registration_response(credential=parsed, **_expected(party, challenge))
+    return challenge, {
+        "credential_id": helpers.bytes_to_base64url(verified.credential_id),
+        "public_key": helpers.bytes_to_base64url(verified.credential_public_key),
+        "sign_count": verified.sign_count,
+        "transports": " ".join(sorted({each.value for each in parsed.response.transports or ()})),
+    }
+
+
+def verify_use(party: Party, answer: Any, row: Record) -> tuple[bytes, int]:
+    """Returns the challenge, which the caller must judge, and the passkey's new counter."""
+    from webauthn import helpers, verify_authentication_response
+
+    with _judging():
+        parsed = helpers.parse_authentication_credential_json(answer)
+        challenge = helpers.parse_client_data_json(parsed.response.client_data_json).challenge
+        verified = verify_authentication_response(
+            credential=parsed,
+            credential_public_key=helpers.base64url_to_bytes(row.public_key),
+            credential_current_sign_count=row.sign_count,
+            **_expected(party, challenge),
+        )
+    return challenge, verified.new_sign_count
+
+
+def _expected(party: Party, challenge: bytes) -> dict[str, Any]:
+    return {
+        "expected_challenge": challenge,
+        "expected_rp_id": party.id,
+        "expected_origin": party.origin,
+        "require_user_verification": True,
+    }
+
+
+def _named(rows: Sequence[Record]) -> list[dict[str, Any]]:
+    return [
+        {"type": "public-key", "id": row.credential_id, "transports": row.transports.split()}
+        for row in rows
+    ]
+
+
+@contextmanager
+def _judging() -> Iterator[None]:
+    try:
+        yield
+    except Exception:  # the library's parsers let many kinds of error through
+        raise WrongCode("wrong_passkey", field="passkey") from None

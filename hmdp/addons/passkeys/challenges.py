@@ -1,0 +1,34 @@
+"""A challenge is signed and not stored, so visits to the login page cost Redis nothing.
+
+Only one that has been answered rightly is stored, as spent.
+"""
+
+import secrets
+from hashlib import sha256
+
+from itsdangerous import BadData, TimestampSigner
+
+from hmdp.errors import WrongCode
+from hmdp.flows.services import Services
+from hmdp.store import keys
+from hmdp.store.short_lived import ShortLived
+
+LIFETIME = 300  # less than that of keys.PASSKEY_SPENT, or an answer would work twice
+
+
+def make(services: Services, purpose: str) -> bytes:
+    return _signer(services, purpose).sign(secrets.token_urlsafe(16))
+
+
+def spend(services: Services, purpose: str, challenge: bytes) -> None:
+    try:
+        nonce = _signer(services, purpose).unsign(challenge, LIFETIME).decode()
+    except BadData:
+        raise WrongCode("stale_passkey", field="passkey") from None
+    if not ShortLived(services.store, services.settings, keys.PASSKEY_SPENT).mark(nonce):
+        raise WrongCode("stale_passkey", field="passkey")
+
+
+def _signer(services: Services, purpose: str) -> TimestampSigner:
+    salt = f"hmdp.passkey:{purpose}"
+    return TimestampSigner(services.secret_key, salt, key_derivation="hmac", digest_method=sha256)

@@ -1,0 +1,86 @@
+"""Add, rename and remove a user's passkeys."""
+
+from functools import partial
+from typing import Any
+
+from sqlalchemy import insert
+
+from hmdp.addons.factors.changes import add_factor, own_account, proving_fully, remove_factor
+from hmdp.addons.passkeys import ceremonies, challenges, rows
+from hmdp.addons.passkeys.factor import PASSKEY
+from hmdp.addons.passkeys.party import required_party
+from hmdp.common.digests import digest_of
+from hmdp.common.visitor import Visitor
+from hmdp.db.accounts import Account
+from hmdp.db.engine import Record, Transaction
+from hmdp.errors import Conflict, InvalidRequest, NotFound
+from hmdp.flows.proof import Proofs
+from hmdp.flows.services import Services
+from hmdp.phone import mask
+from hmdp.store.session_types import SessionUser, public_id
+
+_MOST = 20
+
+
+def begin(
+    services: Services, user: SessionUser, visitor: Visitor, **proofs: Proofs
+) -> dict[str, Any]:
+    """The proof comes first, or a wrong one would leave a useless passkey on the device."""
+    account, party = own_account(services, user), required_party()
+    existing = rows.of_user(services.db, user.id)
+    if len(existing) >= _MOST:
+        raise InvalidRequest("too_many_passkeys", most=_MOST)
+    handle = f"{services.endings.site_name}:{user.id}".encode()
+    owner = ceremonies.Owner(handle, mask(account.phone), account.nick_name)
+    with proving_fully(services, account, visitor, **proofs):
+        challenge = challenges.make(services, _purpose(account, user))
+    return ceremonies.creation_options(
+        party, services.settings.site_name, owner, challenge, existing
+    )
+
+
+def add(
+    services: Services, user: SessionUser, visitor: Visitor, *, passkey: Any, name: str
+) -> dict[str, Any]:
+    account = own_account(services, user)
+    challenge, row = ceremonies.verify_creation(required_party(), passkey)
+    challenges.spend(services, _purpose(account, user), challenge)
+    name = name or visitor.device[: rows.LONGEST_NAME]
+    added: dict[str, Any] = {"id": digest_of(row["credential_id"]), "name": name}
+
+    def save(tx: Transaction, shared: dict[str, Any]) -> None:
+        tx.execute(insert(rows.Passkey), row | added | shared)
+
+    try:
+        codes = add_factor(services, account, user, visitor, name=PASSKEY, detail=name, save=save)
+    except Conflict:
+        raise InvalidRequest("passkey_exists") from None
+    return added | {"recoveryCodes": codes} if codes else added
+
+
+def rename(services: Services, user: SessionUser, passkey_id: str, name: str) -> None:
+    row = _own(services, user, passkey_id)
+    with services.db.transaction() as tx:
+        rows.rename(tx, row, name)
+
+
+def remove(
+    services: Services, user: SessionUser, visitor: Visitor, passkey_id: str, proofs: Proofs
+) -> None:
+    account, row = own_account(services, user), _own(services, user, passkey_id)
+    erase = partial(rows.remove, row=row)
+    remove_factor(
+        services, account, user, visitor, name=PASSKEY, detail=row.name, proofs=proofs, erase=erase
+    )
+
+
+def _own(services: Services, user: SessionUser, passkey_id: str) -> Record:
+    for row in rows.of_user(services.db, user.id):
+        if row.id == passkey_id:
+            return row
+    raise NotFound("no_such_passkey")
+
+
+def _purpose(account: Account, user: SessionUser) -> str:
+    """The challenge carries the proof, for this session and until the next change."""
+    return f"add:{user.id}:{public_id(user.ref)}:{account.generation}"

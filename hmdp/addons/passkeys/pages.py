@@ -1,0 +1,83 @@
+"""The offer after a code login, and our parts of the other pages."""
+
+from contextlib import suppress
+from typing import Any
+
+from flask import redirect, render_template, url_for
+from flask.typing import ResponseReturnValue
+
+from hmdp.addons.factors.tickets import Ticket
+from hmdp.addons.passkeys import rows
+from hmdp.addons.passkeys.factor import LISTED, PASSKEY
+from hmdp.addons.passkeys.party import current_party
+from hmdp.db.accounts import Account
+from hmdp.errors import Failure
+from hmdp.flows.addon_points import PagePart
+from hmdp.flows.services import current_services
+from hmdp.web import refusals
+from hmdp.web.host import OurBlueprint
+from hmdp.web.pages import next_page, own_credentials
+
+blueprint = OurBlueprint("hmdp_passkey_pages", __name__, has_pages=True)
+refusals.answer_errors_of(blueprint)
+
+
+@blueprint.get("/me/passkey/offer")
+def offer() -> ResponseReturnValue:
+    """The login page's script comes here after a code, on a device that can hold a passkey."""
+    with suppress(Failure):  # the login has worked, so the offer must not get in its way
+        if _is_due():
+            return redirect(url_for(".first_passkey", next=next_page()))
+    return redirect(next_page())
+
+
+def _is_due() -> bool:
+    services, own = current_services(), own_credentials()
+    account = own["account"]
+    # Those pages need the recent login as their own proof. An admin's passkey would not count.
+    is_busy = next_page().startswith(
+        (url_for("hmdp_pages.password"), url_for("hmdp_factor_pages.enrol"))
+    )
+    needs_link = account.is_admin and services.settings.admin_second_factor
+    # Whoever has a test phone's code would shut the other testers out.
+    is_shared = services.test_phones.lists(account.phone)
+    if is_busy or needs_link or is_shared or PASSKEY in account.factors:
+        return False
+    return bool(
+        own["is_recent_login"] and current_party() and rows.note_offer(services.db, account.id)
+    )
+
+
+@blueprint.get("/me/passkey")
+def first_passkey() -> ResponseReturnValue:
+    own, party = own_credentials(), current_party()
+    if party is None or PASSKEY in own["account"].factors:
+        return redirect(next_page())
+    return render_template("hmdp/passkeys/offer.html", **own, party=party, target=next_page())
+
+
+def _where_they_work(**_: Any) -> dict[str, Any] | None:
+    party = current_party()
+    return party and {"party": party}
+
+
+def _second_step(ticket: Ticket, **_: Any) -> dict[str, Any] | None:
+    party = current_party()
+    return party and {"party": party, "is_a_method": PASSKEY in ticket.methods}
+
+
+def _proof(account: Account | None, **_: Any) -> dict[str, Any] | None:
+    return _where_they_work() if account and PASSKEY in account.factors else None
+
+
+def _section(account: Account, **_: Any) -> dict[str, Any]:
+    own = rows.of_user(current_services().db, account.id) if PASSKEY in account.factors else ()
+    return {"party": current_party(), "passkeys": LISTED.dump(own)}
+
+
+PARTS = [
+    PagePart("login_methods", "hmdp/passkeys/login.html", _where_they_work),
+    PagePart("second_step", "hmdp/passkeys/second_step.html", _second_step),
+    PagePart("proof", "hmdp/passkeys/proof.html", _proof),
+    PagePart("factors", "hmdp/passkeys/section.html", _section),
+]

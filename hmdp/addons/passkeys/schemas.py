@@ -1,0 +1,47 @@
+"""What the routes of passkeys take."""
+
+from typing import Any, ClassVar
+
+from marshmallow import ValidationError, fields
+from marshmallow.validate import Length
+
+from hmdp.addons.passkeys import rows
+from hmdp.common.user_text import is_visible
+from hmdp.errors import InvalidRequest
+from hmdp.web.schemas import Input, Line, PasskeyAnswer, SessionOptions
+
+
+class Name(Line):
+    def deserialize(self, *args: Any, **kwargs: Any) -> Any:
+        try:
+            return super().deserialize(*args, **kwargs)
+        except ValidationError:  # the usual text is about a service key's name
+            raise InvalidRequest("bad_passkey_name", field="name") from None
+
+    def _deserialize(self, value: Any, *args: Any, **kwargs: Any) -> str:
+        name = super()._deserialize(value, *args, **kwargs)
+        if len(name) > rows.LONGEST_NAME or not is_visible(name):
+            raise ValidationError("not a name")
+        return name
+
+
+class MaybeTicket(Input):
+    ticket = fields.String(load_default="", validate=Length(max=128))
+
+
+class Answer(Input):
+    example: ClassVar[dict[str, Any]] = {"passkey": {"id": "from the browser"}}
+    passkey = PasskeyAnswer(required=True)
+
+
+class PasskeyLogin(Answer, SessionOptions):
+    pass
+
+
+class NewPasskey(Answer):
+    name = Name(load_default="", metadata={"description": "Without it, the device's"})
+
+
+class NewName(Input):
+    example: ClassVar[dict[str, Any]] = {"name": "Work laptop"}
+    name = Name(required=True)

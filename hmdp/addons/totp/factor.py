@@ -1,0 +1,69 @@
+"""Judge the six digits of an authenticator app."""
+
+import hmac
+import logging
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import pyotp
+from sqlalchemy import delete, select, update
+
+from hmdp.addons.factors.guesses import guessing
+from hmdp.addons.totp.sealing import unseal
+from hmdp.addons.totp.tables import Totp
+from hmdp.common.visitor import Visitor
+from hmdp.db.accounts import Account
+from hmdp.db.engine import Record, Transaction
+from hmdp.errors import InternalError, WrongCode
+from hmdp.flows.services import Services
+from hmdp.web.shapes import iso_time
+
+log = logging.getLogger(__name__)
+TOTP = "totp"
+_STEP = 30  # seconds
+
+
+def step_of(secret: str, digits: str) -> int:
+    """The time step that has these digits. The phone's clock may be one step off, either way."""
+    now, codes = int(time.time()) // _STEP, pyotp.HOTP(secret)
+    for step in (now + 1, now, now - 1):  # the latest first, so that the digits never work twice
+        if hmac.compare_digest(codes.at(step), digits):
+            return step
+    raise WrongCode("wrong_totp", field=TOTP)
+
+
+class Authenticator:
+    def __init__(self, services: Services) -> None:
+        self._services = services
+
+    @contextmanager
+    def using(self, account: Account, given: str, visitor: Visitor) -> Iterator[bool]:
+        services = self._services
+        if (row := self._row(account.id)) is None:
+            raise WrongCode("other_method", field=TOTP)
+        if (secret := unseal(services, row.sealed_secret)) is None:
+            log.error("No key opens user %d's TOTP secret. Set OLD_SECRET_KEYS.", account.id)
+            raise InternalError("totp_unreadable")
+        with guessing(services, account, visitor):
+            step = step_of(secret, given)
+            # In the database, which settles a race and which no failover of Redis can undo.
+            spend = update(Totp).where(Totp.user_id == account.id, Totp.last_step < step)
+            with services.db.transaction() as tx:
+                if not tx.execute(spend.values(last_step=step)).rowcount:
+                    raise WrongCode("used_totp", field=TOTP)
+        yield bool(row.counts_for_admin)
+
+    def describe(self, user_id: int) -> dict[str, Any]:
+        if (row := self._row(user_id)) is None:
+            return {TOTP: None}
+        times = {"createdAt": iso_time(row.created_at), "usedAt": iso_time(row.last_step * _STEP)}
+        return {TOTP: times | {"countsForAdmin": row.counts_for_admin}}
+
+    def erase(self, tx: Transaction, user_id: int) -> None:
+        tx.execute(delete(Totp).where(Totp.user_id == user_id))
+
+    def _row(self, user_id: int) -> Record | None:
+        with self._services.db.reading() as connection:
+            return connection.execute(select(Totp).where(Totp.user_id == user_id)).first()

@@ -1,0 +1,53 @@
+"""After SECRET_KEY has changed, encrypt every secret with the new key."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from sqlalchemy import select, update
+
+from hmdp.addons.totp.sealing import seal, unseal
+from hmdp.addons.totp.tables import Totp
+from hmdp.db.engine import Record
+from hmdp.flows.services import Services
+
+_BATCH = 500
+UNREADABLE = (
+    "No key opens the authenticator secrets of {count} users, who can log in only with a recovery "
+    "code or a passkey. Put the earlier SECRET_KEY into OLD_SECRET_KEYS, or reset their factors."
+)
+
+
+def rekey(services: Services) -> Counter[str]:
+    """Counts the `changed` and the `unreadable`. It is safe beside running servers."""
+    counts: Counter[str] = Counter()
+    for row, secret in _outdated(services):
+        if secret is None:
+            counts["unreadable"] += 1
+            continue
+        as_read = Totp.user_id == row.user_id, Totp.sealed_secret == row.sealed_secret
+        change = update(Totp).where(*as_read).values(sealed_secret=seal(services, secret))
+        with services.db.transaction() as tx:
+            counts["changed"] += tx.execute(change).rowcount
+    return counts
+
+
+def doctors_notes(services: Services) -> Iterator[str]:
+    is_readable = Counter(secret is not None for _, secret in _outdated(services))
+    if is_readable[True]:
+        yield f"{is_readable[True]} authenticator secrets need an old key. Run: hmdp totp rekey"
+    if is_readable[False]:
+        yield UNREADABLE.format(count=is_readable[False])
+
+
+def _outdated(services: Services) -> Iterator[tuple[Record, str | None]]:
+    """The rows that today's key does not open, each with what an older key makes of it."""
+    batch, after = select(Totp).order_by(Totp.user_id).limit(_BATCH), -1
+    while True:
+        with services.db.reading() as connection:
+            rows = connection.execute(batch.where(Totp.user_id > after)).all()
+        if not rows:
+            return
+        for row in rows:
+            if unseal(services, row.sealed_secret, old_keys=False) is None:
+                yield row, unseal(services, row.sealed_secret)
+        after = rows[-1].user_id

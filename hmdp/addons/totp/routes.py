@@ -1,0 +1,62 @@
+"""`/user/totp`, and its section of the account page."""
+
+from typing import Any, ClassVar
+
+import segno
+from flask import Response
+
+from hmdp.addons.factors import schemas
+from hmdp.addons.totp import setup
+from hmdp.db.accounts import Account
+from hmdp.flows.services import current_services
+from hmdp.web import refusals
+from hmdp.web.account import ok_and_still_known
+from hmdp.web.envelope import ok
+from hmdp.web.host import OurBlueprint
+from hmdp.web.inputs import gives, takes
+from hmdp.web.schemas import Input, SixDigits
+from hmdp.web.session_user import logged_in_user
+from hmdp.web.visitors import visitor
+
+blueprint = OurBlueprint("hmdp_totp", __name__, url_prefix="/user")
+refusals.answer_errors_of(blueprint)
+
+
+class Confirmation(Input):
+    example: ClassVar[dict[str, Any]] = {"totp": "123456"}
+    totp = SixDigits(required=True)
+
+
+@blueprint.post("/totp")
+@gives({"type": "object", "properties": {name: {"type": "string"} for name in setup.Setup._fields}})
+@takes(schemas.Proven())
+def begin(**given: Any) -> Response:
+    """Begin to set up an authenticator app, with a proof. Show `uri` as a QR code."""
+    return ok(setup.begin(current_services(), logged_in_user(), visitor(), **given)._asdict())
+
+
+@blueprint.put("/totp")
+@gives(schemas.RECOVERY_CODES)
+@takes(Confirmation())
+def confirm(totp: str) -> Response:
+    """Turn it on with the app's first code. Ends your other sessions."""
+    codes = setup.confirm(current_services(), logged_in_user(), visitor(), totp=totp)
+    return ok_and_still_known({"recoveryCodes": codes})
+
+
+@blueprint.delete("/totp")
+@takes(schemas.AnyFactor())
+def turn_off(**given: Any) -> Response:
+    """Turn it off, by `totp`, `recoveryCode` or `passkey`. Ends your other sessions."""
+    setup.turn_off(current_services(), logged_in_user(), visitor(), **given)
+    return ok_and_still_known()
+
+
+def section(account: Account, **_: Any) -> dict[str, Any]:
+    """The server keeps the set-up, since a phone may reload the page while the app is open."""
+    services, user = current_services(), logged_in_user()
+    if not setup.can_begin(services, account, user):
+        return {"can_begin": False}
+    pending = setup.pending(services, account, user)
+    qr_code = pending and segno.make_qr(pending.uri).svg_data_uri(scale=4, light="white")
+    return {"can_begin": True, "setup": pending, "qr_code": qr_code}

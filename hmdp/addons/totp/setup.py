@@ -1,0 +1,92 @@
+"""Turn the authenticator app on, in two steps, and off."""
+
+from typing import Any, NamedTuple
+
+import pyotp
+
+from hmdp.addons.factors import admins
+from hmdp.addons.factors.changes import add_factor, own_account, remove_factor
+from hmdp.addons.totp.factor import TOTP, Authenticator, step_of
+from hmdp.addons.totp.sealing import seal, unseal
+from hmdp.addons.totp.tables import Totp
+from hmdp.common.visitor import Visitor
+from hmdp.db.accounts import Account
+from hmdp.db.engine import Transaction
+from hmdp.db.statements import upsert
+from hmdp.errors import InvalidRequest
+from hmdp.flows.proof import Proofs, proving
+from hmdp.flows.services import Services
+from hmdp.phone import mask
+from hmdp.store import keys
+from hmdp.store.session_types import SessionUser
+from hmdp.store.short_lived import ShortLived
+
+
+class Setup(NamedTuple):
+    secret: str
+    uri: str  # what the QR code holds
+
+
+def can_begin(services: Services, account: Account, user: SessionUser) -> bool:
+    """Only an enrolment link replaces an app without a code from it."""
+    return TOTP not in account.factors or admins.holds_link(services, user)
+
+
+def begin(services: Services, user: SessionUser, visitor: Visitor, *, proofs: Proofs) -> Setup:
+    """Nothing changes until this same session confirms it."""
+    account = own_account(services, user)
+    if not can_begin(services, account, user):
+        raise InvalidRequest("totp_is_on")
+    secret = pyotp.random_base32()
+    with proving(services, account, proofs, visitor):
+        _setups(services).put(_name(account, user), seal(services, secret))
+    return _setup(services, account, secret)
+
+
+def pending(services: Services, account: Account, user: SessionUser) -> Setup | None:
+    sealed = _setups(services).get(_name(account, user))
+    secret = sealed and unseal(services, sealed)
+    return _setup(services, account, secret) if secret else None
+
+
+def confirm(
+    services: Services, user: SessionUser, visitor: Visitor, *, totp: str
+) -> list[str] | None:
+    account = own_account(services, user)
+    if not can_begin(services, account, user):
+        raise InvalidRequest("totp_is_on")
+    if (setup := pending(services, account, user)) is None:
+        raise InvalidRequest("no_totp_setup")
+    row = {"last_step": step_of(setup.secret, totp), "sealed_secret": seal(services, setup.secret)}
+
+    def save(tx: Transaction, shared: dict[str, Any]) -> None:
+        upsert(tx, Totp, [row | shared])
+
+    return add_factor(services, account, user, visitor, name=TOTP, save=save)
+
+
+def turn_off(services: Services, user: SessionUser, visitor: Visitor, *, second: Proofs) -> None:
+    account = own_account(services, user)
+    if TOTP not in account.factors:
+        raise InvalidRequest("totp_is_off")
+
+    def erase(tx: Transaction) -> bool:
+        Authenticator(services).erase(tx, account.id)
+        return False
+
+    remove_factor(services, account, user, visitor, name=TOTP, proofs=second, erase=erase)
+
+
+def _setups(services: Services) -> ShortLived:
+    return ShortLived(services.store, services.settings, keys.TOTP_SETUP)
+
+
+def _name(account: Account, user: SessionUser) -> str:
+    """Any change of credentials, the confirmation included, leaves the set-up behind."""
+    return f"{account.generation}:{user.ref}"
+
+
+def _setup(services: Services, account: Account, secret: str) -> Setup:
+    site = services.settings.site_name.replace(":", " ")  # which parts the site from the account
+    uri = pyotp.TOTP(secret, name=mask(account.phone), issuer=site).provisioning_uri()
+    return Setup(secret, uri)
