@@ -23,14 +23,23 @@ def examples(site):
     for path, operations in site.get("/openapi.json").json["paths"].items():
         for method, operation in operations.items():
             if body := operation.get("requestBody"):
-                assert operation["parameters"] == [], "an input is offered in two places"
+                assert {each["in"] for each in operation["parameters"]} <= {"path"}
                 yield method.upper(), path, body["content"]["application/json"]["example"]
+
+
+def needs_more_than_a_code(path):
+    """Such as a ticket, an authenticator, or another user's id."""
+    return bool(re.search("{|login/|totp|passkeys$|recovery-codes", path))
 
 
 @pytest.mark.parametrize("regions", ["CN", "US,CN", "AR"])
 def test_every_example_works_with_the_codes_that_were_sent(make, regions):
     site = make(REGIONS=regions)
-    bodies = {(method, path): body for method, path, body in examples(site)}
+    bodies = {
+        (method, path): body
+        for method, path, body in examples(site)
+        if not needs_more_than_a_code(path)
+    }
     phone = bodies["POST", "/user/code"]["phone"]
     site.login(phone)
     site.command("users", "promote", phone)
@@ -45,7 +54,18 @@ def test_every_example_works_with_the_codes_that_were_sent(make, regions):
                 body[field] = site.code(recipient)
         assert outcome(site.call(method, path, token, body)) == "ok", path
         phone = body.get("newPhone", phone)
-    assert len(bodies) == 11
+    assert len(bodies) == 12
+
+
+def test_the_other_examples_are_well_formed(site):
+    site.login()
+    admin = site.admin()
+    for method, path, body in examples(site):
+        if needs_more_than_a_code(path):
+            answer = site.call(method, path.format(user_id=1, passkey_id="0"), admin, body)
+            assert outcome(answer) != "invalid_request" or "X-Error-Field" not in answer.headers, (
+                path
+            )
 
 
 def test_every_example_id_works(site):

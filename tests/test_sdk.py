@@ -3,7 +3,9 @@
 import subprocess
 import sys
 
+import pyotp
 import pytest
+import requests
 from werkzeug.test import Client as WSGIClient
 from werkzeug.wrappers import Response
 
@@ -73,3 +75,23 @@ def test_consent_and_full_phones(tmp_path, stack):
     client.send_code(PHONE, agree=True)
     token = client.login(PHONE, console_code(server), agree=True)
     assert client.phone(client.verify(token).id) == PHONE
+
+
+def test_the_sdk_finishes_a_login_that_needs_a_second_step(centre):
+    phone, client, url = "13500135000", centre.client, f"{centre.server.url}/user/totp"
+    headers = {"Authorization": centre.log_in(phone)}
+    secret = requests.post(url, json={"recentLogin": True}, headers=headers).json()["data"][
+        "secret"
+    ]
+    confirmed = requests.put(url, json={"totp": pyotp.TOTP(secret).now()}, headers=headers).json()
+    with pytest.raises(HmdpError) as refusal:
+        centre.log_in(phone)
+    ticket, codes = refusal.value.ticket, confirmed["data"]["recoveryCodes"]
+    assert refusal.value.error_code == "second_factor_required"
+    with pytest.raises(HmdpError, match="new account cannot"):
+        client.login_fresh(ticket)
+    token = client.login_second(ticket, recovery_code=codes[0])
+    assert (client.verify(token).id, bool(token.device)) == (
+        client.verify(headers["Authorization"]).id,
+        True,
+    )

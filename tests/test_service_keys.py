@@ -1,6 +1,8 @@
 """The keys of other backends."""
 
-from tests.support import API, PHONE
+import pytest
+
+from tests.support import ADMIN_PHONE, API, PHONE
 
 
 def test_service_keys(on_each_database):
@@ -37,3 +39,41 @@ def test_only_the_scope_phones_reads_a_full_phone_and_is_audited(site):
     assert site.get("/admin/audit", admin).status_code == 200
     site.sql("DROP TABLE hmdp_audit")
     assert PHONE not in site.get(path, key).text
+
+
+def with_keys(site):
+    """The admin with the id 1 has made two of the three."""
+    maker = site.admin()
+    keys = [site.post(f"{API}/services", maker, {"name": name}).json["data"] for name in "ab"]
+    return [*(f"Bearer {key}" for key in keys), site.service_key("c")]
+
+
+def working(site, keys):
+    return [site.get(f"{API}/stats", key).status_code == 200 for key in keys]
+
+
+@pytest.mark.parametrize("verb", ["demote", "ban"])
+def test_a_command_lists_a_former_admins_keys_and_offers_to_revoke_them(make, verb):
+    site = make("standalone")
+    keys = with_keys(site)
+    assert [key["madeBy"] for key in site.data(f"{API}/services", site.login(ADMIN_PHONE))] == [
+        "admin:1",
+        "admin:1",
+        "command",
+    ]
+    told = site.command("users", verb, ADMIN_PHONE).stdout
+    assert (told.count("admin:1"), "--revoke-keys" in told) == (2, True)
+    assert working(site, keys) == [True, True, True]
+    assert "Keys revoked: 2" in site.command("users", verb, ADMIN_PHONE, "--revoke-keys").stdout
+    assert working(site, keys) == [False, False, True]
+
+
+def test_a_ban_through_the_api_names_the_keys_and_only_an_admin_revokes_them(site):
+    keys = with_keys(site)
+    site.login()
+    site.command("users", "promote", PHONE)
+    admin = site.login()
+    assert site.post(f"{API}/users/1/ban", admin).json["serviceKeys"] == ["a", "b"]
+    assert site.call("DELETE", f"{API}/users/1/services", keys[2]).status_code == 403
+    assert site.call("DELETE", f"{API}/users/1/services", admin).json["data"] == ["a", "b"]
+    assert working(site, keys) == [False, False, True]

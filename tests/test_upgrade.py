@@ -100,3 +100,14 @@ def test_users_passwords_roles_bans_and_keys_are_whole(upgraded):
     assert site.state(old["banned"]) == "banned"
     assert outcome(site.try_login(OTHER_PHONE, code=site.code(OTHER_PHONE))) == "banned"
     assert site.command("keys", "audit").exit_code == 0
+
+
+def test_dormancy_counts_from_the_upgrade_and_keys_get_their_makers(upgraded, make, clock):
+    site, old = upgraded
+    assert [key["madeBy"] for key in site.data("/admin/api/services", old["admin"])] == ["command"]
+    site.sql("UPDATE tb_user SET create_time = '2020-01-01 00:00:00'")
+    site = make(**site.config | {"DORMANT_AFTER": 30 * 86400})
+    clock.shift(29 * 86400)
+    assert site.login()
+    clock.shift(2 * 86400)
+    assert outcome(site.try_login("+85291234567", code=site.code("+85291234567"))) == "dormant"

@@ -28,7 +28,7 @@ def visit(browser):
         page.on("pageerror", troubles.append)
         page.on("dialog", lambda dialog: answer(page, dialog))
         page.on("console", lambda m: "Content Security" in m.text and troubles.append(m.text))
-        ours = ("http://127.0.0.1:", "data:")
+        ours = ("http://127.0.0.1:", "http://localhost:", "data:")
         page.on("request", lambda r: r.url.startswith(ours) or troubles.append(r.url))
         delay_answers(page)
         if prepare:

@@ -9,11 +9,13 @@ from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from tests import servers
+from tests.factors import App, Passkey, ticket_of
 from tests.pages.support import (
     fits_the_screen,
     press,
 )
 from tests.support import (
+    ADMIN_PHONE,
     API,
     OTHER_PHONE,
     PHONE,
@@ -28,6 +30,15 @@ ADMINS = ("", "/users/1", "/users/2", f"/sms?phone={PHONE}", "/audit", "/service
 def violations(page):
     found = Axe().run(page, options={"resultTypes": ["violations"], "preload": False})
     return [(each["id"], each["nodes"][0]["target"]) for each in found.response["violations"]]
+
+
+def faults_of(page, url):
+    page.goto(url)
+    page.evaluate("""() => {
+      for (const each of document.querySelectorAll("details")) each.name = "", each.open = true;
+      for (const figure of document.querySelectorAll("dd")) figure.textContent = "12345";
+    }""")
+    return violations(page) + ([] if fits_the_screen(page) else ["too wide"])
 
 
 @pytest.fixture
@@ -60,12 +71,32 @@ def test_axe_finds_nothing_and_each_page_fits(used, visit, locale):
         "/me/new-password",
         *(f"/admin{p}" for p in ADMINS),
     ):
-        page.goto(site.url + path)
-        page.evaluate("""() => {
-          for (const each of document.querySelectorAll("details")) each.name = "", each.open = true;
-          for (const figure of document.querySelectorAll("dd")) figure.textContent = "12345";
-        }""")
-        faults[path] = violations(page) + ([] if fits_the_screen(page) else ["too wide"])
+        faults[path] = faults_of(page, site.url + path)
+    assert {path: found for path, found in faults.items() if found} == {}
+
+
+@pytest.mark.parametrize("locale", LOOKS)
+def test_so_do_the_pages_of_second_factors(host, visit, clock, locale):
+    site, (scheme, width) = host(DORMANT_AFTER=600, ADMIN_SECOND_FACTOR=True), LOOKS[locale]
+    site.login(OTHER_PHONE)
+    clock.shift(601)
+    site.with_password(ADMIN_PHONE)
+    passkey = Passkey(site).add(site.admin(), ADMIN_PHONE)
+    App(site, admin := passkey.log_in(), clock, ADMIN_PHONE)
+    site.post("/user/totp", newcomer := site.login(), {"recentLogin": True})
+    url = site.url.replace("127.0.0.1", "localhost")
+    page, faults = visit(f"{url}/login", locale=locale, color_scheme=scheme), {}
+    page.set_viewport_size({"width": width, "height": 700})
+    for path, cookie, value in (
+        ("/login/help", "hmdp_ticket", ""),
+        ("/login/second", "hmdp_ticket", ticket_of(site, ADMIN_PHONE)),
+        ("/login/second?dormant", "hmdp_ticket", ticket_of(site, OTHER_PHONE, "dormant")),
+        ("/me", "hmdp_session", admin),
+        ("/me?setting-up", "hmdp_session", newcomer),
+        ("/me/passkey", "hmdp_session", newcomer),
+    ):
+        page.context.add_cookies([{"name": cookie, "value": value, "url": url}])
+        faults[path] = faults_of(page, url + path)
     assert {path: found for path, found in faults.items() if found} == {}
 
 
