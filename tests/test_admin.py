@@ -182,3 +182,25 @@ def test_a_user_whose_sessions_have_ended_is_not_online(on_each_store):
         end()
         counts.append(site.data(f"{API}/stats", key)["onlineUsers"])
     assert counts == [4, 3, 2, 1, 0]
+
+
+def test_a_new_site_has_no_account_and_its_first_user_is_no_admin(site):
+    assert site.sql("SELECT * FROM tb_user") == site.sql("SELECT * FROM hmdp_service_key") == []
+    assert site.get(f"{API}/stats", site.login()).status_code == 403
+
+
+def test_every_page_behind_the_login_offers_a_logout(site):
+    admin = site.admin()
+    rules = (rule for rule in site.app.url_map.iter_rules() if "GET" in rule.methods)
+    paths = [
+        rule.rule
+        for rule in rules
+        if rule.rule.startswith(("/me", "/admin")) and not rule.arguments
+    ]
+    pages = [
+        page
+        for path in paths
+        if (page := site.get(path, admin)).status_code == 200 and not page.is_json
+    ]
+    assert len(pages) >= 8
+    assert all('action="/user/logout"' in page.text for page in pages)

@@ -22,3 +22,20 @@ def test_every_link_to_a_file_leads_to_one():
     ]
     assert len(links) > 100
     assert [link for link in links if not link.exists()] == []
+
+
+def test_the_security_page_has_every_requirement_and_names_real_tests():
+    text = (PROJECT / "docs/security.md").read_text("utf-8")
+    rows = re.findall(r"^\| (\d\.\d\.\d+) \(\d\) \|.*?\| (.*?) \|(.*)", text, re.M)
+    sections = {6: (3, 12, 8, 6, 8, 4, 2, 4), 7: (3, 4, 2, 5, 3, 2)}
+    assert [number for number, _, _ in rows] == [
+        f"{chapter}.{section}.{item + 1}"
+        for chapter, sizes in sections.items()
+        for section, size in enumerate(sizes, 1)
+        for item in range(size)
+    ]
+    for number, verdict, reason in rows:
+        named = re.findall(r"`([\w/]+\.py)::(\w+)`", reason)
+        assert named or verdict in ("Not met", "Does not apply"), number
+        for file, test in named:
+            assert f"def {test}(" in (PROJECT / "tests" / file).read_text("utf-8"), test

@@ -125,3 +125,12 @@ def test_one_right_proof_is_enough_and_each_wrong_one_counts(site):
     for _ in range(9):
         site.try_login(code="123456", password="guess")
     assert outcome(site.try_login(password=PASSWORD)) == "rate_limited"
+
+
+def test_any_kind_of_password_is_taken_whole_and_never_expires(site, clock):
+    for password in ("12345678", "a" * 127 + "b"):
+        body = {"password": password, "recentLogin": True}
+        assert outcome(site.call("PUT", "/user/password", site.login(), body)) == "ok"
+    clock.shift(20 * 365 * 86400)
+    tried = [outcome(site.try_login(password=p)) for p in ("a" * 128, password.upper(), password)]
+    assert tried == ["wrong_password", "wrong_password", "ok"]

@@ -1,5 +1,6 @@
 """The authenticator app, its recovery codes, and the ticket between a login's two steps."""
 
+import random
 from collections import Counter
 from functools import partial
 from urllib.parse import parse_qs, unquote, urlsplit
@@ -291,3 +292,14 @@ def test_rotating_the_secret_key(make, clock):
     app.site = site = make(SECRET_KEY=new)
     assert site.state(app.log_in()) == "ok"
     assert "secrets" not in site.command("doctor").stdout
+
+
+def test_no_secret_comes_from_the_seeded_generator(site, clock):
+    made = []
+    for phone in (PHONE, OTHER_PHONE):
+        random.seed(1)
+        app = App(site, site.login(phone), clock, phone)
+        sms_codes = tuple(message.code for message in site.inbox.to(phone))
+        made += [sms_codes, app.secret, ticket_of(site, phone), *app.recovery_codes]
+        assert {len(code.replace("-", "")) for code in app.recovery_codes} == {24}
+    assert len(set(made)) == len(made)

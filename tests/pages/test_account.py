@@ -132,3 +132,14 @@ def test_password_phone_and_deletion(web, visit, clock):
     submit(form, "Delete account")
     expect(page.get_by_text("This account was deleted.")).to_be_visible()
     expect(page.get_by_role("link", name="Log in")).to_be_visible()
+
+
+def test_password_fields_are_masked_and_take_pasted_text(web, visit):
+    facts = """field => [
+      field.type,
+      field.autocomplete.endsWith("-password"),
+      field.dispatchEvent(new ClipboardEvent("paste", { bubbles: true, cancelable: true })),
+    ]"""
+    for path, token in (("/login", None), ("/me", web.with_password())):
+        fields = visit(web.url + path, token).locator("[name=password], [name=oldPassword]").all()
+        assert {tuple(field.evaluate(facts)) for field in fields} == {("password", True, True)}

@@ -105,4 +105,6 @@ if (window.PublicKeyCredential && location.origin === told.passkeyOrigin) {
   on("click", "button[data-passkey]", onRequest);
   for (const field of all("#login-form #phone, #login-form #password")) field.setAttribute("autocomplete", `${field.autocomplete} webauthn`);
   offerInAutofill();
+} else {
+  all("[data-needs-passkeys]").forEach((part) => (part.hidden = true)); // for a site without our stylesheet
 }
