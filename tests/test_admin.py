@@ -195,7 +195,7 @@ def test_every_page_behind_the_login_offers_a_logout(site):
     paths = [
         rule.rule
         for rule in rules
-        if rule.rule.startswith(("/me", "/admin")) and not rule.arguments
+        if rule.rule.split("/")[1] in ("me", "admin") and not rule.arguments
     ]
     pages = [
         page

@@ -66,6 +66,7 @@ def test_one_from_the_link_counts_and_so_do_those_that_it_adds(on_each_database,
 def test_a_password_alone_and_a_removed_factor_give_no_rights(strict):
     strict.with_password(ADMIN_PHONE)
     admin = strict.admin()
+    assert "--password" in strict.command("users", "enrol-link", ADMIN_PHONE).stderr
     open_link(strict, admin, ADMIN_PHONE)
     passkey = Passkey(strict).add(admin, ADMIN_PHONE)
     assert has_rights(strict, admin)

@@ -57,6 +57,16 @@ def test_a_code_alone_stops_working_but_another_proof_or_a_known_device_does_not
         assert sleepy.id_of(way_in()) == sleepy.id_of(sleepy.login()) == 1
 
 
+def test_a_browsers_device_cookie_outlasts_a_year_of_dormancy(make, clock):
+    site = make(DORMANT_AFTER=365 * DAY)
+    cookies = site.try_login(code=site.code(), cookie=True).headers.getlist("Set-Cookie")
+    [device] = (cookie for cookie in cookies if cookie.startswith("hmdp_device="))
+    assert f"Max-Age={400 * DAY};" in device
+    clock.shift(399 * DAY)
+    assert dormant_ticket(site)
+    assert site.login(headers={"Cookie": device.partition(";")[0]})
+
+
 def test_log_in_is_stopped_too_and_cannot_start_fresh(sleepy, clock):
     sleepy.login()
     clock.shift(LONG + 1)
@@ -93,7 +103,7 @@ def test_a_fresh_start_keeps_the_old_account_whole_for_its_owner(on_each_databas
     site = on_each_database(DORMANT_AFTER=LONG)
     edit(site, site.with_password(), nickName="旧主人", city="杭州")
     clock.shift(LONG + 1)
-    heard, ticket = [], dormant_ticket(site)
+    heard, ticket = [], dormant_ticket(site, ip="203.0.113.7")
     with (
         signals.phone_changed.connected_to(lambda _, **told: heard.append(told["user"].id)),
         signals.registered.connected_to(lambda _, **told: heard.append(told["user"].id)),
@@ -103,12 +113,16 @@ def test_a_fresh_start_keeps_the_old_account_whole_for_its_owner(on_each_databas
     assert outcome(fresh(site, ticket)) == "wrong_code"
     assert outcome(site.try_login(password=PASSWORD)) == "wrong_password"
     exported = site.data("/user/export", new)
-    assert {each["action"] for each in exported["activity"]} == {"login"}
+    assert {each["action"] for each in exported["activity"]} == {"login", "export"}
     assert "旧主人" not in str(exported)
 
     [(stand_in,)] = site.sql("SELECT phone FROM tb_user WHERE id = 1")
     assert (len(stand_in), stand_in.isalpha()) == (11, True)
     assert outcome(site.send(stand_in)) == "invalid_phone"
+    assert (
+        site.get(f"{API}/users/1/phone", site.service_key("sms", "--scope", "phones")).status_code
+        == 404
+    )
     admin = site.admin()
     assert [user["id"] for user in site.data(f"{API}/users?q={PHONE}", admin)] == [2, 1]
     assert "138****8000" in site.get("/admin/users/1", admin).text
@@ -117,6 +131,7 @@ def test_a_fresh_start_keeps_the_old_account_whole_for_its_owner(on_each_databas
     owner = site.login(OTHER_PHONE)
     assert site.data("/user/me", owner)["nickName"] == "旧主人"
     assert site.data("/user/info/1", owner)["city"] == "杭州"
+    assert "203.0.113.7" not in site.get("/user/export", owner).text
     assert site.login(OTHER_PHONE, password=PASSWORD)
     assert [user["id"] for user in site.data(f"{API}/users?q={PHONE}", admin)] == [2]
 
@@ -175,6 +190,8 @@ def test_a_fresh_start_obeys_the_sign_up_rules(make, clock):
 
     with signals.before_register.connected_to(refuse):
         assert outcome(fresh(site, ticket, agree=True)) == "refused"
+    with signals.before_phone_change.connected_to(refuse):
+        assert outcome(fresh(site, ticket, agree=True)) == "forbidden"
     assert site.sql("SELECT phone FROM tb_user") == [(PHONE,)]
     assert len(site.data("/user/export", data_of(fresh(site, ticket, agree=True)))["consents"]) == 1
 

@@ -51,6 +51,7 @@ def test_the_download_has_everything_and_a_deletion_leaves_no_factor(on_each_dat
         exported["account"].items()
         >= {"phone": PHONE, "nickName": "小鱼", "hasPassword": True}.items()
     )
+    assert exported["activity"][0]["action"] == "export"
     assert exported["info"]["birthday"] == "1990-01-31"
     assert [(len(exported["activity"]),)] == site.sql(
         "SELECT COUNT(*) FROM hmdp_audit WHERE user_id = 1"

@@ -4,8 +4,11 @@ from collections import Counter
 from functools import partial
 
 import pytest
+from werkzeug.test import create_environ
 
+from hmdp.errors import Unavailable
 from tests.factors import PRESENT, App, Passkey, data_of, second, ticket_of
+from tests.servers import eventually
 from tests.support import API, OTHER_PHONE, PASSWORD, at_once, outcome
 
 OPTIONS, LOGIN_OPTIONS = "/user/passkeys/options", "/user/login/passkey/options"
@@ -143,6 +146,18 @@ def test_a_passkey_stands_for_the_app_so_adding_one_takes_the_app(site, clock):
     assert outcome(site.call("DELETE", "/user/totp", token, {"passkey": passkey.sign()})) == "ok"
 
 
+def test_the_recovery_codes_arrive_although_redis_fails_after_the_commit(site, monkeypatch):
+    other, token = site.login(), site.login()
+
+    def fail(*_, **__):
+        raise Unavailable
+
+    monkeypatch.setattr(site.services.sessions, "end_all", fail)
+    assert len(Passkey(site).add(token).recovery_codes) == 10
+    eventually(lambda: site.state(other) == "kicked")
+    assert site.state(token) == "ok"
+
+
 def test_a_banned_user_stays_out(site):
     passkey = Passkey(site).add(site.login())
     site.post(f"{API}/users/1/ban", site.support_key)
@@ -165,6 +180,12 @@ def test_they_are_offered_only_where_they_can_work(make, public_url, host, party
     assert site.post(LOGIN_OPTIONS, headers=headers).json.get("data", {}).get("rpId") == party
     for page, token in (("/login", None), ("/me", site.login())):
         assert ("data-needs-passkeys" in site.get(page, token, headers=headers).text) == bool(party)
+
+
+def test_a_host_that_is_no_address_breaks_no_page(site):
+    environ, statuses = create_environ("/login") | {"HTTP_HOST": "[:::::]"}, []
+    site.app(environ, lambda status, *_: statuses.append(status))
+    assert statuses == ["200 OK"]
 
 
 def test_without_the_extra_the_account_stays_protected_and_can_drop_them(site, monkeypatch):

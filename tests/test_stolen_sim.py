@@ -6,6 +6,7 @@ from hmdp import log_in, public
 from tests.factors import App, Passkey, ticket_of
 from tests.support import API, DEVICE, OTHER_PHONE, PHONE, outcome
 
+NEW_PHONE = "13600136000"
 SENDS_A_CODE = "/user/code"
 GIVES_A_CHALLENGE = "/user/login/passkey/options"
 
@@ -31,9 +32,10 @@ def test_the_sim_alone_gets_nowhere(make, clock, factor, is_dormant):
     site.app.add_url_rule(
         "/sso", "sso", public(lambda: {"data": log_in(1, "sms")}), methods=["POST"]
     )
+    owner = site.with_password()
     # The thief was in before the owner protected the account, and kept all that they were given.
-    earlier = site.try_login(code=site.code())
-    known, owner = {DEVICE: earlier.headers[DEVICE]}, site.with_password()
+    earlier = site.try_login(code=site.code(), remember=True)
+    known = {DEVICE: earlier.headers[DEVICE]}
     passkey_id = "0"
     if factor == "totp":
         app = App(site, owner, clock)
@@ -50,9 +52,9 @@ def test_the_sim_alone_gets_nowhere(make, clock, factor, is_dormant):
         for token in (None, ticket, earlier.json["data"], java):
             body = {
                 "phone": PHONE,
-                "code": site.code() if token is None else "000000",
-                "newPhone": "13600136000",
-                "newCode": "000000",
+                "code": site.code(),
+                "newPhone": NEW_PHONE,
+                "newCode": site.code(NEW_PHONE),
                 "ticket": ticket,
                 "totp": wrong_digits,
                 "recoveryCode": "a guess",

@@ -178,10 +178,30 @@ def test_wrong_guesses_share_one_budget_that_no_new_ticket_resets(site, clock):
     assert outcome(second(site, ticket_of(site), totp=app.next())) == "rate_limited"
     assert outcome(second(site, ticket_of(site), known, totp=app.next())) == "ok"
 
+    assert outcome(second(site, ticket_of(site), recoveryCode=app.recovery_codes[0])) == "ok"
+
     turn_off = partial(site.call, "DELETE", "/user/totp", token, {"totp": app.wrong()})
     assert [outcome(turn_off()) for _ in range(11)][-2:] == ["wrong_code", "rate_limited"]
     clock.shift(3600)
     assert site.state(app.log_in()) == "ok"
+
+
+def test_support_sees_a_spent_budget_and_unlocking_or_a_move_lifts_it(make, clock):
+    site = make(LIMIT_GUESS_FACTOR="1/day")
+    app = App(site, site.login(), clock)
+    for lift in (
+        lambda: site.post(f"{API}/phones/unlock", site.support_key, {"phone": PHONE}),
+        lambda: [
+            site.command("users", "set-phone", *pair)
+            for pair in ((PHONE, OTHER_PHONE), (OTHER_PHONE, PHONE))
+        ],
+    ):
+        second(site, ticket_of(site), totp=app.wrong())
+        assert [limit["name"] for limit in site.look_up()["limits"]] == ["factor"]
+        assert site.get(f"/admin/sms?phone={PHONE}", site.admin()).status_code == 200
+        lift()
+        assert site.look_up()["limits"] == []
+    assert app.log_in()
 
 
 def test_codes_work_as_people_type_them(site, clock):

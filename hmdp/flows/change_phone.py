@@ -65,6 +65,7 @@ def move_account(services: Services, user_id: int, admin: Visitor, *, new_phone:
         standing.note_sweep(tx, user_id, EndReason.PHONE_CHANGED)
         services.activity.add(tx, user_id)  # or a dormant one would refuse its owner
     with leaving_the_phone(services, account, new_phone):
+        services.limits.lift(services.limits.of_account(user_id))  # a thief may have spent them
         return sweep(services, user_id, EndReason.PHONE_CHANGED)
 
 

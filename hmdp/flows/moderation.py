@@ -5,11 +5,11 @@ from contextlib import suppress
 
 from hmdp.common.visitor import Visitor
 from hmdp.db import accounts, search, standing
-from hmdp.errors import EndReason, Forbidden, InvalidPhone
+from hmdp.errors import EndReason, Forbidden, InvalidPhone, NotFound
 from hmdp.flows.ending import sweep
 from hmdp.flows.roles import as_it_acts
 from hmdp.flows.services import Services
-from hmdp.phone import clean_digits, normalise
+from hmdp.phone import clean_digits, is_placeholder, normalise
 
 _MASKED_PHONE = re.compile(r"(?:\+86)?(?P<head>\+?[0-9]{1,7})[*•]{2,}(?P<tail>[0-9]{1,4})")
 
@@ -37,6 +37,8 @@ def find_users(services: Services, text: str, page: int) -> search.Found:
 def read_phone(services: Services, user_id: int, service: Visitor) -> str:
     """The reading is on record before the phone is handed out."""
     account = accounts.existing(services.db, user_id)
+    if is_placeholder(account.phone):
+        raise NotFound("has_no_phone")
     with services.db.transaction() as tx:
         services.audit.add(tx, "read_phone", user_id, service)
     return account.phone

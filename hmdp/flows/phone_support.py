@@ -4,9 +4,11 @@ from typing import NamedTuple
 
 from hmdp.common.visitor import Visitor
 from hmdp.db import accounts
+from hmdp.db.accounts import Account
 from hmdp.flows.services import Services
 from hmdp.phone import mask
 from hmdp.store.delivery_types import Delivery
+from hmdp.store.limits import Limit
 
 
 class Obstacle(NamedTuple):
@@ -20,8 +22,8 @@ class Findings(NamedTuple):
 
 
 def look_up(services: Services, phone: str) -> Findings:
-    limits = services.limits
-    waits = limits.waits([*limits.of_phone(phone), limits.site_budget()])
+    own = _own_limits(services, phone, accounts.by_phone(services.db, phone))
+    waits = services.limits.waits([*own, services.limits.site_budget()])
     obstacles = [Obstacle(limit.name, seconds) for limit, seconds in waits if seconds]
     if services.blocks.covers_phone(phone):
         obstacles.append(Obstacle("blocked"))
@@ -33,4 +35,9 @@ def unlock(services: Services, phone: str, admin: Visitor) -> None:
     account = accounts.by_phone(services.db, phone)
     with services.db.transaction() as tx:
         services.audit.add(tx, "unlock_phone", account.id if account else None, admin, mask(phone))
-    services.limits.lift(services.limits.of_phone(phone))
+    services.limits.lift(_own_limits(services, phone, account))
+
+
+def _own_limits(services: Services, phone: str, account: Account | None) -> list[Limit]:
+    limits = services.limits
+    return limits.of_phone(phone) + (limits.of_account(account.id) if account else [])

@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 _CHARGE = Script("windows", "charge_limit")
 _WAIT = Script("windows", "limit_wait")
 _SPENT, _NEARLY_ALL_SPENT = [1, 0], [1, 1]
-_NOT_OF_A_PHONE = ("send_ip", "send_site", "code_ip", "password_ip", "alert", "factor")
+_NOT_OF_A_PHONE = ("send_ip", "send_site", "code_ip", "password_ip", "alert")
 
 
 class Limit(NamedTuple):
@@ -65,7 +65,8 @@ class Limits:
             Window(allowed - int(allowed * reserve), seconds)
             for allowed, seconds in (settings.limit_send_site if reserve else ())
         )
-        start_at_zero(metrics.refusals, [*_NOT_OF_A_PHONE, *(e.name for e in self.of_phone(""))])
+        personal = [limit.name for limit in (*self.of_phone(""), *self.of_account(0))]
+        start_at_zero(metrics.refusals, [*_NOT_OF_A_PHONE, *personal])
 
     def cooldown(self, phone: str, *, extra: bool = False) -> Limit:
         seconds = self._settings.code_cooldown
@@ -118,6 +119,9 @@ class Limits:
         sends = self.cooldown, self.sends_to, self.failed_sends_to
         kinds = *sends, self.code_guesses_at, self.password_guesses_at
         return [kind(phone, extra=extra) for extra in (False, True) for kind in kinds]
+
+    def of_account(self, user_id: int) -> list[Limit]:
+        return [self.factor_guesses_at(user_id, extra=extra) for extra in (False, True)]
 
     def charge(self, *budgets: Budget) -> Payment:
         """Spend one use of every limit of the first budget that has room, or else of none."""

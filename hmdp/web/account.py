@@ -55,7 +55,7 @@ def activity(page: int) -> Response:
 def export_data() -> Response:
     """Everything that is stored about you, apart from secrets."""
     user_id = logged_in_user().id
-    response = ok(export.everything_about(current_services(), user_id))
+    response = ok(export.everything_about(current_services(), user_id, visitor()))
     response.headers["Content-Disposition"] = f'attachment; filename="account-{user_id}.json"'
     return response
 

@@ -7,9 +7,11 @@ from werkzeug.http import dump_cookie
 from hmdp.flows.services import Services
 from hmdp.protocol.device_credentials import COOKIE_NAME, HEADER, pack, unpack
 from hmdp.protocol.tokens import Headers
+from hmdp.settings import DAY
 from hmdp.web.browser import cookies_of, is_secure
 
 PENDING = "hmdp.device"
+_LONGEST_COOKIE = 400 * DAY  # browsers keep none for longer. It must outlast DORMANT_AFTER
 
 
 def presented(environ: WSGIEnvironment) -> tuple[str, ...]:
@@ -28,7 +30,7 @@ def with_pending(environ: WSGIEnvironment, services: Services, headers: Headers)
         cookie = dump_cookie(
             COOKIE_NAME,
             pack(credential, _in_cookie(environ)),
-            services.known_devices.lifetime,
+            _LONGEST_COOKIE if services.settings.dormant_after else services.known_devices.lifetime,
             secure=is_secure(environ, services.settings),
             httponly=True,
             samesite="Lax",

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from hmdp.common.visitor import Visitor
 from hmdp.db import accounts, consents, endings, service_keys, standing
 from hmdp.db.accounts import Account
 from hmdp.flows import profile
@@ -10,8 +11,10 @@ from hmdp.web import shapes
 from hmdp.web.shapes import iso_time
 
 
-def everything_about(services: Services, user_id: int) -> dict[str, Any]:
+def everything_about(services: Services, user_id: int, visitor: Visitor) -> dict[str, Any]:
     db, account = services.db, accounts.existing(services.db, user_id)
+    with db.transaction() as tx:  # as for any other reading of the whole phone
+        services.audit.add(tx, "export", user_id, visitor)
     with services.slow_work.place():  # a busy account has thousands
         entries = shapes.OWN_ACTIVITY.dump(services.audit.all_of(user_id))
     exported = {

@@ -1,11 +1,12 @@
 """The number's new holder takes it off the dormant account, and gets an account of their own."""
 
+from hmdp import signals
 from hmdp.addons.dormancy.rules import is_dormant
 from hmdp.addons.factors import tickets
 from hmdp.addons.factors.tickets import Held, Ticket
 from hmdp.common.visitor import Visitor
 from hmdp.db import accounts, standing
-from hmdp.errors import Dormant, EndReason, Forbidden
+from hmdp.errors import Dormant, EndReason, Forbidden, Refused
 from hmdp.flows.change_phone import leaving_the_phone
 from hmdp.flows.ending import sweep
 from hmdp.flows.login import open_session
@@ -22,13 +23,17 @@ def shows_the_number(ticket: Ticket) -> bool:
 
 def start_fresh(services: Services, held: Held, login: Login) -> str:
     old, stand_in, visitor = held.account, placeholder(), login.visitor
-    # One refusal for every cause, so that it says nothing about the old account.
+    # One refusal for every cause, so that it names none.
     refusal = Forbidden("cannot_start_fresh")
     if not shows_the_number(held.ticket):
         raise refusal
     allow_sign_up(services, old.phone, login)
     if old.factors or not is_dormant(services, old.id):
         raise refusal
+    try:
+        signals.before_phone_change.ask(services.app, user=old.record, phone=stand_in)
+    except Refused:  # whose text is meant for the old account's owner
+        raise refusal from None
     with tickets.spending(services, held), services.db.transaction() as tx:
         standing.note_credential_change(tx, old)  # which locks the row against a promotion
         if standing.is_admin(tx, old.id):

@@ -2,22 +2,22 @@
 
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
-from hmdp.addons.factors import admins, guesses
+from hmdp.addons.factors import admins
 from hmdp.addons.factors.recovery_codes import RecoveryCodes
 from hmdp.common.visitor import Visitor
 from hmdp.db import accounts, standing
 from hmdp.db.accounts import Account
 from hmdp.db.engine import Transaction
-from hmdp.errors import EndReason, InvalidRequest
-from hmdp.flows.credential_change import begin_change, note_own_change, sweep_others
+from hmdp.errors import EndReason, Failure, InvalidRequest
+from hmdp.flows.credential_change import note_own_change
 from hmdp.flows.ending import sweep
 from hmdp.flows.proof import Code, Password, Proofs, proving
 from hmdp.flows.roles import refuse_own_account, refuse_test_admin
 from hmdp.flows.services import Services
-from hmdp.store.session_types import SessionUser
+from hmdp.store.session_types import SessionUser, public_id
 
 
 def own_account(services: Services, user: SessionUser) -> Account:
@@ -59,11 +59,10 @@ def add_factor(
     raises_the_bar = by_link or name == "totp" or not account.factors
     codes = None
     with services.db.transaction() as tx:
+        note_own_change(tx, account)
         if raises_the_bar:
-            begin_change(tx, account, user, EndReason.KICKED)
+            standing.note_sweep(tx, account.id, EndReason.KICKED, kept_id=public_id(user.ref))
             codes = RecoveryCodes(services).replace(tx, account.id, counts_for_admin=counts)
-        else:
-            note_own_change(tx, account)
         if by_link:
             admins.erase_link(tx, account.id)
         save(
@@ -72,9 +71,10 @@ def add_factor(
         standing.set_factors(tx, account.id, account.factors | {name})
         services.audit.add(tx, f"add_{name}", account.id, visitor, detail)
     if raises_the_bar:
-        sweep_others(services, user, EndReason.KICKED)
+        _end_others(services, user)
     if by_link:
-        services.sessions.note_admin_factor(user.ref)
+        with suppress(Failure):  # the admin then logs in again, with the new factor
+            services.sessions.note_admin_factor(user.ref)
     return codes
 
 
@@ -91,13 +91,20 @@ def remove_factor(
 ) -> None:
     """`erase` says whether another of that name is left. A lost device's sessions end too."""
     with proving(services, account, proofs, visitor), services.db.transaction() as tx:
-        begin_change(tx, account, user, EndReason.KICKED)
+        note_own_change(tx, account)
+        standing.note_sweep(tx, account.id, EndReason.KICKED, kept_id=public_id(user.ref))
         left = account.factors if erase(tx) else account.factors - {name}
         standing.set_factors(tx, account.id, left)
         if not left:
             RecoveryCodes(services).erase(tx, account.id)
         services.audit.add(tx, f"remove_{name}", account.id, visitor, detail)
-    sweep_others(services, user, EndReason.KICKED)
+    _end_others(services, user)
+
+
+def _end_others(services: Services, user: SessionUser) -> None:
+    """The replay finishes it if Redis fails. An error here would lose the new recovery codes."""
+    with suppress(Failure):
+        sweep(services, user.id, EndReason.KICKED, keep=user.ref)
 
 
 def renew_recovery_codes(
@@ -127,7 +134,7 @@ def reset_factors(services: Services, user_id: int, admin: Visitor, *, password:
             services.audit.add(tx, "remove_password", user_id, admin)
         services.activity.add(tx, user_id)  # or a dormant one would refuse its owner's code
         services.audit.add(tx, "reset_factors", user_id, admin)
-    guesses.forgive(services, user_id)
+    services.limits.lift(services.limits.of_account(user_id))
     return sweep(services, user_id, EndReason.KICKED)
 
 

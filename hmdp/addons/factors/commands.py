@@ -32,6 +32,11 @@ def enrol_link(services: Services, phone: str) -> None:
             f"The account has factors already: {', '.join(sorted(account.factors))}. "
             "If its owner did not set them up, run `users reset-factors`, and then this again."
         )
+    if account.password:
+        advice.append(
+            "The account has a password. If its owner did not set it, "
+            "run `users reset-factors --password`, and then this again."
+        )
     click.echo("\n".join(advice), err=True)
     click.echo(f"{settings.public_url or _DEMO_URL}{settings.url_prefix}/me/enrol?{query}")
 

@@ -11,7 +11,7 @@ from typing import Any
 
 from sqlalchemy import delete, insert, select, update
 
-from hmdp.addons.factors.guesses import guessing
+from hmdp.addons.factors.guesses import pay_for_a_guess
 from hmdp.addons.factors.tables import RecoveryCode
 from hmdp.common.digests import digest_of
 from hmdp.common.visitor import Visitor
@@ -45,12 +45,14 @@ class RecoveryCodes:
         services = self._services
         this_one = RecoveryCode.user_id == account.id, RecoveryCode.digest == _digest(given)
         change = update(RecoveryCode).where(*this_one)
-        with guessing(services, account, visitor), services.db.transaction() as tx:
-            spend = change.where(RecoveryCode.used_at.is_(None)).values(used_at=int(time.time()))
-            if not tx.execute(spend).rowcount:
-                raise WrongCode("wrong_recovery_code", field=RECOVERY_CODE)
-            counts = tx.scalar(select(RecoveryCode.counts_for_admin).where(*this_one))
-            services.audit.add(tx, "use_recovery_code", account.id, visitor)
+        spend = change.where(RecoveryCode.used_at.is_(None)).values(used_at=int(time.time()))
+        with services.db.transaction() as tx:
+            if is_right := tx.execute(spend).rowcount:
+                counts = tx.scalar(select(RecoveryCode.counts_for_admin).where(*this_one))
+                services.audit.add(tx, "use_recovery_code", account.id, visitor)
+        if not is_right:  # none can be guessed, so a right one works even when the budget is spent
+            pay_for_a_guess(services, account, visitor)
+            raise WrongCode("wrong_recovery_code", field=RECOVERY_CODE)
         try:
             yield bool(counts)
         except (Banned, CommitInDoubt):

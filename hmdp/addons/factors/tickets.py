@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
 
+from hmdp.common.visitor import Visitor
 from hmdp.db import accounts
 from hmdp.db.accounts import Account
-from hmdp.errors import AnotherStep, Banned, CommitInDoubt, Unavailable, WrongCode
+from hmdp.errors import AnotherStep, Banned, CommitInDoubt, Dormant, Unavailable, WrongCode
 from hmdp.flows.login_rules import Login
 from hmdp.flows.services import Services
 from hmdp.store import keys
@@ -59,7 +60,8 @@ def issue(
         cookie=login.cookie,
         agree=login.agree,
     )
-    secret, visitor = secrets.token_urlsafe(32), login.visitor
+    secret = secrets.token_urlsafe(32)
+    visitor = Visitor() if kind is Dormant else login.visitor  # it may be the number's next holder
     with services.db.transaction() as tx:
         services.audit.add(
             tx, "half_login", account.id, visitor, visitor.device, method=login.method

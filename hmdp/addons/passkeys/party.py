@@ -3,7 +3,6 @@
 from functools import cache
 from importlib.util import find_spec
 from typing import NamedTuple
-from urllib.parse import urlsplit
 
 from flask import request
 
@@ -19,10 +18,11 @@ class Party(NamedTuple):
 
 def current_party() -> Party | None:
     """None where passkeys cannot work. They need a host name, and https or localhost."""
-    origin = origin_of(current_services().settings.public_url or request.host_url)
-    host = urlsplit(origin).hostname or ""
+    public_url = current_services().settings.public_url
+    origin = origin_of(public_url or f"{request.scheme}://{request.host}")
+    host = origin.partition("://")[2].partition(":")[0]
     last_label = host.rpartition(".")[2]
-    is_an_address = last_label.isdigit() or ":" in host
+    is_an_address = last_label.isdigit() or host.startswith("[")
     is_secure = origin.startswith("https:") or last_label == "localhost"
     return Party(host, origin) if is_secure and not is_an_address and _has_library() else None
 

@@ -10,7 +10,7 @@ from typing import Any
 import pyotp
 from sqlalchemy import delete, select, update
 
-from hmdp.addons.factors.guesses import guessing
+from hmdp.addons.factors.guesses import pay_for_a_guess
 from hmdp.addons.totp.sealing import unseal
 from hmdp.addons.totp.tables import Totp
 from hmdp.common.visitor import Visitor
@@ -46,13 +46,14 @@ class Authenticator:
         if (secret := unseal(services, row.sealed_secret)) is None:
             log.error("No key opens user %d's TOTP secret. Set OLD_SECRET_KEYS.", account.id)
             raise InternalError("totp_unreadable")
-        with guessing(services, account, visitor):
-            step = step_of(secret, given)
-            # In the database, which settles a race and which no failover of Redis can undo.
-            spend = update(Totp).where(Totp.user_id == account.id, Totp.last_step < step)
-            with services.db.transaction() as tx:
-                if not tx.execute(spend.values(last_step=step)).rowcount:
-                    raise WrongCode("used_totp", field=TOTP)
+        paid = pay_for_a_guess(services, account, visitor)  # first, so a burst gets no more tries
+        step = step_of(secret, given)
+        # In the database, which settles a race and which no failover of Redis can undo.
+        spend = update(Totp).where(Totp.user_id == account.id, Totp.last_step < step)
+        with services.db.transaction() as tx:
+            if not tx.execute(spend.values(last_step=step)).rowcount:
+                raise WrongCode("used_totp", field=TOTP)
+        services.limits.refund(paid.budget.spends, paid.at)
         yield bool(row.counts_for_admin)
 
     def describe(self, user_id: int) -> dict[str, Any]:
