@@ -89,6 +89,16 @@ def test_activity_counts_and_outlasts_redis(make, clock, path):
     assert make(DORMANT_AFTER=20 * DAY).login()  # with an empty store
 
 
+def test_so_does_activity_that_another_worker_has_not_saved_yet(make, clock):
+    busy, other = (make("standalone", DORMANT_AFTER=600) for _ in range(2))
+    token = busy.login()
+    busy.stop_background_work()
+    clock.shift(500)
+    assert busy.state(token) == "ok"
+    clock.shift(500)
+    assert other.login()
+
+
 def test_a_user_with_no_record_counts_from_when_they_were_added(make, clock):
     clock.shift(5 * LONG)  # so that the database's own clock is far behind
     site = make(DORMANT_AFTER=60)
