@@ -158,6 +158,20 @@ def test_the_recovery_codes_arrive_although_redis_fails_after_the_commit(site, m
     assert site.state(token) == "ok"
 
 
+def test_the_offer_comes_once_and_only_where_it_is_of_use(make):
+    site = make(ADMIN_SECOND_FACTOR=True)
+
+    def leads_to(token, target="/orders"):
+        return site.get(f"/me/passkey/offer?next={target}", token).location
+
+    site.with_password()
+    assert leads_to(site.admin()) == leads_to(site.login(password=PASSWORD)) == "/orders"
+    token = site.login()
+    assert leads_to(token, "/me/new-password") == "/me/new-password"
+    assert leads_to(token, "//evil.test") == "/me/passkey?next=/me"
+    assert leads_to(site.login()) == "/orders"
+
+
 def test_a_banned_user_stays_out(site):
     passkey = Passkey(site).add(site.login())
     site.post(f"{API}/users/1/ban", site.support_key)

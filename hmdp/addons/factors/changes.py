@@ -57,6 +57,7 @@ def add_factor(
     by_link = admins.holds_link(services, user)
     counts = by_link or admins.has_passed_a_factor(services, account, user)
     raises_the_bar = by_link or name == "totp" or not account.factors
+    shared = {"user_id": account.id, "created_at": int(time.time()), "counts_for_admin": counts}
     codes = None
     with services.db.transaction() as tx:
         note_own_change(tx, account)
@@ -65,9 +66,7 @@ def add_factor(
             codes = RecoveryCodes(services).replace(tx, account.id, counts_for_admin=counts)
         if by_link:
             admins.erase_link(tx, account.id)
-        save(
-            tx, {"user_id": account.id, "created_at": int(time.time()), "counts_for_admin": counts}
-        )
+        save(tx, shared)
         standing.set_factors(tx, account.id, account.factors | {name})
         services.audit.add(tx, f"add_{name}", account.id, visitor, detail)
     if raises_the_bar:

@@ -34,18 +34,14 @@ def offer() -> ResponseReturnValue:
 def _is_due() -> bool:
     services, own = current_services(), own_credentials()
     account = own["account"]
-    # Those pages need the recent login as their own proof. An admin's passkey would not count.
-    is_busy = next_page().startswith(
-        (url_for("hmdp_pages.password"), url_for("hmdp_factor_pages.enrol"))
+    need_the_recent_login = url_for("hmdp_pages.password"), url_for("hmdp_factor_pages.enrol")
+    reasons_against = (
+        PASSKEY in account.factors or current_party() is None or not own["is_recent_login"],
+        next_page().startswith(need_the_recent_login),
+        account.is_admin and services.settings.admin_second_factor,  # it would not count
+        services.test_phones.lists(account.phone),  # it would shut the other testers out
     )
-    needs_link = account.is_admin and services.settings.admin_second_factor
-    # Whoever has a test phone's code would shut the other testers out.
-    is_shared = services.test_phones.lists(account.phone)
-    if is_busy or needs_link or is_shared or PASSKEY in account.factors:
-        return False
-    return bool(
-        own["is_recent_login"] and current_party() and rows.note_offer(services.db, account.id)
-    )
+    return not any(reasons_against) and rows.note_offer(services.db, account.id)
 
 
 @blueprint.get("/me/passkey")
