@@ -136,6 +136,7 @@ def test_a_fresh_start_keeps_the_old_account_whole_for_its_owner(on_each_databas
     admin = site.admin()
     assert [user["id"] for user in site.data(f"{API}/users?q={PHONE}", admin)] == [2, 1]
     assert "138****8000" in site.get("/admin/users/1", admin).text
+    assert site.command("users", "search", PHONE).stdout.count("no number") == 1
     assert "--id" in site.command("users", "set-phone", PHONE, OTHER_PHONE).stderr
     assert site.command("users", "set-phone", "--id", "1", OTHER_PHONE).exit_code == 0
     owner = site.login(OTHER_PHONE)

@@ -19,7 +19,7 @@ from hmdp.db.engine import Record
 from hmdp.flows import moderation
 from hmdp.flows.change_phone import move_account
 from hmdp.flows.services import Services
-from hmdp.phone import mask, normalise
+from hmdp.phone import is_placeholder, mask, normalise
 
 phone_argument = click.argument("phone")
 page_option = click.option("--page", default=1, type=click.IntRange(1, 1_000_000))
@@ -45,12 +45,15 @@ users.add_command(import_file)
 def search(services: Services, text: str, page: int) -> None:
     """List users by phone, id or nickname. To find digits anywhere, type them as '"0013"'."""
     found, total = moderation.find_users(services, text, page)
-    rows = (
-        (u.id, mask(u.phone), "banned" if u.banned else "admin" if u.is_admin else "-", u.nick_name)
-        for u in found
-    )
+    rows = ((u.id, mask(u.phone), _state_of(u), u.nick_name) for u in found)
     print_table(("ID", "PHONE", "STATE", "NICKNAME"), rows)
     click.echo(f"{len(found)} of {total}")
+
+
+def _state_of(account: Account) -> str:
+    if account.banned:
+        return "banned"
+    return "admin" if account.is_admin else "no number" if is_placeholder(account.phone) else "-"
 
 
 @users.command()

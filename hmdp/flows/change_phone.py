@@ -60,6 +60,8 @@ def move_account(services: Services, user_id: int, admin: Visitor, *, new_phone:
     refuse_test_admin(services, account, new_phone)
     if new_phone == account.phone:
         raise InvalidRequest("has_that_phone", field="newPhone")
+    if accounts.by_phone(services.db, new_phone):  # the unique index would log it as a fault
+        raise PhoneTaken(field="newPhone")
     with _moving(services, account, new_phone, admin, "set_phone") as tx:
         standing.note_credential_change(tx, account)
         standing.note_sweep(tx, user_id, EndReason.PHONE_CHANGED)

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 
 import pytest
 import requests
@@ -38,7 +39,9 @@ def faults_of(page, url):
       for (const each of document.querySelectorAll("details")) each.name = "", each.open = true;
       for (const figure of document.querySelectorAll("dd")) figure.textContent = "12345";
     }""")
-    return violations(page) + ([] if fits_the_screen(page) else ["too wide"])
+    ids = page.locator("[id]").evaluate_all("all => all.map(each => each.id)")
+    twice = [name for name, count in Counter(ids).items() if count > 1]  # axe lets these pass
+    return violations(page) + twice + ([] if fits_the_screen(page) else ["too wide"])
 
 
 @pytest.fixture

@@ -130,6 +130,14 @@ def test_a_cancelled_prompt_costs_no_second_code_and_autofill_logs_in(web, visit
     page.wait_for_url(f"{url}/")
     assert "hmdp_session" in cookie_names(page)
 
+    web.command("users", "reset-factors", PHONE)  # so the device's passkey is now refused
+    page.context.clear_cookies()
+    asked = []
+    page.on("request", lambda request: "/login/passkey" in request.url and asked.append(request))
+    page.goto(f"{url}/login", wait_until="networkidle")
+    expect(page.locator("#passkey-login")).to_contain_text("It may have been removed.")
+    assert len(asked) == 2
+
 
 def test_the_offer_can_be_declined_and_is_not_made_where_passkeys_cannot_work(host, visit):
     web = host()
@@ -160,7 +168,7 @@ def test_the_authenticator_app_from_its_qr_code_to_a_login(web, visit, clock):
     page.reload()  # as a phone does while its app is open
     assert page.locator(".qr-code").evaluate("image => image.naturalWidth") > 100
     app = pyotp.TOTP(page.locator(".secret").inner_text().replace(" ", ""))
-    page.locator("#confirm-totp input").fill(app.now())
+    page.locator("#totp-on").get_by_label("Code from your authenticator app").fill(app.now())
     press(page, "Turn on")
     codes = saved_codes(page)
     with page.expect_download() as download:
@@ -235,6 +243,7 @@ def test_a_recycled_number_and_the_admin_who_gives_the_account_back(host, visit,
     App(web, token := web.login(OTHER_PHONE), clock, OTHER_PHONE)
     press(unfold(page, "reset-factors"), "Reset second factors")
     expect(toast(page)).to_contain_text("Reset the second factors")
+    assert OTHER_PHONE in page.questions[0]
     assert (len(page.questions), web.state(token), web.id_of(web.login(OTHER_PHONE))) == (
         2,
         "kicked",

@@ -25,6 +25,10 @@ def enrol_link(services: Services, phone: str) -> None:
         f"This link works once, within {admins.LINK_LIFETIME // 60} minutes. "
         "Do not send it by SMS, since it guards against a stolen number."
     ]
+    if not settings.public_url:
+        advice.append(
+            f"PUBLIC_URL is not set. If the site is not at {_DEMO_URL}, correct that part."
+        )
     if not account.is_admin:
         advice.append("This user is not an admin yet. The factor will count once they are.")
     if account.factors:

@@ -31,7 +31,8 @@ async function submit(form, event) {
   // A date that is half typed or impossible has an empty value, which would erase the stored one.
   const halfTyped = fields.find((field) => field.type === "date" && field.validity.badInput);
   if (halfTyped) return showError(form, { errorMsg: text("page.bad_date") }, [halfTyped.name]);
-  if (question && !confirm(question)) return;
+  const typed = (gap, name) => (form.elements[name] ? form.elements[name].value : gap);
+  if (question && !confirm(question.replace(/\{(\w+)\}/g, typed))) return;
 
   const body = "retry" in form.dataset ? { retry: true } : {};
   for (const { name, value } of fields) body[name] = value;

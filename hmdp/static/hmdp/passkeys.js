@@ -58,7 +58,8 @@ async function withPasskey(form, fields, send) {
   // What is left in the fields of the other proofs must not get in its way.
   const others = { code: "", totp: "", recoveryCode: "" };
   const answer = passkey ? await send({ ...fields, ...others, ...options, passkey }) : refusal;
-  if (isLogin && !answer.success) offerInAutofill();
+  // Not at once: an authenticator that answers by itself would be refused for ever.
+  if (isLogin && !answer.success) document.getElementById("login-form").addEventListener("focusin", offerInAutofill, { once: true });
   return answer;
 }
 
