@@ -3,6 +3,8 @@
 import hashlib
 import hmac
 
+from itsdangerous import TimestampSigner
+
 
 def digest_of(secret: str) -> str:
     """For 120 random bits or more. They cannot be guessed, so a slow hash would add nothing."""
@@ -12,3 +14,8 @@ def digest_of(secret: str) -> str:
 def key_for(secret_key: str | bytes, purpose: str) -> bytes:
     key = secret_key.encode() if isinstance(secret_key, str) else secret_key
     return hmac.digest(key, f"hmdp.{purpose}".encode(), "sha256")
+
+
+def signer_for(secret_key: str | bytes, purpose: str) -> TimestampSigner:
+    salt = f"hmdp.{purpose}"
+    return TimestampSigner(secret_key, salt, key_derivation="hmac", digest_method=hashlib.sha256)

@@ -13,6 +13,7 @@ from hmdp.flows.credential_change import (
     begin_change,
     has_just_changed,
     is_owed_a_sweep,
+    own_account,
     sweep_others,
 )
 from hmdp.flows.ending import sweep
@@ -33,9 +34,8 @@ def change_phone(
     proofs: Proofs,
     retry: bool,
 ) -> None:
-    account = accounts.existing(services.db, user.id)
-    for phone in (account.phone, new_phone):
-        refuse_test_admin(services, account, phone)
+    account = own_account(services, user)
+    refuse_test_admin(services, account, new_phone)
     if new_phone == account.phone:
         if is_owed_a_sweep(account, user):
             return sweep_others(services, user, EndReason.PHONE_CHANGED)

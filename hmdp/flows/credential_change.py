@@ -7,15 +7,22 @@ spent or outdated by then, so the database remembers which session is owed that.
 
 import time
 
-from hmdp.db import endings, standing
+from hmdp.db import accounts, endings, standing
 from hmdp.db.accounts import Account
 from hmdp.db.engine import Transaction
 from hmdp.errors import EndReason, InvalidRequest
 from hmdp.flows.ending import sweep
+from hmdp.flows.roles import refuse_test_admin
 from hmdp.flows.services import Services
 from hmdp.store.session_types import SessionUser, public_id
 
 _RETRIED_WITHIN = 600  # seconds
+
+
+def own_account(services: Services, user: SessionUser) -> Account:
+    account = accounts.existing(services.db, user.id)
+    refuse_test_admin(services, account, account.phone)
+    return account
 
 
 def begin_change(

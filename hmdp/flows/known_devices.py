@@ -4,10 +4,10 @@ Its credential opens a second budget for that phone, and lets a code open a dorm
 """
 
 from contextlib import suppress
-from hashlib import sha256
 
 from itsdangerous import BadData, TimestampSigner
 
+from hmdp.common.digests import signer_for
 from hmdp.common.visitor import Visitor
 from hmdp.db import accounts
 from hmdp.db.accounts import Account
@@ -62,5 +62,4 @@ def _claims(
 
 
 def _signer(services: Services, phone: str) -> TimestampSigner:
-    salt = f"hmdp.device:{phone}"
-    return TimestampSigner(services.secret_key, salt, key_derivation="hmac", digest_method=sha256)
+    return signer_for(services.secret_key, f"device:{phone}")

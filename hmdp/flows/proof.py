@@ -13,8 +13,8 @@ from hmdp.errors import (
     AnotherStep,
     Banned,
     CommitInDoubt,
+    Failure,
     RateLimited,
-    Unavailable,
     WrongCode,
     WrongPassword,
 )
@@ -98,17 +98,25 @@ def using_code(
     if judged.outcome == "limited":
         raise limits.refusal(*(Budget([limit]) for limit in at_phone))
     try:
-        yield
-    except AnotherStep:  # it has bought a ticket
+        with put_back_on_failure(lambda: services.codes.restore(phone, code, judged)):
+            yield
+    except AnotherStep:
         note_code_used(services, phone, by_known_device=known)
         raise
-    except (Banned, CommitInDoubt):  # after the second, the code may have done its work
+    note_code_used(services, phone, by_known_device=known)
+
+
+@contextmanager
+def put_back_on_failure(put_back: Callable[[], None]) -> Iterator[None]:
+    """Around the work for which a code or a ticket was spent."""
+    try:
+        yield
+    except (Banned, AnotherStep, CommitInDoubt):  # after the last two, it may have done its work
         raise
     except Exception:
-        with suppress(Unavailable):
-            services.codes.restore(phone, code, judged)
+        with suppress(Failure):
+            put_back()
         raise
-    note_code_used(services, phone, by_known_device=known)
 
 
 def check_password(

@@ -11,10 +11,10 @@ from hmdp.flows.credential_change import (
     begin_change,
     has_just_changed,
     is_owed_a_sweep,
+    own_account,
     sweep_others,
 )
 from hmdp.flows.proof import Proofs, check_password, proving
-from hmdp.flows.roles import refuse_test_admin
 from hmdp.flows.services import Services
 from hmdp.store.session_types import SessionUser
 
@@ -29,8 +29,7 @@ def set_password(
     retry: bool,
 ) -> None:
     passwords.check_strength(password)
-    account = accounts.existing(services.db, user.id)
-    refuse_test_admin(services, account, account.phone)
+    account = own_account(services, user)
     is_owed = is_owed_a_sweep(account, user)
     if retry and not is_owed and _is_done(services, account, user, visitor, password):
         return

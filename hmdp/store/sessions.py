@@ -6,7 +6,6 @@ every live token that was handed out is in the index, without a lock.
 A `ref` names a session in the index: the token, or `v2:<digest>` in key layout 2.
 """
 
-import hashlib
 import random
 import re
 import secrets
@@ -17,6 +16,7 @@ from contextvars import ContextVar
 from itertools import chain
 from typing import Any, Protocol
 
+from hmdp.common.digests import digest_of
 from hmdp.errors import EndReason, Unavailable
 from hmdp.settings import Settings
 from hmdp.store import keys
@@ -59,7 +59,7 @@ def _layout_1(token: str) -> str:
 
 
 def _layout_2(token: str) -> str:
-    return f"v2:{hashlib.sha256(token.encode()).hexdigest()[:40]}"
+    return f"v2:{digest_of(token)[:40]}"
 
 
 class Sessions:

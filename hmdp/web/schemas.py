@@ -84,7 +84,7 @@ class Line(fields.String):
         return text
 
 
-def _visible(text: str) -> None:
+def visible(text: str) -> None:
     if not is_visible(text):
         raise ValidationError("nothing to see")
 
@@ -212,7 +212,7 @@ class PhoneForUser(Input):
 
 
 class ProfileEdit(Schema):
-    nick_name = Line(data_key="nickName", validate=[Length(1, LONGEST_NICKNAME), _visible])
+    nick_name = Line(data_key="nickName", validate=[Length(1, LONGEST_NICKNAME), visible])
     icon = Line(validate=[Length(max=255), Regexp(_ICON)])
     city = Line(validate=Length(max=64), allow_none=True)
     introduce = Line(lines=True, validate=Length(max=128), allow_none=True)

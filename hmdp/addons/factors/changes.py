@@ -12,18 +12,12 @@ from hmdp.db import accounts, standing
 from hmdp.db.accounts import Account
 from hmdp.db.engine import Transaction
 from hmdp.errors import EndReason, Failure, InvalidRequest
-from hmdp.flows.credential_change import note_own_change
+from hmdp.flows.credential_change import note_own_change, own_account
 from hmdp.flows.ending import sweep
 from hmdp.flows.proof import Code, Password, Proofs, proving
-from hmdp.flows.roles import refuse_own_account, refuse_test_admin
+from hmdp.flows.roles import refuse_own_account
 from hmdp.flows.services import Services
 from hmdp.store.session_types import SessionUser, public_id
-
-
-def own_account(services: Services, user: SessionUser) -> Account:
-    account = accounts.existing(services.db, user.id)
-    refuse_test_admin(services, account, account.phone)
-    return account
 
 
 @contextmanager

@@ -5,7 +5,7 @@ import secrets
 import time
 import unicodedata
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from textwrap import wrap
 from typing import Any
 
@@ -17,7 +17,8 @@ from hmdp.common.digests import digest_of
 from hmdp.common.visitor import Visitor
 from hmdp.db.accounts import Account
 from hmdp.db.engine import Transaction
-from hmdp.errors import Banned, CommitInDoubt, Failure, WrongCode
+from hmdp.errors import WrongCode
+from hmdp.flows.proof import put_back_on_failure
 from hmdp.flows.services import Services
 from hmdp.web.shapes import iso_time
 
@@ -53,14 +54,13 @@ class RecoveryCodes:
         if not is_right:  # none can be guessed, so a right one works even when the budget is spent
             pay_for_a_guess(services, account, visitor)
             raise WrongCode("wrong_recovery_code", field=RECOVERY_CODE)
-        try:
-            yield bool(counts)
-        except (Banned, CommitInDoubt):
-            raise
-        except Exception:
-            with suppress(Failure), services.db.transaction() as tx:
+
+        def put_back() -> None:
+            with services.db.transaction() as tx:
                 tx.execute(change.values(used_at=None))
-            raise
+
+        with put_back_on_failure(put_back):
+            yield bool(counts)
 
     def describe(self, user_id: int) -> dict[str, Any]:
         query = select(RecoveryCode).where(RecoveryCode.user_id == user_id)

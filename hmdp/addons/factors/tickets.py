@@ -3,14 +3,15 @@
 import secrets
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 
 from hmdp.common.visitor import Visitor
 from hmdp.db import accounts
 from hmdp.db.accounts import Account
-from hmdp.errors import AnotherStep, Banned, CommitInDoubt, Dormant, Unavailable, WrongCode
+from hmdp.errors import AnotherStep, Dormant, WrongCode
 from hmdp.flows.login_rules import Login
+from hmdp.flows.proof import put_back_on_failure
 from hmdp.flows.services import Services
 from hmdp.store import keys
 from hmdp.store.short_lived import ShortLived
@@ -75,31 +76,23 @@ def look_up(services: Services, secret: str) -> Held:
     if stored := _store(services).get(_name(services, secret)):
         ticket = Ticket(**stored)
         account = accounts.by_id(services.db, ticket.user_id)
-        if account and (account.generation, account.swept_at) == (
-            ticket.generation,
-            ticket.swept_at,
-        ):
+        as_issued = ticket.generation, ticket.swept_at
+        if account and (account.generation, account.swept_at) == as_issued:
             return Held(secret, ticket, account)
-    raise dead_ticket()
+    raise _dead_ticket()
 
 
 @contextmanager
 def spending(services: Services, held: Held) -> Iterator[None]:
     """If the work that it was for fails, it is put back for the time that it has left."""
-    store, name = _store(services), _name(services, held.secret)
+    store, name, ticket = _store(services), _name(services, held.secret), held.ticket
     if not store.take(name):
-        raise dead_ticket()
-    try:
+        raise _dead_ticket()
+    with put_back_on_failure(lambda: store.put(name, asdict(ticket), since=ticket.issued_at)):
         yield
-    except (Banned, CommitInDoubt):
-        raise
-    except Exception:
-        with suppress(Unavailable):
-            store.put(name, asdict(held.ticket), since=held.ticket.issued_at)
-        raise
 
 
-def dead_ticket() -> WrongCode:
+def _dead_ticket() -> WrongCode:
     return WrongCode("dead_ticket", attempts_left=0, field="ticket")
 
 

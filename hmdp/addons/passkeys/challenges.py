@@ -4,10 +4,10 @@ Only one that has been answered rightly is stored, as spent.
 """
 
 import secrets
-from hashlib import sha256
 
 from itsdangerous import BadData, TimestampSigner
 
+from hmdp.common.digests import signer_for
 from hmdp.errors import WrongCode
 from hmdp.flows.services import Services
 from hmdp.store import keys
@@ -30,5 +30,4 @@ def spend(services: Services, purpose: str, challenge: bytes) -> None:
 
 
 def _signer(services: Services, purpose: str) -> TimestampSigner:
-    salt = f"hmdp.passkey:{purpose}"
-    return TimestampSigner(services.secret_key, salt, key_derivation="hmac", digest_method=sha256)
+    return signer_for(services.secret_key, f"passkey:{purpose}")

@@ -5,7 +5,7 @@ from typing import Any
 
 from sqlalchemy import insert
 
-from hmdp.addons.factors.changes import add_factor, own_account, proving_fully, remove_factor
+from hmdp.addons.factors.changes import add_factor, proving_fully, remove_factor
 from hmdp.addons.passkeys import ceremonies, challenges, rows
 from hmdp.addons.passkeys.factor import PASSKEY
 from hmdp.addons.passkeys.party import required_party
@@ -14,6 +14,7 @@ from hmdp.common.visitor import Visitor
 from hmdp.db.accounts import Account
 from hmdp.db.engine import Record, Transaction
 from hmdp.errors import Conflict, InvalidRequest, NotFound
+from hmdp.flows.credential_change import own_account
 from hmdp.flows.proof import Proofs
 from hmdp.flows.services import Services
 from hmdp.phone import mask

@@ -47,25 +47,18 @@ class Passkeys:
         return ceremonies.request_options(party, challenges.make(services, _PURPOSE), allowed)
 
     def log_in(self, answer: Any, login: Login) -> str:
-        services = self._services
-        account = accounts.by_id(services.db, self._row(answer).user_id)
-        if account is None:
+        services, row = self._services, self._row(answer)
+        if (account := accounts.by_id(services.db, row.user_id)) is None:
             raise WrongCode("unknown_passkey", field=PASSKEY)
-        with self.using(account, answer, login.visitor) as counts:
-            return open_session(services, account, replace(login, has_admin_factor=counts))
+        counts = self._spend(row, answer)  # after the account is read, so no removal is missed
+        return open_session(services, account, replace(login, has_admin_factor=counts))
 
     @contextmanager
     def using(self, account: Account, given: Any, visitor: Visitor) -> Iterator[bool]:
         """A signature cannot be guessed, so no budget is spent and nobody can be locked out."""
-        services, row = self._services, self._row(given)
-        if row.user_id != account.id:
+        if (row := self._row(given)).user_id != account.id:
             raise WrongCode("unknown_passkey", field=PASSKEY)
-        challenge, sign_count = ceremonies.verify_use(required_party(), given, row)
-        challenges.spend(services, _PURPOSE, challenge)
-        with services.db.transaction() as tx:
-            if not rows.note_use(tx, row, sign_count):
-                raise WrongCode("wrong_passkey", field=PASSKEY)
-        yield bool(row.counts_for_admin)
+        yield self._spend(row, given)
 
     def describe(self, user_id: int) -> dict[str, Any]:
         db = self._services.db
@@ -77,6 +70,15 @@ class Passkeys:
 
     def erase(self, tx: Transaction, user_id: int) -> None:
         tx.execute(delete(rows.Passkey).where(rows.Passkey.user_id == user_id))
+
+    def _spend(self, row: Record, answer: Any) -> bool:
+        """Returns whether the passkey counts for admin rights."""
+        challenge, sign_count = ceremonies.verify_use(required_party(), answer, row)
+        challenges.spend(self._services, _PURPOSE, challenge)
+        with self._services.db.transaction() as tx:
+            if not rows.note_use(tx, row, sign_count):
+                raise WrongCode("wrong_passkey", field=PASSKEY)
+        return bool(row.counts_for_admin)
 
     def _row(self, answer: Any) -> Record:
         credential_id = answer.get("id") if isinstance(answer, dict) else None

@@ -6,23 +6,19 @@ from marshmallow import ValidationError, fields
 from marshmallow.validate import Length
 
 from hmdp.addons.passkeys import rows
-from hmdp.common.user_text import is_visible
 from hmdp.errors import InvalidRequest
-from hmdp.web.schemas import Input, Line, PasskeyAnswer, SessionOptions
+from hmdp.web.schemas import Input, Line, PasskeyAnswer, SessionOptions, visible
 
 
 class Name(Line):
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(validate=[Length(1, rows.LONGEST_NAME), visible], **kwargs)
+
     def deserialize(self, *args: Any, **kwargs: Any) -> Any:
         try:
             return super().deserialize(*args, **kwargs)
         except ValidationError:  # the usual text is about a service key's name
             raise InvalidRequest("bad_passkey_name", field="name") from None
-
-    def _deserialize(self, value: Any, *args: Any, **kwargs: Any) -> str:
-        name = super()._deserialize(value, *args, **kwargs)
-        if len(name) > rows.LONGEST_NAME or not is_visible(name):
-            raise ValidationError("not a name")
-        return name
 
 
 class MaybeTicket(Input):

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import pyotp
 
 from hmdp.addons.factors import admins
-from hmdp.addons.factors.changes import add_factor, own_account, remove_factor
+from hmdp.addons.factors.changes import add_factor, remove_factor
 from hmdp.addons.totp.factor import TOTP, Authenticator, step_of
 from hmdp.addons.totp.sealing import seal, unseal
 from hmdp.addons.totp.tables import Totp
@@ -14,6 +14,7 @@ from hmdp.db.accounts import Account
 from hmdp.db.engine import Transaction
 from hmdp.db.statements import upsert
 from hmdp.errors import InvalidRequest
+from hmdp.flows.credential_change import own_account
 from hmdp.flows.proof import Proofs, proving
 from hmdp.flows.services import Services
 from hmdp.phone import mask
