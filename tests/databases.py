@@ -12,6 +12,7 @@ from pathlib import Path
 import psutil
 import psycopg
 import pymysql
+from pymysql.constants import ER
 
 from tests.ports import free_port
 from tests.servers import Process, eventually, program
@@ -49,7 +50,11 @@ class MariaDB(Process):
         for (each,) in self.query(
             "SELECT id FROM information_schema.processlist WHERE db = 'hmdp'"
         ):
-            self.query(f"KILL {each}")
+            try:
+                self.query(f"KILL {each}")
+            except pymysql.OperationalError as error:
+                if error.args[0] != ER.NO_SUCH_THREAD:  # it has closed by itself since the listing
+                    raise
 
 
 class Postgres(Process):
