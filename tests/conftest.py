@@ -24,6 +24,8 @@ from tests.support import (
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 settings.load_profile("seeded")
+# PyMySQL reads every certificate of the machine for each connection. Tests trust only their own.
+os.environ["SSL_CERT_FILE"] = os.devnull
 
 
 def _skip_or_fail_without_program():
