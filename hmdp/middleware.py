@@ -8,7 +8,7 @@ from functools import partial
 from http import HTTPStatus
 from inspect import isawaitable
 from typing import Any, Generic, Literal, TypeVar
-from urllib.parse import quote
+from urllib.parse import quote, urlsplit
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 from hmdp.client import Client, CookieToken, HmdpError, NotLoggedIn, User
@@ -144,13 +144,25 @@ class _Guard(Generic[Application]):
         is_there = request.target.partition("?")[0] == self._login_url  # it would loop
         if denial.status == 401 and self._login_url and is_for_a_page and not is_there:
             joint = "&" if "?" in self._login_url else "?"
-            location = f"{self._login_url}{joint}next={quote(request.target)}"
+            location = f"{self._login_url}{joint}{_way_back(request, self._login_url)}"
             return 302, [*headers, ("location", location)], b""
         language = BUILT_IN.choose_language(request.headers.get("accept-language", ""))
         text = BUILT_IN.translate(language, f"error.{denial.message or denial.code}")
         body = json.dumps({"success": False, "errorMsg": text, "errorCode": denial.code}).encode()
         headers.append(("content-type", "application/json"))
         return denial.status, [*headers, CHALLENGE] if denial.status == 401 else headers, body
+
+
+def _way_back(request: _Request, login_url: str) -> str:
+    """The login page's query. From another origin, a path alone would not lead back."""
+    login, path = urlsplit(login_url), quote(request.target)
+    named = request.headers.get("x-forwarded-host") or request.headers.get("host", "")
+    # Behind a proxy that ends TLS the request looks like http, where no Secure cookie would come.
+    scheme = "https" if login.scheme == "https" else request.scheme
+    origin = origin_of(f"{scheme}://{named.partition(',')[0].strip()}")
+    if not login.netloc or origin == origin_of(f"{scheme}://{login.netloc}"):
+        return f"next={path}"
+    return f"next={quote(origin)}{path}&path={path}"
 
 
 class WSGIMiddleware(_Guard[WSGIApplication]):

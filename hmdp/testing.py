@@ -36,12 +36,15 @@ def config() -> dict[str, Any]:
         "REDIS_URL": "",
         "SMS_PROVIDERS": "console",
         "PUBLIC_URL": "",
+        "COOKIE_DOMAIN": "",
         "TRUSTED_PROXIES": 0,
         "CODE_COOLDOWN": 0,
         "CHALLENGE": "off",
         "SMS_ORIGIN_BOUND": False,
         "ADMIN_SECOND_FACTOR": False,
         "DORMANT_AFTER": 0,
+        "WECHAT_APP_ID": "",
+        "WECHAT_APP_SECRET": "",
         **{name: "" for name in PARSERS if name.startswith("LIMIT_")},
     }
     return {PREFIX + name: value for name, value in values.items()}

@@ -204,6 +204,24 @@ def test_an_anonymous_browser_is_sent_to_the_login_and_back(centre, kind):
 
 
 @pytest.mark.parametrize("kind", ["wsgi", "asgi"])
+def test_a_login_page_on_another_origin_is_told_the_whole_address(centre, kind):
+    def query(login_url, **headers):
+        location = through(kind, centre.client, "GET", "/a", HTML | headers, login_url=login_url)[1]
+        return location.removeprefix(login_url)
+
+    elsewhere = "?next=https%3A//app.example.test/shop/a&path=/shop/a"
+    login = "https://login.example.test/login"
+    assert query(login, Host="app.example.test") == elsewhere
+    assert query(login, Host="app:9000", **{"X-Forwarded-Host": "app.example.test"}) == elsewhere
+    assert query(login, Host="login.example.test") == "?next=/shop/a"
+    # One origin, behind a proxy that passes no Host on.
+    page = f"{centre.server.url}/login"
+    token = {"Authorization": centre.log_in()}
+    back = requests.get(page + query(page, Host="app:9000"), headers=token, allow_redirects=False)
+    assert back.headers["Location"] == "/shop/a"
+
+
+@pytest.mark.parametrize("kind", ["wsgi", "asgi"])
 def test_a_public_page_gets_the_identity_only_when_it_is_sure(centre, kind):
     token = centre.log_in()
     nobody, user = (200, "", None), (200, "", centre.client.verify(token).id)

@@ -51,6 +51,14 @@ class PagePart(NamedTuple):
     context: Callable[..., dict[str, Any] | None] = dict
 
 
+class WayOut(NamedTuple):
+    """A route of ours that a login may lead to, and that redirects to another site."""
+
+    endpoint: str
+    # Given its whole address, whether the login page must ask although this user is logged in.
+    wants_a_new_login: Callable[[str, SessionUser], bool] = lambda target, user: False
+
+
 @dataclass
 class AddonPoints:
     send_guards: list[SendGuard] = field(default_factory=list)
@@ -61,6 +69,7 @@ class AddonPoints:
     erasers: list[Callable[[Transaction, int], None]] = field(default_factory=list)  # in a deletion
     exporters: list[Callable[[int], dict[str, Any]]] = field(default_factory=list)  # no secrets
     page_parts: list[PagePart] = field(default_factory=list)
+    ways_out: list[WayOut] = field(default_factory=list)
     demo_links: list[DemoLink] = field(default_factory=list)
     # For `doctor`, which asks only when Redis, or the database, has passed its checks.
     redis_notes: list[Callable[[], Iterable[str]]] = field(default_factory=list)

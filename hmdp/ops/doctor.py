@@ -1,6 +1,7 @@
 """Check an installation, and give the cure for each problem."""
 
 from collections.abc import Iterator
+from urllib.parse import urlsplit
 
 from hmdp.db import schema
 from hmdp.db.failures import DATABASE_ERRORS, describe
@@ -9,11 +10,13 @@ from hmdp.flows.services import Services
 from hmdp.ops.diagnosis import Check, check
 from hmdp.ops.doctor_redis import examine_redis
 from hmdp.phone import mask
+from hmdp.protocol.origins import is_under
 from hmdp.settings import Settings
 
 
 def examine(services: Services) -> Iterator[Check]:
     yield from _settings(services.settings)
+    yield from _return_origins(services.settings)
     yield from _test_phones(services)
     yield from (Check("problem", gap) for gap in services.providers.gaps())
     yield from _database(services)
@@ -39,6 +42,19 @@ def _settings(settings: Settings) -> Iterator[Check]:
         yield Check("note", f"A bot can spend the whole SMS budget. {advice}")
     if 0 < len(settings.sms_receipt_secret) < 16:
         yield Check("note", "SMS_RECEIPT_SECRET is short enough to guess. Use a longer one.")
+
+
+def _return_origins(settings: Settings) -> Iterator[Check]:
+    own, domain = urlsplit(settings.public_url), settings.cookie_domain
+    if settings.return_origins and not settings.public_url:
+        yield Check("note", "A proxy on RETURN_ORIGINS cannot find the login without PUBLIC_URL.")
+        return
+    for origin in settings.return_origins:
+        if not (is_under(origin, domain) if domain else urlsplit(origin).hostname == own.hostname):
+            cure = "Set COOKIE_DOMAIN to a domain that holds both it and PUBLIC_URL."
+            yield Check("note", f"The cookie does not reach {origin}. {cure}")
+        elif own.scheme == "https" and not origin.startswith("https:"):
+            yield Check("note", f"The cookie is Secure, so it does not reach {origin}.")
 
 
 def _test_phones(services: Services) -> Iterator[Check]:

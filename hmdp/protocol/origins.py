@@ -1,6 +1,7 @@
 """The cross-origin check, shared by the application, /auth/verify and the middleware."""
 
 from collections.abc import Container
+from urllib.parse import urlsplit
 
 SAFE_METHODS = frozenset({"GET", "HEAD", "OPTIONS"})
 
@@ -10,6 +11,11 @@ def origin_of(url: str) -> str:
     scheme, _, rest = url.lower().partition("://")
     default_port = {"http": ":80", "https": ":443"}.get(scheme, "")
     return f"{scheme}://{rest.partition('/')[0].removesuffix(default_port)}"
+
+
+def is_under(url: str, domain: str) -> bool:
+    """Whether a cookie for that domain reaches the address."""
+    return f".{urlsplit(url).hostname}".endswith(f".{domain}")
 
 
 def is_cross_origin(

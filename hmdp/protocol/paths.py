@@ -1,11 +1,15 @@
 """Paths: those that need no login, and the way back from the login page."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from urllib.parse import quote
 
+from hmdp.protocol.origins import origin_of
+
 # Browsers read "//" and "/\" as another host, and drop tabs and newlines before they look.
-_LOCAL = re.compile(r"/(?!/)[^\\\x00-\x1f\x7f]{0,2000}")
+_REST = r"[^\\\x00-\x1f\x7f]{0,2000}"
+_LOCAL = re.compile(f"/(?!/){_REST}")
+_ABSOLUTE = re.compile(rf"(https?://[\w.:\[\]-]+)(?:[/?#]{_REST})?", re.ASCII | re.IGNORECASE)
 
 
 class Paths:
@@ -20,9 +24,14 @@ class Paths:
         return is_below or path in self._whole
 
 
-def local_or(target: str, otherwise: str) -> str:
+def is_local(target: str) -> bool:
+    return bool(_LOCAL.fullmatch(target))
+
+
+def may_lead_to(target: str, origins: Container[str]) -> bool:
     """For a redirect to what a request has named."""
-    return target if _LOCAL.fullmatch(target) else otherwise
+    absolute = _ABSOLUTE.fullmatch(target)
+    return origin_of(absolute[1]) in origins if absolute else is_local(target)
 
 
 def way_back(path: bytes, query: bytes) -> str:

@@ -7,7 +7,7 @@ from typing import Any, get_type_hints
 
 import click
 
-from hmdp.protocol.origins import origin_of
+from hmdp.protocol.origins import is_under, origin_of
 from hmdp.protocol.paths import Paths
 from hmdp.settings import types
 from hmdp.settings.types import Window
@@ -28,6 +28,8 @@ class Settings:
     site_name: types.Text = "hmdp"
     public_url: types.Site = ""
     cors_origins: types.Origins = ()
+    cookie_domain: types.Domain = ""
+    return_origins: types.WebOrigins = ()
     trusted_proxies: types.ZeroOrMore = 0
     strict_status: types.Flag = False
     secret_key: types.Text = ""
@@ -84,6 +86,10 @@ class Settings:
     dormant_after: types.ZeroOrMore = 0
     audit_retention: types.Positive = 180 * DAY
     profile_cache_ttl: types.Positive = 600
+
+    wechat_app_id: types.Text = ""
+    wechat_app_secret: types.Text = ""
+    wechat_endpoint: types.Site = "https://api.weixin.qq.com"
 
     sms_providers: types.Providers = ("console",)
     sms_timeout: types.Timeout = 5.0
@@ -155,7 +161,12 @@ class Settings:
 
     @cached_property
     def trusted_origins(self) -> frozenset[str]:
-        return frozenset(origin_of(url) for url in (self.public_url, *self.cors_origins) if url)
+        return self.ways_back.union(self.cors_origins)
+
+    @cached_property
+    def ways_back(self) -> frozenset[str]:
+        """The origins that a login may lead to."""
+        return frozenset(origin_of(url) for url in (self.public_url, *self.return_origins) if url)
 
     def require(self, needed_by: str, *names: str) -> None:
         if missing := [name for name in names if name not in self.given]:
@@ -194,4 +205,11 @@ def parse(values: Mapping[str, Any]) -> Settings:
         settings.require("ENV=production", *needed)
     if settings.sms_origin_bound:
         settings.require("SMS_ORIGIN_BOUND", "PUBLIC_URL")
+    if settings.wechat_app_id or settings.wechat_app_secret:
+        settings.require("WeChat", "WECHAT_APP_ID", "WECHAT_APP_SECRET")
+    domain, site = settings.cookie_domain, settings.public_url
+    if domain and site and not is_under(site, domain):
+        raise SettingsError(
+            "Bad setting COOKIE_DOMAIN: browsers refuse the cookie unless PUBLIC_URL is in it."
+        )
     return settings

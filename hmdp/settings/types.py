@@ -94,6 +94,17 @@ def _origins(value: object) -> tuple[str, ...]:
     )
 
 
+def _web_origins(value: object) -> tuple[str, ...]:
+    return tuple(origin_of(_site(each)) for each in _items(value))
+
+
+def _domain(value: object) -> str:
+    domain = _text(value).lower().removeprefix("*").strip(".")
+    if not re.fullmatch(r"(([a-z0-9-]+\.)+[a-z][a-z0-9-]*)?", domain):
+        raise ValueError("must be an ASCII domain such as example.com, with no scheme or port")
+    return domain
+
+
 def _regions(value: object) -> tuple[str, ...]:
     regions = tuple(dict.fromkeys(item.upper() for item in _items(value)))
     if not regions or not phonenumbers.SUPPORTED_REGIONS.issuperset(regions):
@@ -194,6 +205,8 @@ Windows = Annotated[tuple[Window, ...], _windows]
 Url = Annotated[str, _url]
 Site = Annotated[str, _site]
 Origins = Annotated[tuple[str, ...], _origins]
+WebOrigins = Annotated[tuple[str, ...], _web_origins]
+Domain = Annotated[str, _domain]
 Regions = Annotated[tuple[str, ...], _regions]
 KeyPrefix = Annotated[str, _key_prefix]
 Environment = Annotated[str, _one_of("demo", "production")]

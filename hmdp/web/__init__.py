@@ -50,8 +50,9 @@ def register(app: Flask, services: Services) -> None:
     if services.settings.sms_receipt_secret:
         # Reading app.logger would add a handler, before a host has set its logging up.
         logging.getLogger(app.name).addFilter(hide_receipt_secret)
-    if services.settings.cors_origins:
-        _allow_origins(app, services.settings.cors_origins, owns_app)
+    _allow_origins(services, services.settings.cors_origins, with_cookie=False)
+    # Flask runs the later one first, so this wins for an origin that is in both.
+    _allow_origins(services, services.settings.return_origins, with_cookie=True)
     app.extensions[EDGE] = app.wsgi_app = Edge(app.wsgi_app, services)  # type: ignore[method-assign]
 
 
@@ -72,7 +73,10 @@ def _register_assets(app: Flask, prefix: str, owns_app: bool) -> None:
     app.register_blueprint(assets.blueprint, url_prefix=prefix + folder)
 
 
-def _allow_origins(app: Flask, origins: tuple[str, ...], owns_app: bool) -> None:
+def _allow_origins(services: Services, origins: tuple[str, ...], *, with_cookie: bool) -> None:
+    if not origins:
+        return
+    app, owns_app = services.app, services.owns_app
     ours = (rule.rule for rule in app.url_map.iter_rules() if is_ours(rule.endpoint))
     paths = [re.compile(re.sub("<[^>]+>", "[^/]+", path) + r"\Z") for path in ours]
     CORS(
@@ -85,5 +89,6 @@ def _allow_origins(app: Flask, origins: tuple[str, ...], owns_app: bool) -> None
             "X-Error-Field",
             device_credentials.HEADER,
         ],
+        supports_credentials=with_cookie,
         max_age=600,
     )

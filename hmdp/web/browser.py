@@ -1,5 +1,6 @@
 """The session cookie, and the checks on a request's page, on the bare WSGI environ."""
 
+from functools import partial
 from wsgiref.types import WSGIEnvironment
 
 from werkzeug.datastructures import MultiDict
@@ -7,6 +8,8 @@ from werkzeug.http import dump_cookie
 from werkzeug.sansio.http import parse_cookie
 
 from hmdp.errors import AccountChanged, Forbidden
+from hmdp.flows.services import Services
+from hmdp.flows.several_cookies import token_that_counts
 from hmdp.protocol.origins import SAFE_METHODS, is_cross_origin, origin_of
 from hmdp.protocol.tokens import COOKIE_NAME, Headers, find_tokens, headers_for_cookie
 from hmdp.settings import Settings
@@ -16,6 +19,7 @@ from hmdp.web.session_user import FOUND
 PENDING_COOKIE = "hmdp.cookie"
 OUR_PAGE = "HTTP_X_HMDP_PAGE"  # our pages are told more than the released API says
 PAGES_USER = "HTTP_X_HMDP_USER"  # the id of the user whom the asking page shows
+FROM_ANY_SITE = "hmdp.from_any_site"  # in the environ: this route's POST acts on no cookie
 
 
 def cookies_of(environ: WSGIEnvironment) -> MultiDict[str, str]:
@@ -44,7 +48,8 @@ def is_foreign(environ: WSGIEnvironment, settings: Settings) -> bool:
 
 def refuse_if_misled(environ: WSGIEnvironment, settings: Settings) -> None:
     """A browser adds its cookie also for another site's page, or one of an earlier account."""
-    if environ["REQUEST_METHOD"].upper() not in SAFE_METHODS and is_foreign(environ, settings):
+    is_write = environ["REQUEST_METHOD"].upper() not in SAFE_METHODS
+    if is_write and FROM_ANY_SITE not in environ and is_foreign(environ, settings):
         raise Forbidden("cross_origin")
     refuse_another_users_page(environ.get(PAGES_USER), environ.get(FOUND))
 
@@ -69,6 +74,13 @@ def renew_cookie(environ: WSGIEnvironment, token: str, user: SessionUser) -> Non
         environ[PENDING_COOKIE] = token, user.ttl, True
 
 
+def share_cookie(environ: WSGIEnvironment, services: Services, user: SessionUser) -> None:
+    """One from before COOKIE_DOMAIN reaches no subdomain, which would keep sending it back."""
+    if services.settings.cookie_domain and (tokens := cookie_tokens(environ)):
+        max_age = user.ttl if user.kind.remembered else None
+        set_cookie(environ, token_that_counts(services, tokens), max_age)
+
+
 def clear_cookie(environ: WSGIEnvironment) -> None:
     if cookie_tokens(environ):
         set_cookie(environ, "", max_age=0)
@@ -81,6 +93,10 @@ def with_pending_cookie(
     if not is_renewal:  # a renewal can wait for an answer that no cache keeps, but this cannot
         others = [header for header in headers if header[0].lower() != "cache-control"]
         headers = [*others, ("cache-control", "no-store")]
-    secure = is_secure(environ, settings)
-    cookie = dump_cookie(COOKIE_NAME, token, max_age, secure=secure, httponly=True, samesite="Lax")
-    return headers_for_cookie(cookie, status, headers) + headers
+    secure, domain = is_secure(environ, settings), settings.cookie_domain or None
+    dump = partial(dump_cookie, COOKIE_NAME, secure=secure, httponly=True, samesite="Lax")
+    ours = headers_for_cookie(dump(token, max_age, domain=domain), status, headers)
+    if ours and domain and not is_renewal:
+        # The one from before COOKIE_DOMAIN. First, since a browser may take the two for one.
+        ours.insert(0, ("set-cookie", dump("", 0)))
+    return ours + headers

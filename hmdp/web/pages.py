@@ -11,10 +11,10 @@ from hmdp.flows import profile
 from hmdp.flows.proof import is_recent_login
 from hmdp.flows.services import current_services
 from hmdp.phone import mask
-from hmdp.protocol.paths import local_or
 from hmdp.settings import DAY
 from hmdp.web import browser, languages, plain_forms, schemas, shapes
 from hmdp.web.host import OurBlueprint
+from hmdp.web.onward import next_page, wants_a_new_login
 from hmdp.web.open_routes import public
 from hmdp.web.session_user import logged_in_user, session_user, why_no_user
 
@@ -31,7 +31,8 @@ def home() -> str:
 @public
 def login() -> ResponseReturnValue:
     target = next_page()
-    if session_user():
+    if (user := session_user()) and not wants_a_new_login(target, user):
+        browser.share_cookie(request.environ, current_services(), user)
         return redirect(target)
     attempt = plain_forms.last_attempt()
     is_resetting = target.partition("?")[0] == url_for(".password")
@@ -39,14 +40,16 @@ def login() -> ResponseReturnValue:
         "hmdp/login.html",
         target=target,
         after_forgetting=target if is_resetting else url_for(".password", next=target),
-        notice=attempt["error"] if "error" in attempt else _why_logged_out(),
+        notice=attempt["error"] if "error" in attempt else _why_asked(),
         typed=attempt.get("typed", {}),
         sent=attempt.get("sent", {}),
         always_challenges=current_services().settings.challenge == "always",
     )
 
 
-def _why_logged_out() -> str | None:
+def _why_asked() -> str | None:
+    if session_user():
+        return languages.page_text("page.log_in_again")
     refusal = why_no_user()
     if isinstance(refusal, NotLoggedIn) and refusal.reason:
         browser.clear_cookie(request.environ)  # said once; a ban may be lifted by the next visit
@@ -100,7 +103,3 @@ def own_credentials() -> dict[str, Any]:
     account = accounts.existing(services.db, user.id)
     is_recent = is_recent_login(services, account, user)
     return {"account": account, "phone": mask(account.phone), "is_recent_login": is_recent}
-
-
-def next_page(otherwise: str = "hmdp_pages.me") -> str:
-    return local_or(request.args.get("next", ""), url_for(otherwise))

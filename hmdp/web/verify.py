@@ -14,7 +14,7 @@ from hmdp.flows.login_status import look_at_login
 from hmdp.flows.profile import card
 from hmdp.flows.services import Services
 from hmdp.flows.several_cookies import token_that_counts
-from hmdp.protocol.origins import SAFE_METHODS
+from hmdp.protocol.origins import SAFE_METHODS, origin_of
 from hmdp.web import browser
 from hmdp.web.envelope import json_headers, wsgi_refusal
 
@@ -49,9 +49,24 @@ def _login_url(services: Services, environ: WSGIEnvironment) -> list[tuple[str, 
     """Where a proxy should send a browser. nginx cannot encode the way back by itself."""
     if "text/html" not in environ.get("HTTP_ACCEPT", "") or _is_write(environ):
         return []
-    way_back = quote(environ.get("HTTP_X_FORWARDED_URI", "/")[:1000], encoding="latin-1")
-    prefix = quote(environ.get("SCRIPT_NAME", ""), encoding="latin-1")
-    return [("X-Login-Url", f"{prefix}{services.settings.url_prefix}/login?next={way_back}")]
+    way_back = environ.get("HTTP_X_FORWARDED_URI", "/")[:1000]
+    site = quote(environ.get("SCRIPT_NAME", ""), encoding="latin-1")
+    if origin := _other_origin(services, environ):
+        site, way_back = services.settings.public_url, origin + way_back
+    page = f"{site}{services.settings.url_prefix}/login"
+    return [("X-Login-Url", f"{page}?next={quote(way_back, encoding='latin-1')}")]
+
+
+def _other_origin(services: Services, environ: WSGIEnvironment) -> str | None:
+    """The application's, unless it is ours. The login page decides whether to lead back there."""
+    settings = services.settings
+    host = environ.get("HTTP_X_FORWARDED_HOST", "").partition(",")[0].strip()[:255]
+    if not (host and settings.public_url and (settings.return_origins or settings.cookie_domain)):
+        return None
+    # The scheme comes from our list, since the proxy may be behind another that ends TLS.
+    guesses = [origin_of(f"{scheme}://{host}") for scheme in ("https", "http")]
+    origin = next((each for each in guesses if each in settings.ways_back), guesses[0])
+    return None if origin == origin_of(settings.public_url) else origin
 
 
 def _is_write(environ: WSGIEnvironment) -> bool:

@@ -17,8 +17,8 @@ from hmdp.flows.services import current_services
 from hmdp.store import keys
 from hmdp.web import browser, plain_forms, refusals
 from hmdp.web.host import OurBlueprint
+from hmdp.web.onward import next_page
 from hmdp.web.open_routes import public
-from hmdp.web.pages import next_page
 from hmdp.web.session_user import logged_in_user, session_user
 
 _COOKIE = "hmdp_ticket"  # in an address, the ticket would reach logs and the history

@@ -16,7 +16,8 @@ from hmdp.flows.addon_points import PagePart
 from hmdp.flows.services import current_services
 from hmdp.web import refusals
 from hmdp.web.host import OurBlueprint
-from hmdp.web.pages import next_page, own_credentials
+from hmdp.web.onward import next_page
+from hmdp.web.pages import own_credentials
 
 blueprint = OurBlueprint("hmdp_passkey_pages", __name__, has_pages=True)
 refusals.answer_errors_of(blueprint)
