@@ -116,6 +116,10 @@ class ConsentRequired(Refusal):
     code, status = "consent_required", 400
 
 
+class PhoneRequired(Refusal):
+    code, status = "phone_required", 400
+
+
 class WeakPassword(Refusal):
     code, status = "weak_password", 400
 

@@ -12,7 +12,9 @@ __all__ = [
     "before_login",
     "before_phone_change",
     "before_register",
+    "carried",
     "deleted",
+    "factors_reset",
     "logged_in",
     "phone_changed",
     "registered",
@@ -54,5 +56,7 @@ before_delete = _Question("before_delete")  # user
 
 registered = _Notice("registered")  # user
 logged_in = _Notice("logged_in")  # user, method
+carried = _Notice("carried")  # user, method, value
+factors_reset = _Notice("factors_reset")  # user
 phone_changed = _Notice("phone_changed")  # user, old_phone
 deleted = _Notice("deleted")  # user

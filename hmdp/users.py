@@ -4,12 +4,13 @@ from hmdp.common.user_text import checked_nickname
 from hmdp.db import accounts
 from hmdp.db.accounts import Account, UserRecord
 from hmdp.errors import InvalidPhone
-from hmdp.flows.registration import register
+from hmdp.flows.registration import allow_sign_up, register
 from hmdp.flows.roles import as_it_acts
 from hmdp.flows.services import current_services
 from hmdp.phone import normalise
+from hmdp.web.visitors import visitor
 
-__all__ = ["UserRecord", "create", "find", "get"]
+__all__ = ["UserRecord", "create", "find", "get", "sign_up"]
 
 
 def get(id: int) -> UserRecord | None:
@@ -37,6 +38,19 @@ def create(phone: str, nick_name: str | None = None) -> UserRecord:
     nick_name = checked_nickname(nick_name) if nick_name else None
     account = accounts.by_phone(services.db, phone)
     return _record(account or register(services, phone, nick_name=nick_name))
+
+
+def sign_up(phone: str, *, agree: bool = False) -> UserRecord:
+    """The account of a phone that the visitor has proved. A new one is registered as by a login.
+
+    Raises a Refusal while sign-up is closed, without consent, or for a `before_register` receiver.
+    """
+    services = current_services()
+    phone = normalise(str(phone), services.settings.regions)
+    if (account := accounts.by_phone(services.db, phone)) is None:
+        allow_sign_up(services, phone, agree=agree)
+        account = register(services, phone, consent_of=visitor())
+    return _record(account)
 
 
 def _record(account: Account) -> UserRecord:

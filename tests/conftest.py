@@ -21,6 +21,7 @@ from tests.support import (
     new_host,
     run_hmdp,
 )
+from tests.wechat import WeChat
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 settings.load_profile("seeded")
@@ -64,6 +65,11 @@ def stack():
 @pytest.fixture
 def mock(stack):
     return stack(MockService())
+
+
+@pytest.fixture
+def wechat(stack):
+    return stack(WeChat())
 
 
 @pytest.fixture(scope="session")

@@ -287,6 +287,9 @@ class MockService(ThreadingHTTPServer):
     def reply(self, status=200, body="", **headers):
         self.answer = status, body if isinstance(body, str) else json.dumps(body), headers
 
+    def answer_to(self, request):
+        return self.answer
+
     def hang(self):
         self.released.clear()
 
@@ -303,13 +306,14 @@ class MockService(ThreadingHTTPServer):
 class _Recorder(BaseHTTPRequestHandler):
     def do_POST(self):
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        self.server.requests.append(
-            SimpleNamespace(path=self.path, headers=self.headers, body=body)
+        asked = SimpleNamespace(
+            method=self.command, path=self.path, headers=self.headers, body=body
         )
+        self.server.requests.append(asked)
         self.server.released.wait(30)
         if self.server.drips:
             return self._drip(self.server.drips)
-        status, reply, headers = self.server.answer
+        status, reply, headers = self.server.answer_to(asked)
         self.send_response(status)
         for name, value in ({"Content-Type": "application/json"} | headers).items():
             self.send_header(name, value)

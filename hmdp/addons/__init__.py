@@ -4,8 +4,9 @@ from importlib import import_module
 
 from hmdp.flows.services import Services
 
-# The last three need `factors`, whose guard of logins must also come before that of `dormancy`.
-_NAMES = ("java", "challenge", "learn", "factors", "passkeys", "totp", "dormancy")
+_NAMES: tuple[str, ...] = ("java", "challenge", "learn", "oidc", "wechat", "factors")
+# These need `factors`, whose guard of logins must also come before that of `dormancy`.
+_NAMES += ("passkeys", "totp", "dormancy")
 _ADDONS = [import_module(f"{__name__}.{name}") for name in _NAMES]  # which adds their commands
 
 

@@ -56,6 +56,10 @@ def note_credential_change(tx: Transaction, account: Account, owed_by: str | Non
         raise InvalidRequest("changed_meanwhile")
 
 
+def lock_if_unchanged(tx: Transaction, user_id: int, generation: int) -> bool:
+    return _change(tx, user_id, Standing.generation == generation, generation=generation)
+
+
 def set_factors(tx: Transaction, user_id: int, names: Iterable[str]) -> None:
     _change(tx, user_id, factors=" ".join(sorted(names)))
 

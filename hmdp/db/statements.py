@@ -11,14 +11,17 @@ from hmdp.db.engine import MYSQL, Transaction
 from hmdp.db.models import Base
 
 
-def insert_if_missing(tx: Transaction, table: type[Base], **key: Any) -> None:
-    """Add a row of defaults, unless there is one with that primary key."""
+def insert_if_missing(
+    tx: Transaction, table: type[Base], others: dict[str, Any] | None = None, /, **key: Any
+) -> None:
+    """Add a row of `others` and defaults, unless there is one with that primary key."""
+    row = key | (others or {})
     if tx.dialect.name in MYSQL:
         # INSERT IGNORE takes a shared lock, on which two updates that follow it would deadlock.
-        tx.execute(mysql.insert(table).values(key).on_duplicate_key_update(key))
+        tx.execute(mysql.insert(table).values(row).on_duplicate_key_update(key))
     else:
         insert = sqlite.insert if tx.dialect.name == "sqlite" else postgresql.insert
-        tx.execute(insert(table).values(key).on_conflict_do_nothing())
+        tx.execute(insert(table).values(row).on_conflict_do_nothing())
 
 
 def upsert(tx: Transaction, table: type[Base], rows: Sequence[dict[str, Any]]) -> None:

@@ -13,6 +13,9 @@ from hmdp.store.session_types import SessionUser
 
 if TYPE_CHECKING:
     from hmdp.flows.login_rules import Login
+    from hmdp.flows.services import Services
+
+Eraser = Callable[[Transaction, int], None]  # takes the user's id
 
 
 class SendGuard(Protocol):
@@ -59,6 +62,14 @@ class WayOut(NamedTuple):
     wants_a_new_login: Callable[[str, SessionUser], bool] = lambda target, user: False
 
 
+class Chore(NamedTuple):
+    """What each worker repeats in the background. An action that returns True has more to do."""
+
+    name: str
+    action: Callable[["Services"], bool | None]
+    every: float
+
+
 @dataclass
 class AddonPoints:
     send_guards: list[SendGuard] = field(default_factory=list)
@@ -66,10 +77,12 @@ class AddonPoints:
     login_guards: list[Callable[[Account, "Login"], None]] = field(default_factory=list)
     admin_guards: list[Callable[[Account, SessionUser], None]] = field(default_factory=list)
     factors: dict[str, Factor] = field(default_factory=dict)  # by the field that carries it
-    erasers: list[Callable[[Transaction, int], None]] = field(default_factory=list)  # in a deletion
+    erasers: list[Eraser] = field(default_factory=list)  # in a deletion
+    resetters: list[Eraser] = field(default_factory=list)  # in a reset of the factors
     exporters: list[Callable[[int], dict[str, Any]]] = field(default_factory=list)  # no secrets
     page_parts: list[PagePart] = field(default_factory=list)
     ways_out: list[WayOut] = field(default_factory=list)
+    chores: list[Chore] = field(default_factory=list)
     demo_links: list[DemoLink] = field(default_factory=list)
     # For `doctor`, which asks only when Redis, or the database, has passed its checks.
     redis_notes: list[Callable[[], Iterable[str]]] = field(default_factory=list)

@@ -19,7 +19,10 @@ def start(services: Services) -> None:
     # The embedded store cannot stall or go back in time, but no command can reach it.
     replay = Replay() if services.settings.redis_url else CommandSweeps()
     urgent.append(Repeater("The replay of endings", services, replay, _REPLAY_EVERY))
-    for repeater in (tidying, saving, *urgent):
+    chores = [
+        Repeater(each.name, services, each.action, each.every) for each in services.addons.chores
+    ]
+    for repeater in (tidying, saving, *urgent, *chores):
         services.repeaters.append(repeater)
         repeater.start()
     # Redis may have been restored while we were down. A silent database must not stop checks.

@@ -6,6 +6,7 @@ The order of these steps stands in for a lock. See docs/sessions.md.
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import Any
 
 from hmdp import signals
 from hmdp.common.visitor import Visitor
@@ -37,6 +38,7 @@ class Login:
     # What we checked ourselves, such as "code" and "totp". An application may name any `method`.
     proved: frozenset[str] = frozenset()
     has_admin_factor: bool = False
+    carry: Any = None  # what `log_in` was given for the signal `carried`
     replaces: Sequence[SessionUser] = ()  # the sessions whose cookies this login overwrites
     hand_over: Callable[[str], None]  # takes the credential that makes the device known
 
@@ -94,9 +96,10 @@ def complete_login(services: Services, account: Account, login: Login, ref: str)
     login.hand_over(credential_for(services, latest))
     if is_new_network:
         alerts.send_alert(services, account, visitor)
-    signals.logged_in.tell(
-        services.app, user=as_it_acts(services, latest).record, method=login.method
-    )
+    user = as_it_acts(services, latest).record
+    if login.carry is not None:
+        signals.carried.tell(services.app, user=user, method=login.method, value=login.carry)
+    signals.logged_in.tell(services.app, user=user, method=login.method)
 
 
 def _look_again(services: Services, account: Account, login: Login, ref: str) -> Account:

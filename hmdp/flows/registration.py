@@ -21,14 +21,14 @@ _NICKNAME_LETTERS = string.ascii_lowercase + string.digits
 
 def sign_up(services: Services, phone: str, login: Login) -> Account:
     """Register a visitor who has proved the phone, if the site's rules allow it."""
-    allow_sign_up(services, phone, login)
+    allow_sign_up(services, phone, agree=login.agree)
     return register(services, phone, consent_of=login.visitor)
 
 
-def allow_sign_up(services: Services, phone: str, login: Login) -> None:
+def allow_sign_up(services: Services, phone: str, *, agree: bool) -> None:
     if services.settings.sign_up_is_closed:
         raise Forbidden("sign_up_closed")
-    require_consent(services, agree=login.agree)
+    require_consent(services, agree=agree)
     signals.before_register.ask(services.app, phone=phone)
 
 

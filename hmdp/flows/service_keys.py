@@ -11,11 +11,11 @@ from hmdp.flows.services import Services
 
 SCOPES = ("admin", "metrics", "phones")
 KEY_FORM = re.compile("hmdp_[0-9a-f]{48}")
-_NAME = re.compile(r"\w[\w.-]{0,63}")
+NAME_FORM = re.compile(r"\w[\w.-]{0,63}")
 
 
 def make_key(services: Services, admin: Visitor, *, name: str, scope: str) -> str:
-    if not _NAME.fullmatch(name):
+    if not NAME_FORM.fullmatch(name):
         raise InvalidRequest("bad_name", field="name")
     key = f"hmdp_{secrets.token_hex(24)}"
     try:
@@ -29,7 +29,7 @@ def make_key(services: Services, admin: Visitor, *, name: str, scope: str) -> st
 
 def revoke_key(services: Services, admin: Visitor, *, name: str) -> None:
     with services.db.transaction() as tx:
-        removed = _NAME.fullmatch(name) and service_keys.remove(tx, name)
+        removed = NAME_FORM.fullmatch(name) and service_keys.remove(tx, name)
         if not removed:
             raise NotFound("no_such_service")
         services.audit.add(tx, "revoke_service_key", None, admin, removed)

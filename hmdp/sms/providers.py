@@ -6,12 +6,12 @@ from importlib import import_module
 from itertools import product
 from typing import NamedTuple
 
+from hmdp.common.deadline import Deadline, Overdue, Stuck
 from hmdp.common.metrics import Metrics
 from hmdp.common.redact import printable
 from hmdp.phone import mask
 from hmdp.settings import Settings, SettingsError
-from hmdp.sms.deadline import Deadline
-from hmdp.sms.sender import Accepted, Message, Sender, SendError, Verdict
+from hmdp.sms.sender import Accepted, Message, Sender, SendError, Verdict, timeout
 from hmdp.sms.templates import Templates
 
 log = logging.getLogger(__name__)
@@ -87,6 +87,11 @@ class Providers:
                 request_id, reference = request_id
         except SendError as refusal:
             error, request_id = refusal, refusal.request_id
+        except Overdue:
+            error, request_id = timeout(), None
+        except Stuck:
+            cure = "Give the sender a timeout of its own."
+            error, request_id = SendError(Verdict.REFUSED, "stuck", cure=cure), None
         except Exception as unexpected:
             # Only its type is kept: its text may quote the message.
             error, request_id = SendError(Verdict.UNKNOWN, type(unexpected).__name__), None

@@ -200,6 +200,8 @@ USED_CODES = Key(
 TICKET = Key("login:ticket:<digest>", "string", lambda s: 300, "ticket")
 TOTP_SETUP = Key("login:totp-setup:<digest>", "string", lambda s: 900, "totp_setup")
 PASSKEY_SPENT = Key("login:passkey-spent:<digest>", "string", lambda s: 600, "spent_challenge")
+OIDC_CODE = Key("login:oidc-code:<digest>", "string", lambda s: 60, "oidc_code")
+WECHAT_TOKEN = Key("login:wechat-token:<digest>", "string", lambda s: 2 * HOUR, "wechat_token")
 
 CACHED_USER = Key(
     "login:cache:user:<id>", "string", lambda s: s.profile_cache_ttl, "cached_user", jittered=True

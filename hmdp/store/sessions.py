@@ -107,16 +107,19 @@ class Sessions:
             if isinstance(reply, Unavailable):
                 raise Unavailable from reply.__cause__
             if isinstance(reply, list):
-                user_id, nick_name, icon, word, ttl, swept, is_due = reply
-                if word != _NOT_OURS:
-                    kind = Kind.from_word(word)
-                    return SessionUser(int(user_id), nick_name, icon, ref, kind, ttl, swept, is_due)
+                if user := _user(ref, reply):
+                    return user
                 if adopt and self.adopter:
-                    self.adopter(int(user_id), ref, in_use=renew)
+                    self.adopter(int(reply[0]), ref, in_use=renew)
                     return self.touch(token, renew=renew, adopt=False)
             elif reply:
                 return EndReason(reply)
         return EndReason.UNTOLD
+
+    def touch_ref(self, ref: str, *, renew: bool) -> SessionUser | None:
+        """As `touch`, for a session that was found in the index."""
+        [reply] = self._store.batch([self._touch(ref, renew)], repeatable=True)
+        return _user(ref, reply) if isinstance(reply, list) else None
 
     def touch_together(self, tokens: Sequence[str]) -> list[dict[str, Any]]:
         """For requests that arrived together: one round trip, and a `touched_ahead` for each."""
@@ -249,6 +252,14 @@ class Sessions:
             PROVED: "" if details.proved_generation is None else details.proved_generation,
             **({ADMIN_FACTOR: 1} if details.has_admin_factor else {}),
         }
+
+
+def _user(ref: str, reply: list[Any]) -> SessionUser | None:
+    """None for another backend's session."""
+    user_id, nick_name, icon, word, ttl, swept, is_due = reply
+    if word == _NOT_OURS:
+        return None
+    return SessionUser(int(user_id), nick_name, icon, ref, Kind.from_word(word), ttl, swept, is_due)
 
 
 def _session(ref: str, row: list[str | None]) -> Session | None:

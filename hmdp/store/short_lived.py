@@ -1,5 +1,6 @@
-"""What lives for minutes and works once, such as a ticket. Its key holds only a digest of it."""
+"""What lives briefly, such as a ticket. Its key holds only a digest of its name."""
 
+import math
 import time
 from typing import Any
 
@@ -17,9 +18,11 @@ class ShortLived:
         self._key = key
         self.lifetime = key.ttl(settings)
 
-    def put(self, name: str, value: Any, *, since: float | None = None) -> None:
+    def put(
+        self, name: str, value: Any, *, since: float | None = None, at_most: float = math.inf
+    ) -> None:
         """With `since`, it gets only the time that is left from then."""
-        until = (since or time.time()) + self.lifetime
+        until = (since or time.time()) + min(self.lifetime, at_most)
         if (left := int(until - time.time() + 0.5)) > 0:
             self._store.call("SET", self._key_of(name), orjson.dumps([until, value]), "EX", left)
 

@@ -28,6 +28,8 @@ _DOCUMENTED = (
     "totp",
     "passkeys",
     "dormancy",
+    "wechat",
+    "oidc_admin",
     "admin",
     "support",
     "health",
@@ -68,7 +70,7 @@ def openapi() -> Response:
         "3.0.3",
         [MarshmallowPlugin(schema_name_resolver=lambda schema: None)],  # type: ignore[arg-type,return-value]
         info={"description": _INTRODUCTION},
-        tags=[{"name": section} for section in _DOCUMENTED],
+        tags=[{"name": each} for each in _DOCUMENTED if f"hmdp_{each}" in current_app.blueprints],
         servers=[{"url": request.script_root or "/"}],
     )
     spec.components.security_scheme("token", {"type": "http", "scheme": "bearer"})

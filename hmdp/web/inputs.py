@@ -102,4 +102,5 @@ def _load(schema: Schema, given: Mapping[str, Any]) -> Any:
             raise InvalidPhone(
                 advice=None if given.get(field) else "no_phone", field=field
             ) from None
-        raise InvalidRequest(f"bad_{field}", field=field) from None
+        rule = getattr(schema, "rules", {}).get(field, f"bad_{field}")
+        raise InvalidRequest(rule, field=field) from None

@@ -85,9 +85,13 @@ def _log_in(phone: str, proof: Code | Password, **options: Any) -> str:
 @blueprint.post("/logout")
 def logout() -> Response:
     """End this session."""
+    log_out_of_this_browser()
+    return ok()
+
+
+def log_out_of_this_browser() -> None:
     services, cookies = current_services(), browser.cookie_tokens(request.environ)
     # A second live cookie would keep the browser logged in.
     for user in live_sessions(services, cookies) if len(cookies) > 1 else [logged_in_user()]:
         log_out(services, user, visitor())
     browser.clear_cookie(request.environ)
-    return ok()

@@ -1,10 +1,11 @@
 """What every way of logging in does with the request: the cookie, and the count of attempts."""
 
 from collections.abc import Callable, Iterable
+from typing import Any
 
+import orjson
 from flask import has_request_context, request
 
-from hmdp.common.visitor import Visitor
 from hmdp.db import accounts
 from hmdp.errors import Refusal
 from hmdp.flows.login import open_session
@@ -16,11 +17,19 @@ from hmdp.web.visitors import visitor
 
 
 def log_in(
-    user_id: int, method: str, client: str = "web", remember: bool = False, cookie: bool = False
+    user_id: int,
+    method: str,
+    client: str = "web",
+    remember: bool = False,
+    cookie: bool = False,
+    *,
+    agree: bool = False,
+    carry: Any = None,
 ) -> str:
     """Open a session for a user whom the application has verified, and return its token.
 
     With `cookie`, the answer to this request sets the cookie. Raises a Refusal, as for a ban.
+    `carry` is a JSON value for the signal `carried`, which comes only when the session has opened.
     """
     if client not in CLIENTS:
         raise ValueError("client must be web or app")
@@ -31,6 +40,8 @@ def log_in(
         client=client,
         remember=remember,
         cookie=cookie,
+        agree=agree,
+        carry=orjson.loads(orjson.dumps(carry)),  # the same with or without a ticket between
     )
 
 
@@ -43,6 +54,7 @@ def attempt(
     cookie: bool,
     agree: bool = False,
     proved: Iterable[str] = (),
+    carry: Any = None,
 ) -> str:
     services = current_services()
     overwritten = browser.cookie_tokens(request.environ) if cookie else []
@@ -54,12 +66,13 @@ def attempt(
     try:
         login = Login(
             method=method,
-            visitor=visitor() if has_request_context() else Visitor(),
+            visitor=visitor(),
             client=client,
             remember=remember,
             cookie=cookie,
             agree=agree,
             proved=frozenset(proved),
+            carry=carry,
             replaces=live_sessions(services, overwritten),
             hand_over=hand_over,
         )

@@ -100,6 +100,7 @@ class Input(Schema):
     # Set where a proof is needed: that field and `code` are then passed on as `proofs`.
     password_field: ClassVar[str | None] = None
     example: ClassVar[dict[str, Any]] = {}  # an add-on's, for the OpenAPI document
+    rules: ClassVar[dict[str, str]] = {}  # by field, where `bad_<field>` explains another rule
 
     class Meta:
         unknown = EXCLUDE

@@ -1,6 +1,6 @@
 """Turn the request into the plain `Visitor` that flows take."""
 
-from flask import request
+from flask import has_request_context, request
 
 from hmdp.common.visitor import Visitor
 from hmdp.flows.services import current_services
@@ -15,6 +15,8 @@ _FORWARDING_HEADERS = ("X-Forwarded-For", "Forwarded", "X-Real-IP")
 
 
 def visitor() -> Visitor:
+    if not has_request_context():  # an application's command may call `log_in` or `sign_up`
+        return Visitor()
     services = current_services()
     settings = services.settings
     address = canonical_address(request.remote_addr or "")

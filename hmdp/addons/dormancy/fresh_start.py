@@ -27,7 +27,7 @@ def start_fresh(services: Services, held: Held, login: Login) -> str:
     refusal = Forbidden("cannot_start_fresh")
     if not shows_the_number(held.ticket):
         raise refusal
-    allow_sign_up(services, old.phone, login)
+    allow_sign_up(services, old.phone, agree=login.agree)
     if old.factors or not is_dormant(services, old.id):
         raise refusal
     try:

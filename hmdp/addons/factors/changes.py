@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
+from hmdp import signals
 from hmdp.addons.factors import admins
 from hmdp.addons.factors.recovery_codes import RecoveryCodes
 from hmdp.common.visitor import Visitor
@@ -15,7 +16,7 @@ from hmdp.errors import EndReason, Failure, InvalidRequest
 from hmdp.flows.credential_change import note_own_change, own_account
 from hmdp.flows.ending import sweep
 from hmdp.flows.proof import Code, Password, Proofs, proving
-from hmdp.flows.roles import refuse_own_account
+from hmdp.flows.roles import as_it_acts, refuse_own_account
 from hmdp.flows.services import Services
 from hmdp.store.session_types import SessionUser, public_id
 
@@ -122,13 +123,18 @@ def reset_factors(services: Services, user_id: int, admin: Visitor, *, password:
         standing.note_sweep(tx, user_id, EndReason.KICKED)
         standing.set_factors(tx, user_id, ())
         erase_all(services, tx, user_id)
+        for erase in services.addons.resetters:
+            erase(tx, user_id)
         if password:
             accounts.set_password(tx, user_id, "")
             services.audit.add(tx, "remove_password", user_id, admin)
         services.activity.add(tx, user_id)  # or a dormant one would refuse its owner's code
         services.audit.add(tx, "reset_factors", user_id, admin)
-    services.limits.lift(services.limits.of_account(user_id))
-    return sweep(services, user_id, EndReason.KICKED)
+    try:
+        services.limits.lift(services.limits.of_account(user_id))
+        return sweep(services, user_id, EndReason.KICKED)
+    finally:  # the reset is committed, whatever Redis does
+        signals.factors_reset.tell(services.app, user=as_it_acts(services, account).record)
 
 
 def erase_all(services: Services, tx: Transaction, user_id: int) -> None:

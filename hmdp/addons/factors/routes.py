@@ -45,7 +45,7 @@ def second_step(ticket: str, second: list[FactorProof], **options: Any) -> Respo
 
 def go_on_with(ticket: tickets.Ticket, flow: Callable[[Login], str], **changed: Any) -> Response:
     """The session is the kind that the first step asked for."""
-    names = "method", "client", "remember", "cookie", "agree", "proved"
+    names = "method", "client", "remember", "cookie", "agree", "proved", "carry"
     options = {name: getattr(ticket, name) for name in names} | changed
     token = attempt(flow, **options)
     return ok(None if options["cookie"] else token)

@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
+from typing import Any
 
 from hmdp.common.visitor import Visitor
 from hmdp.db import accounts
@@ -32,6 +33,11 @@ class Ticket:
     remember: bool
     cookie: bool
     agree: bool
+    carry: Any = None
+
+    def as_stored(self) -> dict[str, Any]:
+        """A node of an earlier release could not read it with a field that it does not know."""
+        return {name: value for name, value in asdict(self).items() if value is not None}
 
 
 @dataclass(frozen=True, repr=False)
@@ -60,6 +66,7 @@ def issue(
         remember=login.remember,
         cookie=login.cookie,
         agree=login.agree,
+        carry=login.carry,
     )
     secret = secrets.token_urlsafe(32)
     visitor = Visitor() if kind is Dormant else login.visitor  # it may be the number's next holder
@@ -67,7 +74,7 @@ def issue(
         services.audit.add(
             tx, "half_login", account.id, visitor, visitor.device, method=login.method
         )
-    _store(services).put(_name(services, secret), asdict(ticket))
+    _store(services).put(_name(services, secret), ticket.as_stored())
     return kind(secret, methods)
 
 
@@ -88,7 +95,7 @@ def spending(services: Services, held: Held) -> Iterator[None]:
     store, name, ticket = _store(services), _name(services, held.secret), held.ticket
     if not store.take(name):
         raise _dead_ticket()
-    with put_back_on_failure(lambda: store.put(name, asdict(ticket), since=ticket.issued_at)):
+    with put_back_on_failure(lambda: store.put(name, ticket.as_stored(), since=ticket.issued_at)):
         yield
 
 

@@ -11,12 +11,12 @@ import pyotp
 from sqlalchemy import delete, select, update
 
 from hmdp.addons.factors.guesses import pay_for_a_guess
-from hmdp.addons.totp.sealing import unseal
 from hmdp.addons.totp.tables import Totp
 from hmdp.common.visitor import Visitor
 from hmdp.db.accounts import Account
 from hmdp.db.engine import Record, Transaction
 from hmdp.errors import InternalError, WrongCode
+from hmdp.flows.sealing import unseal
 from hmdp.flows.services import Services
 from hmdp.web.shapes import iso_time
 
@@ -43,7 +43,7 @@ class Authenticator:
         services = self._services
         if (row := self._row(account.id)) is None:
             raise WrongCode("other_method", field=TOTP)
-        if (secret := unseal(services, row.sealed_secret)) is None:
+        if (secret := unseal(services, "totp", row.sealed_secret)) is None:
             log.error("No key opens user %d's TOTP secret. Set OLD_SECRET_KEYS.", account.id)
             raise InternalError("totp_unreadable")
         paid = pay_for_a_guess(services, account, visitor)  # first, so a burst gets no more tries

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from sqlalchemy import select, update
 
-from hmdp.addons.totp.sealing import seal, unseal
 from hmdp.addons.totp.tables import Totp
 from hmdp.db.engine import Record
+from hmdp.flows.sealing import seal, unseal
 from hmdp.flows.services import Services
 
 _BATCH = 500
@@ -25,7 +25,7 @@ def rekey(services: Services) -> Counter[str]:
             counts["unreadable"] += 1
             continue
         as_read = Totp.user_id == row.user_id, Totp.sealed_secret == row.sealed_secret
-        change = update(Totp).where(*as_read).values(sealed_secret=seal(services, secret))
+        change = update(Totp).where(*as_read).values(sealed_secret=seal(services, "totp", secret))
         with services.db.transaction() as tx:
             counts["changed"] += tx.execute(change).rowcount
     return counts
@@ -48,6 +48,6 @@ def _outdated(services: Services) -> Iterator[tuple[Record, str | None]]:
         if not rows:
             return
         for row in rows:
-            if unseal(services, row.sealed_secret, old_keys=False) is None:
-                yield row, unseal(services, row.sealed_secret)
+            if unseal(services, "totp", row.sealed_secret, old_keys=False) is None:
+                yield row, unseal(services, "totp", row.sealed_secret)
         after = rows[-1].user_id

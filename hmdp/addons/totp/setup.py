@@ -7,7 +7,6 @@ import pyotp
 from hmdp.addons.factors import admins
 from hmdp.addons.factors.changes import add_factor, remove_factor
 from hmdp.addons.totp.factor import TOTP, Authenticator, step_of
-from hmdp.addons.totp.sealing import seal, unseal
 from hmdp.addons.totp.tables import Totp
 from hmdp.common.visitor import Visitor
 from hmdp.db.accounts import Account
@@ -16,6 +15,7 @@ from hmdp.db.statements import upsert
 from hmdp.errors import InvalidRequest
 from hmdp.flows.credential_change import own_account
 from hmdp.flows.proof import Proofs, proving
+from hmdp.flows.sealing import seal, unseal
 from hmdp.flows.services import Services
 from hmdp.phone import mask
 from hmdp.store import keys
@@ -40,13 +40,13 @@ def begin(services: Services, user: SessionUser, visitor: Visitor, *, proofs: Pr
         raise InvalidRequest("totp_is_on")
     secret = pyotp.random_base32()
     with proving(services, account, proofs, visitor):
-        _setups(services).put(_name(account, user), seal(services, secret))
+        _setups(services).put(_name(account, user), seal(services, "totp", secret))
     return _setup(services, account, secret)
 
 
 def pending(services: Services, account: Account, user: SessionUser) -> Setup | None:
     sealed = _setups(services).get(_name(account, user))
-    secret = sealed and unseal(services, sealed)
+    secret = sealed and unseal(services, "totp", sealed)
     return _setup(services, account, secret) if secret else None
 
 
@@ -58,7 +58,10 @@ def confirm(
         raise InvalidRequest("totp_is_on")
     if (setup := pending(services, account, user)) is None:
         raise InvalidRequest("no_totp_setup")
-    row = {"last_step": step_of(setup.secret, totp), "sealed_secret": seal(services, setup.secret)}
+    row = {
+        "last_step": step_of(setup.secret, totp),
+        "sealed_secret": seal(services, "totp", setup.secret),
+    }
 
     def save(tx: Transaction, shared: dict[str, Any]) -> None:
         upsert(tx, Totp, [row | shared])

@@ -67,7 +67,7 @@ async function showSuccess(form, answer, fields, sent) {
   else form.reset();
   const output = form.querySelector("output");
   if (output) {
-    output.textContent = answer.data;
+    for (const each of all("output", form)) each.textContent = each.dataset.field ? answer.data[each.dataset.field] : answer.data;
     output.parentElement.hidden = false;
     output.parentElement.focus();
   }

@@ -1,4 +1,4 @@
-"""A total deadline for a call to a provider.
+"""A total deadline for a call to another server.
 
 An SDK's timeouts apply to each read, so a reply that comes a byte at a time outlasts them all.
 """
@@ -12,10 +12,16 @@ from threading import BoundedSemaphore, Thread
 from traceback import walk_stack
 from typing import TypeVar
 
-from hmdp.sms.sender import SendError, Verdict, timeout
-
 Result = TypeVar("Result")
 _MOST_CALLS = 256
+
+
+class Overdue(Exception):
+    """The call may still have its effect."""
+
+
+class Stuck(Exception):
+    """So many earlier calls have never ended that this one was not made."""
 
 
 class Deadline:
@@ -28,7 +34,7 @@ class Deadline:
 
     def run(self, call: Callable[[], Result]) -> Result:
         if not self._room.acquire(blocking=False):
-            raise SendError(Verdict.REFUSED, "stuck", cure="Give the sender a timeout of its own.")
+            raise Stuck
         result = Future[Result]()
 
         def work() -> None:
@@ -39,13 +45,13 @@ class Deadline:
             finally:
                 self._room.release()
 
-        thread = Thread(target=work, name="sms-call", daemon=True)
+        thread = Thread(target=work, name="outbound-call", daemon=True)
         thread.start()
         if wait([result], self._seconds).done:
             return result.result()
         if self._hangs_up:
             _hang_up(thread)
-        raise timeout()
+        raise Overdue
 
 
 def _hang_up(thread: Thread) -> None:

@@ -1,0 +1,89 @@
+"""Tell each client that a session has ended. Its row outlasts a restart, and any worker may try."""
+
+import logging
+import time
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from urllib.parse import urlencode
+
+from authlib.oidc.backchannel import create_logout_token
+from sqlalchemy import ColumnElement, delete, select, true, update
+
+from hmdp.addons.oidc import clients, signing
+from hmdp.addons.oidc.tables import Grant, Watch
+from hmdp.common.outbound import NoAnswer, Outbound
+from hmdp.db.engine import Record
+from hmdp.flows.services import Services
+
+log = logging.getLogger(__name__)
+TIMEOUT = 3
+PAUSES = (10, 30, 120, 600)  # seconds before each retry
+_AT_ONCE = 8  # for each client, so that one which is down cannot hold the others up for long
+_FORM = {"Content-Type": "application/x-www-form-urlencoded"}
+
+
+class Notifier:
+    def __init__(self) -> None:
+        self._http = Outbound(TIMEOUT)
+
+    def __call__(self, services: Services) -> bool:
+        due = _due(services)
+        claimed = [watch for watch in due if _claim(services, watch)]
+        if claimed:
+            with ThreadPoolExecutor(len(claimed), "backchannel") as threads:
+                list(threads.map(partial(self._tell, services), claimed))
+        return bool(due)
+
+    def _tell(self, services: Services, watch: Record) -> None:
+        client = clients.find(services, watch.client_id)
+        # One more claim than tries means that the last try's worker has died.
+        if client and client.backchannel_uri and watch.attempts <= len(PAUSES):
+            failure = self._post(services, client, watch)
+            will_retry = watch.attempts < len(PAUSES)
+            if failure:
+                sequel = "It will be tried again" if will_retry else "That was the last try"
+                log.warning(
+                    "The back-channel logout of %s failed (%s). %s", client.name, failure, sequel
+                )
+                if will_retry:
+                    return
+        with services.db.transaction() as tx:
+            own = Grant.user_id == watch.user_id, Grant.session_id == watch.session_id
+            tx.execute(delete(Grant).where(*own, Grant.client_id == watch.client_id))
+            tx.execute(delete(Watch).where(*_row_of(watch)))
+
+    def _post(self, services: Services, client: Record, watch: Record) -> str | None:
+        """Returns what went wrong."""
+        key = signing.signing_key(services)
+        token = create_logout_token(
+            clients.issuer(services), client.id, key, sub=str(watch.user_id), sid=watch.session_id
+        )
+        body = urlencode({"logout_token": token})
+        try:
+            status, _ = self._http.request("POST", client.backchannel_uri, body=body, headers=_FORM)
+        except NoAnswer as failure:
+            return str(failure)
+        return None if 200 <= status < 300 else f"HTTP {status}"
+
+
+def _due(services: Services) -> Sequence[Record]:
+    is_due = Watch.has_ended == true(), Watch.due_at <= int(time.time())
+    batch = select(Watch).where(*is_due).order_by(Watch.due_at).limit(_AT_ONCE)
+    with services.db.reading() as connection:
+        waiting = connection.scalars(select(Watch.client_id).where(*is_due).distinct()).all()
+        own = (connection.execute(batch.where(Watch.client_id == each)).all() for each in waiting)
+        return [watch for watches in own for watch in watches]
+
+
+def _claim(services: Services, watch: Record) -> bool:
+    """False if another worker was quicker."""
+    pause = PAUSES[min(watch.attempts, len(PAUSES) - 1)]
+    claim = update(Watch).where(*_row_of(watch), Watch.attempts == watch.attempts)
+    later = {"attempts": watch.attempts + 1, "due_at": int(time.time()) + pause}
+    with services.db.transaction() as tx:
+        return bool(tx.execute(claim.values(later)).rowcount)
+
+
+def _row_of(watch: Record) -> list[ColumnElement[bool]]:
+    return [Watch.session_id == watch.session_id, Watch.client_id == watch.client_id]

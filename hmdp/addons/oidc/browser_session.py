@@ -1,0 +1,74 @@
+"""The browser's hmdp session, and whether it is new enough for `prompt` and `max_age`.
+
+The way back from the login page notes when we asked, and which session was not enough. That needs
+no signature: whoever edits it could as well drop `prompt`, and `auth_time` tells the truth.
+"""
+
+import re
+import time
+from urllib.parse import parse_qs, urlencode
+
+from authlib.oidc.core import AuthorizationSessionMixin
+from flask import request, url_for
+
+from hmdp.addons.oidc.claims import Request
+from hmdp.addons.oidc.grants import Subject, subject_of
+from hmdp.errors import Failure
+from hmdp.flows.services import current_services
+from hmdp.settings import HOUR
+from hmdp.store.session_types import SessionUser, public_id
+from hmdp.web.session_user import session_user, why_no_user
+
+_NOTE = "hmdp_asked"
+_NOTE_FORM = re.compile("([0-9]{1,12})-([0-9a-f]*)")
+_CLOCKS_DIFFER_BY = 60
+
+
+def own_subject() -> Subject | None:
+    """Raises a Failure if we cannot tell, which must not look like nobody being logged in."""
+    if user := session_user():
+        return subject_of(current_services(), user.id, public_id(user.ref), renew=False)
+    if isinstance(failure := why_no_user(), Failure):
+        raise failure
+    return None
+
+
+class BrowserSession(AuthorizationSessionMixin):
+    def __init__(self) -> None:
+        self._subject = own_subject()
+        note = _NOTE_FORM.fullmatch(request.args.get(_NOTE, ""))
+        is_recent = note and -_CLOCKS_DIFFER_BY <= time.time() - int(note[1]) <= HOUR
+        self._asked_at, self._not_enough = (
+            (int(note[1]), note[2]) if note and is_recent else (0, "")
+        )
+
+    def get_user(self) -> Subject | None:
+        return self._subject
+
+    def get_request_time(self, request: Request) -> float | None:
+        return self._asked_at or None
+
+    def get_interaction_time(self, request: Request, interaction: str) -> float | None:
+        return self._subject.session.login_at if self._subject else None
+
+    def is_interaction_done(self, request: Request, interaction: str) -> bool:
+        if interaction == "consent":  # the clients are the team's own
+            return True
+        if not (self._subject and self._asked_at):
+            return False
+        session = self._subject.session
+        is_later = session.login_at >= self._asked_at - _CLOCKS_DIFFER_BY
+        return is_later and session.id != self._not_enough
+
+
+def way_back() -> str:
+    """This request again, for after the login."""
+    user = session_user()
+    asked = [each for each in request.args.items(multi=True) if each[0] != _NOTE]
+    note = f"{int(time.time())}-{public_id(user.ref) if user else ''}"
+    return f"{url_for('.authorize')}?{urlencode([*asked, (_NOTE, note)])}"
+
+
+def wants_a_new_login(target: str, user: SessionUser) -> bool:
+    notes = parse_qs(target.partition("?")[2]).get(_NOTE, ())
+    return any(note.endswith(f"-{public_id(user.ref)}") for note in notes)

@@ -1,0 +1,62 @@
+"""What a client is told of a user."""
+
+import time
+from contextlib import suppress
+from typing import Any
+from urllib.parse import urljoin
+
+from authlib.oauth2.rfc6749 import OAuth2Request
+from authlib.oidc.core import OpenIDCode, OpenIDToken, UserInfo, UserInfoEndpoint
+
+from hmdp.addons.oidc.clients import issuer
+from hmdp.addons.oidc.grants import TOKEN_LIFETIME, Subject
+from hmdp.addons.oidc.models import Client, Code
+from hmdp.flows.services import current_services
+from hmdp.phone import is_placeholder, to_e164
+
+CLAIMS = ["sub", "sid", "auth_time", "name", "nickname", "picture"]
+CLAIMS += ["phone_number", "phone_number_verified"]
+Request = OAuth2Request[Client, Subject]
+
+
+class IdToken(OpenIDToken[Client, Subject, Code]):
+    def get_compatible_claims(self, request: Request) -> dict[str, Any]:
+        session, now = request.user.session, int(time.time())
+        return {
+            "iss": issuer(current_services()),
+            "aud": request.client.get_client_id(),
+            "iat": now,
+            "exp": now + TOKEN_LIFETIME,
+            "auth_time": session.login_at,
+            "sid": session.id,
+        }
+
+    def generate_user_info(self, user: Subject, scope: str, claims: Any) -> UserInfo:
+        """Never the phone: at a logout this token travels in an address, and so into logs."""
+        return _profile(user, scope)
+
+
+class FirstIdToken(IdToken, OpenIDCode[Client, Subject, Code]):
+    def exists_nonce(self, nonce: str, request: Request) -> bool:
+        return False  # it is the client's to check, and a reloaded page repeats it
+
+
+class UserInfoAnswer(UserInfoEndpoint[Client, Subject]):
+    def generate_user_info(self, user: Subject, scope: str, claims: Any) -> UserInfo:
+        info, phone = _profile(user, scope), user.account.phone
+        if "phone" in scope.split() and not is_placeholder(phone):
+            info.update(phone_number=to_e164(phone), phone_number_verified=True)
+        return info
+
+
+def _profile(user: Subject, scope: str) -> UserInfo:
+    account, info = user.account, UserInfo(sub=str(user.account.id))
+    if "profile" in scope.split():
+        # No `preferred_username`: tools take that for unique, and anybody can choose any nickname.
+        info.update(name=account.nick_name, nickname=account.nick_name)
+        if account.icon:
+            with suppress(ValueError):  # its user has typed it
+                info["picture"] = urljoin(
+                    f"{current_services().settings.public_url}/", account.icon
+                )
+    return info

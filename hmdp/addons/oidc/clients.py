@@ -1,0 +1,135 @@
+"""Registering and revoking the applications that may log users in."""
+
+import ipaddress
+import re
+import secrets
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from importlib.util import find_spec
+from urllib.parse import urlsplit
+
+from sqlalchemy import delete, insert, select
+
+from hmdp.addons.oidc.tables import ClientRow, Grant, Watch
+from hmdp.common.digests import digest_of
+from hmdp.common.visitor import Visitor
+from hmdp.db.engine import Record
+from hmdp.errors import Conflict, InvalidRequest, NotFound
+from hmdp.flows.service_keys import NAME_FORM
+from hmdp.flows.services import Services
+
+_MOST_ADDRESSES = 20
+_ADDRESS = re.compile(r"https?://[\w.:\[\]-]{1,255}([/?][\w.~:/?@!$&'()+,;=%-]{0,500})?", re.ASCII)
+_ID_FORM = re.compile("[0-9a-f]{24}")
+
+
+def what_is_missing(services: Services) -> str | None:
+    if find_spec("authlib") is None or find_spec("joserfc") is None:
+        return (
+            'OpenID Connect needs the extra hmdp[oidc]. In the hmdp folder: pip install ".[oidc]"'
+        )
+    if not services.settings.public_url:
+        return "OpenID Connect needs HMDP_PUBLIC_URL, which names the issuer."
+    return None
+
+
+def issuer(services: Services) -> str:
+    return services.settings.public_url + services.settings.url_prefix
+
+
+def add(
+    services: Services,
+    admin: Visitor,
+    *,
+    name: str,
+    redirect_uris: Sequence[str],
+    post_logout_uris: Sequence[str] = (),
+    backchannel_uri: str = "",
+    allow_phone: bool = False,
+    pkce_optional: bool = False,
+) -> tuple[str, str]:
+    """Returns the client's id and secret."""
+    if not NAME_FORM.fullmatch(name):
+        raise InvalidRequest("bad_name", field="name")
+    if not redirect_uris:
+        raise InvalidRequest("bad_redirectUris", field="redirectUris")
+    if backchannel_uri:  # often a name inside the team's own network, so http will do
+        _check_address(backchannel_uri, "backchannelUri", needs_https=False)
+    client_id, secret = secrets.token_hex(12), secrets.token_hex(24)
+    row = {
+        "id": client_id,
+        "name": name,
+        "secret_digest": digest_of(secret),
+        "redirect_uris": _for_browsers(services, redirect_uris, "redirectUris"),
+        "post_logout_uris": _for_browsers(services, post_logout_uris, "postLogoutUris"),
+        "backchannel_uri": backchannel_uri,
+        "allow_phone": allow_phone,
+        "pkce_optional": pkce_optional,
+        "created_at": int(time.time()),
+    }
+    taken = InvalidRequest("client_exists", field="name")
+    if any(each.name == name for each in listing(services)):  # the index would log it as a fault
+        raise taken
+    try:
+        with services.db.transaction() as tx:
+            tx.execute(insert(ClientRow), row)
+            services.audit.add(tx, "add_oidc_client", None, admin, name)
+    except Conflict:
+        raise taken from None
+    return client_id, secret
+
+
+def _for_browsers(services: Services, addresses: Sequence[str], field: str) -> str:
+    if len(addresses) > _MOST_ADDRESSES:
+        raise InvalidRequest(f"bad_{field}", field=field)
+    needs_https = services.settings.public_url.startswith("https:")
+    for address in addresses:
+        _check_address(address, field, needs_https=needs_https)
+    return " ".join(dict.fromkeys(addresses))
+
+
+def _check_address(address: str, field: str, *, needs_https: bool) -> None:
+    host = None
+    with suppress(ValueError):  # a port or an IPv6 address that is not one
+        if _ADDRESS.fullmatch(address) and urlsplit(address).port != 0:
+            host = urlsplit(address).hostname
+    if not host:
+        raise InvalidRequest("bad_client_address", field=field)
+    if needs_https and not address.startswith("https:") and not _is_loopback(host):
+        raise InvalidRequest("client_needs_https", field=field)
+
+
+def _is_loopback(host: str) -> bool:
+    with suppress(ValueError):
+        return ipaddress.ip_address(host).is_loopback
+    return host == "localhost"
+
+
+def revoke(services: Services, admin: Visitor, *, name: str) -> None:
+    named = select(ClientRow).where(ClientRow.name == name)
+    with services.db.transaction() as tx:
+        client = tx.execute(named).first() if NAME_FORM.fullmatch(name) else None
+        if client is None:
+            raise NotFound("no_such_client")
+        tx.execute(delete(ClientRow).where(ClientRow.id == client.id))
+        tx.execute(delete(Grant).where(Grant.client_id == client.id))
+        tx.execute(delete(Watch).where(Watch.client_id == client.id))
+        services.audit.add(tx, "revoke_oidc_client", None, admin, client.name)
+
+
+def find(services: Services, client_id: object) -> Record | None:
+    if not isinstance(client_id, str) or not _ID_FORM.fullmatch(client_id):
+        return None
+    with services.db.reading() as connection:
+        return connection.execute(select(ClientRow).where(ClientRow.id == client_id)).first()
+
+
+def listing(services: Services) -> Sequence[Record]:
+    with services.db.reading() as connection:
+        return connection.execute(select(ClientRow).order_by(ClientRow.name)).all()
+
+
+def doctors_notes(services: Services) -> Iterator[str]:
+    if (missing := what_is_missing(services)) and listing(services):
+        yield f"Clients are registered, but cannot log anybody in. {missing}"

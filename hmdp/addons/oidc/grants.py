@@ -1,0 +1,112 @@
+"""What a client was granted. Each use looks at the hmdp session, so it ends with that."""
+
+import hashlib
+import secrets
+import time
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from itsdangerous import BadData, URLSafeSerializer
+from sqlalchemy import delete, insert, select, update
+
+from hmdp.addons.oidc.tables import ClientRow, Grant, Watch
+from hmdp.common.digests import key_for
+from hmdp.common.visitor import Visitor
+from hmdp.db import accounts
+from hmdp.db.accounts import Account
+from hmdp.db.engine import Record, Transaction
+from hmdp.db.statements import upsert
+from hmdp.errors import NotLoggedIn
+from hmdp.flows.confirm import confirm
+from hmdp.flows.services import Services
+from hmdp.store.session_types import Session, SessionUser
+from hmdp.web.shapes import iso_time
+
+TOKEN_LIFETIME = 300  # of access and ID tokens
+SOONEST_LOOK = 30  # seconds from one look at a watched session to the next
+TokenKind = Literal["access", "refresh"]
+
+
+@dataclass(frozen=True, repr=False)
+class Subject:
+    """A user, as logged in by one live session."""
+
+    account: Account
+    session: Session
+    user: SessionUser
+
+
+def subject_of(services: Services, user_id: int, session_id: str, *, renew: bool) -> Subject | None:
+    session = next((s for s in services.sessions.of_user(user_id) if s.id == session_id), None)
+    user = services.sessions.touch_ref(session.ref, renew=renew) if session else None
+    if session is None or user is None:
+        return None
+    try:
+        confirm(services, user, is_activity=renew)
+    except NotLoggedIn:
+        return None
+    account = accounts.by_id(services.db, user_id)
+    return Subject(account, session, user) if account and not account.banned else None
+
+
+def add(services: Services, grant_id: str, subject: Subject, client: Record, scope: str) -> None:
+    """Raises Conflict if that code was redeemed before."""
+    session, now = subject.session, int(time.time())
+    whose = {"session_id": session.id, "client_id": client.id, "user_id": session.user_id}
+    fresh = {"has_ended": False, "attempts": 0, "due_at": now + SOONEST_LOOK}
+    action = "oidc_login_with_phone" if "phone" in scope.split() else "oidc_login"
+    with services.db.transaction() as tx:
+        tx.execute(insert(Grant), whose | {"id": grant_id, "scope": scope, "created_at": now})
+        upsert(tx, Watch, [whose | fresh | {"sweep_seen": session.sweep_seen}])
+        services.audit.add(tx, action, session.user_id, Visitor(), client.name)
+
+
+def find(services: Services, grant_id: str) -> Record | None:
+    with services.db.reading() as connection:
+        return connection.execute(select(Grant).where(Grant.id == grant_id)).first()
+
+
+def revoke(services: Services, grant_id: str, client_id: str) -> None:
+    own = Grant.id == grant_id, Grant.client_id == client_id
+    with services.db.transaction() as tx:
+        tx.execute(update(Grant).where(*own).values(revoked=True))
+
+
+def token_for(services: Services, kind: TokenKind, grant_id: str, scope: str) -> str:
+    """It has a dot, so nothing of ours takes it for a session's token."""
+    lifetime = TOKEN_LIFETIME if kind == "access" else services.settings.session_lifetime
+    contents = [grant_id, scope, int(time.time()) + lifetime, secrets.token_hex(4)]
+    return _serializer(services, kind).dumps(contents)
+
+
+def read_token(services: Services, kind: TokenKind, token: str) -> tuple[Record, str] | None:
+    """Its grant and its scope. Whether the session lives is still to be asked."""
+    try:
+        grant_id, scope, expires_at, _ = _serializer(services, kind).loads(token)
+    except BadData:
+        return None
+    grant = find(services, grant_id) if time.time() < expires_at else None
+    return (grant, scope) if grant and not grant.revoked else None
+
+
+def _serializer(services: Services, kind: TokenKind) -> URLSafeSerializer:
+    key = key_for(services.secret_key, f"oidc-{kind}")
+    return URLSafeSerializer(key, signer_kwargs={"digest_method": hashlib.sha256})
+
+
+def erase(tx: Transaction, user_id: int) -> None:
+    """A watch stays while its client is still to be told."""
+    listening = select(ClientRow.id).where(ClientRow.backchannel_uri != "")
+    tx.execute(delete(Grant).where(Grant.user_id == user_id))
+    tx.execute(delete(Watch).where(Watch.user_id == user_id, Watch.client_id.not_in(listening)))
+
+
+def export(services: Services, user_id: int) -> dict[str, Any]:
+    query = select(Grant, ClientRow.name).join(ClientRow, ClientRow.id == Grant.client_id)
+    with services.db.reading() as connection:
+        rows = connection.execute(query.where(Grant.user_id == user_id)).all()
+    logins = [
+        {"name": r.name, "scope": r.scope, "session": r.session_id, "at": iso_time(r.created_at)}
+        for r in rows
+    ]
+    return {"applications": logins}

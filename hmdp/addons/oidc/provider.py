@@ -1,0 +1,103 @@
+"""Authlib's server, put together. It holds no state, and finds the application by the request."""
+
+from typing import Any
+
+from authlib.integrations.flask_oauth2 import AuthorizationServer
+from authlib.integrations.flask_oauth2.requests import FlaskOAuth2Payload, FlaskOAuth2Request
+from authlib.oauth2.rfc6749 import OAuth2Request, ResourceProtector
+from authlib.oauth2.rfc6750 import BearerTokenValidator
+from authlib.oauth2.rfc9207 import IssuerParameter
+from authlib.oidc.rpinitiated import EndSessionEndpoint
+from flask import request as flask_request
+from joserfc.jwk import KeySet, RSAKey
+
+from hmdp.addons.oidc import clients, signing
+from hmdp.addons.oidc.claims import CLAIMS, FirstIdToken, IdToken, Request, UserInfoAnswer
+from hmdp.addons.oidc.grant_types import CodeGrant, Pkce, RefreshGrant, new_tokens, token_in_force
+from hmdp.addons.oidc.grants import Subject
+from hmdp.addons.oidc.models import AUTH_METHODS, GRANT_TYPES, SCOPES, Client, Token
+from hmdp.flows.services import current_services
+
+
+class _Request(FlaskOAuth2Request[Client, Subject]):
+    def __init__(self) -> None:
+        # Authlib refuses what looks like http, as a request from behind a proxy may. Whether the
+        # site has https is PUBLIC_URL's matter.
+        method, headers = flask_request.method, flask_request.headers
+        OAuth2Request.__init__(self, method, f"https://hmdp{flask_request.path}", headers=headers)
+        self._request, self.payload = flask_request, FlaskOAuth2Payload(flask_request)
+
+
+class _Server(AuthorizationServer[Client, Subject]):
+    defer_anonymous_errors = False  # a redirect reaches only the team's own applications
+
+    def create_oauth2_request(self, request: Any) -> _Request:
+        return _Request()
+
+    def query_client(self, client_id: str) -> Client | None:
+        row = clients.find(current_services(), client_id)
+        return Client(row) if row else None
+
+    def save_token(self, token: dict[str, Any], request: Request) -> None:
+        """Tokens are signed, and name their grant, so none is stored."""
+
+    def resolve_jwks(self) -> KeySet:
+        return signing.public_keys(current_services())
+
+    def resolve_signing_key(self, alg: str) -> RSAKey:
+        return signing.signing_key(current_services())
+
+
+class _Issuer(IssuerParameter):
+    def get_issuer(self) -> str:
+        return clients.issuer(current_services())
+
+
+class _AccessTokens(BearerTokenValidator[Token]):
+    def authenticate_token(self, token_string: str) -> Token | None:
+        return token_in_force("access", token_string)
+
+
+class _LogoutRequests(EndSessionEndpoint[Client, Subject]):
+    def get_algorithms(self) -> list[str]:
+        return [signing.ALGORITHM]
+
+    def is_post_logout_redirect_uri_legitimate(self, *_: Any, **__: Any) -> bool:
+        return True  # Authlib asks only about one that the client has registered
+
+
+_protector = ResourceProtector[Token]()
+_protector.register_token_validator(_AccessTokens())
+server = _Server()
+server.register_token_generator("default", new_tokens)
+server.register_extension(_Issuer())
+server.register_grant(CodeGrant, [Pkce(), FirstIdToken()])
+server.register_grant(RefreshGrant, [IdToken()])
+server.register_endpoint(UserInfoAnswer(resource_protector=_protector))
+server.register_endpoint(_LogoutRequests())
+
+
+def metadata() -> dict[str, Any]:
+    issuer = clients.issuer(current_services())
+    return {
+        "issuer": issuer,
+        "authorization_endpoint": f"{issuer}/oidc/authorize",
+        "token_endpoint": f"{issuer}/oidc/token",
+        "userinfo_endpoint": f"{issuer}/oidc/userinfo",
+        "jwks_uri": f"{issuer}/oidc/jwks",
+        "end_session_endpoint": f"{issuer}/oidc/logout",
+        "scopes_supported": SCOPES,
+        "claims_supported": CLAIMS,
+        "response_types_supported": ["code"],
+        "response_modes_supported": ["query"],
+        "grant_types_supported": GRANT_TYPES,
+        "code_challenge_methods_supported": ["S256"],
+        "prompt_values_supported": ["none", "login", "consent", "select_account"],
+        "subject_types_supported": ["public"],
+        "id_token_signing_alg_values_supported": [signing.ALGORITHM],
+        "token_endpoint_auth_methods_supported": AUTH_METHODS,
+        "authorization_response_iss_parameter_supported": True,
+        "backchannel_logout_supported": True,
+        "backchannel_logout_session_supported": True,
+        "request_uri_parameter_supported": False,
+    }

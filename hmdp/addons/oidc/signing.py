@@ -1,0 +1,86 @@
+"""The keys that sign ID tokens. They are in the database, so that all nodes share them."""
+
+import secrets
+import time
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any
+
+import orjson
+from joserfc.jwk import KeySet, RSAKey
+from sqlalchemy import delete, or_, select, update
+
+from hmdp.addons.oidc.tables import SigningKey
+from hmdp.common.digests import key_for
+from hmdp.common.visitor import Visitor
+from hmdp.db.engine import Record
+from hmdp.db.statements import insert_if_missing
+from hmdp.flows.sealing import seal, unseal
+from hmdp.flows.services import Services
+
+ALGORITHM = "RS256"  # the one that every client must know
+NOTICE = 600  # seconds for which a new key is only published, so that clients' caches have it
+
+
+def signing_key(services: Services) -> RSAKey:
+    """One is made at the first use, and again when SECRET_KEY no longer opens any."""
+    if key := _newest_that_opens(services):
+        return key
+    # Nodes that race agree on the id, so only the first one's key is kept.
+    row_id = key_for(services.secret_key, "oidc-key").hex()[:32]
+    row = _new_row(services, signs_from=int(time.time()))
+    with services.db.transaction() as tx:
+        tx.execute(delete(SigningKey).where(SigningKey.published_until <= int(time.time())))
+        insert_if_missing(tx, SigningKey, row, id=row_id)
+    key = _newest_that_opens(services)
+    assert key is not None
+    return key
+
+
+def _newest_that_opens(services: Services) -> RSAKey | None:
+    now = time.time()
+    for row in sorted(published(services), key=lambda row: (row.signs_from > now, -row.signs_from)):
+        if pem := unseal(services, "oidc", row.sealed_pem):
+            return _parsed(pem)
+    return None
+
+
+@lru_cache(8)  # checking an RSA key takes longer than a login
+def _parsed(pem: str) -> RSAKey:
+    key = RSAKey.import_key(pem)
+    key.ensure_kid()
+    return key
+
+
+def public_keys(services: Services) -> KeySet:
+    return KeySet([RSAKey.import_key(orjson.loads(row.public_jwk)) for row in published(services)])
+
+
+def published(services: Services) -> Sequence[Record]:
+    until = SigningKey.published_until
+    query = select(SigningKey).where(or_(until.is_(None), until > int(time.time())))
+    with services.db.reading() as connection:
+        return connection.execute(query.order_by(SigningKey.id)).all()
+
+
+def rotate(services: Services, admin: Visitor, *, at_once: bool) -> None:
+    """The old keys stay published while a session may last, since a logout shows its ID token."""
+    now = int(time.time())
+    row = _new_row(services, signs_from=now if at_once else now + NOTICE)
+    until = now + NOTICE + services.settings.session_lifetime
+    with services.db.transaction() as tx:
+        outdated = () if at_once else (SigningKey.published_until <= now,)
+        tx.execute(delete(SigningKey).where(*outdated))
+        current = SigningKey.published_until.is_(None)
+        tx.execute(update(SigningKey).where(current).values(published_until=until))
+        insert_if_missing(tx, SigningKey, row, id=secrets.token_hex(16))
+        services.audit.add(tx, "rotate_oidc_key", None, admin)
+
+
+def _new_row(services: Services, *, signs_from: int) -> dict[str, Any]:
+    key = RSAKey.generate_key(2048, {"use": "sig", "alg": ALGORITHM}, auto_kid=True)
+    return {
+        "public_jwk": orjson.dumps(key.as_dict(private=False)).decode(),
+        "sealed_pem": seal(services, "oidc", key.as_pem(private=True).decode()),
+        "signs_from": signs_from,
+    }

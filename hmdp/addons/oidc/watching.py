@@ -1,0 +1,96 @@
+"""Notice when a session that a client relies on has ended."""
+
+import time
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+
+from sqlalchemy import Executable, false, select, update
+
+from hmdp.addons.oidc.grants import SOONEST_LOOK
+from hmdp.addons.oidc.tables import Watch
+from hmdp.db import endings
+from hmdp.db.endings import Ending
+from hmdp.db.engine import Record, Transaction
+from hmdp.flows.services import Services
+from hmdp.store.session_types import Session, public_id
+
+_BATCH = 200
+_LATEST_LOOK = 600
+_OVERLAP = 10  # seconds. Endings can commit out of order, and the nodes' clocks differ
+_LIVE = select(Watch).where(Watch.has_ended == false())
+
+
+class Watcher:
+    """Endings on record are seen at once. A look at Redis finds the rest, such as timeouts."""
+
+    def __init__(self) -> None:
+        self._read_until = time.time() - _LATEST_LOOK
+
+    def __call__(self, services: Services) -> bool:
+        now = int(time.time())
+        next_due = _read(services, _LIVE.order_by(Watch.due_at).limit(1))
+        if next_due:
+            for page in _endings_since(services, self._read_until - _OVERLAP):
+                _follow(services, page)
+        self._read_until = now
+        if not next_due or next_due[0].due_at > now:
+            return False
+        due = _read(services, _LIVE.where(Watch.due_at <= now).limit(_BATCH))
+        _look_at(services, due)
+        return len(due) == _BATCH
+
+
+def _endings_since(services: Services, moment: float) -> Iterator[list[Ending]]:
+    if first := endings.first_id_since(services.db, moment):
+        last = first - 1
+        while page := endings.after(services.db, last, _BATCH):
+            yield page
+            last = page[-1].id
+
+
+def _follow(services: Services, page: list[Ending]) -> None:
+    by_user = defaultdict(list)
+    for ending in page:
+        by_user[ending.user_id].append(ending)
+    ended = [
+        watch
+        for watch in _read(services, _LIVE.where(Watch.user_id.in_(by_user)))
+        if any(each.covers(watch.session_id, watch.sweep_seen) for each in by_user[watch.user_id])
+    ]
+    if ended:
+        with services.db.transaction() as tx:
+            for session_id in _ids_of(ended):
+                _change(tx, session_id, has_ended=True, due_at=0)
+
+
+def _look_at(services: Services, due: Sequence[Record]) -> None:
+    wanted, sessions = _ids_of(due), services.sessions
+    indexed = sessions.index.refs_of_each({watch.user_id for watch in due})
+    refs = [ref for own in indexed for ref in own if public_id(ref) in wanted]
+    live = {each.id: each for each in sessions.read(refs) if each and each.deadline > time.time()}
+    with services.db.transaction() as tx:
+        for session_id in wanted:
+            if session_id in live:
+                _change(tx, session_id, due_at=_next_look(live[session_id]))
+            else:
+                _change(tx, session_id, has_ended=True, due_at=0)
+
+
+def _next_look(session: Session) -> int:
+    now, could_time_out = int(time.time()), min(session.seen_at + session.idle, session.deadline)
+    return max(now + SOONEST_LOOK, min(could_time_out, now + _LATEST_LOOK))
+
+
+def _ids_of(watches: Iterable[Record]) -> list[str]:
+    """In one order, so that two workers cannot deadlock."""
+    return sorted({watch.session_id for watch in watches})
+
+
+def _change(tx: Transaction, session_id: str, **values: int) -> None:
+    still_live = Watch.session_id == session_id, Watch.has_ended.is_(False)
+    tx.execute(update(Watch).where(*still_live).values(values))
+
+
+def _read(services: Services, query: Executable) -> Sequence[Record]:
+    with services.db.reading() as connection:
+        return connection.execute(query).all()

@@ -1,0 +1,104 @@
+"""WeChat's server API. It reports errors inside HTTP 200, as an `errcode` other than 0."""
+
+import logging
+from typing import Any, NoReturn
+from urllib.parse import urlencode
+
+import orjson
+
+from hmdp.common.outbound import NoAnswer, Outbound
+from hmdp.common.redact import printable
+from hmdp.errors import Forbidden, RateLimited, Unavailable, WrongCode
+from hmdp.flows.sealing import seal, unseal
+from hmdp.flows.services import Services
+from hmdp.store import keys
+from hmdp.store.short_lived import ShortLived
+
+log = logging.getLogger(__name__)
+TIMEOUT = 3
+_RENEW_EARLY = 120  # WeChat hands out the next token in the last five minutes of the old one
+_BAD_CODE = (40029, 40163, 41008)  # not valid, used before, missing
+_BAD_TOKEN = (40001, 40014, 42001)
+_TOO_OFTEN, _RISKY_USER = 45011, 40226
+_CURES = {
+    40013: "Check that WECHAT_APP_ID is the mini program's.",
+    40125: "Check WECHAT_APP_SECRET.",
+    40164: "Add this server's address to the mini program's IP whitelist.",
+    48001: "The mini program may not use this API. Phones need a verified organisation.",
+}
+Answer = dict[str, Any]
+
+
+class WeChat:
+    def __init__(self, services: Services) -> None:
+        self._services, settings = services, services.settings
+        self._endpoint = settings.wechat_endpoint
+        self._credentials = {"appid": settings.wechat_app_id, "secret": settings.wechat_app_secret}
+        self._tokens = ShortLived(services.store, settings, keys.WECHAT_TOKEN)
+        self._http = Outbound(TIMEOUT)
+
+    def openid_for(self, code: str) -> str:
+        """The answer's `session_key` goes no further than this."""
+        query = self._credentials | {"js_code": code, "grant_type": "authorization_code"}
+        match answer := self._call("/sns/jscode2session", query):
+            case {"errcode": 0, "openid": str(openid)} if 0 < len(openid) <= 128:
+                return openid
+        _refuse(answer, field="code")
+
+    def phone_for(self, phone_code: str, openid: str) -> str:
+        """Given the openid, WeChat checks that the code is that user's."""
+        path, body = "/wxa/business/getuserphonenumber", {"code": phone_code, "openid": openid}
+        token = self._shared_token() or self._fetch_token()
+        answer = self._call(path, {"access_token": token}, body)
+        if answer["errcode"] in _BAD_TOKEN:  # another program has forced a new one
+            answer = self._call(path, {"access_token": self._fetch_token()}, body)
+        match answer:
+            case {"errcode": 0, "phone_info": {"countryCode": country, "purePhoneNumber": number}}:
+                return f"+{country}{number}"
+        _refuse(answer, field="phoneCode")
+
+    def _shared_token(self) -> str | None:
+        sealed = self._tokens.get(self._credentials["appid"])
+        return unseal(self._services, "wechat", sealed) if sealed else None
+
+    def _fetch_token(self) -> str:
+        """The stable kind is the same for all who ask, so nodes that race need no lock."""
+        body = self._credentials | {"grant_type": "client_credential"}
+        match answer := self._call("/cgi-bin/stable_token", {}, body):
+            case {"errcode": 0, "access_token": str(token), "expires_in": int(seconds)}:
+                sealed = seal(self._services, "wechat", token)
+                self._tokens.put(self._credentials["appid"], sealed, at_most=seconds - _RENEW_EARLY)
+                return token
+        _refuse(answer)
+
+    def _call(self, path: str, query: dict[str, str], body: Answer | None = None) -> Answer:
+        url = f"{self._endpoint}{path}?{urlencode(query)}".rstrip("?")
+        try:
+            with self._services.slow_work.place():
+                status, raw = self._http.request("POST" if body else "GET", url, json=body)
+            answer = orjson.loads(raw) if status == 200 else None
+        except NoAnswer as failure:
+            _fail(f"no answer ({failure})")
+        except orjson.JSONDecodeError:
+            answer = None
+        if not isinstance(answer, dict) or not isinstance(answer.setdefault("errcode", 0), int):
+            _fail(f"HTTP {status} without its JSON. Check WECHAT_ENDPOINT")
+        return answer
+
+
+def _refuse(answer: Answer, *, field: str | None = None) -> NoReturn:
+    errcode = answer["errcode"]
+    if field and errcode in _BAD_CODE:
+        raise WrongCode("wrong_wechat_code", field=field)
+    if errcode == _TOO_OFTEN:
+        raise RateLimited("busy", retry_after=60)
+    if errcode == _RISKY_USER:
+        raise Forbidden("wechat_blocked")
+    # Of `errmsg` only the request's id is logged, since the rest may quote what we sent.
+    request_id = str(answer.get("errmsg", "")).partition("rid: ")[2][:26]
+    _fail(f"errcode={errcode} rid={printable(request_id) or '-'} {_CURES.get(errcode, '')}")
+
+
+def _fail(why: str) -> NoReturn:
+    log.warning("WeChat failed: %s", why.strip())
+    raise Unavailable("wechat_failed") from None

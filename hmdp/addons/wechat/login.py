@@ -1,0 +1,57 @@
+"""The login itself. It is made of public names, so a method of your own can do the same."""
+
+from collections.abc import Callable
+from typing import Any
+
+from flask import Flask, g
+
+from hmdp import users
+from hmdp.addons.wechat import ties
+from hmdp.addons.wechat.api import WeChat
+from hmdp.errors import InvalidRequest, PhoneRequired
+from hmdp.users import UserRecord
+from hmdp.web.login_attempt import log_in
+from hmdp.web.visitors import visitor
+
+METHOD = "wechat"
+_NEW_TIE = "hmdp_wechat"
+
+
+def log_in_with_wechat(
+    wechat: WeChat, code: str, phone_code: str | None, *, agree: bool, **options: Any
+) -> str:
+    # 1. Ask WeChat who this is. A returning user needs no more.
+    openid = wechat.openid_for(code)
+    if (user_id := ties.owner_of(openid)) is not None:
+        _unless_changed(lambda user: ties.owner_of(openid) == user.id)
+        return log_in(user_id, METHOD, agree=agree, **options)
+
+    # 2. The first time, WeChat vouches for a phone too. That has an account, or gets one.
+    if phone_code is None:
+        raise PhoneRequired(field="phoneCode")
+    holder = users.sign_up(wechat.phone_for(phone_code, openid), agree=agree)
+    _unless_changed(lambda user: user.phone == holder.phone)
+
+    # 3. The login may stop for a second factor, so the tie waits for the signal `carried`.
+    carry = {_NEW_TIE: ties.pending(holder.id, openid, holder.phone)}
+    return log_in(holder.id, METHOD, agree=agree, carry=carry, **options)
+
+
+def tie_once_logged_in(app: Flask, user: UserRecord, method: str, value: Any) -> None:
+    if isinstance(value, dict) and _NEW_TIE in value:
+        ties.add(user.id, visitor(), **value[_NEW_TIE])
+
+
+def untie_from_the_old_phone(app: Flask, user: UserRecord, old_phone: str) -> None:
+    ties.remove_if_made_with(user.id, old_phone)
+
+
+def _unless_changed(still_holds: Callable[[UserRecord], bool]) -> None:
+    g.hmdp_wechat_proof = still_holds
+
+
+def check_the_proof_again(app: Flask, user: UserRecord, method: str) -> None:
+    """`log_in` notices a change of the account only from when it has read it."""
+    still_holds = g.pop("hmdp_wechat_proof", None)
+    if still_holds and not still_holds(user):
+        raise InvalidRequest("changed_meanwhile")

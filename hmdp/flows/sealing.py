@@ -1,0 +1,28 @@
+"""Encrypt a stored secret, with a key that is made from SECRET_KEY for its purpose."""
+
+from base64 import urlsafe_b64encode
+
+from cryptography.fernet import Fernet, InvalidToken, MultiFernet
+
+from hmdp.common.digests import key_for
+from hmdp.flows.services import Services
+
+
+def seal(services: Services, purpose: str, secret: str) -> str:
+    return _fernet(services.secret_key, purpose).encrypt(secret.encode()).decode()
+
+
+def unseal(services: Services, purpose: str, sealed: str, *, old_keys: bool = True) -> str | None:
+    """None if none of the keys fits."""
+    keys = [services.secret_key]
+    if old_keys:
+        flasks_own = services.app.config.get("SECRET_KEY_FALLBACKS") or ()
+        keys += [*services.settings.old_secret_keys, *flasks_own]
+    try:
+        return MultiFernet(_fernet(key, purpose) for key in keys).decrypt(sealed).decode()
+    except InvalidToken:
+        return None
+
+
+def _fernet(secret_key: str | bytes, purpose: str) -> Fernet:
+    return Fernet(urlsafe_b64encode(key_for(secret_key, purpose)))

@@ -1,0 +1,132 @@
+"""What the provider issued ends with the session, and its clients are told."""
+
+from urllib.parse import parse_qs, urlencode
+
+import pytest
+
+from hmdp.addons.oidc.backchannel import PAUSES
+from tests.oidc import DEAD, ISSUER, OIDC, WORKING, Tool
+from tests.servers import eventually
+from tests.support import API, FOREIGN, OTHER_PHONE, MockService, at_once, jar, outcome, ttl
+
+BYE = "https://tool.example.test/bye"
+
+
+@pytest.fixture
+def site(make):
+    return make(**OIDC, TTL_JITTER=0)
+
+
+def by_hand(site):
+    """Stop the background work, and return a function that does one round of it."""
+    site.get("/healthz")
+    site.stop_background_work()
+    return lambda: [chore.action(site.services) for chore in site.services.addons.chores]
+
+
+def told(tool, mock):
+    sent = (parse_qs(each.body.decode())["logout_token"][0] for each in mock.requests)
+    return [tool.verified(each) for each in sent]
+
+
+def test_every_ending_stops_the_tokens_at_once_and_is_told(on_each_database, mock):
+    site = on_each_database(**OIDC)
+    tool, admin = Tool(site, "--backchannel-uri", mock.url), site.admin()
+    bystander, work = tool.log_in(site.login(OTHER_PHONE)), by_hand(site)
+    for ending in (
+        lambda token, user_id: site.post("/user/logout", token),
+        lambda token, user_id: site.call("DELETE", "/user/sessions", site.login()),
+        lambda token, user_id: site.post(f"{API}/users/{user_id}/kick", admin),
+        lambda token, user_id: site.call("DELETE", "/user/me", token, {"code": site.code()}),
+        lambda token, user_id: site.post(f"{API}/users/{user_id}/ban", admin),
+    ):
+        token = site.login()
+        user_id, tokens, unused = site.id_of(token), tool.log_in(token), tool.code(token)
+        tool.log_in(token)  # a second login to the same tool is told of only once
+        work()
+        assert (tool.state(tokens), mock.requests) == (WORKING, [])
+        assert outcome(ending(token, user_id)) == "ok"
+        assert (tool.state(tokens), tool.redeem(unused).status_code) == (DEAD, 400)
+        work(), work()
+        [notice] = told(tool, mock)
+        sid = tool.verified(tokens["id_token"]).claims["sid"]
+        expected = {"iss": ISSUER, "aud": tool.id, "sub": str(user_id), "sid": sid}
+        assert notice.claims.items() >= expected.items()
+        assert notice.header["typ"] == "logout+jwt"
+        mock.requests.clear()
+    assert tool.state(bystander) == WORKING
+    assert [len(site.sql(f"SELECT * FROM hmdp_oidc_{t}")) for t in ("grant", "watch")] == [1, 1]
+
+
+def test_a_refresh_keeps_the_session_alive_and_a_timeout_is_told(site, mock, clock):
+    tool, token = Tool(site, "--backchannel-uri", mock.url), site.login()
+    tokens, work = tool.log_in(token), by_hand(site)
+    clock.shift(200)
+    assert tool.userinfo(tokens).status_code == 200
+    assert ttl(site, token) <= 1600
+    for _ in range(3):
+        clock.shift(1500)
+        work()
+        assert tool.refresh(tokens).status_code == 200
+    clock.shift(1801)
+    assert mock.requests == []
+    work()
+    assert (len(mock.requests), tool.state(tokens)) == (1, DEAD)
+
+
+def test_retries_are_bounded_and_two_workers_do_not_repeat_each_other(make, mock, clock, caplog):
+    nodes = [make("standalone", **OIDC) for _ in range(2)]
+    tool, token = Tool(nodes[0], "--backchannel-uri", f"{mock.url}/?key=hunter2"), nodes[0].login()
+    tool.log_in(token)
+    workers = [by_hand(node) for node in nodes]
+    mock.reply(307, Location=f"{mock.url}/elsewhere")
+    nodes[0].post("/user/logout", token)
+    for tries, pause in enumerate([*PAUSES, 86400], 1):
+        at_once(workers), at_once(workers)
+        assert len(mock.requests) == tries
+        clock.shift(pause)
+    at_once(workers)
+    assert len({each.claims["jti"] for each in told(tool, mock)}) == len(mock.requests) == 5
+    assert "That was the last try" in caplog.text
+    assert "hunter2" not in caplog.text
+
+
+def test_a_client_that_hangs_holds_up_neither_the_logout_nor_another(site, mock, stack):
+    stuck = stack(MockService())
+    stuck.drips, token = "headers", site.login()
+    for name, server in (("a", stuck), ("b", mock)):
+        Tool(site, "--backchannel-uri", server.url, name=name).log_in(token)
+    assert outcome(site.post("/user/logout", token)) == "ok"
+    eventually(lambda: mock.requests and stuck.requests)
+    eventually(lambda: stuck.hang_ups, 10)
+
+
+def test_a_logout_that_the_client_starts(site):
+    tool, token = Tool(site, "--post-logout-uri", BYE), site.login()
+    stranger = site.login(OTHER_PHONE)
+    hint, strangers = (tool.log_in(each)["id_token"] for each in (token, stranger))
+
+    def log_out(who, **asked):
+        return site.get(f"/oidc/logout?{urlencode(asked)}", headers=jar(who))
+
+    for unsure in ({}, {"id_token_hint": strangers}, {"client_id": tool.id}):
+        assert "logout-form" in log_out(token, **unsure, post_logout_redirect_uri=BYE).text
+    for bad in (hint[:-4] + "AAAA", "a.b.c", "é", tool.log_in(token)["access_token"]):
+        assert log_out(token, id_token_hint=bad).status_code == 400
+    posted = site.post("/oidc/logout", data={"id_token_hint": hint}, headers=FOREIGN | jar(token))
+    assert (posted.status_code, site.state(token), site.state(stranger)) == (303, "ok", "ok")
+
+    for _ in range(2):
+        done = log_out(token, id_token_hint=hint, post_logout_redirect_uri=BYE, state="s")
+        assert (done.location, site.state(token)) == (f"{BYE}?state=s", "not_logged_in")
+    unlisted = log_out(stranger, id_token_hint=strangers, post_logout_redirect_uri=f"{BYE}/")
+    assert (unlisted.status_code, site.state(stranger)) == (200, "not_logged_in")
+    assert "Max-Age=0" in unlisted.headers["Set-Cookie"]
+
+
+def test_the_clients_server_can_end_the_session_by_its_id_token(site, clock):
+    tool, token, elsewhere = Tool(site), site.login(), site.login()
+    hint = tool.log_in(token)["id_token"]
+    clock.shift(1000)
+    site.get(f"/oidc/logout?id_token_hint={hint}")
+    assert (site.state(token), site.state(elsewhere)) == ("not_logged_in", "ok")
