@@ -1,3 +1,4 @@
+import re
 import threading
 
 import pytest
@@ -6,6 +7,8 @@ from werkzeug.serving import make_server
 from tests import servers
 from tests.browser import PHONE_SCREEN, chromium, delay_answers
 from tests.support import PHONE, as_under
+
+_LOOPBACK = re.compile(r"http://(127\.0\.0\.1|([\w.]+\.)?localhost):|data:")
 
 
 @pytest.fixture(scope="package")
@@ -28,8 +31,7 @@ def visit(browser):
         page.on("pageerror", troubles.append)
         page.on("dialog", lambda dialog: answer(page, dialog))
         page.on("console", lambda m: "Content Security" in m.text and troubles.append(m.text))
-        ours = ("http://127.0.0.1:", "http://localhost:", "data:")
-        page.on("request", lambda r: r.url.startswith(ours) or troubles.append(r.url))
+        page.on("request", lambda r: _LOOPBACK.match(r.url) or troubles.append(r.url))
         delay_answers(page)
         if prepare:
             prepare(page)
@@ -51,20 +53,30 @@ def origin(url):
 
 
 @pytest.fixture
-def host(make):
-    """As `make`, but the Site has a `url` too. In this process, its clock can be moved."""
+def listen(make):  # so that the servers stop before their Sites close
+    """Serve a WSGI application from this process, and return its address."""
     started = []
 
-    def start(*store, **config):
-        site = make(*store, **config)
-        started.append(make_server("127.0.0.1", servers.free_port(), site.app, threaded=True))
+    def start(app, port=None):
+        started.append(make_server("127.0.0.1", port or servers.free_port(), app, threaded=True))
         threading.Thread(target=started[-1].serve_forever, args=(0.01,), daemon=True).start()
-        site.url = f"http://127.0.0.1:{started[-1].port}"
-        return site
+        return f"http://127.0.0.1:{started[-1].port}"
 
     yield start
     for server in started:
         server.shutdown()
+
+
+@pytest.fixture
+def host(make, listen):
+    """As `make`, but the Site has a `url` too. In this process, its clock can be moved."""
+
+    def start(*store, port=None, **config):
+        site = make(*store, **config)
+        site.url = listen(site.app, port)
+        return site
+
+    return start
 
 
 @pytest.fixture

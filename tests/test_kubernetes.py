@@ -1,0 +1,141 @@
+"""deploy/kubernetes: its manifests, and its start script on real Redis servers and Sentinels."""
+
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+import redis
+import yaml
+from kubernetes_validate import validate
+from kubernetes_validate.utils import ValidationError, latest_version
+
+from tests import servers
+from tests.servers import eventually
+from tests.support import OTHER_PHONE, log_in_over_http, me_over_http
+
+BASE = servers.DEPLOY / "kubernetes"
+PASSWORD = "0123abcd"
+
+
+@pytest.fixture(scope="module")
+def built():
+    text = subprocess.check_output([servers.program("kustomize"), "build", BASE])
+    return {(each["kind"], each["metadata"]["name"]): each for each in yaml.safe_load_all(text)}
+
+
+def pod_of(workload):
+    return workload["spec"]["template"]
+
+
+@pytest.mark.parametrize("version", ["1.30", latest_version()])
+def test_the_manifests_fit_the_schemas(built, version):
+    for each in built.values():
+        assert version.startswith(validate(each, version, strict=True))
+    misspelt = built["Service", "hmdp"] | {"spec": {"prots": []}}
+    with pytest.raises(ValidationError):
+        validate(misspelt, version, strict=True)
+
+
+def test_each_service_and_budget_selects_its_own_pods_alone(built):
+    pods = {
+        name: pod_of(each)
+        for (_, name), each in built.items()
+        if "template" in each.get("spec", ())
+    }
+    for kind in ("Service", "PodDisruptionBudget"):
+        for name in ("hmdp", "hmdp-redis"):
+            selector = built[kind, name]["spec"]["selector"]
+            wanted = selector.get("matchLabels", selector).items()
+            assert [
+                n for n, pod in pods.items() if pod["metadata"]["labels"].items() >= wanted
+            ] == [name]
+
+
+class Container(servers.Process):
+    def __init__(self, role, folder, address, port, env):
+        self.client = redis.Redis(
+            address, port, password=PASSWORD, decode_responses=True, protocol=2, retry=None
+        )
+        super().__init__(
+            ["sh", BASE / "start-redis.sh", role], folder, port, env | {"BIND": address}
+        )
+
+    def is_ready(self):
+        return self.client.ping()
+
+
+class Pods:
+    """Each has a loopback address of its own. nss_wrapper stands in for the cluster's DNS."""
+
+    def __init__(self, folder, stack):
+        library = next(Path("/usr/lib").glob("*/libnss_wrapper.so"), None)
+        if library is None:
+            raise servers.NotInstalledError("libnss-wrapper is not installed")
+        self.folder, self.stack, self.redis, self.sentinels = folder, stack, {}, {}
+        self.ports = {"REDIS_PORT": servers.free_port(), "SENTINEL_PORT": servers.free_port()}
+        self.dns = {"LD_PRELOAD": str(library), "NSS_WRAPPER_HOSTS": str(folder / "hosts")}
+        self.dns["NSS_WRAPPER_DISABLE_DEEPBIND"] = "1"  # Redis has an allocator of its own
+        self.addresses = {number: f"127.0.0.{10 + number}" for number in range(3)}
+
+    def start(self, number, role):
+        lines = (f"{address} hmdp-redis-{n}.hmdp-redis\n" for n, address in self.addresses.items())
+        (self.folder / "hosts.new").write_text("".join(lines))
+        (self.folder / "hosts.new").replace(self.folder / "hosts")
+        env = os.environ | self.dns | {name: str(port) for name, port in self.ports.items()}
+        env |= {"POD_NAME": f"hmdp-redis-{number}", "REDISCLI_AUTH": PASSWORD}
+        env["DOWN_AFTER_MS"] = "1500"
+        place = self.folder / f"pod{number}", self.addresses[number]
+        running = self.redis if role == "redis" else self.sentinels
+        running[number] = self.stack(
+            Container(role, *place, self.ports[f"{role.upper()}_PORT"], env)
+        )
+
+    def kill(self, number):
+        self.redis.pop(number).kill()
+        self.sentinels.pop(number).kill()
+
+    def masters_named(self):
+        return {each.client.sentinel_master("hmdp")["ip"] for each in self.sentinels.values()}
+
+    def are_settled(self):
+        def knows_all(sentinel):
+            links = [each["master-link-status"] for each in sentinel.sentinel_slaves("hmdp")]
+            return len(sentinel.sentinel_sentinels("hmdp")) == 2 and links == ["ok", "ok"]
+
+        return all(knows_all(each.client) for each in self.sentinels.values())
+
+
+def test_hmdp_follows_sentinels_that_announce_host_names(built, tmp_path, stack, monkeypatch):
+    pods = Pods(tmp_path, stack)
+    for number in range(3):
+        pods.start(number, "redis")
+    # Sentinels that start before this learn of the replicas only ten seconds later.
+    eventually(lambda: pods.redis[0].client.info()["connected_slaves"] == 2)
+    for number in range(3):
+        pods.start(number, "sentinel")
+    [container] = pod_of(built["Deployment", "hmdp"])["spec"]["containers"]
+    [url] = (each["value"] for each in container["env"] if each["name"] == "HMDP_REDIS_URL")
+    url = url.replace("$(REDIS_PASSWORD)", PASSWORD)
+    url = url.replace(".hmdp-redis", f".hmdp-redis:{pods.ports['SENTINEL_PORT']}")
+    with monkeypatch.context() as inside_the_cluster:
+        for name, value in pods.dns.items():
+            inside_the_cluster.setenv(name, value)
+        node = stack(servers.serve(tmp_path, REDIS_URL=url, REDIS_TIMEOUT=5))
+    token = log_in_over_http(node)
+    eventually(pods.are_settled, 60)
+    eventually(lambda: all(r.client.exists(f"login:token:{token}") for r in pods.redis.values()))
+    assert pods.masters_named() == {"hmdp-redis-0.hmdp-redis"}
+
+    pods.kill(0)
+    eventually(lambda: "hmdp-redis-0.hmdp-redis" not in pods.masters_named(), 60)
+    eventually(lambda: me_over_http(node, token).ok)
+    later = log_in_over_http(node, OTHER_PHONE)
+
+    pods.addresses[0] = "127.0.0.20"
+    pods.start(0, "redis")
+    pods.start(0, "sentinel")
+    assert pods.redis[0].client.info()["role"] == "slave"
+    eventually(lambda: pods.redis[0].client.exists(f"login:token:{later}"))
+    eventually(lambda: len(pods.masters_named()) == 1)
+    assert len(pods.sentinels[1].client.sentinel_sentinels("hmdp")) == 2
