@@ -3,7 +3,9 @@
 from sqlalchemy import inspect
 
 from tests.factors import App, Passkey
+from tests.oidc import Tool
 from tests.support import OTHER_PHONE, PASSWORD, PHONE, edit, outcome
+from tests.wechat import LOGIN
 
 # What each table that names a user becomes in the download.
 PARTS = {
@@ -19,6 +21,9 @@ PARTS = {
     "hmdp_recovery_code": "recoveryCodes",
     "hmdp_passkey": "passkeys",
     "hmdp_passkey_offer": "passkeyOfferedAt",
+    "hmdp_wechat": "wechat",
+    "hmdp_oidc_grant": "applications",
+    "hmdp_oidc_watch": "applications",
 }
 
 
@@ -28,12 +33,16 @@ def tables_with_users(site):
     return {n for n in names if "user_id" in (each["name"] for each in schema.get_columns(n))}
 
 
-def test_the_download_has_everything_and_a_deletion_leaves_no_factor(on_each_database, clock):
-    site = on_each_database()
+def test_the_download_has_everything_and_a_deletion_leaves_no_factor(
+    on_each_database, clock, wechat
+):
+    site = on_each_database(PUBLIC_URL="http://localhost", **wechat.settings)
+    site.post(LOGIN, json=wechat.codes_of())
     site.get("/me/passkey/offer", site.login())
     token, stranger = site.with_password(), site.login(OTHER_PHONE)
     edit(site, token, nickName="小鱼", city="杭州", birthday="1990-01-31")
     passkey, app = Passkey(site).add(token), App(site, token, clock)
+    Tool(site).log_in(token)
     site.command("users", "enrol-link", PHONE)
     site.sql(
         "INSERT INTO hmdp_consent (user_id, at, terms_url, privacy_url) VALUES (1, 1, '/t', '')"

@@ -5,6 +5,7 @@ import pytest
 from hmdp import log_in, public
 from tests.factors import App, Passkey, ticket_of
 from tests.support import API, DEVICE, OTHER_PHONE, PHONE, outcome
+from tests.wechat import LOGIN
 
 NEW_PHONE = "13600136000"
 SENDS_A_CODE = "/user/code"
@@ -13,7 +14,7 @@ GIVES_A_CHALLENGE = "/user/login/passkey/options"
 
 def credentials(site):
     tables = "tb_user", "hmdp_standing", "hmdp_totp", "hmdp_recovery_code", "hmdp_passkey"
-    return [site.sql(f"SELECT * FROM {table}") for table in tables]
+    return [site.sql(f"SELECT * FROM {table}") for table in (*tables, "hmdp_wechat")]
 
 
 def routes_that_write(site, passkey_id):
@@ -27,8 +28,9 @@ def routes_that_write(site, passkey_id):
 
 @pytest.mark.parametrize("is_dormant", [False, True])
 @pytest.mark.parametrize("factor", ["totp", "passkey"])
-def test_the_sim_alone_gets_nowhere(make, clock, factor, is_dormant):
-    site = make(DORMANT_AFTER=86400, LIMIT_GUESS_PHONE="", LIMIT_GUESS_FACTOR="")
+def test_the_sim_alone_gets_nowhere(make, clock, wechat, factor, is_dormant):
+    add_ons = {"PUBLIC_URL": "http://localhost", **wechat.settings}
+    site = make(DORMANT_AFTER=86400, LIMIT_GUESS_PHONE="", LIMIT_GUESS_FACTOR="", **add_ons)
     site.app.add_url_rule(
         "/sso", "sso", public(lambda: {"data": log_in(1, "sms")}), methods=["POST"]
     )
@@ -64,14 +66,16 @@ def test_the_sim_alone_gets_nowhere(make, clock, factor, is_dormant):
             }
             if path == "/user/login/passkey":  # with their own, they would open their own account
                 body["passkey"] = Passkey(site).sign()
+            if path == LOGIN:  # WeChat too vouches for whoever holds the SIM
+                body |= wechat.codes_of("oThief")
             answer = site.call(method, path, token, body, headers=known)
             assert DEVICE not in answer.headers
             assert "hmdp_session" not in answer.headers.get("Set-Cookie", "")
             if path not in (SENDS_A_CODE, GIVES_A_CHALLENGE) and answer.is_json:
-                assert outcome(answer) != "ok", (method, path)
+                assert "error" in answer.json or outcome(answer) != "ok", (method, path)
             tried.add(path)
 
-    logins = {f"/user/login{way}" for way in ("", "/second", "/fresh", "/passkey")}
+    logins = {f"/user/login{way}" for way in ("", "/second", "/fresh", "/passkey", "/wechat")}
     assert tried >= logins | {"/sso", "/user/phone", "/user/totp", f"{API}/users/1/factors"}
     assert credentials(site) == before
     assert site.sql("SELECT COUNT(*) FROM hmdp_audit WHERE action = 'login' AND user_id = 1") == [

@@ -55,6 +55,13 @@ def test_the_first_login_ties_and_later_ones_need_no_phone(build, store):
     assert outcome(site.wechat()) == "phone_required"
 
 
+def test_another_mini_programs_openid_is_somebody_else(build, wechat):
+    build().wechat(phone=PHONE)
+    wechat.reply(200, {"openid": "oAlice"})
+    assert outcome(build().wechat()) == "ok"
+    assert outcome(build(WECHAT_APP_ID="wxfedcba9876543210").wechat()) == "phone_required"
+
+
 def test_racing_first_logins_make_one_account_and_one_tie(build):
     site = build("standalone")
     assert set(map(outcome, at_once([partial(site.wechat, phone=PHONE)] * 4))) == {"ok"}

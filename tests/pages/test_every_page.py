@@ -11,6 +11,7 @@ from playwright.sync_api import expect
 
 from tests import servers
 from tests.factors import App, Passkey, ticket_of
+from tests.oidc import CALLBACK, OIDC, Tool
 from tests.pages.support import (
     fits_the_screen,
     press,
@@ -23,6 +24,7 @@ from tests.support import (
     edit,
     outcome,
 )
+from tests.wechat import LOGIN
 
 LOOKS = {"zh-CN": ("light", 320), "en-GB": ("dark", 1100)}
 ADMINS = ("", "/users/1", "/users/2", f"/sms?phone={PHONE}", "/audit", "/services", "/keys")
@@ -100,6 +102,20 @@ def test_so_do_the_pages_of_second_factors(host, visit, clock, locale):
     ):
         page.context.add_cookies([{"name": cookie, "value": value, "url": url}])
         faults[path] = faults_of(page, url + path)
+    assert {path: found for path, found in faults.items() if found} == {}
+
+
+@pytest.mark.parametrize("locale", LOOKS)
+def test_so_do_the_pages_for_other_applications(host, visit, wechat, locale):
+    site, (scheme, width) = host(**OIDC, **wechat.settings), LOOKS[locale]
+    site.post(LOGIN, json=wechat.codes_of(phone=ADMIN_PHONE))
+    Tool(site, "--allow-phone", "--pkce-optional", "--backchannel-uri", f"{CALLBACK}/{'a' * 80}")
+    page = visit(f"{site.url}/oidc/logout", locale=locale, color_scheme=scheme)
+    page.set_viewport_size({"width": width, "height": 700})
+    faults = {"logged out": violations(page)}
+    page.context.add_cookies([{"name": "hmdp_session", "value": site.admin(), "url": site.url}])
+    for path in ("/me", "/admin/oidc", "/oidc/logout"):
+        faults[path] = faults_of(page, site.url + path)
     assert {path: found for path, found in faults.items() if found} == {}
 
 
