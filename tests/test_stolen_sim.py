@@ -71,8 +71,10 @@ def test_the_sim_alone_gets_nowhere(make, clock, wechat, factor, is_dormant):
             answer = site.call(method, path, token, body, headers=known)
             assert DEVICE not in answer.headers
             assert "hmdp_session" not in answer.headers.get("Set-Cookie", "")
-            if path not in (SENDS_A_CODE, GIVES_A_CHALLENGE) and answer.is_json:
-                assert "error" in answer.json or outcome(answer) != "ok", (method, path)
+            if path.startswith("/oidc/"):  # these have no envelope, and a POST becomes a GET
+                assert answer.status_code in (303, 400, 401), (method, path)
+            elif path not in (SENDS_A_CODE, GIVES_A_CHALLENGE) and answer.is_json:
+                assert outcome(answer) != "ok", (method, path)
             tried.add(path)
 
     logins = {f"/user/login{way}" for way in ("", "/second", "/fresh", "/passkey", "/wechat")}
