@@ -10,7 +10,7 @@ from hypothesis import settings
 
 from hmdp.client import Client
 from hmdp.store import keys
-from tests import databases, servers
+from tests import databases, servers, shortcuts
 from tests.support import (
     NO_SEND_LIMITS,
     PHONE,
@@ -27,6 +27,10 @@ settings.register_profile("seeded", derandomize=True, database=None, deadline=No
 settings.load_profile("seeded")
 # PyMySQL reads every certificate of the machine for each connection. Tests trust only their own.
 os.environ["SSL_CERT_FILE"] = os.devnull
+
+
+def pytest_collection_finish():
+    shortcuts.take()
 
 
 def _skip_or_fail_without_program():
