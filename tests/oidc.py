@@ -1,6 +1,7 @@
 """An OpenID Connect client, as small as a test needs."""
 
 import secrets
+from base64 import urlsafe_b64encode
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from authlib.oauth2.rfc7636 import create_s256_code_challenge
@@ -68,3 +69,5 @@ class Tool:
 
 
 WORKING, DEAD = (200, "ok"), (401, "invalid_grant")
+_HEADERS = ['["alg"]', '"alg"', '{"alg": "RS256", "crit": 1}', '{"alg": "RS256", "kid": "密"}', "a"]
+MISSHAPEN = [f"{urlsafe_b64encode(each.encode()).decode().rstrip('=')}.e30.AA" for each in _HEADERS]

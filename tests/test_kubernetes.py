@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -62,7 +63,7 @@ class Container(servers.Process):
         )
 
     def is_ready(self):
-        return self.client.ping()
+        return True  # Redis waits for another pod, so `start_all` does the waiting
 
 
 class Pods:
@@ -91,6 +92,15 @@ class Pods:
             Container(role, *place, self.ports[f"{role.upper()}_PORT"], env)
         )
 
+    def start_all(self):
+        for number in range(3):
+            self.start(number, "redis")
+            self.start(number, "sentinel")
+            # Or it would look for replicas only every ten seconds.
+            sentinel = self.sentinels[number].client
+            eventually(partial(sentinel.execute_command, "SENTINEL", "DEBUG", "info-period", 300))
+        eventually(lambda: all(each.client.ping() for each in self.redis.values()))
+
     def kill(self, number):
         self.redis.pop(number).kill()
         self.sentinels.pop(number).kill()
@@ -108,12 +118,7 @@ class Pods:
 
 def test_hmdp_follows_sentinels_that_announce_host_names(built, tmp_path, stack, monkeypatch):
     pods = Pods(tmp_path, stack)
-    for number in range(3):
-        pods.start(number, "redis")
-    # Sentinels that start before this learn of the replicas only ten seconds later.
-    eventually(lambda: pods.redis[0].client.info()["connected_slaves"] == 2)
-    for number in range(3):
-        pods.start(number, "sentinel")
+    pods.start_all()
     [container] = pod_of(built["Deployment", "hmdp"])["spec"]["containers"]
     [url] = (each["value"] for each in container["env"] if each["name"] == "HMDP_REDIS_URL")
     url = url.replace("$(REDIS_PASSWORD)", PASSWORD)
@@ -132,10 +137,11 @@ def test_hmdp_follows_sentinels_that_announce_host_names(built, tmp_path, stack,
     eventually(lambda: me_over_http(node, token).ok)
     later = log_in_over_http(node, OTHER_PHONE)
 
-    pods.addresses[0] = "127.0.0.20"
-    pods.start(0, "redis")
-    pods.start(0, "sentinel")
+    # The pod that missed the failover comes back first, and all have new addresses.
+    pods.kill(1)
+    pods.kill(2)
+    pods.addresses = {number: f"127.0.0.{20 + number}" for number in range(3)}
+    pods.start_all()
+    eventually(lambda: all(r.client.exists(f"login:token:{later}") for r in pods.redis.values()))
     assert pods.redis[0].client.info()["role"] == "slave"
-    eventually(lambda: pods.redis[0].client.exists(f"login:token:{later}"))
-    eventually(lambda: len(pods.masters_named()) == 1)
-    assert len(pods.sentinels[1].client.sentinel_sentinels("hmdp")) == 2
+    eventually(lambda: me_over_http(node, later).ok)

@@ -7,7 +7,8 @@ from urllib.parse import urlencode
 
 import pytest
 
-from tests.oidc import CALLBACK, DEAD, ISSUER, OIDC, WORKING, Tool, query_of
+from hmdp.addons.oidc import clients
+from tests.oidc import CALLBACK, DEAD, ISSUER, MISSHAPEN, OIDC, WORKING, Tool, query_of
 from tests.support import API, FOREIGN, HTML, OTHER_PHONE, PHONE, at_once, edit, jar, outcome
 
 DISCOVERY, CLIENTS = "/.well-known/openid-configuration", f"{API}/oidc/clients"
@@ -19,7 +20,8 @@ def site(make):
 
 
 def test_it_is_off_until_there_is_an_issuer_and_a_client(make, site):
-    assert [site.get(path).status_code for path in (DISCOVERY, "/oidc/jwks")] == [404, 404]
+    for path in (DISCOVERY, "/oidc/jwks", "/oidc/authorize", "/oidc/logout"):
+        assert site.get(path).status_code == 404
     Tool(site)
     assert site.get(DISCOVERY).json["grant_types_supported"] == [
         "authorization_code",
@@ -29,6 +31,15 @@ def test_it_is_off_until_there_is_an_issuer_and_a_client(make, site):
     assert without.get(DISCOVERY).status_code == without.get("/oidc/authorize").status_code == 404
     assert "HMDP_PUBLIC_URL" in without.command("doctor").stdout
     assert without.command("oidc", "rotate").exit_code == 1
+
+
+def test_an_application_with_another_authlib_starts_without_it(make, monkeypatch):
+    monkeypatch.setattr(clients, "_has_the_extra", clients._has_the_extra.__wrapped__)
+    monkeypatch.setattr(clients.metadata, "version", lambda name: "1.6.5")
+    site = make(**OIDC)
+    Tool(site)
+    assert site.get(DISCOVERY).status_code == 404
+    assert "hmdp[oidc]" in site.command("doctor").stdout
 
 
 def test_the_issuer_has_both_prefixes(either_way):
@@ -102,6 +113,7 @@ def test_a_request_that_names_no_registered_address_is_sent_nowhere(site):
             answer = tool.authorize(who, response_type=kind, **changes)
             assert (answer.status_code, answer.mimetype) == (400, "text/html"), changes
             assert "<b>" not in answer.text
+    assert "Call us" not in tool.authorize(None, response_type="Call us", client_id=None).text
 
 
 def test_other_mistakes_go_back_to_the_client(site):
@@ -114,8 +126,9 @@ def test_other_mistakes_go_back_to_the_client(site):
         ({"code_challenge_method": None}, "invalid_request"),
         ({"scope": "profile"}, "invalid_scope"),
         ({"max_age": "soon"}, "invalid_request"),
-        ({"id_token_hint": "a.b.c"}, "invalid_request"),
-        ({"prompt": "login", "nonce": "n" * 2000}, "invalid_request"),
+        *(({"id_token_hint": each}, "invalid_request") for each in MISSHAPEN),
+        ({"nonce": "n" * 513}, "invalid_request"),
+        ({"prompt": "login", "login_hint": "n" * 2000}, "invalid_request"),
     ):
         told = query_of(tool.authorize(token, **changes))
         assert (told.get("error"), told["state"], "code" in told) == (error, "a b&c", False), (
@@ -246,7 +259,7 @@ def test_keys_are_shared_and_rotate(make, clock):
     assert published() == {signer()} != {new}
 
 
-def test_a_new_secret_key_brings_a_new_signing_key(make):
+def test_a_new_secret_key_brings_a_new_signing_key(make, clock):
     before = make("standalone", **OIDC, SECRET_KEY="a" * 32)
     tool, token = Tool(before), before.login()
     earlier = tool.log_in(token)
@@ -254,6 +267,8 @@ def test_a_new_secret_key_brings_a_new_signing_key(make):
     assert tool.state(earlier) == DEAD
     kids = [tool.verified(each["id_token"]).header["kid"] for each in (earlier, tool.log_in(token))]
     assert kids[0] != kids[1]
+    clock.shift(30 * 86400)
+    assert [key["kid"] for key in tool.site.get("/oidc/jwks").json["keys"]] == kids[1:]
 
 
 def test_clients_by_command_and_by_the_admins_api(on_each_database):

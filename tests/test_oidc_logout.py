@@ -1,11 +1,12 @@
 """What the provider issued ends with the session, and its clients are told."""
 
+import threading
 from urllib.parse import parse_qs, urlencode
 
 import pytest
 
-from hmdp.addons.oidc.backchannel import PAUSES
-from tests.oidc import DEAD, ISSUER, OIDC, WORKING, Tool
+from hmdp.addons.oidc import backchannel
+from tests.oidc import DEAD, ISSUER, MISSHAPEN, OIDC, WORKING, Tool
 from tests.servers import eventually
 from tests.support import API, FOREIGN, OTHER_PHONE, MockService, at_once, jar, outcome, ttl
 
@@ -21,7 +22,15 @@ def by_hand(site):
     """Stop the background work, and return a function that does one round of it."""
     site.get("/healthz")
     site.stop_background_work()
-    return lambda: [chore.action(site.services) for chore in site.services.addons.chores]
+
+    def work():
+        for chore in site.services.addons.chores:
+            chore.action(site.services)
+        for thread in threading.enumerate():
+            if thread.name == "backchannel" and thread.is_alive():
+                thread.join(30)
+
+    return work
 
 
 def told(tool, mock):
@@ -81,7 +90,7 @@ def test_retries_are_bounded_and_two_workers_do_not_repeat_each_other(make, mock
     workers = [by_hand(node) for node in nodes]
     mock.reply(307, Location=f"{mock.url}/elsewhere")
     nodes[0].post("/user/logout", token)
-    for tries, pause in enumerate([*PAUSES, 86400], 1):
+    for tries, pause in enumerate([*backchannel.PAUSES, 86400], 1):
         at_once(workers), at_once(workers)
         assert len(mock.requests) == tries
         clock.shift(pause)
@@ -91,14 +100,24 @@ def test_retries_are_bounded_and_two_workers_do_not_repeat_each_other(make, mock
     assert "hunter2" not in caplog.text
 
 
-def test_a_client_that_hangs_holds_up_neither_the_logout_nor_another(site, mock, stack):
-    stuck = stack(MockService())
-    stuck.drips, token = "headers", site.login()
-    for name, server in (("a", stuck), ("b", mock)):
-        Tool(site, "--backchannel-uri", server.url, name=name).log_in(token)
-    assert outcome(site.post("/user/logout", token)) == "ok"
-    eventually(lambda: mock.requests and stuck.requests)
-    eventually(lambda: stuck.hang_ups, 10)
+def test_a_client_that_hangs_holds_up_neither_the_logout_nor_another(
+    make, mock, stack, monkeypatch
+):
+    monkeypatch.setattr(backchannel, "TIMEOUT", 60)
+    site, stuck = make(**OIDC), stack(MockService())
+    stuck.hang()
+    tools = [
+        Tool(site, "--backchannel-uri", s.url, name=f"t{s.server_port}") for s in (stuck, mock)
+    ]
+    for token in [site.login() for _ in range(10)]:  # more than are sent at once
+        for tool in tools:
+            tool.log_in(token)
+    assert outcome(site.post(f"{API}/users/1/kick", site.service_key())) == "ok"
+    eventually(lambda: len(mock.requests) == 10, 20)
+    assert len(stuck.requests) <= 8
+    stuck.released.set()
+    eventually(lambda: site.sql("SELECT * FROM hmdp_oidc_watch") == [])
+    assert len(stuck.requests) == 10
 
 
 def test_a_logout_that_the_client_starts(site):
@@ -111,7 +130,7 @@ def test_a_logout_that_the_client_starts(site):
 
     for unsure in ({}, {"id_token_hint": strangers}, {"client_id": tool.id}):
         assert "logout-form" in log_out(token, **unsure, post_logout_redirect_uri=BYE).text
-    for bad in (hint[:-4] + "AAAA", "a.b.c", "é", tool.log_in(token)["access_token"]):
+    for bad in (hint[:-4] + "AAAA", *MISSHAPEN, "é", tool.log_in(token)["access_token"]):
         assert log_out(token, id_token_hint=bad).status_code == 400
     posted = site.post("/oidc/logout", data={"id_token_hint": hint}, headers=FOREIGN | jar(token))
     assert (posted.status_code, site.state(token), site.state(stranger)) == (303, "ok", "ok")
@@ -130,3 +149,18 @@ def test_the_clients_server_can_end_the_session_by_its_id_token(site, clock):
     clock.shift(1000)
     site.get(f"/oidc/logout?id_token_hint={hint}")
     assert (site.state(token), site.state(elsewhere)) == ("not_logged_in", "ok")
+
+
+def test_it_never_says_logged_out_while_a_cookie_lives(site):
+    tool, token, stranger = Tool(site), site.login(), site.login(OTHER_PHONE)
+    both, hint = jar(token, stranger), tool.log_in(token)["id_token"]
+    assert site.get("/oidc/logout", headers=both).location.startswith("/login?")
+    site.get(f"/oidc/logout?id_token_hint={hint}", headers=both)
+    assert site.state(token) == site.state(stranger) == "not_logged_in"
+
+    token = site.login()
+    site.redis.delete("login:user:1")  # as when Redis evicts it
+    hint = tool.log_in(token)["id_token"]
+    site.redis.delete("login:user:1")
+    site.get(f"/oidc/logout?id_token_hint={hint}", headers=jar(token))
+    assert site.state(token) == "not_logged_in"

@@ -78,7 +78,7 @@ spec:
           env: *env
           readinessProbe:
             exec:
-              command: [sh, -c, "redis-cli -p 26379 ping | grep -q PONG"]
+              command: [sh, -c, "redis-cli -p 26379 sentinel ckquorum hmdp | grep -q ^OK"]
             timeoutSeconds: 3
           livenessProbe:
             tcpSocket: {port: sentinel}

@@ -7,21 +7,29 @@ pods=${POD_NAME%-*} # also the name of the headless Service
 me=$POD_NAME.$pods
 umask 077
 
-# A former master must come back as a replica, so ask who the master is now.
-master_by_sentinels() {
+# Each view is a line with an epoch and a master. Every failover raises the epoch.
+peers_views() {
     for number in 0 1 2; do
         [ "$pods-$number" = "$POD_NAME" ] && continue
-        timeout 2 redis-cli -h "$pods-$number.$pods" -p "$SENTINEL_PORT" \
-            sentinel get-master-addr-by-name hmdp 2> /dev/null | grep -x "$pods-[0-9]*\.$pods" && return
+        ask="timeout 2 redis-cli -h $pods-$number.$pods -p $SENTINEL_PORT sentinel"
+        epoch=$($ask master hmdp 2> /dev/null | sed -n '/^config-epoch$/{n;p;}')
+        named=$($ask get-master-addr-by-name hmdp 2> /dev/null | head -n 1)
+        [ -z "$epoch" ] || [ -z "$named" ] || echo "$epoch $named"
     done
-    return 1
 }
-last_known_master() {
-    grep -s '^sentinel monitor hmdp ' sentinel.conf | cut -d ' ' -f 4 | grep .
+own_view() {
+    [ ! -f sentinel.conf ] || awk '$2 == "config-epoch" { epoch = $4 } $2 == "monitor" { named = $4 }
+        END { print epoch + 0, named }' sentinel.conf
+}
+master_by() {
+    printf '%s\n' "$1" "$(own_view)" "-1 $pods-0.$pods" | grep . | sort -rn | head -n 1 | cut -d ' ' -f 2
 }
 
 if [ "$1" = redis ]; then
-    master=$(master_by_sentinels || last_known_master || echo "$pods-0.$pods")
+    # This pod may have missed a failover. Two pods cannot both have, so wait for a second view.
+    # As a master with old data, it would erase the others'.
+    until views=$(peers_views) && [ -n "$views" ]; do sleep 0.5; done
+    master=$(master_by "$views")
     cat > redis.conf << END
 bind $BIND
 port $REDIS_PORT
@@ -37,8 +45,7 @@ END
     exec redis-server ./redis.conf
 fi
 
-# Its own knowledge comes first, since that goes with the epoch that it has kept.
-master=$(last_known_master || master_by_sentinels || echo "$pods-0.$pods")
+master=$(master_by "$(peers_views)")
 # Sentinel exits on a name that does not resolve yet.
 until getent hosts "$master" > /dev/null; do sleep 1; done
 # It keeps its id and what it has learnt. With a new id, the others would count it twice.

@@ -4,7 +4,9 @@ import logging
 import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import partial
+from threading import Thread
 from urllib.parse import urlencode
 
 from authlib.oidc.backchannel import create_logout_token
@@ -14,26 +16,36 @@ from hmdp.addons.oidc import clients, signing
 from hmdp.addons.oidc.tables import Grant, Watch
 from hmdp.common.outbound import NoAnswer, Outbound
 from hmdp.db.engine import Record
+from hmdp.errors import Failure
 from hmdp.flows.services import Services
 
 log = logging.getLogger(__name__)
 TIMEOUT = 3
 PAUSES = (10, 30, 120, 600)  # seconds before each retry
-_AT_ONCE = 8  # for each client, so that one which is down cannot hold the others up for long
+_AT_ONCE = 8  # calls to one client
 _FORM = {"Content-Type": "application/x-www-form-urlencoded"}
 
 
 class Notifier:
     def __init__(self) -> None:
         self._http = Outbound(TIMEOUT)
+        self._busy: dict[str, Thread] = {}
 
-    def __call__(self, services: Services) -> bool:
-        due = _due(services)
-        claimed = [watch for watch in due if _claim(services, watch)]
-        if claimed:
-            with ThreadPoolExecutor(len(claimed), "backchannel") as threads:
+    def __call__(self, services: Services) -> None:
+        """Each client has a thread of its own, so that one which is down holds up no other."""
+        with services.db.reading() as connection:
+            waiting = connection.scalars(select(Watch.client_id).where(*_due()).distinct()).all()
+        self._busy = {name: thread for name, thread in self._busy.items() if thread.is_alive()}
+        for client_id in set(waiting) - self._busy.keys():
+            work = partial(self._tell_all, services, client_id)
+            self._busy[client_id] = Thread(target=work, name="backchannel", daemon=True)
+            self._busy[client_id].start()
+
+    def _tell_all(self, services: Services, client_id: str) -> None:
+        with suppress(Failure), ThreadPoolExecutor(_AT_ONCE) as threads:  # the rows wait
+            while due := _next_batch(services, client_id):
+                claimed = [watch for watch in due if _claim(services, watch)]
                 list(threads.map(partial(self._tell, services), claimed))
-        return bool(due)
 
     def _tell(self, services: Services, watch: Record) -> None:
         client = clients.find(services, watch.client_id)
@@ -67,13 +79,14 @@ class Notifier:
         return None if 200 <= status < 300 else f"HTTP {status}"
 
 
-def _due(services: Services) -> Sequence[Record]:
-    is_due = Watch.has_ended == true(), Watch.due_at <= int(time.time())
-    batch = select(Watch).where(*is_due).order_by(Watch.due_at).limit(_AT_ONCE)
+def _due() -> list[ColumnElement[bool]]:
+    return [Watch.has_ended == true(), Watch.due_at <= int(time.time())]
+
+
+def _next_batch(services: Services, client_id: str) -> Sequence[Record]:
+    own = select(Watch).where(*_due(), Watch.client_id == client_id)
     with services.db.reading() as connection:
-        waiting = connection.scalars(select(Watch.client_id).where(*is_due).distinct()).all()
-        own = (connection.execute(batch.where(Watch.client_id == each)).all() for each in waiting)
-        return [watch for watches in own for watch in watches]
+        return connection.execute(own.order_by(Watch.due_at).limit(_AT_ONCE)).all()
 
 
 def _claim(services: Services, watch: Record) -> bool:

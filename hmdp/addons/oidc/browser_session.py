@@ -14,6 +14,7 @@ from flask import request, url_for
 from hmdp.addons.oidc.claims import Request
 from hmdp.addons.oidc.grants import Subject, subject_of
 from hmdp.errors import Failure
+from hmdp.flows.confirm import restore_index_entry
 from hmdp.flows.services import current_services
 from hmdp.settings import HOUR
 from hmdp.store.session_types import SessionUser, public_id
@@ -24,18 +25,25 @@ _NOTE_FORM = re.compile("([0-9]{1,12})-([0-9a-f]*)")
 _CLOCKS_DIFFER_BY = 60
 
 
-def own_subject() -> Subject | None:
+def user_or_nobody() -> SessionUser | None:
     """Raises a Failure if we cannot tell, which must not look like nobody being logged in."""
-    if user := session_user():
-        return subject_of(current_services(), user.id, public_id(user.ref), renew=False)
     if isinstance(failure := why_no_user(), Failure):
         raise failure
-    return None
+    return session_user()
+
+
+def _own_subject() -> Subject | None:
+    services = current_services()
+    if (user := user_or_nobody()) is None:
+        return None
+    for lost in services.sessions.unindexed([user.ref]):  # a token finds its session by the index
+        restore_index_entry(services, lost)
+    return subject_of(services, user.id, public_id(user.ref), renew=False)
 
 
 class BrowserSession(AuthorizationSessionMixin):
     def __init__(self) -> None:
-        self._subject = own_subject()
+        self._subject = _own_subject()
         note = _NOTE_FORM.fullmatch(request.args.get(_NOTE, ""))
         is_recent = note and -_CLOCKS_DIFFER_BY <= time.time() - int(note[1]) <= HOUR
         self._asked_at, self._not_enough = (

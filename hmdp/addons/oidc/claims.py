@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import Any
 from urllib.parse import urljoin
 
-from authlib.oauth2.rfc6749 import OAuth2Request
+from authlib.oauth2.rfc6749 import InvalidRequestError, OAuth2Request
 from authlib.oidc.core import OpenIDCode, OpenIDToken, UserInfo, UserInfoEndpoint
 
 from hmdp.addons.oidc.clients import issuer
@@ -16,6 +16,8 @@ from hmdp.phone import is_placeholder, to_e164
 
 CLAIMS = ["sub", "sid", "auth_time", "name", "nickname", "picture"]
 CLAIMS += ["phone_number", "phone_number_verified"]
+BAD_HINT = "Invalid 'id_token_hint' parameter."
+_LONGEST_NONCE = 512
 Request = OAuth2Request[Client, Subject]
 
 
@@ -37,6 +39,14 @@ class IdToken(OpenIDToken[Client, Subject, Code]):
 
 
 class FirstIdToken(IdToken, OpenIDCode[Client, Subject, Code]):
+    def validate_openid_authorization_request(self, grant: Any, redirect_uri: str) -> None:
+        if len(grant.request.payload.data.get("nonce", "")) > _LONGEST_NONCE:  # Redis keeps it
+            raise InvalidRequestError(f"'nonce' is longer than {_LONGEST_NONCE} characters.")
+        try:
+            super().validate_openid_authorization_request(grant, redirect_uri)
+        except TypeError:  # joserfc, on a header of the wrong shape
+            raise InvalidRequestError(BAD_HINT) from None
+
     def exists_nonce(self, nonce: str, request: Request) -> bool:
         return False  # it is the client's to check, and a reloaded page repeats it
 

@@ -6,7 +6,8 @@ import secrets
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from importlib.util import find_spec
+from functools import cache
+from importlib import metadata
 from urllib.parse import urlsplit
 
 from sqlalchemy import delete, insert, select
@@ -24,8 +25,16 @@ _ADDRESS = re.compile(r"https?://[\w.:\[\]-]{1,255}([/?][\w.~:/?@!$&'()+,;=%-]{0
 _ID_FORM = re.compile("[0-9a-f]{24}")
 
 
+@cache
+def _has_the_extra() -> bool:
+    """An application may have another Authlib for purposes of its own, which we cannot use."""
+    with suppress(metadata.PackageNotFoundError):
+        return metadata.version("Authlib").startswith("1.10.")  # as in pyproject.toml
+    return False
+
+
 def what_is_missing(services: Services) -> str | None:
-    if find_spec("authlib") is None or find_spec("joserfc") is None:
+    if not _has_the_extra():
         return (
             'OpenID Connect needs the extra hmdp[oidc]. In the hmdp folder: pip install ".[oidc]"'
         )

@@ -4,15 +4,15 @@ from typing import Any
 
 from authlib.integrations.flask_oauth2 import AuthorizationServer
 from authlib.integrations.flask_oauth2.requests import FlaskOAuth2Payload, FlaskOAuth2Request
-from authlib.oauth2.rfc6749 import OAuth2Request, ResourceProtector
+from authlib.oauth2.rfc6749 import InvalidRequestError, OAuth2Request, ResourceProtector
 from authlib.oauth2.rfc6750 import BearerTokenValidator
 from authlib.oauth2.rfc9207 import IssuerParameter
-from authlib.oidc.rpinitiated import EndSessionEndpoint
+from authlib.oidc.rpinitiated import EndSessionEndpoint, EndSessionRequest
 from flask import request as flask_request
 from joserfc.jwk import KeySet, RSAKey
 
 from hmdp.addons.oidc import clients, signing
-from hmdp.addons.oidc.claims import CLAIMS, FirstIdToken, IdToken, Request, UserInfoAnswer
+from hmdp.addons.oidc.claims import BAD_HINT, CLAIMS, FirstIdToken, IdToken, Request, UserInfoAnswer
 from hmdp.addons.oidc.grant_types import CodeGrant, Pkce, RefreshGrant, new_tokens, token_in_force
 from hmdp.addons.oidc.grants import Subject
 from hmdp.addons.oidc.models import AUTH_METHODS, GRANT_TYPES, SCOPES, Client, Token
@@ -59,6 +59,12 @@ class _AccessTokens(BearerTokenValidator[Token]):
 
 
 class _LogoutRequests(EndSessionEndpoint[Client, Subject]):
+    def validate_request(self, request: Request) -> EndSessionRequest[Client, Subject]:
+        try:
+            return super().validate_request(request)
+        except (InvalidRequestError, TypeError, ValueError):  # whose texts quote the header
+            raise InvalidRequestError(BAD_HINT) from None
+
     def get_algorithms(self) -> list[str]:
         return [signing.ALGORITHM]
 

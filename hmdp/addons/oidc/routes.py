@@ -4,26 +4,28 @@ from typing import Any, cast
 from urllib.parse import urlencode
 
 from authlib.oauth2 import OAuth2Error
-from authlib.oauth2.rfc6749 import InvalidRequestError
+from authlib.oauth2.rfc6749 import InvalidRequestError, UnsupportedResponseTypeError
 from authlib.oidc.rpinitiated import EndSessionRequest
 from flask import Response, jsonify, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from hmdp.addons.oidc import clients, signing
-from hmdp.addons.oidc.browser_session import BrowserSession, own_subject, way_back
+from hmdp.addons.oidc.browser_session import BrowserSession, user_or_nobody, way_back
 from hmdp.addons.oidc.grants import Subject, subject_of
 from hmdp.addons.oidc.models import Client
 from hmdp.addons.oidc.provider import metadata, server
 from hmdp.errors import InvalidRequest, NotFound, Unavailable
 from hmdp.flows.ending import log_out
 from hmdp.flows.services import current_services
+from hmdp.flows.several_cookies import live_sessions
 from hmdp.protocol.paths import is_local
+from hmdp.store.session_types import public_id
 from hmdp.web import browser, refusals
 from hmdp.web.host import OurBlueprint
 from hmdp.web.inputs import LARGEST_BODY, raw_body
 from hmdp.web.login import log_out_of_this_browser
 from hmdp.web.open_routes import public
-from hmdp.web.session_user import FOUND
+from hmdp.web.session_user import FOUND, logged_in_user
 from hmdp.web.visitors import visitor
 
 blueprint = OurBlueprint("hmdp_oidc", __name__)
@@ -63,7 +65,9 @@ def _say_it_is_temporary(failure: Unavailable) -> ResponseReturnValue:
 def _tell_the_client_or_the_user(error: OAuth2Error) -> ResponseReturnValue:
     if error.redirect_uri:  # which Authlib sets only once it has found it registered
         return server.handle_error_response(None, error)
-    return refusals.refuse(InvalidRequest("bad_oidc_request", why=error.description))
+    quotes_the_link = isinstance(error, UnsupportedResponseTypeError)
+    why = error.error if quotes_the_link else error.description
+    return refusals.refuse(InvalidRequest("bad_oidc_request", why=why))
 
 
 @blueprint.get("/.well-known/openid-configuration")
@@ -81,6 +85,7 @@ def jwks() -> Response:
     return jsonify(signing.public_keys(current_services()).as_dict(private=False))
 
 
+@pages.before_request
 def _refuse_while_off() -> None:
     if not (clients.listing(current_services()) or signing.published(current_services())):
         raise NotFound
@@ -116,8 +121,10 @@ def userinfo() -> Response:
 def logout() -> ResponseReturnValue:
     """Any site can link here, so without that session's own ID token the user is asked."""
     asked = cast(LogoutRequest, server.validate_endpoint_request("end_session"))
-    services, own, hint = current_services(), own_subject(), asked.id_token_claims
-    if own and not (hint and hint["sid"] == own.session.id):
+    services, user, hint = current_services(), user_or_nobody(), asked.id_token_claims
+    own = [user] if user else live_sessions(services, browser.cookie_tokens(request.environ))
+    if own and not (hint and hint["sid"] in (public_id(each.ref) for each in own)):
+        logged_in_user()  # with two accounts' cookies, the login page explains
         return render_template("hmdp/oidc/logout.html", confirmed=_without_the_hint(asked))
     if own:
         log_out_of_this_browser()

@@ -13,7 +13,7 @@ from sqlalchemy import delete, or_, select, update
 from hmdp.addons.oidc.tables import SigningKey
 from hmdp.common.digests import key_for
 from hmdp.common.visitor import Visitor
-from hmdp.db.engine import Record
+from hmdp.db.engine import Record, Transaction
 from hmdp.db.statements import insert_if_missing
 from hmdp.flows.sealing import seal, unseal
 from hmdp.flows.services import Services
@@ -30,8 +30,7 @@ def signing_key(services: Services) -> RSAKey:
     row_id = key_for(services.secret_key, "oidc-key").hex()[:32]
     row = _new_row(services, signs_from=int(time.time()))
     with services.db.transaction() as tx:
-        tx.execute(delete(SigningKey).where(SigningKey.published_until <= int(time.time())))
-        insert_if_missing(tx, SigningKey, row, id=row_id)
+        _replace(tx, services, row_id, row)
     key = _newest_that_opens(services)
     assert key is not None
     return key
@@ -64,17 +63,22 @@ def published(services: Services) -> Sequence[Record]:
 
 
 def rotate(services: Services, admin: Visitor, *, at_once: bool) -> None:
-    """The old keys stay published while a session may last, since a logout shows its ID token."""
     now = int(time.time())
     row = _new_row(services, signs_from=now if at_once else now + NOTICE)
-    until = now + NOTICE + services.settings.session_lifetime
     with services.db.transaction() as tx:
-        outdated = () if at_once else (SigningKey.published_until <= now,)
-        tx.execute(delete(SigningKey).where(*outdated))
-        current = SigningKey.published_until.is_(None)
-        tx.execute(update(SigningKey).where(current).values(published_until=until))
-        insert_if_missing(tx, SigningKey, row, id=secrets.token_hex(16))
+        if at_once:
+            tx.execute(delete(SigningKey))
+        _replace(tx, services, secrets.token_hex(16), row)
         services.audit.add(tx, "rotate_oidc_key", None, admin)
+
+
+def _replace(tx: Transaction, services: Services, row_id: str, row: dict[str, Any]) -> None:
+    """The old keys stay published while a session may last, since a logout shows its ID token."""
+    until = row["signs_from"] + services.settings.session_lifetime
+    tx.execute(delete(SigningKey).where(SigningKey.published_until <= int(time.time())))
+    others = SigningKey.published_until.is_(None), SigningKey.id != row_id
+    tx.execute(update(SigningKey).where(*others).values(published_until=until))
+    insert_if_missing(tx, SigningKey, row, id=row_id)
 
 
 def _new_row(services: Services, *, signs_from: int) -> dict[str, Any]:
