@@ -8,6 +8,7 @@ from hmdp.flows.registration import allow_sign_up, register
 from hmdp.flows.roles import as_it_acts
 from hmdp.flows.services import current_services
 from hmdp.phone import normalise
+from hmdp.web.schemas import is_a_yes
 from hmdp.web.visitors import visitor
 
 __all__ = ["UserRecord", "create", "find", "get", "sign_up"]
@@ -48,7 +49,7 @@ def sign_up(phone: str, *, agree: bool = False) -> UserRecord:
     services = current_services()
     phone = normalise(str(phone), services.settings.regions)
     if (account := accounts.by_phone(services.db, phone)) is None:
-        allow_sign_up(services, phone, agree=agree)
+        allow_sign_up(services, phone, agree=is_a_yes(agree))
         account = register(services, phone, consent_of=visitor())
     return _record(account)
 

@@ -301,6 +301,11 @@ def test_an_address_must_be_exact(site):
         "https://[::/",
         "",
     ]
-    for address in [*wrong, "https://tool.test:99999/", "https://tool.test/a b"]:
+    for address in [
+        *wrong,
+        "https://tool.test:99999/",
+        "https://tool.test/a b",
+        f"{CALLBACK},{CALLBACK}",
+    ]:
         assert site.command("oidc", "add", "a", "--redirect-uri", address).exit_code == 1, address
     assert site.sql("SELECT * FROM hmdp_oidc_client") == []

@@ -131,7 +131,8 @@ def test_a_logout_that_the_client_starts(site):
     for unsure in ({}, {"id_token_hint": strangers}, {"client_id": tool.id}):
         assert "logout-form" in log_out(token, **unsure, post_logout_redirect_uri=BYE).text
     for bad in (hint[:-4] + "AAAA", *MISSHAPEN, "é", tool.log_in(token)["access_token"]):
-        assert log_out(token, id_token_hint=bad).status_code == 400
+        assert "logout-form" in log_out(token, id_token_hint=bad).text
+        assert log_out("nobody", id_token_hint=bad).status_code == 400
     posted = site.post("/oidc/logout", data={"id_token_hint": hint}, headers=FOREIGN | jar(token))
     assert (posted.status_code, site.state(token), site.state(stranger)) == (303, "ok", "ok")
 

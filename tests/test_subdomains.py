@@ -28,7 +28,7 @@ def shared_cookie(site, **more):
     return token, {"Cookie": f"hmdp_session={token}"}
 
 
-def test_only_a_listed_origin_receives_the_redirect(shared):
+def test_only_a_listed_origin_receives_the_redirect(shared, caplog):
     _, cookie = shared_cookie(shared)
 
     def led_to(target, more=""):
@@ -42,6 +42,15 @@ def test_only_a_listed_origin_receives_the_redirect(shared):
         assert led_to(target) == "/me", target
     assert led_to(BLOG, "&path=//evil.test") == "/me"
     assert led_to("http://127.0.0.1:9000/orders", "&path=/orders") == "/orders"
+    assert caplog.text.count("RETURN_ORIGINS") == 1
+
+
+def test_a_login_where_the_browser_would_drop_the_cookie_names_the_right_address(shared):
+    code, page = shared.code(), {"Sec-Fetch-Site": "same-origin", "Origin": "http://127.0.0.1:5000"}
+    assert LOGIN in shared.try_login(code=code, cookie=True, headers=page).json["errorMsg"]
+    assert (
+        outcome(shared.try_login(code=code, cookie=True, headers=page | {"Origin": LOGIN})) == "ok"
+    )
 
 
 def test_a_form_without_script_goes_on_through_a_page(shared):

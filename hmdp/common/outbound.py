@@ -26,5 +26,5 @@ class Outbound:
         try:
             return self._deadline.run(call)
         except (urllib3.exceptions.HTTPError, Overdue, Stuck) as error:
-            kind = type(error).__name__
+            kind = "timeout" if isinstance(error, Overdue) else type(error).__name__
         raise NoAnswer(kind)

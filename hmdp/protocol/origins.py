@@ -1,7 +1,6 @@
 """The cross-origin check, shared by the application, /auth/verify and the middleware."""
 
 from collections.abc import Container
-from urllib.parse import urlsplit
 
 SAFE_METHODS = frozenset({"GET", "HEAD", "OPTIONS"})
 
@@ -15,7 +14,8 @@ def origin_of(url: str) -> str:
 
 def is_under(url: str, domain: str) -> bool:
     """Whether a cookie for that domain reaches the address."""
-    return f".{urlsplit(url).hostname}".endswith(f".{domain}")
+    host = origin_of(url).partition("://")[2].partition(":")[0]
+    return f".{host}".endswith(f".{domain}")
 
 
 def is_cross_origin(

@@ -10,7 +10,7 @@ from werkzeug.sansio.http import parse_cookie
 from hmdp.errors import AccountChanged, Forbidden
 from hmdp.flows.services import Services
 from hmdp.flows.several_cookies import token_that_counts
-from hmdp.protocol.origins import SAFE_METHODS, is_cross_origin, origin_of
+from hmdp.protocol.origins import SAFE_METHODS, is_cross_origin, is_under, origin_of
 from hmdp.protocol.tokens import COOKIE_NAME, Headers, find_tokens, headers_for_cookie
 from hmdp.settings import Settings
 from hmdp.store.session_types import SessionUser
@@ -57,6 +57,14 @@ def refuse_if_misled(environ: WSGIEnvironment, settings: Settings) -> None:
 def refuse_another_users_page(shown_id: str | None, found: object) -> None:
     if shown_id and isinstance(found, SessionUser) and shown_id.strip() != str(found.id):
         raise AccountChanged
+
+
+def refuse_if_it_would_drop_the_cookie(environ: WSGIEnvironment, settings: Settings) -> None:
+    """By `Origin`, since a proxy may have rewritten the host."""
+    origin, domain = environ.get("HTTP_ORIGIN", ""), settings.cookie_domain
+    is_our_page = origin.startswith("http") and origin not in settings.trusted_origins
+    if domain and is_our_page and not is_under(origin, domain):
+        raise Forbidden("outside_cookie_domain", site=settings.public_url or domain)
 
 
 def is_secure(environ: WSGIEnvironment, settings: Settings) -> bool:

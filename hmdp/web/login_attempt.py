@@ -1,9 +1,9 @@
 """What every way of logging in does with the request: the cookie, and the count of attempts."""
 
+import json
 from collections.abc import Callable, Iterable
 from typing import Any
 
-import orjson
 from flask import has_request_context, request
 
 from hmdp.db import accounts
@@ -13,6 +13,7 @@ from hmdp.flows.login_rules import CLIENTS, Login
 from hmdp.flows.services import current_services
 from hmdp.flows.several_cookies import live_sessions
 from hmdp.web import browser, device_credential
+from hmdp.web.schemas import is_a_yes
 from hmdp.web.visitors import visitor
 
 
@@ -40,8 +41,8 @@ def log_in(
         client=client,
         remember=remember,
         cookie=cookie,
-        agree=agree,
-        carry=orjson.loads(orjson.dumps(carry)),  # the same with or without a ticket between
+        agree=is_a_yes(agree),  # it may come straight from a form
+        carry=json.loads(json.dumps(carry)),  # the same with or without a ticket between
     )
 
 
@@ -57,6 +58,8 @@ def attempt(
     carry: Any = None,
 ) -> str:
     services = current_services()
+    if cookie:
+        browser.refuse_if_it_would_drop_the_cookie(request.environ, services.settings)
     overwritten = browser.cookie_tokens(request.environ) if cookie else []
 
     def hand_over(credential: str) -> None:

@@ -14,7 +14,11 @@ def next_page(otherwise: str = "hmdp_pages.me") -> str:
 
 
 def first_allowed(*targets: str, or_: str) -> str:
-    origins = current_services().settings.ways_back
+    services = current_services()
+    origins, asked = services.settings.ways_back, targets[0]
+    is_unlisted = asked.startswith("http") and not may_lead_to(asked, origins)
+    if is_unlisted and services.settings.cookie_domain:
+        services.warn_once("A login was asked to lead to an origin that RETURN_ORIGINS lacks.")
     return next((each for each in targets if may_lead_to(each, origins)), None) or url_for(or_)
 
 

@@ -46,11 +46,14 @@ class SixDigits(Digits):
         return code
 
 
-class Tick(fields.Boolean):
+def is_a_yes(value: object) -> bool:
     """Whatever is not a yes is a no."""
+    return isinstance(value, str | int) and value in fields.Boolean.truthy
 
+
+class Tick(fields.Boolean):
     def _deserialize(self, value: Any, *args: Any, **kwargs: Any) -> bool:
-        return isinstance(value, str | int) and value in self.truthy
+        return is_a_yes(value)
 
 
 class Solution(fields.String):

@@ -51,6 +51,8 @@ def oauth2_proxy(folder, site, at, port, upstream):
     options |= {"--oidc-issuer-url": at.login, "--redirect-url": f"{at.tool}/oauth2/callback"}
     options |= {"--http-address": f"127.0.0.1:{port}", "--upstream": upstream}
     options |= {"--cookie-secret": "c" * 32, "--cookie-secure": "false", "--cookie-refresh": "1s"}
+    logout = options["--backend-logout-url"]
+    options["--backend-logout-url"] = logout.replace("https://login.example.com", at.login)
     command = [servers.program("oauth2-proxy"), *map("=".join, options.items())]
     # Go does not resolve these names, so its requests go straight to hmdp, as to a proxy.
     env = {"PATH": os.environ["PATH"], "HTTP_PROXY": site.url}

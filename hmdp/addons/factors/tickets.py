@@ -37,7 +37,10 @@ class Ticket:
 
     def as_stored(self) -> dict[str, Any]:
         """A node of an earlier release could not read it with a field that it does not know."""
-        return {name: value for name, value in asdict(self).items() if value is not None}
+        stored = asdict(self)
+        if self.carry is None:
+            del stored["carry"]
+        return stored
 
 
 @dataclass(frozen=True, repr=False)

@@ -103,7 +103,7 @@ def _check_address(address: str, field: str, *, needs_https: bool) -> None:
     with suppress(ValueError):  # a port or an IPv6 address that is not one
         if _ADDRESS.fullmatch(address) and urlsplit(address).port != 0:
             host = urlsplit(address).hostname
-    if not host:
+    if not host or ",http" in address:  # a list, written as in a setting
         raise InvalidRequest("bad_client_address", field=field)
     if needs_https and not address.startswith("https:") and not _is_loopback(host):
         raise InvalidRequest("client_needs_https", field=field)

@@ -120,12 +120,18 @@ def userinfo() -> Response:
 @public
 def logout() -> ResponseReturnValue:
     """Any site can link here, so without that session's own ID token the user is asked."""
-    asked = cast(LogoutRequest, server.validate_endpoint_request("end_session"))
-    services, user, hint = current_services(), user_or_nobody(), asked.id_token_claims
+    services, user = current_services(), user_or_nobody()
+    try:
+        asked = cast(LogoutRequest, server.validate_endpoint_request("end_session"))
+    except InvalidRequestError:
+        if user is None:
+            raise
+        return _ask_first(request.args.get("client_id"))  # its key may have been withdrawn
+    hint = asked.id_token_claims
     own = [user] if user else live_sessions(services, browser.cookie_tokens(request.environ))
     if own and not (hint and hint["sid"] in (public_id(each.ref) for each in own)):
         logged_in_user()  # with two accounts' cookies, the login page explains
-        return render_template("hmdp/oidc/logout.html", confirmed=_without_the_hint(asked))
+        return _ask_first(asked.client.get_client_id() if asked.client else None)
     if own:
         log_out_of_this_browser()
     elif hint and (named := subject_of(services, int(hint["sub"]), hint["sid"], renew=False)):
@@ -136,7 +142,8 @@ def logout() -> ResponseReturnValue:
     return render_template("hmdp/oidc/logged_out.html")
 
 
-def _without_the_hint(asked: LogoutRequest) -> str:
+def _ask_first(client_id: str | None) -> str:
+    """Its form is the usual logout, which then comes back here for the redirect."""
     kept = {name: request.args.get(name) for name in ("post_logout_redirect_uri", "state")}
-    kept["client_id"] = asked.client.get_client_id() if asked.client else None
-    return f"{url_for('.logout')}?{urlencode({k: v for k, v in kept.items() if v})}"
+    query = urlencode({k: v for k, v in (kept | {"client_id": client_id}).items() if v})
+    return render_template("hmdp/oidc/logout.html", confirmed=f"{url_for('.logout')}?{query}")
