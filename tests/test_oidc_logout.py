@@ -6,6 +6,7 @@ from urllib.parse import parse_qs, urlencode
 import pytest
 
 from hmdp.addons.oidc import backchannel
+from hmdp.db import standing
 from tests.oidc import DEAD, ISSUER, MISSHAPEN, OIDC, WORKING, Tool
 from tests.servers import eventually
 from tests.support import API, FOREIGN, OTHER_PHONE, MockService, at_once, jar, outcome, ttl
@@ -165,3 +166,16 @@ def test_it_never_says_logged_out_while_a_cookie_lives(site):
     site.redis.delete("login:user:1")
     site.get(f"/oidc/logout?id_token_hint={hint}", headers=jar(token))
     assert site.state(token) == "not_logged_in"
+
+
+def test_the_tokens_stay_dead_while_redis_still_has_the_session(site):
+    tool, token, other = Tool(site), site.login(), site.login(OTHER_PHONE)
+    logged_out, banned = tool.log_in(token), tool.log_in(other)
+    site.stop_background_work()
+    fields = site.redis.hgetall(f"login:token:{token}")
+    site.post("/user/logout", token)
+    site.redis.hset(f"login:token:{token}", mapping=fields)  # as after a failover
+    site.services.sessions.index.add(1, token)
+    with site.services.db.transaction() as tx:  # as when the sweep has failed
+        standing.ban(tx, 2)
+    assert tool.state(logged_out) == tool.state(banned) == DEAD

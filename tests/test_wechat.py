@@ -107,14 +107,16 @@ def test_a_banned_user_gets_no_session_and_no_tie(build):
 
 def test_the_tie_waits_for_its_own_logins_second_factor(build, clock):
     site = build()
-    app = App(site, site.login(), clock)
+    app = App(site, token := site.login(), clock)
     owners, thiefs = site.wechat(phone=PHONE).json, site.wechat("oThief", PHONE).json
     assert owners["errorCode"] == thiefs["errorCode"] == "second_factor_required"
     assert outcome(second(site, thiefs["ticket"], totp=app.wrong())) == "wrong_code"
     assert site.sql("SELECT * FROM hmdp_wechat") == []
     assert outcome(second(site, owners["ticket"], totp=app.next())) == "ok"
     assert outcome(site.wechat("oThief")) == "phone_required"
-    assert outcome(site.wechat()) == "second_factor_required"
+    waiting = site.wechat().json["ticket"]
+    site.call("DELETE", "/user/wechat", token)
+    assert outcome(second(site, waiting, totp=app.next())) == "wrong_code"
 
 
 def changes_of(site, token):
@@ -144,6 +146,17 @@ def test_what_removes_the_tie_also_stops_a_login_under_way(build, monkeypatch, c
     assert outcome(site.wechat()) in ("invalid_request", "not_found")
     assert site.sql("SELECT * FROM hmdp_wechat") == []
     assert outcome(site.wechat()) == "phone_required"
+
+
+def test_a_first_login_does_not_follow_an_account_that_leaves_the_phone(build, monkeypatch):
+    site, log_in = build(), login.log_in
+
+    def overtaken(*arguments, **options):
+        at_once([changes_of(site, None)["set-phone"]])
+        return log_in(*arguments, **options)
+
+    monkeypatch.setattr(login, "log_in", overtaken)
+    assert outcome(site.wechat(phone=PHONE)) == "invalid_request"
 
 
 def test_a_reset_just_after_the_login_leaves_no_tie(build, monkeypatch):
