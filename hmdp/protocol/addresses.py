@@ -1,6 +1,7 @@
 """A client's address, spelt one way whatever the proxy wrote."""
 
 import re
+from contextlib import suppress
 from ipaddress import IPv6Address, ip_address, ip_network
 
 UNKNOWN = "unknown"
@@ -22,6 +23,12 @@ def canonical_address(written: str) -> str:
     if isinstance(address, IPv6Address) and address.ipv4_mapped:
         return str(address.ipv4_mapped)
     return str(address)
+
+
+def is_loopback(host: str) -> bool:
+    with suppress(ValueError):
+        return ip_address(host).is_loopback
+    return host == "localhost"
 
 
 def network_of(address: str) -> str | None:

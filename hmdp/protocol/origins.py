@@ -12,10 +12,14 @@ def origin_of(url: str) -> str:
     return f"{scheme}://{rest.partition('/')[0].removesuffix(default_port)}"
 
 
+def host_of(url: str) -> str:
+    """Unlike `urlsplit`, it takes any text. Of an IPv6 address it gives only the start."""
+    return origin_of(url).partition("://")[2].partition(":")[0]
+
+
 def is_under(url: str, domain: str) -> bool:
     """Whether a cookie for that domain reaches the address."""
-    host = origin_of(url).partition("://")[2].partition(":")[0]
-    return f".{host}".endswith(f".{domain}")
+    return f".{host_of(url)}".endswith(f".{domain}")
 
 
 def is_cross_origin(

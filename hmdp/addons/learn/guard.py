@@ -1,13 +1,11 @@
 """The page shows every pending code, so it exists only where the terminal does that too."""
 
 import re
-from contextlib import suppress
-from ipaddress import ip_address
 from wsgiref.types import WSGIEnvironment
 
 from hmdp.flows.services import Services
 from hmdp.ops.startup import flask_command
-from hmdp.protocol.addresses import canonical_address
+from hmdp.protocol.addresses import canonical_address, is_loopback
 
 _HOST = re.compile(r"(?:\[([0-9a-f:]+)\]|([^:]+))(?::[0-9]+)?")
 _BY_A_PROXY = re.compile(r"HTTP_(VIA|.*FORWARD.*|X_ORIGINAL_.*|.*_IP|X_REAL_.*)")
@@ -31,11 +29,4 @@ def is_local(environ: WSGIEnvironment) -> bool:
     host = _HOST.fullmatch(environ.get("HTTP_HOST", "").lower())
     if not peer or not host or any(map(_BY_A_PROXY.fullmatch, environ)):
         return False
-    name = host[1] or host[2]
-    return _is_loopback(canonical_address(peer)) and (name == "localhost" or _is_loopback(name))
-
-
-def _is_loopback(address: str) -> bool:
-    with suppress(ValueError):
-        return ip_address(address).is_loopback
-    return False
+    return is_loopback(canonical_address(peer)) and is_loopback(host[1] or host[2])

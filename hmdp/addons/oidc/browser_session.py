@@ -45,10 +45,9 @@ class BrowserSession(AuthorizationSessionMixin):
     def __init__(self) -> None:
         self._subject = _own_subject()
         note = _NOTE_FORM.fullmatch(request.args.get(_NOTE, ""))
-        is_recent = note and -_CLOCKS_DIFFER_BY <= time.time() - int(note[1]) <= HOUR
-        self._asked_at, self._not_enough = (
-            (int(note[1]), note[2]) if note and is_recent else (0, "")
-        )
+        self._asked_at, self._not_enough = 0, ""
+        if note and -_CLOCKS_DIFFER_BY <= time.time() - int(note[1]) <= HOUR:
+            self._asked_at, self._not_enough = int(note[1]), note[2]
 
     def get_user(self) -> Subject | None:
         return self._subject

@@ -1,6 +1,5 @@
 """Registering and revoking the applications that may log users in."""
 
-import ipaddress
 import re
 import secrets
 import time
@@ -19,6 +18,7 @@ from hmdp.db.engine import Record
 from hmdp.errors import Conflict, InvalidRequest, NotFound
 from hmdp.flows.service_keys import NAME_FORM
 from hmdp.flows.services import Services
+from hmdp.protocol.addresses import is_loopback
 
 _MOST_ADDRESSES = 20
 _ADDRESS = re.compile(r"https?://[\w.:\[\]-]{1,255}([/?][\w.~:/?@!$&'()+,;=%-]{0,500})?", re.ASCII)
@@ -105,14 +105,8 @@ def _check_address(address: str, field: str, *, needs_https: bool) -> None:
             host = urlsplit(address).hostname
     if not host or ",http" in address:  # a list, written as in a setting
         raise InvalidRequest("bad_client_address", field=field)
-    if needs_https and not address.startswith("https:") and not _is_loopback(host):
+    if needs_https and not address.startswith("https:") and not is_loopback(host):
         raise InvalidRequest("client_needs_https", field=field)
-
-
-def _is_loopback(host: str) -> bool:
-    with suppress(ValueError):
-        return ipaddress.ip_address(host).is_loopback
-    return host == "localhost"
 
 
 def revoke(services: Services, admin: Visitor, *, name: str) -> None:

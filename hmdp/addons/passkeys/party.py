@@ -8,7 +8,7 @@ from flask import request
 
 from hmdp.errors import Forbidden
 from hmdp.flows.services import current_services
-from hmdp.protocol.origins import origin_of
+from hmdp.protocol.origins import host_of, origin_of
 
 
 class Party(NamedTuple):
@@ -20,7 +20,7 @@ def current_party() -> Party | None:
     """None where passkeys cannot work. They need a host name, and https or localhost."""
     public_url = current_services().settings.public_url
     origin = origin_of(public_url or f"{request.scheme}://{request.host}")
-    host = origin.partition("://")[2].partition(":")[0]
+    host = host_of(origin)
     last_label = host.rpartition(".")[2]
     is_an_address = last_label.isdigit() or host.startswith("[")
     is_secure = origin.startswith("https:") or last_label == "localhost"
