@@ -40,7 +40,7 @@ def test_only_a_listed_origin_receives_the_redirect(shared, caplog):
     others = [BLOG, "http://app.example.test/", "//app.example.test/", f"javascript://{APP}"]
     for target in [*(APP + trick for trick in tricks), *others]:
         assert led_to(target) == "/me", target
-    assert led_to(BLOG, "&path=//evil.test") == "/me"
+    assert led_to(BLOG, "&path=//evil.test") == led_to("", "&path=/orders") == "/me"
     assert led_to("http://127.0.0.1:9000/orders", "&path=/orders") == "/orders"
     assert caplog.text.count("RETURN_ORIGINS") == 1
 

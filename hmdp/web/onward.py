@@ -9,8 +9,11 @@ from hmdp.store.session_types import SessionUser
 
 
 def next_page(otherwise: str = "hmdp_pages.me") -> str:
-    # The middleware adds `path`, since a proxy may have hidden from it that we share an origin.
-    return first_allowed(request.args.get("next", ""), request.args.get("path", ""), or_=otherwise)
+    asked = request.args.get("next", "")
+    # Beside a whole address the middleware adds `path`, since a proxy may have hidden from it that
+    # we share an origin. Otherwise that name may be an application's own.
+    path = request.args.get("path", "") if asked.startswith("http") else ""
+    return first_allowed(asked, path, or_=otherwise)
 
 
 def first_allowed(*targets: str, or_: str) -> str:
