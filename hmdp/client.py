@@ -75,6 +75,7 @@ class Cooldown(int):
 
 class Token(str):
     device: str | None = None  # keep it on the user's device, and pass it back as `device`
+    recovery_codes_left: int | None = None  # after a login by one of them
 
 
 class CookieToken(str):
@@ -173,6 +174,7 @@ class Client:
         answer, headers = self._exchange("POST", path, _of_end_user(ip, device), body)
         token = Token(answer["data"])
         token.device = headers.get(device_credentials.HEADER)
+        token.recovery_codes_left = answer.get("recoveryCodesLeft")
         return token
 
     def logout(self, token: str) -> None:

@@ -156,6 +156,10 @@ class Forbidden(Refusal):
     code, status = "forbidden", 403
 
 
+class LinkRequired(Refusal):
+    code, status = "link_required", 403
+
+
 class ChallengeRequired(Refusal):
     code, status = "challenge_required", 403
 

@@ -81,6 +81,13 @@ def normalise(typed: str, regions: Sequence[str]) -> str:
     return phonenumbers.format_number(number, PhoneNumberFormat.E164)
 
 
+def is_phone(typed: str, regions: Sequence[str]) -> bool:
+    try:
+        return bool(normalise(typed, regions))
+    except InvalidPhone:
+        return False
+
+
 def check_region(region: str | None, regions: Sequence[str]) -> None:
     if region not in regions:
         known = region if region in phonenumbers.SUPPORTED_REGIONS else None

@@ -187,6 +187,11 @@ def either_way(request, make):
 
 
 @pytest.fixture
+def with_wechat(make, wechat):
+    return lambda *store, **config: wechat.join(make(*store, **wechat.settings | config))
+
+
+@pytest.fixture
 def site(make):
     return make()
 

@@ -10,12 +10,13 @@ import cbor2
 import pyotp
 from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.hazmat.primitives.hashes import SHA256
+from webauthn.helpers import base64url_to_bytes as as_bytes
 from webauthn.helpers import bytes_to_base64url as as_text
 
 from tests.support import PHONE
 
 SECOND, FRESH = "/user/login/second", "/user/login/fresh"
-PRESENT, VERIFIED, WITH_KEY = 1, 4, 64
+PRESENT, VERIFIED, BACKED_UP, WITH_KEY = 1, 4, 8 | 16, 64
 
 
 def data_of(response):
@@ -44,9 +45,10 @@ def open_link(site, token, phone):
 class App:
     """Turned on for the session `token`. Each `next()` moves the clock to an unused code."""
 
-    def __init__(self, site, token, clock, phone=PHONE):
+    def __init__(self, site, token, clock, phone=PHONE, **proof):
         self.site, self.clock, self.phone = site, clock, phone
-        self.secret = data_of(site.post("/user/totp", token, {"code": site.code(phone)}))["secret"]
+        proof = proof or {"code": site.code(phone)}
+        self.secret = data_of(site.post("/user/totp", token, proof))["secret"]
         answer = site.call("PUT", "/user/totp", token, {"totp": self.at()})
         self.recovery_codes = data_of(answer)["recoveryCodes"]
 
@@ -70,6 +72,7 @@ class Passkey:
     def __init__(self, site, *, counts=False):
         self.site, self.counts, self.count = site, counts, 0
         self.key, self.id = ec.generate_private_key(ec.SECP256R1()), os.urandom(32)
+        self.handle, self.client_data = None, {}
 
     def add(self, token, phone=PHONE, *, name="Laptop", **proof):
         proof = proof or {"code": self.site.code(phone)}
@@ -80,6 +83,7 @@ class Passkey:
         return self
 
     def create(self, options, *, origin="http://localhost", flags=PRESENT | VERIFIED):
+        self.handle = as_bytes(options["user"]["id"])
         point = self.key.public_key().public_numbers()
         key = cbor2.dumps({1: 2, 3: -7, -1: 1, -2: point.x.to_bytes(32), -3: point.y.to_bytes(32)})
         facts = self._facts(options["rp"]["id"], flags | WITH_KEY)
@@ -93,7 +97,8 @@ class Passkey:
         options = options or data_of(self.site.post("/user/login/passkey/options"))
         facts, client = self._facts(options["rpId"], flags), self._client("get", options, origin)
         signature = self.key.sign(facts + sha256(client).digest(), ec.ECDSA(SHA256()))
-        return self._answer(clientDataJSON=client, authenticatorData=facts, signature=signature)
+        signed = {"clientDataJSON": client, "authenticatorData": facts, "signature": signature}
+        return self._answer(**signed, userHandle=self.handle)
 
     def try_login(self, answer=None, **options):
         body = {"passkey": answer or self.sign(), **options}
@@ -108,9 +113,9 @@ class Passkey:
 
     def _client(self, verb, options, origin):
         told = {"type": f"webauthn.{verb}", "challenge": options["challenge"], "origin": origin}
-        return json.dumps(told).encode()
+        return json.dumps(told | self.client_data).encode()
 
     def _answer(self, **parts):
-        response = {name: as_text(value) for name, value in parts.items()}
+        response = {name: as_text(value) for name, value in parts.items() if value}
         named = dict.fromkeys(("id", "rawId"), as_text(self.id))
         return named | {"type": "public-key", "response": response}

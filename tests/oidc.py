@@ -17,10 +17,13 @@ def query_of(response):
 
 
 class Tool:
-    def __init__(self, site, *options, name="tool"):
+    def __init__(self, site, *options, name="tool", credentials=None):
+        """Registers itself, unless it is given an id and a secret."""
         self.site, self.verifier = site, secrets.token_urlsafe(40)
-        added = site.command("oidc", "add", name, "--redirect-uri", CALLBACK, *options)
-        self.id, self.secret = added.output.splitlines()[-1].split(" ")
+        if credentials is None:
+            added = site.command("oidc", "add", name, "--redirect-uri", CALLBACK, *options)
+            credentials = added.output.splitlines()[-1].split(" ")
+        self.id, self.secret = credentials
 
     def request(self, **changes):
         asked = {

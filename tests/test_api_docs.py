@@ -54,7 +54,7 @@ def test_every_example_works_with_the_codes_that_were_sent(make, regions):
                 body[field] = site.code(recipient)
         assert outcome(site.call(method, path, token, body)) == "ok", path
         phone = body.get("newPhone", phone)
-    assert len(bodies) == 12
+    assert len(bodies) == 13
 
 
 def test_the_other_examples_are_well_formed(site):

@@ -48,8 +48,8 @@ def test_what_entries_hold_and_how_they_are_filtered(on_each_database):
     [ended] = found(user="+86 138 0013 8000", action="end_session")
     assert (ended["ip"], ended["endedIp"]) == ("203.0.113.7", "127.0.0.1")
     for actor, actions in {
-        "shop": ["kick"],
-        "service": ["kick"],
+        "shop": ["search_digits", "kick"],
+        "service": ["search_digits", "kick"],
         "admin:2": ["ban"],
         "command": ["add_service_key", "promote"],
         "2": ["ban", "login", "logout", "login"],

@@ -6,8 +6,8 @@ from functools import partial
 import pytest
 
 from hmdp import Refusal, Refused, log_in, signals, users
-from hmdp.flows.background import save_activity
-from tests.factors import FRESH, data_of, second, ticket_of
+from hmdp.flows.background import save_activity, tidy
+from tests.factors import FRESH, App, data_of, second, ticket_of
 from tests.support import (
     ADMIN_PHONE,
     API,
@@ -74,6 +74,8 @@ def test_log_in_is_stopped_too_and_cannot_start_fresh(sleepy, clock):
         log_in(1, "sso")
     assert refusal.value.code == "dormant"
     assert outcome(fresh(sleepy, refusal.value.ticket)) == "forbidden"
+    with sleepy.app.app_context():
+        assert log_in(1, "sso", linked=True)
 
 
 @pytest.mark.parametrize("path", ["/user/me", "/auth/verify"])
@@ -227,3 +229,76 @@ def test_an_admin_wakes_an_account_for_its_owner(sleepy, clock, by_command):
     else:
         assert outcome(sleepy.post(f"{API}/users/1/wake", admin)) == "ok"
     assert sleepy.data("/user/activity", sleepy.login())[1]["action"] == "wake"
+
+
+def use_only_the_password(site, clock, days):
+    for _ in range(2):
+        clock.shift(days * DAY / 2)
+        token = site.login(password=PASSWORD)
+    return token
+
+
+def test_strict_security_counts_from_the_last_code(on_each_database, clock):
+    site = on_each_database(DORMANT_AFTER=LONG, STRICT_SECURITY=True)
+    site.with_password()
+    token = use_only_the_password(site, clock, 101)
+    assert outcome(fresh(site, dormant_ticket(site))) == "forbidden"  # it is in use
+    assert outcome(site.post("/user/phone/confirm", token, {"code": "000000"})) == "wrong_code"
+    assert dormant_ticket(site)
+    assert outcome(site.post("/user/phone/confirm", token, {"code": site.code()})) == "ok"
+    use_only_the_password(site, clock, 99)
+    assert site.login()
+
+    use_only_the_password(site, clock, 101)
+    assert dormant_ticket(site)
+    site.command("users", "wake", PHONE)
+    assert site.login()
+
+
+def test_me_asks_the_owner_to_confirm_the_number_at_half_time(make, clock):
+    site = make(DORMANT_AFTER=LONG, STRICT_SECURITY=True)
+    site.with_password()
+    pages = [site.get("/me", use_only_the_password(site, clock, 26)).text for _ in range(2)]
+    assert ["confirm-phone-form" in page for page in pages] == [False, True]
+
+
+def test_turning_strict_security_on_makes_nobody_dormant_at_once(make, clock):
+    for _ in range(2):  # nor does turning it on again
+        lenient = make(DORMANT_AFTER=LONG)
+        lenient.with_password()
+        tidy(lenient.services)
+        lenient.stop_background_work()
+        use_only_the_password(lenient, clock, 150)
+        site = make(DORMANT_AFTER=LONG, STRICT_SECURITY=True)
+        tidy(site.services)
+        use_only_the_password(site, clock, 99)
+        assert site.state(site.java_session(1)) == "ok"  # which passes no code
+        use_only_the_password(site, clock, 2)
+        assert dormant_ticket(site)
+        site.stop_background_work()
+
+
+def test_a_java_session_does_not_open_a_dormant_account(sleepy, clock):
+    sleepy.login()
+    clock.shift(LONG - 1)
+    sleepy.login(OTHER_PHONE)
+    clock.shift(2)
+    assert [sleepy.state(sleepy.java_session(n, str(n) * 32)) for n in (1, 2)] == [
+        "not_logged_in",
+        "ok",
+    ]
+    assert dormant_ticket(sleepy)
+
+
+def test_whoever_is_stopped_is_told_whom_to_ask(make, clock):
+    site, english = (
+        make(DORMANT_AFTER=LONG, SUPPORT_CONTACT="{help}@a.test"),
+        {"Accept-Language": "en"},
+    )
+    site.login()
+    App(site, site.login(OTHER_PHONE), clock, OTHER_PHONE)
+    clock.shift(LONG + 60)
+    for phone, who in ((PHONE, "has no password"), (OTHER_PHONE, "number is new to you")):
+        told = site.try_login(phone, code=site.code(phone), headers=english).json["errorMsg"]
+        assert who in told
+        assert told.endswith("ask the site's staff ({help}@a.test).")

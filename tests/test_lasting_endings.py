@@ -274,7 +274,7 @@ def test_a_session_outside_its_index_is_refused_while_the_database_is_down(
 
 @pytest.mark.parametrize("database", ["mariadb", "postgres"])
 def test_a_code_is_not_good_again_after_a_commit_whose_reply_was_lost(
-    make, stack, request, database
+    make, stack, request, monkeypatch, database
 ):
     server = request.getfixturevalue(database)
     network = stack(Relay(server.port))
@@ -283,13 +283,23 @@ def test_a_code_is_not_good_again_after_a_commit_whose_reply_was_lost(
     token = site.login()
     change = {"password": PASSWORD, "code": site.code()}
     site.stop_background_work()
-    network.lose_reply_to = rb"COMMIT\b"
+    hashed = site.services.passwords.hash
+
+    def hash_it(password):  # between the commit that records the code, and that of the change
+        network.lose_reply_to = rb"COMMIT\b"
+        return hashed(password)
+
+    monkeypatch.setattr(site.services.passwords, "hash", hash_it)
     response = site.call("PUT", "/user/password", token, change, headers={"Accept-Language": "en"})
     assert response.status_code == 503
     assert "could not confirm" in response.json["errorMsg"]
     assert outcome(site.try_login(code=change["code"])) == "wrong_code"
     assert outcome(site.try_login(password=PASSWORD)) == "ok"
     assert outcome(site.call("PUT", "/user/password", token, change)) == "ok"
+
+    network.lose_reply_to = rb"COMMIT\b"  # only the record of the code is in doubt
+    setup = site.post("/user/totp", token, {"code": site.code()}, headers={"Accept-Language": "en"})
+    assert (network.lose_reply_to, "could not confirm" in setup.text) == (None, False)
 
 
 def test_thousands_of_sessions_cost_a_login_nothing_and_a_ban_little(make, own_redis, stack):

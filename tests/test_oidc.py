@@ -3,13 +3,25 @@
 import logging
 import time
 from functools import partial
-from urllib.parse import urlencode
+from urllib.parse import parse_qsl, urlencode, urlsplit
 
 import pytest
 
+from hmdp import Refusal, log_in, users
 from hmdp.addons.oidc import clients
 from tests.oidc import CALLBACK, DEAD, ISSUER, MISSHAPEN, OIDC, WORKING, Tool, query_of
-from tests.support import API, FOREIGN, HTML, OTHER_PHONE, PHONE, at_once, edit, jar, outcome
+from tests.support import (
+    API,
+    FOREIGN,
+    HTML,
+    OTHER_PHONE,
+    PASSWORD,
+    PHONE,
+    at_once,
+    edit,
+    jar,
+    outcome,
+)
 
 DISCOVERY, CLIENTS = "/.well-known/openid-configuration", f"{API}/oidc/clients"
 
@@ -214,6 +226,59 @@ def test_prompt_and_max_age(site, clock):
     stranger = site.login(OTHER_PHONE)
     silent = tool.authorize(stranger, prompt="none", id_token_hint=tokens["id_token"])
     assert query_of(silent)["error"] == "login_required"
+
+
+def test_the_note_that_a_login_was_asked_for_cannot_be_made_up(site):
+    tool, token = Tool(site), site.login()
+    genuine = query_of(tool.authorize(None, state="another request"))["next"]
+    notes = {k: v for k, v in parse_qsl(urlsplit(genuine).query) if k.startswith("hmdp_")}
+    for forged in ({"hmdp_asked": f"{int(time.time())}-"}, notes, notes | {"hmdp_signed": "é"}):
+        assert tool.authorize(token, prompt="login", **forged).location.startswith("/login?")
+
+
+def test_a_java_sessions_age_is_unknown(site):
+    site.login()
+    tool, token = Tool(site), site.java_session(1)
+    assert "auth_time" not in tool.verified(tool.log_in(token)["id_token"]).claims
+    assert query_of(tool.authorize(token, prompt="none", max_age=60))["error"] == "login_required"
+    way_back = query_of(tool.authorize(token, max_age=60))["next"]
+    assert site.get(way_back, site.java_session(1, "b" * 32)).location.startswith("/login?")
+    assert "code" in query_of(site.get(way_back, site.login()))
+
+
+def test_a_phone_is_verified_only_by_a_code_to_it(on_each_database):
+    site = on_each_database(**OIDC)
+    tool = Tool(site, "--allow-phone")
+
+    def is_verified(token):
+        return tool.userinfo(tool.log_in(token)).json["phone_number_verified"]
+
+    assert is_verified(site.with_password()) is True
+    admin = site.admin()
+    for new in (OTHER_PHONE, PHONE):
+        site.call("PUT", f"{API}/users/1/phone", admin, {"newPhone": new})
+        assert is_verified(site.login(new, password=PASSWORD)) is False
+    assert is_verified(site.login()) is True
+    with site.app.app_context():
+        imported = log_in(users.create("13600136000").id, "partner")
+    assert is_verified(imported) is False
+    assert tool.code(imported, max_age=3600)  # it has no device, but is no Java session
+
+
+def test_a_row_with_a_deleted_users_id_is_somebody_else(on_each_database):
+    site = on_each_database(**OIDC)
+    tool = Tool(site)
+    site.call("DELETE", "/user/me", site.login(), {"code": site.code()})
+    site.sql(
+        "INSERT INTO tb_user (id, phone, nick_name) VALUES (1, :phone, 'newcomer')",
+        phone=OTHER_PHONE,
+    )
+    assert site.state(site.java_session(1)) == "not_logged_in"
+    with site.app.app_context(), pytest.raises(Refusal):
+        log_in(1, "partner")
+    claims = tool.userinfo(tool.log_in(site.login(OTHER_PHONE))).json
+    assert (claims["sub"] != "1", claims["name"]) == (True, "newcomer")
+    assert site.id_of(site.login()) > int(claims["sub"])
 
 
 def test_another_sites_post_becomes_a_get(site):

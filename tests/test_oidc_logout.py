@@ -153,6 +153,16 @@ def test_the_clients_server_can_end_the_session_by_its_id_token(site, clock):
     assert (site.state(token), site.state(elsewhere)) == ("not_logged_in", "ok")
 
 
+def test_a_revoked_clients_id_token_ends_no_session(site):
+    tool, other, token = Tool(site), Tool(site, name="other"), site.login()
+    hint = tool.log_in(token)["id_token"]
+    site.command("oidc", "revoke", "tool")
+    for query in (f"id_token_hint={hint}", f"id_token_hint={hint}&client_id={other.id}"):
+        for headers in ({}, jar(token)):
+            site.get(f"/oidc/logout?{query}", headers=headers)
+    assert site.state(token) == "ok"
+
+
 def test_it_never_says_logged_out_while_a_cookie_lives(site):
     tool, token, stranger = Tool(site), site.login(), site.login(OTHER_PHONE)
     both, hint = jar(token, stranger), tool.log_in(token)["id_token"]

@@ -1,13 +1,14 @@
 """Passkeys through the API. pages/test_factors.py has them in a browser."""
 
 from collections import Counter
+from copy import copy
 from functools import partial
 
 import pytest
 from werkzeug.test import create_environ
 
 from hmdp.errors import Unavailable
-from tests.factors import PRESENT, App, Passkey, data_of, second, ticket_of
+from tests.factors import BACKED_UP, PRESENT, VERIFIED, App, Passkey, data_of, second, ticket_of
 from tests.servers import eventually
 from tests.support import API, OTHER_PHONE, PASSWORD, at_once, outcome
 
@@ -71,10 +72,59 @@ def test_an_answer_works_once_also_under_a_race(on_each_store):
     assert Counter(map(outcome, replays)) == {"ok": 1, "wrong_code": 4}
 
 
-def test_a_counter_that_goes_back_is_refused(site):
+def test_a_synced_passkeys_counter_may_go_back(on_each_database):
+    site = on_each_database()
+    passkey = Passkey(site).add(site.login())
+    for passkey.count in (2, 0, 0):
+        answer = passkey.sign(flags=PRESENT | VERIFIED | BACKED_UP)
+        assert [outcome(passkey.try_login(answer)) for _ in range(2)] == ["ok", "wrong_code"]
+
+
+def test_the_log_says_why_an_answer_is_refused(site, caplog):
+    passkey = Passkey(site).add(token := site.login())
+    for changes, cause in (
+        ({"handle": b"another user"}, "userHandle"),
+        ({"client_data": {"crossOrigin": True}}, "another site's frame"),
+        ({"client_data": {"origin": "https://evil.test\n"}}, "evil.test"),
+        ({"id": b"unknown"}, "no account has its id"),
+    ):
+        vars(changed := copy(passkey)).update(changes)
+        assert outcome(changed.try_login()) == "wrong_code"
+        assert cause in caplog.messages[-1]
+        assert caplog.messages[-1].isprintable()
+
+    for changes, expected in (
+        ({"client_data": {"crossOrigin": True}}, "wrong_code"),
+        ({"id": bytes(1024)}, "wrong_code"),
+        ({"id": bytes(1023)}, "ok"),
+    ):
+        vars(new := Passkey(site)).update(changes)
+        made = new.create(data_of(site.post(OPTIONS, token, {"passkey": passkey.sign()})))
+        assert outcome(site.post("/user/passkeys", token, {"passkey": made})) == expected
+
+
+@pytest.mark.parametrize(("strict", "expected"), [(False, "ok"), (True, "wrong_code")])
+def test_strict_security_needs_the_user_handle_at_a_login(make, strict, expected):
+    site = make(STRICT_SECURITY=strict)
+    passkey = Passkey(site).add(site.login())
+    passkey.handle = None
+    assert outcome(passkey.try_login()) == expected
+    assert outcome(second(site, ticket_of(site), passkey=passkey.sign())) == "ok"
+
+
+def test_doctor_notices_passkeys_of_another_host_name(make):
+    site = make(PUBLIC_URL="http://localhost")
+    Passkey(site).add(site.login())
+    assert "passkeys were made" not in site.command("doctor").stdout
+    moved = make(PUBLIC_URL="https://new.example.test").command("doctor").stdout
+    assert "made for localhost, and do not work at new.example.test" in moved
+
+
+def test_a_counter_that_goes_back_is_refused(site, caplog):
     passkey = Passkey(site, counts=True).add(site.login())
     earlier, later = passkey.sign(), passkey.sign()
     assert [outcome(passkey.try_login(each)) for each in (later, earlier)] == ["ok", "wrong_code"]
+    assert "its counter is 2 after 3" in caplog.text
 
 
 def test_a_new_passkey_needs_this_sessions_fresh_challenge(site, clock):

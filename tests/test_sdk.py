@@ -91,6 +91,7 @@ def test_the_sdk_finishes_a_login_that_needs_a_second_step(centre):
     with pytest.raises(HmdpError, match="new account cannot"):
         client.login_fresh(ticket)
     token = client.login_second(ticket, recovery_code=codes[0])
+    assert token.recovery_codes_left == 9
     assert (client.verify(token).id, bool(token.device)) == (
         client.verify(headers["Authorization"]).id,
         True,

@@ -2,7 +2,9 @@
 
 import pytest
 
-from tests.support import ADMIN_PHONE, API, PHONE
+from tests.factors import App, second, ticket_of
+from tests.oidc import CALLBACK, OIDC, Tool
+from tests.support import ADMIN_PHONE, API, PHONE, outcome
 
 
 def test_service_keys(on_each_database):
@@ -77,3 +79,79 @@ def test_a_ban_through_the_api_names_the_keys_and_only_an_admin_revokes_them(sit
     assert site.call("DELETE", f"{API}/users/1/services", keys[2]).status_code == 403
     assert site.call("DELETE", f"{API}/users/1/services", admin).json["data"] == ["a", "b"]
     assert working(site, keys) == [False, False, True]
+
+
+def test_no_key_unbans_an_admin_or_its_own_maker(site):
+    own, _, others = with_keys(site)
+    site.login()
+    site.command("users", "promote", PHONE)
+    site.post(f"{API}/users/1/ban", site.login())
+
+    def unban(key):
+        return outcome(site.post(f"{API}/users/1/unban", key))
+
+    assert unban(own) == unban(others) == "forbidden"
+    site.command("users", "demote", ADMIN_PHONE)
+    assert [unban(own), unban(others)] == ["forbidden", "ok"]
+
+
+def test_no_key_lifts_the_limit_on_wrong_app_codes(make, clock):
+    site = make(LIMIT_GUESS_FACTOR="2/hour")
+    app, admin = App(site, site.login(), clock), site.admin()
+    ticket = ticket_of(site)
+    for _ in range(2):
+        second(site, ticket, totp=app.wrong())
+    for who, expected in ((site.service_key(), "rate_limited"), (admin, "wrong_code")):
+        assert outcome(site.post(f"{API}/phones/unlock", who, {"phone": PHONE})) == "ok"
+        assert outcome(second(site, ticket, totp=app.wrong())) == expected
+
+
+def test_a_keys_searches_by_digits_are_audited_and_limited(on_each_database):
+    site = on_each_database(LIMIT_KEY_SEARCH="4/hour")
+    site.login()
+    admin, key = site.admin(), site.service_key("crm")
+    for asked in (
+        "users?q=1380**8000",
+        "users?q=８０００",
+        f'users?q="{PHONE}"',
+        f"audit?user={PHONE}",
+    ):
+        assert site.data(f"{API}/{asked}", key)
+    assert site.get(f"{API}/users?q=1381**8000", key).status_code == 429
+    for who, asked in ((key, "user"), (key, ""), (admin, "8000"), (site.service_key(), "8000")):
+        assert site.data(f"{API}/users?q={asked}", who)
+    entries = site.data(f"{API}/audit?actor=crm&action=search_digits", key)
+    assert [each["detail"] for each in reversed(entries)] == [
+        "138#**8000",
+        "8000",
+        '"138####8000"',
+        "138####8000",
+    ]
+
+
+def test_a_former_admins_clients_are_offered_for_revoking_too(make):
+    site = make("standalone", **OIDC)
+    maker, clients = site.admin(), f"{API}/oidc/clients"
+    site.login()
+    site.command("users", "promote", PHONE)
+    admin = site.login()
+    Tool(site)
+
+    def register(name, who):
+        assert outcome(site.post(clients, who, {"name": name, "redirectUris": [CALLBACK]})) == "ok"
+
+    def makers():
+        return {each["name"]: each["madeBy"] for each in site.data(clients, admin)}
+
+    register("wiki", maker), register("chat", admin)
+    assert makers() == {"tool": "command", "wiki": "admin:1", "chat": "admin:2"}
+    assert site.post(f"{API}/users/1/ban", admin).json["oidcClients"] == ["wiki"]
+    english = {"Accept-Language": "en"}
+    assert "can still log users in" in site.get("/admin/users/1", admin, headers=english).text
+    assert "No longer an admin" in site.get("/admin/oidc", admin, headers=english).text
+    assert site.call("DELETE", f"{API}/users/1/services", admin).json["oidcClients"] == ["wiki"]
+    assert makers().keys() == {"tool", "chat"}
+
+    assert "chat" in site.command("users", "demote", PHONE).stdout
+    site.command("users", "demote", PHONE, "--revoke-keys")
+    assert site.sql("SELECT name FROM hmdp_oidc_client") == [("tool",)]

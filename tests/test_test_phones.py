@@ -64,3 +64,27 @@ def test_it_never_acts_as_an_admin(make):
     for method, path in (("PUT", "phone"), ("PUT", "password"), ("DELETE", "me")):
         assert outcome(site.call(method, f"/user/{path}", token, body)) == "forbidden"
     assert before.get(f"{API}/users", token).status_code == 403  # nor once it is off the list
+
+
+def test_its_user_gets_no_way_in_that_outlasts_the_code(make, wechat):
+    site = make(**listing(PHONE), **wechat.settings)
+    site.send()
+    token, recent = site.try_login(code=CODE).json["data"], {"recentLogin": True}
+    site.send()
+    move = {"code": CODE, "newPhone": OTHER_PHONE, "newCode": site.code(OTHER_PHONE)}
+    for method, path, body in (
+        ("PUT", "/user/phone", move),
+        ("PUT", "/user/password", recent | {"password": PASSWORD}),
+        ("POST", "/user/totp", recent),
+        ("POST", "/user/passkeys/options", recent),
+        ("POST", "/user/wechat", recent | wechat.codes_of(phone=None)),
+        ("POST", "/user/wechat/allow", recent),
+        ("POST", "/user/login/wechat", wechat.codes_of()),
+    ):
+        assert outcome(site.call(method, path, token, body)) == "forbidden", path
+    assert outcome(site.call("DELETE", "/user/me", token, {"code": CODE})) == "ok"
+
+    own = site.login(OTHER_PHONE)
+    site.send()
+    move = {"code": site.code(OTHER_PHONE), "newPhone": PHONE, "newCode": CODE}
+    assert outcome(site.call("PUT", "/user/phone", own, move)) == "forbidden"

@@ -190,7 +190,7 @@ def test_support_sees_a_spent_budget_and_unlocking_or_a_move_lifts_it(make, cloc
     site = make(LIMIT_GUESS_FACTOR="1/day")
     app = App(site, site.login(), clock)
     for lift in (
-        lambda: site.post(f"{API}/phones/unlock", site.support_key, {"phone": PHONE}),
+        lambda: site.post(f"{API}/phones/unlock", site.admin(), {"phone": PHONE}),
         lambda: [
             site.command("users", "set-phone", *pair)
             for pair in ((PHONE, OTHER_PHONE), (OTHER_PHONE, PHONE))

@@ -1,45 +1,73 @@
-"""What release 1 stored must work in every later release, under that release's Redis ACL.
+"""What a release stored must work in every later one, under the first release's Redis ACL.
 
 The files in released/ are dumps of a database and a Redis that release 1 (commit d6879ca) wrote
-through its own routes and commands. Never edit them: add files for a new release instead.
+through its own routes and commands, and those in released/2/ are release 2's (commit c8c5dad).
+Never edit them: add files for a new release instead.
 """
 
 import json
 import sqlite3
 from contextlib import closing
 
+import pyotp
 import pytest
+from cryptography.hazmat.primitives.asymmetric import ec
 
 from tests import servers
+from tests.factors import Passkey, data_of, second, ticket_of
+from tests.oidc import DEAD, WORKING, Tool
 from tests.servers import RELEASED
-from tests.support import ADMIN_PHONE, OTHER_PHONE, PASSWORD, PHONE, outcome
+from tests.support import ADMIN_PHONE, API, OTHER_PHONE, PASSWORD, PHONE, outcome, status, stored
+from tests.wechat import LOGIN
 
 CARD = {"id": 1, "nickName": "小林🍧", "icon": "/a.png"}
 
 
 @pytest.fixture(params=["sqlite", "mariadb"])
-def upgraded(request, make, tmp_path, stack, clock):
-    """The upgraded site, and the tokens, key and code that its users were given before."""
-    stored = json.loads((RELEASED / f"{request.param}.json").read_text("utf-8"))
-    clock.move_to(stored["written_at"] + 60)
+def upgrade(request, make, tmp_path, stack, clock):
+    """Gives the upgraded site, and what the release wrote beside its database."""
     redis = stack(servers.Redis(tmp_path, acl=RELEASED / "users.acl"))
-    _load_keys(redis.client, stored["redis"])
 
-    dump = (RELEASED / f"{request.param}.sql").read_text("utf-8")
-    if request.param == "sqlite":
-        url = f"sqlite:///{tmp_path}/released.db"
-        with closing(sqlite3.connect(tmp_path / "released.db")) as connection:
-            connection.executescript(dump)
-    else:
-        mariadb = request.getfixturevalue("mariadb")
-        url = mariadb.new_database("released")
-        mariadb.query("USE released", *filter(None, dump.split(";\n")))
+    def from_release(folder, more_sql="", **config):
+        written = json.loads((folder / f"{request.param}.json").read_text("utf-8"))
+        clock.move_to(written["written_at"] + 60)
+        _load_keys(redis.client, written["redis"])
 
-    site = make(REDIS_URL=redis.url, REDIS_TIMEOUT=10, DATABASE_URL=url, REGIONS="CN,HK")
-    assert site.command("db", "upgrade").exit_code == 0
-    assert site.get("/readyz").status_code == 200
-    yield site, stored["credentials"]
+        dump = (folder / f"{request.param}.sql").read_text("utf-8") + more_sql
+        if request.param == "sqlite":
+            url = f"sqlite:///{tmp_path}/released.db"
+            with closing(sqlite3.connect(tmp_path / "released.db")) as connection:
+                connection.executescript(dump)
+        else:
+            mariadb = request.getfixturevalue("mariadb")
+            url = mariadb.new_database("released")
+            mariadb.query("USE released", *filter(None, dump.split(";\n")))
+
+        config |= written.get("settings", {})
+        site = make(REDIS_URL=redis.url, REDIS_TIMEOUT=10, DATABASE_URL=url, **config)
+        site.released_redis = redis.client
+        assert site.command("db", "upgrade").exit_code == 0
+        assert site.get("/readyz").status_code == 200
+        return site, written
+
+    yield from_release
     assert redis.client.acl_log() == []
+
+
+@pytest.fixture
+def upgraded(upgrade):
+    """The site of release 1, and the tokens, key and code that its users were given."""
+    site, written = upgrade(RELEASED, REGIONS="CN,HK")
+    return site, written["credentials"]
+
+
+@pytest.fixture
+def upgraded_2(upgrade, wechat):
+    """The site of release 2. User 1 has an app, 2 is an admin, 3 has a passkey and 4 WeChat."""
+    site, written = upgrade(RELEASED / "2", **wechat.settings)
+    site.send = lambda phone=PHONE: site.post("/user/code", json={"phone": phone, "agree": True})
+    site.ended_sessions = written["ended_sessions"]
+    return site, written["credentials"]
 
 
 def _load_keys(client, keys):
@@ -111,3 +139,56 @@ def test_dormancy_counts_from_the_upgrade_and_keys_get_their_makers(upgraded, ma
     assert site.login()
     clock.shift(2 * 86400)
     assert outcome(site.try_login("+85291234567", code=site.code("+85291234567"))) == "dormant"
+
+
+def test_factors_and_links_still_open_their_accounts(upgraded_2, wechat, clock):
+    site, old = upgraded_2
+    app = pyotp.TOTP(old["totp_secret"])
+    assert site.id_of(data_of(second(site, old["ticket"], totp=app.now()))) == 1
+    assert site.data("/user/wechat", old["with_app"])["openid"] == "oBob"
+    assert site.data("/user/export", old["with_app"])["recoveryCodes"]["saved"] is True
+    used, unused, *_ = old["recovery_codes"]
+    ticket = ticket_of(site, password=PASSWORD)
+    assert outcome(second(site, ticket, recoveryCode=used)) == "wrong_code"
+    assert site.id_of(data_of(second(site, ticket, recoveryCode=unused))) == 1
+
+    passkey, kept = Passkey(site, counts=True), old["passkey"]
+    passkey.key = ec.derive_private_key(int(kept["key"], 16), ec.SECP256R1())
+    passkey.id, passkey.count = bytes.fromhex(kept["id"]), kept["count"]
+    assert ticket_of(site, OTHER_PHONE)
+    assert site.id_of(passkey.log_in()) == site.id_of(old["with_passkey"]) == 3
+
+    assert site.id_of(data_of(site.post(LOGIN, json=wechat.codes_of("oAlice", None)))) == 4
+    assert [each["termsUrl"] for each in site.data("/user/export", old["adopted"])["consents"]] == [
+        "/terms"
+    ]
+    assert outcome(site.send("17000000000")) == "forbidden"
+
+
+def test_a_clients_tokens_work_until_their_session_ends(upgraded_2):
+    site, old = upgraded_2
+    tool, tokens = Tool(site, credentials=old["client"]), old["tokens"]
+    assert tool.state(tokens) == WORKING
+    assert tool.verified(tokens["id_token"]).claims["sub"] == "4"
+    assert tool.userinfo(tokens).json["phone_number_verified"] is True
+    [client] = site.data(f"{API}/oidc/clients", old["admin"])
+    assert (client["name"], client["madeBy"]) == ("wiki", "admin:2")
+    assert "auth_time" not in tool.verified(tool.log_in(old["adopted"])["id_token"]).claims
+    site.get(f"/oidc/logout?id_token_hint={tokens['id_token']}")
+    assert (tool.state(tokens), site.state(old["with_wechat"])) == (DEAD, "not_logged_in")
+
+
+def test_an_account_that_was_given_a_deleted_users_id_stays_whole(upgrade, wechat):
+    reused = "UPDATE hmdp_standing SET deleted = 1 WHERE user_id = 3;\n"
+    site, _ = upgrade(RELEASED / "2", reused, **wechat.settings)
+    site.send = lambda phone=PHONE: site.post("/user/code", json={"phone": phone, "agree": True})
+    assert ticket_of(site, OTHER_PHONE)  # so it still has its passkey
+
+
+def test_recorded_endings_end_sessions_that_redis_brings_back(upgraded_2):
+    site, old = upgraded_2
+    for name, fields in site.ended_sessions.items():
+        _load_keys(site.released_redis, {name: {"type": "hash", "ttl": 1800, "value": fields}})
+    tokens = old["ended_by_a_sweep"], old["logged_out"]
+    assert stored(site.released_redis, *tokens) == list(tokens)
+    assert [status(site, token) for token in tokens] == [401, 401]

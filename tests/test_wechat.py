@@ -11,21 +11,8 @@ from hmdp.addons.wechat import api, login, ties
 from hmdp.settings import SettingsError
 from tests import servers
 from tests.factors import FRESH, App, data_of, second
-from tests.support import DEVICE, OTHER_PHONE, PHONE, at_once, outcome
-from tests.wechat import LOGIN, SECRET, SESSION_KEY
-
-
-@pytest.fixture
-def build(make, wechat):
-    def site_with_wechat(*store, **config):
-        site = make(*store, **wechat.settings | config)
-        site.wechat = partial(try_wechat, site)
-        return site
-
-    def try_wechat(site, openid="oAlice", phone=None, country="86", ip="127.0.0.1", **body):
-        return site.post(LOGIN, json=wechat.codes_of(openid, phone, country) | body, ip=ip)
-
-    return site_with_wechat
+from tests.support import DEVICE, OTHER_PHONE, PHONE, at_once, outcome, phones
+from tests.wechat import LOGIN, SECRET, SESSION_KEY, changes_of
 
 
 def test_it_is_off_until_configured(make):
@@ -35,8 +22,8 @@ def test_it_is_off_until_configured(make):
 
 
 @pytest.mark.parametrize("store", ["embedded", "standalone", "postgres"])
-def test_the_first_login_ties_and_later_ones_need_no_phone(build, store):
-    site = build(store, STRICT_STATUS=True, REGIONS="CN,HK")
+def test_the_first_login_ties_and_later_ones_need_no_phone(with_wechat, store):
+    site = with_wechat(store, STRICT_STATUS=True, REGIONS="CN,HK")
     refused = site.wechat()
     assert (refused.status_code, outcome(refused)) == (400, "phone_required")
     first = site.wechat(phone=PHONE)
@@ -51,19 +38,17 @@ def test_the_first_login_ties_and_later_ones_need_no_phone(build, store):
     abroad = data_of(site.wechat("oBob", "51234567", 852))
     assert site.data("/user/export", abroad)["account"]["phone"] == "+85251234567"
     assert outcome(site.wechat("oCarol", "3125550123", "1")) == "invalid_phone"
-    assert outcome(site.wechat("oNew", PHONE)) == "ok"  # the number's holder has the last word
-    assert outcome(site.wechat()) == "phone_required"
 
 
-def test_another_mini_programs_openid_is_somebody_else(build, wechat):
-    build().wechat(phone=PHONE)
+def test_another_mini_programs_openid_is_somebody_else(with_wechat, wechat):
+    with_wechat().wechat(phone=PHONE)
     wechat.reply(200, {"openid": "oAlice"})
-    assert outcome(build().wechat()) == "ok"
-    assert outcome(build(WECHAT_APP_ID="wxfedcba9876543210").wechat()) == "phone_required"
+    assert outcome(with_wechat().wechat()) == "ok"
+    assert outcome(with_wechat(WECHAT_APP_ID="wxfedcba9876543210").wechat()) == "phone_required"
 
 
-def test_racing_first_logins_make_one_account_and_one_tie(build):
-    site = build("standalone")
+def test_racing_first_logins_make_one_account_and_one_tie(with_wechat):
+    site = with_wechat("standalone")
     assert set(map(outcome, at_once([partial(site.wechat, phone=PHONE)] * 4))) == {"ok"}
     assert [len(site.sql(f"SELECT * FROM {table}")) for table in ("tb_user", "hmdp_wechat")] == [
         1,
@@ -71,10 +56,10 @@ def test_racing_first_logins_make_one_account_and_one_tie(build):
     ]
 
 
-def test_the_sites_rules_apply(build, clock):
-    closed = build(SIGN_UP="closed")
+def test_the_sites_rules_apply(with_wechat):
+    closed = with_wechat(SIGN_UP="closed")
     assert outcome(closed.wechat(phone=PHONE)) == "forbidden"
-    site, heard = build(TERMS_URL="/terms", DORMANT_AFTER=86400), []
+    site, heard = with_wechat(TERMS_URL="/terms"), []
     signals.registered.connect(lambda app, user: heard.append(user.phone), site.app)
     signals.logged_in.connect(lambda app, user, method: heard.append(method), site.app)
 
@@ -89,24 +74,31 @@ def test_the_sites_rules_apply(build, clock):
     assert outcome(site.wechat(phone=PHONE, agree=True)) == "ok"
     assert (heard, site.sql("SELECT user_id FROM hmdp_consent")) == ([PHONE, "wechat"], [(1,)])
 
-    site.stop_background_work()
+
+def test_dormancy_stops_a_phone_code_but_not_a_linked_identity(with_wechat, clock):
+    site = with_wechat(DORMANT_AFTER=86400)
+    site.wechat(phone=PHONE), site.login(OTHER_PHONE)
     clock.shift(30 * 86400)
-    for stopped in (site.wechat(), site.wechat("oNewHolder", PHONE)):
-        assert outcome(stopped) == "dormant"
-        assert outcome(site.post(FRESH, json={"ticket": stopped.json["ticket"]})) == "forbidden"
+    stopped = site.wechat("oNewHolder", OTHER_PHONE).json
+    assert stopped["errorCode"] == "dormant"
+    assert outcome(site.post(FRESH, json={"ticket": stopped["ticket"]})) == "forbidden"
     assert site.sql("SELECT openid FROM hmdp_wechat") == [("oAlice",)]
 
+    App(site, data_of(site.wechat()), clock)
+    clock.shift(30 * 86400)
+    assert outcome(site.wechat()) == "second_factor_required"
 
-def test_a_banned_user_gets_no_session_and_no_tie(build):
-    site = build("standalone")
+
+def test_a_banned_user_gets_no_session_and_no_tie(with_wechat):
+    site = with_wechat("standalone")
     site.wechat(phone=PHONE)
     site.command("users", "ban", PHONE)
     assert outcome(site.wechat()) == outcome(site.wechat("oOther", PHONE)) == "banned"
     assert site.sql("SELECT openid FROM hmdp_wechat") == [("oAlice",)]
 
 
-def test_the_tie_waits_for_its_own_logins_second_factor(build, clock):
-    site = build()
+def test_the_tie_waits_for_its_own_logins_second_factor(with_wechat, clock):
+    site = with_wechat()
     app = App(site, token := site.login(), clock)
     owners, thiefs = site.wechat(phone=PHONE).json, site.wechat("oThief", PHONE).json
     assert owners["errorCode"] == thiefs["errorCode"] == "second_factor_required"
@@ -119,23 +111,9 @@ def test_the_tie_waits_for_its_own_logins_second_factor(build, clock):
     assert outcome(second(site, waiting, totp=app.next())) == "wrong_code"
 
 
-def changes_of(site, token):
-    def change_phone():
-        body = {"code": site.code(), "newPhone": OTHER_PHONE, "newCode": site.code(OTHER_PHONE)}
-        assert outcome(site.call("PUT", "/user/phone", token, body)) == "ok"
-
-    return {
-        "phone": change_phone,
-        "set-phone": partial(site.command, "users", "set-phone", PHONE, OTHER_PHONE),
-        "reset": partial(site.command, "users", "reset-factors", PHONE),
-        "untie": partial(site.call, "DELETE", "/user/wechat", token),
-        "delete": lambda: site.call("DELETE", "/user/me", token, {"code": site.code()}),
-    }
-
-
 @pytest.mark.parametrize("change", ["phone", "set-phone", "reset", "untie", "delete"])
-def test_what_removes_the_tie_also_stops_a_login_under_way(build, monkeypatch, change):
-    site, log_in = build(), login.log_in
+def test_what_removes_the_tie_also_stops_a_login_under_way(with_wechat, monkeypatch, change):
+    site, log_in = with_wechat(), login.log_in
     token = data_of(site.wechat(phone=PHONE))
 
     def overtaken(*arguments, **options):
@@ -148,8 +126,8 @@ def test_what_removes_the_tie_also_stops_a_login_under_way(build, monkeypatch, c
     assert outcome(site.wechat()) == "phone_required"
 
 
-def test_a_first_login_does_not_follow_an_account_that_leaves_the_phone(build, monkeypatch):
-    site, log_in = build(), login.log_in
+def test_a_first_login_does_not_follow_an_account_that_leaves_the_phone(with_wechat, monkeypatch):
+    site, log_in = with_wechat(), login.log_in
 
     def overtaken(*arguments, **options):
         at_once([changes_of(site, None)["set-phone"]])
@@ -159,12 +137,12 @@ def test_a_first_login_does_not_follow_an_account_that_leaves_the_phone(build, m
     assert outcome(site.wechat(phone=PHONE)) == "invalid_request"
 
 
-def test_a_reset_just_after_the_login_leaves_no_tie(build, monkeypatch):
-    site, add = build(), ties.add
+def test_a_reset_just_after_the_login_leaves_no_tie(with_wechat, monkeypatch):
+    site, add = with_wechat(), ties.add
 
     def overtaken(*arguments, **details):
         at_once([changes_of(site, None)["reset"]])
-        add(*arguments, **details)
+        return add(*arguments, **details)
 
     monkeypatch.setattr(ties, "add", overtaken)
     site.wechat(phone=PHONE)
@@ -172,16 +150,17 @@ def test_a_reset_just_after_the_login_leaves_no_tie(build, monkeypatch):
     assert outcome(site.wechat()) == "phone_required"
 
 
-def test_a_tie_is_void_when_the_phone_has_changed_unannounced(build):
-    site = build()
+def test_a_tie_is_void_when_the_phone_has_changed_unannounced(with_wechat):
+    site = with_wechat()
     site.wechat(phone=PHONE)
     site.sql("UPDATE tb_user SET phone = :phone", phone=OTHER_PHONE)
     assert outcome(site.wechat()) == "phone_required"
 
 
-def test_nodes_share_the_access_token_and_renew_it(build, wechat, clock):
-    one, two = build("standalone"), build("standalone")
-    first_logins = (partial(node.wechat, f"o{n}", PHONE) for n, node in enumerate([one, two] * 3))
+def test_nodes_share_the_access_token_and_renew_it(with_wechat, wechat, clock):
+    one, two = with_wechat("standalone"), with_wechat("standalone")
+    numbers = enumerate(phones(6))
+    first_logins = (partial([one, two][n % 2].wechat, f"o{n}", phone) for n, phone in numbers)
 
     def fetches_after_a_login():
         assert outcome(next(first_logins)()) == "ok"
@@ -195,8 +174,8 @@ def test_nodes_share_the_access_token_and_renew_it(build, wechat, clock):
     assert fetches_after_a_login() == 3
 
 
-def test_bad_codes_are_named_and_limited(build, wechat):
-    site = build(LIMIT_GUESS_IP="3/hour")
+def test_bad_codes_are_named_and_limited(with_wechat, wechat):
+    site = with_wechat(LIMIT_GUESS_IP="3/hour")
     post = partial(site.post, LOGIN, ip="203.0.113.7")
     for body in ({}, {"code": 5}, {"code": "a" * 300}, {"code": "a\nb"}):
         assert "wx.login" in post(json=body).json["errorMsg"]
@@ -215,13 +194,13 @@ def test_bad_codes_are_named_and_limited(build, wechat):
     assert outcome(post(json=wechat.codes_of())) == "rate_limited"
 
 
-def test_wechats_failures_open_nothing_and_leak_nothing(build, wechat, caplog, monkeypatch):
+def test_wechats_failures_open_nothing_and_leak_nothing(with_wechat, wechat, caplog, monkeypatch):
     caplog.set_level(logging.DEBUG)
     monkeypatch.setattr(api, "TIMEOUT", 1)
-    site = build()
-    answers = [site.wechat(phone=PHONE), build(WECHAT_APP_SECRET="0ther" * 6).wechat()]
+    site = with_wechat()
+    answers = [site.wechat(phone=PHONE), with_wechat(WECHAT_APP_SECRET="0ther" * 6).wechat()]
     assert "errcode=40125 rid=6a-7b Check WECHAT_APP_SECRET." in caplog.text
-    answers.append(build(WECHAT_ENDPOINT=f"http://127.0.0.1:{servers.free_port()}").wechat())
+    answers.append(with_wechat(WECHAT_ENDPOINT=f"http://127.0.0.1:{servers.free_port()}").wechat())
     assert list(map(outcome, answers)) == ["ok", "unavailable", "unavailable"]
     for status, body, expected in (
         (200, {"errcode": -1, "openid": "oAlice"}, "unavailable"),

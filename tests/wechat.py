@@ -2,9 +2,10 @@
 
 import json
 import secrets
+from functools import partial
 from urllib.parse import parse_qsl, urlsplit
 
-from tests.support import PHONE, MockService
+from tests.support import OTHER_PHONE, PHONE, MockService, outcome
 
 APP_ID, SECRET, SESSION_KEY = "wx0123456789abcdef", "5ec2e7" * 5, "c2Vzc2lvbi1rZXk="
 LOGIN = "/user/login/wechat"
@@ -26,6 +27,15 @@ class WeChat(MockService):
     def codes_of(self, openid="oAlice", phone=PHONE, country="86"):
         codes = {"code": self.code_for(openid)}
         return codes | ({"phoneCode": self.code_for(openid, country, phone)} if phone else {})
+
+    def join(self, site):
+        """Give the site `wechat`, which tries a login."""
+
+        def try_login(openid="oAlice", phone=None, country="86", ip="127.0.0.1", **body):
+            return site.post(LOGIN, json=self.codes_of(openid, phone, country) | body, ip=ip)
+
+        site.wechat = try_login
+        return site
 
     def answer_to(self, request):
         return self.answer or (200, json.dumps(self._json_for(request)), {})
@@ -52,3 +62,19 @@ class WeChat(MockService):
 
     def tokens_fetched(self):
         return sum("stable_token" in each.path for each in self.requests)
+
+
+def changes_of(site, token):
+    """What ends the link of the account that has PHONE."""
+
+    def change_phone():
+        body = {"code": site.code(), "newPhone": OTHER_PHONE, "newCode": site.code(OTHER_PHONE)}
+        assert outcome(site.call("PUT", "/user/phone", token, body)) == "ok"
+
+    return {
+        "phone": change_phone,
+        "set-phone": partial(site.command, "users", "set-phone", PHONE, OTHER_PHONE),
+        "reset": partial(site.command, "users", "reset-factors", PHONE),
+        "untie": partial(site.call, "DELETE", "/user/wechat", token),
+        "delete": lambda: site.call("DELETE", "/user/me", token, {"code": site.code()}),
+    }

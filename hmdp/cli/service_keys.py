@@ -1,15 +1,13 @@
 """`services …`"""
 
 import sys
-from collections.abc import Iterable
 
 import click
 
 from hmdp.cli.support import local_time, print_table, with_services
 from hmdp.common.visitor import COMMAND_LINE
 from hmdp.db import service_keys
-from hmdp.db.engine import Record
-from hmdp.flows.service_keys import SCOPES, make_key, revoke_key, revoke_keys_of
+from hmdp.flows.service_keys import SCOPES, keys_of, make_key, revoke_all, revoke_key
 from hmdp.flows.services import Services
 
 
@@ -39,25 +37,23 @@ def add(services: Services, name: str, scope: str) -> None:
 def list_keys(services: Services, name: str | None) -> None:
     """List the keys, or the one called NAME."""
     keys = (key for key in service_keys.listing(services.db) if name in (None, key.name))
-    _print_keys(keys)
-
-
-def _print_keys(keys: Iterable[Record]) -> None:
     rows = ((k.name, k.scope, local_time(k.created_at), k.made_by or "unknown") for k in keys)
     print_table(("NAME", "SCOPE", "CREATED", "MADE BY"), rows)
 
 
 def offer_to_revoke(services: Services, maker_id: int, *, agreed: bool | None) -> None:
     """Only a terminal is asked. A script's input is not an answer, and it must not wait."""
-    if not (keys := service_keys.made_by(services.db, maker_id)):
+    if not (keys := keys_of(services, maker_id)):
         return
-    click.echo("They made these service keys, which still work:")
-    _print_keys(keys)
+    for kind, own in keys.items():
+        click.echo(f"They made these {kind.label}, which still work:")
+        rows = ((key.name, local_time(key.created_at), key.made_by) for key in own)
+        print_table(("NAME", "CREATED", "MADE BY"), rows)
     if agreed is None and sys.stdin and sys.stdin.isatty():
         agreed = click.confirm("Revoke them? Whatever uses them loses access at once")
     if agreed:
-        revoked = revoke_keys_of(services, COMMAND_LINE, maker_id=maker_id)
-        click.echo(f"Keys revoked: {len(revoked)}")
+        revoke_all(services, COMMAND_LINE, keys)
+        click.echo(f"Keys revoked: {sum(map(len, keys.values()))}")
     else:
         click.echo("To revoke them, run this again with --revoke-keys.")
 

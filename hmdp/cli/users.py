@@ -26,7 +26,7 @@ page_option = click.option("--page", default=1, type=click.IntRange(1, 1_000_000
 keys_option = click.option(
     "--revoke-keys/--keep-keys",
     default=None,
-    help="What becomes of the service keys that they made.",
+    help="What becomes of the service keys and OpenID Connect clients that they made.",
 )
 
 
@@ -70,7 +70,8 @@ def history(services: Services, phone: str, page: int) -> None:
 
 
 def _detail(entry: Record) -> str:
-    return ", ".join(filter(None, (entry.detail, entry.method, entry.ended_address)))
+    attempts = entry.attempts and f"attempts: {entry.attempts}"
+    return ", ".join(filter(None, (entry.detail, entry.method, entry.ended_address, attempts)))
 
 
 @users.command()

@@ -16,6 +16,11 @@ def key_for(secret_key: str | bytes, purpose: str) -> bytes:
     return hmac.digest(key, f"hmdp.{purpose}".encode(), "sha256")
 
 
+def keyed_digest(secret_key: str | bytes, purpose: str, text: str) -> str:
+    """For text that can be guessed, such as a phone. Without the key, no guess can be checked."""
+    return hmac.digest(key_for(secret_key, purpose), text.encode(), "sha256").hex()
+
+
 def signer_for(secret_key: str | bytes, purpose: str) -> TimestampSigner:
     salt = f"hmdp.{purpose}"
     return TimestampSigner(secret_key, salt, key_derivation="hmac", digest_method=hashlib.sha256)

@@ -19,7 +19,7 @@ SHORTEST, LONGEST = 8, 128
 _argon2 = PasswordHasher(time_cost=2, memory_cost=19 * 1024, parallelism=1)
 
 
-def check_strength(password: str) -> None:
+def check_length(password: str) -> None:
     if not SHORTEST <= len(unicodedata.normalize("NFC", password)) <= LONGEST:
         raise WeakPassword(field="password", shortest=SHORTEST, longest=LONGEST)
 

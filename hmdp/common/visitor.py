@@ -19,5 +19,11 @@ class Visitor:
     def is_logged_in(self) -> bool:
         return self.user_id is not None
 
+    @property
+    def key_name(self) -> str | None:
+        """The name of the service key that is acting, if one is."""
+        kind, _, name = self.name.partition(":")
+        return name if kind == "service" else None
+
 
 COMMAND_LINE = Visitor("command")

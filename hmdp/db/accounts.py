@@ -1,11 +1,12 @@
 """Accounts: a row of `tb_user`, seen together with the user's standing."""
 
+import logging
 import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple, cast
 
-from sqlalchemy import Executable, bindparam, delete, func, insert, select, update
+from sqlalchemy import bindparam, delete, func, insert, select, update
 from sqlalchemy.exc import DBAPIError
 
 from hmdp.db import phone_tails
@@ -13,7 +14,9 @@ from hmdp.db.engine import Database, Record, Transaction
 from hmdp.db.failures import is_unfit_text
 from hmdp.db.models import Activity, Consent, Standing, User, UserInfo
 from hmdp.errors import InvalidRequest, NotFound
-from hmdp.phone import is_placeholder
+from hmdp.phone import is_placeholder, placeholder
+
+log = logging.getLogger(__name__)
 
 _ID = re.compile("[0-9]{1,18}|[1-8][0-9]{18}")  # fits a signed BIGINT
 
@@ -68,34 +71,43 @@ ACCOUNTS = select(
     func.coalesce(Standing.swept_at, 0),
     func.coalesce(Standing.factors, ""),
 ).outerjoin(Standing, Standing.user_id == User.id)
-_BY_PHONE = ACCOUNTS.where(User.phone == bindparam("value"))
-_BY_ID = ACCOUNTS.where(User.id == bindparam("value"))
+_BY_ID = ACCOUNTS.where(User.id == bindparam("id"), Standing.deleted.is_not(True))
 _AMONG_PHONES = User.phone.in_(bindparam("phones", expanding=True))
 _WITH_DELETED = ACCOUNTS.add_columns(Standing.deleted)
-_ADDED_ONE = _WITH_DELETED.where(User.phone == bindparam("phone"))  # quicker than a list of one
+_BY_PHONE = _WITH_DELETED.where(User.phone == bindparam("phone"))
 _ADDED = _WITH_DELETED.where(_AMONG_PHONES)
 _INSERT = insert(User)
 
 
 def by_phone(db: Database, phone: str) -> Account | None:
-    return _one(db, _BY_PHONE, phone)
+    """A row that another program has inserted with a deleted user's id first gets a new id."""
+    with db.reading() as connection:
+        row = connection.execute(_BY_PHONE, {"phone": phone}).first()
+    if row is None:
+        return None
+    *columns, has_a_deleted_users_id = row
+    account = Account._make(columns)
+    if not has_a_deleted_users_id:
+        return account
+    log.warning("A row in tb_user has the id of the deleted user %d, and needs another", account.id)
+    with db.transaction() as tx:
+        _move_to_a_new_id(tx, account)
+    return by_phone(db, phone)
 
 
 def by_id(db: Database, user_id: int) -> Account | None:
     # An application may pass a form's text, and MySQL would read "1abc" as 1.
-    return _one(db, _BY_ID, int(user_id)) if _ID.fullmatch(str(user_id)) else None
+    if not _ID.fullmatch(str(user_id)):
+        return None
+    with db.reading() as connection:
+        row = connection.execute(_BY_ID, {"id": int(user_id)}).first()
+    return Account._make(row) if row else None
 
 
 def existing(db: Database, user_id: int) -> Account:
     if account := by_id(db, user_id):
         return account
     raise NotFound("no_such_user")
-
-
-def _one(db: Database, query: Executable, value: object) -> Account | None:
-    with db.reading() as connection:
-        row = connection.execute(query, {"value": value}).first()
-    return Account._make(row) if row else None
 
 
 def among(db: Database, user_ids: Collection[int]) -> dict[int, Account]:
@@ -141,7 +153,7 @@ def add(tx: Transaction, nick_names: Mapping[str, str]) -> list[Account]:
         if is_unfit_text(error):
             raise unfit from None
         raise
-    query = (_ADDED_ONE, {"phone": phones[0]}) if len(phones) == 1 else (_ADDED, {"phones": phones})
+    query = (_BY_PHONE, {"phone": phones[0]}) if len(phones) == 1 else (_ADDED, {"phones": phones})
     added = []
     for *columns, has_a_deleted_users_id in tx.execute(*query).all():
         account = Account._make(columns)
@@ -159,7 +171,16 @@ def _renumbered(tx: Transaction, account: Account) -> Account:
     unused = max(each or 0 for each in highest) + 1
     tx.execute(delete(User).where(User.id == account.id))
     tx.execute(_INSERT, {"id": unused, "phone": account.phone, "nick_name": account.nick_name})
-    return Account._make(tx.execute(_BY_ID, {"value": unused}).one())
+    return Account._make(tx.execute(_BY_ID, {"id": unused}).one())
+
+
+def _move_to_a_new_id(tx: Transaction, account: Account) -> None:
+    """Keeps all of the row's columns. A stand-in draws the id, so that the counter moves on."""
+    [spare] = add(tx, {placeholder(): ""})
+    tx.execute(delete(User).where(User.id == spare.id))
+    if tx.execute(update(User).where(User.id == account.id).values(id=spare.id)).rowcount:
+        tx.execute(update(UserInfo).where(UserInfo.user_id == account.id).values(user_id=spare.id))
+        phone_tails.remove(tx, account.id, account.phone)
 
 
 def set_password(tx: Transaction, user_id: int, hashed: str) -> None:

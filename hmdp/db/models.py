@@ -106,6 +106,11 @@ class Activity(Base):
 
     user_id: Mapped[int] = mapped_column(Id, primary_key=True, autoincrement=False)
     at: Mapped[int] = mapped_column(BigInteger)
+    # The last SMS code that the account passed, and its number. An admin's move leaves "" there.
+    code_at: Mapped[int | None] = mapped_column(BigInteger)
+    code_phone: Mapped[str | None] = mapped_column(String(16))
+    # When the account was made, or an admin last said that its owner holds the number.
+    vouched_at: Mapped[int | None] = mapped_column(BigInteger)
 
 
 class EndingRow(Base):
@@ -135,6 +140,8 @@ class Site(Base):
     longest_lifetime: Mapped[int] = mapped_column(BigInteger, default=0)
     tails_up_to: Mapped[int] = mapped_column(Id, default=0)  # the last id in hmdp_phone_tail
     activity_since: Mapped[int | None] = mapped_column(BigInteger, default=lambda: int(time.time()))
+    verified_up_to: Mapped[int | None] = mapped_column(BigInteger)  # users from before `code_at`
+    strict_dormancy_since: Mapped[int | None] = mapped_column(BigInteger)
 
 
 class PhoneTail(Base):
@@ -158,6 +165,7 @@ class AuditEntry(Base):
     network: Mapped[str | None] = mapped_column(String(45))
     method: Mapped[str | None] = mapped_column(String(32))  # of a login
     ended_address: Mapped[str | None] = mapped_column(String(45))  # `address` is the actor's
+    attempts: Mapped[int | None]  # how many failed attempts the entry stands for
 
 
 class Consent(Base):

@@ -1,5 +1,7 @@
 """The one row of facts about the whole site."""
 
+import time
+
 from sqlalchemy import select, update
 
 from hmdp.db.engine import Database, Record
@@ -23,3 +25,13 @@ def longest_lifetime(db: Database, current: int) -> int:
             longer = update(Site).where(Site.longest_lifetime < current)
             tx.execute(longer.values(longest_lifetime=current))
     return max(int(longest), current)
+
+
+def strict_dormancy_since(db: Database, *, is_on: bool) -> int | None:
+    """Record when it was turned on, or forget that when it is off, and return the record."""
+    since: int | None = read(db).strict_dormancy_since
+    if is_on != bool(since):
+        since = int(time.time()) if is_on else None
+        with db.transaction() as tx:
+            tx.execute(update(Site).values(strict_dormancy_since=since))
+    return since

@@ -25,15 +25,14 @@ def insert_if_missing(
 
 
 def upsert(tx: Transaction, table: type[Base], rows: Sequence[dict[str, Any]]) -> None:
-    """Add each row, or overwrite the one with its primary key."""
-    tx.execute(_upsert(tx.dialect.name, table), rows)
+    """Add each row, or overwrite those columns in the one with its primary key."""
+    tx.execute(_upsert(tx.dialect.name, table, tuple(rows[0])), rows)
 
 
 @cache  # every login needs one, and building it takes longer than running it
-def _upsert(dialect: str, table: type[Base]) -> Executable:
-    columns = table.__table__.columns
-    keys = [column.name for column in columns if column.primary_key]
-    others = [column.name for column in columns if not column.primary_key]
+def _upsert(dialect: str, table: type[Base], given: tuple[str, ...]) -> Executable:
+    keys = [column.name for column in table.__table__.columns if column.primary_key]
+    others = [name for name in given if name not in keys]
     if dialect in MYSQL:
         add = mysql.insert(table)
         return add.on_duplicate_key_update({name: add.inserted[name] for name in others})

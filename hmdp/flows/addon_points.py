@@ -1,6 +1,6 @@
 """What add-ons register. The core reaches them only through these lists."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
@@ -8,7 +8,7 @@ from wsgiref.types import WSGIEnvironment
 
 from hmdp.common.visitor import Visitor
 from hmdp.db.accounts import Account
-from hmdp.db.engine import Transaction
+from hmdp.db.engine import Record, Transaction
 from hmdp.store.session_types import SessionUser
 
 if TYPE_CHECKING:
@@ -35,6 +35,15 @@ class Factor(Protocol):
         """Refuses a wrong one. It gives whether this one counts for ADMIN_SECOND_FACTOR."""
 
     def erase(self, tx: Transaction, user_id: int) -> None: ...
+
+
+class KeyKind(NamedTuple):
+    """A kind of secret that an admin makes, and that still works when they are one no longer."""
+
+    field: str  # in JSON answers, and in the names of its texts
+    label: str  # for commands
+    listing: Callable[["Services"], Sequence[Record]]  # with `name`, `created_at` and `made_by`
+    revoke: Callable[..., None]  # takes the services, the admin and `name`
 
 
 class DemoLink(NamedTuple):
@@ -76,6 +85,9 @@ class AddonPoints:
     # Each guard raises a Refusal, or lets the request go on.
     login_guards: list[Callable[[Account, "Login"], None]] = field(default_factory=list)
     admin_guards: list[Callable[[Account, SessionUser], None]] = field(default_factory=list)
+    # Each is asked about the user of a Java backend's session, and True ends that session.
+    adoption_guards: list[Callable[[Account], bool]] = field(default_factory=list)
+    key_kinds: list[KeyKind] = field(default_factory=list)  # beside service keys
     factors: dict[str, Factor] = field(default_factory=dict)  # by the field that carries it
     erasers: list[Eraser] = field(default_factory=list)  # in a deletion
     resetters: list[Eraser] = field(default_factory=list)  # in a reset of the factors

@@ -32,12 +32,13 @@ def start(services: Services) -> None:
 
 
 def save_activity(services: Services) -> bool:
-    return services.activity.save()
+    return services.activity.save() | services.failed_attempts.save()
 
 
 def tidy(services: Services) -> bool:
     """Do a little, and say whether more is left."""
     services.endings.save_soon()
+    _ = services.activity.strict_since  # so that it counts from the server's start
     lifetime = site.longest_lifetime(services.db, services.settings.session_lifetime)
     more_to_prune = endings.prune(services.db, before=time.time() - lifetime - _CLOCKS_DIFFER_BY)
     return phone_tails.index_more(services.db) or more_to_prune

@@ -17,8 +17,8 @@ from hmdp.flows.credential_change import (
     sweep_others,
 )
 from hmdp.flows.ending import sweep
-from hmdp.flows.proof import Proofs, proving, using_code
-from hmdp.flows.roles import refuse_own_account, refuse_test_admin
+from hmdp.flows.proof import Proofs, proving_a_change, record_code, using_code
+from hmdp.flows.roles import refuse_own_account, refuse_test_admin, refuse_test_phone
 from hmdp.flows.services import Services
 from hmdp.phone import mask
 from hmdp.store.session_types import SessionUser
@@ -31,11 +31,11 @@ def change_phone(
     *,
     new_phone: str,
     new_code: str,
-    proofs: Proofs,
     retry: bool,
+    **proofs: Proofs,
 ) -> None:
     account = own_account(services, user)
-    refuse_test_admin(services, account, new_phone)
+    refuse_test_phone(services, new_phone)
     if new_phone == account.phone:
         if is_owed_a_sweep(account, user):
             return sweep_others(services, user, EndReason.PHONE_CHANGED)
@@ -44,11 +44,13 @@ def change_phone(
         raise InvalidRequest("same_phone", field="newPhone")
 
     with (
-        proving(services, account, proofs, visitor),
+        # First, since it can be put back, and an app's code or a passkey's answer cannot.
         using_code(services, new_phone, new_code, visitor, field="newCode"),
+        proving_a_change(services, account, visitor, **proofs),
         _moving(services, account, new_phone, visitor, "change_phone") as tx,
     ):
         begin_change(tx, account, user, EndReason.PHONE_CHANGED)
+        record_code(tx, services, account.id, new_phone)
     with leaving_the_phone(services, account, new_phone):
         sweep_others(services, user, EndReason.PHONE_CHANGED)
 
@@ -61,11 +63,11 @@ def move_account(services: Services, user_id: int, admin: Visitor, *, new_phone:
     if new_phone == account.phone:
         raise InvalidRequest("has_that_phone", field="newPhone")
     if accounts.by_phone(services.db, new_phone):  # the unique index would log it as a fault
-        raise PhoneTaken(field="newPhone")
+        raise PhoneTaken("phone_taken_for_admin", field="newPhone")
     with _moving(services, account, new_phone, admin, "set_phone") as tx:
         standing.note_credential_change(tx, account)
         standing.note_sweep(tx, user_id, EndReason.PHONE_CHANGED)
-        services.activity.add(tx, user_id)  # or a dormant one would refuse its owner
+        services.activity.vouch(tx, user_id, has_moved=True)  # or it might be dormant
     with leaving_the_phone(services, account, new_phone):
         services.limits.lift(services.limits.of_account(user_id))  # a thief may have spent them
         return sweep(services, user_id, EndReason.PHONE_CHANGED)

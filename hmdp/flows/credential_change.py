@@ -12,16 +12,19 @@ from hmdp.db.accounts import Account
 from hmdp.db.engine import Transaction
 from hmdp.errors import EndReason, InvalidRequest
 from hmdp.flows.ending import sweep
-from hmdp.flows.roles import refuse_test_admin
+from hmdp.flows.roles import refuse_test_admin, refuse_test_phone
 from hmdp.flows.services import Services
 from hmdp.store.session_types import SessionUser, public_id
 
 _RETRIED_WITHIN = 600  # seconds
 
 
-def own_account(services: Services, user: SessionUser) -> Account:
+def own_account(services: Services, user: SessionUser, *, only_removes: bool = False) -> Account:
+    """The account whose credentials the user is about to change, if they may."""
     account = accounts.existing(services.db, user.id)
     refuse_test_admin(services, account, account.phone)
+    if not only_removes:
+        refuse_test_phone(services, account.phone)
     return account
 
 

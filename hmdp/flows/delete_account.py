@@ -6,21 +6,21 @@ from hmdp.db import accounts, standing
 from hmdp.errors import AccountInUse, Conflict, EndReason
 from hmdp.flows.credential_change import begin_change, sweep_others
 from hmdp.flows.ending import note_departures
-from hmdp.flows.proof import Proofs, proving
+from hmdp.flows.proof import Proofs, proving_a_change
 from hmdp.flows.roles import refuse_test_admin
 from hmdp.flows.services import Services
 from hmdp.store.session_types import SessionUser
 
 
 def delete_account(
-    services: Services, user: SessionUser, visitor: Visitor, *, proofs: Proofs
+    services: Services, user: SessionUser, visitor: Visitor, **proofs: Proofs
 ) -> None:
     account = accounts.by_id(services.db, user.id)
     if account is None:  # a repeat after a failed sweep, which the replay has not finished yet
         return _clear_from_redis(services, user)
 
     refuse_test_admin(services, account, account.phone)
-    with proving(services, account, proofs, visitor):
+    with proving_a_change(services, account, visitor, **proofs):
         signals.before_delete.ask(services.app, user=account.record)
         try:
             with services.db.transaction() as tx:

@@ -17,8 +17,10 @@ from hmdp.flows import alerts, devices, profile
 from hmdp.flows.consent import note_consent
 from hmdp.flows.ending import end_sessions
 from hmdp.flows.known_devices import credential_for
+from hmdp.flows.proof import record_code
 from hmdp.flows.roles import as_it_acts
 from hmdp.flows.services import Services
+from hmdp.protocol.device_labels import UNKNOWN_DEVICE
 from hmdp.store.session_types import Details, Kind, SessionUser
 
 CLIENTS = ("web", "app")
@@ -38,8 +40,10 @@ class Login:
     # What we checked ourselves, such as "code" and "totp". An application may name any `method`.
     proved: frozenset[str] = frozenset()
     has_admin_factor: bool = False
+    second_step: str = ""  # the proof that finished it, if it had two steps
     carry: Any = None  # what `log_in` was given for the signal `carried`
     replaces: Sequence[SessionUser] = ()  # the sessions whose cookies this login overwrites
+    header_session: SessionUser | None = None  # that of the token which came with the request
     hand_over: Callable[[str], None]  # takes the credential that makes the device known
 
 
@@ -61,12 +65,13 @@ def allow_login(services: Services, account: Account, login: Login) -> Details:
         kind,
         idle,
         login.client,
-        login.visitor.device,
+        login.visitor.device or UNKNOWN_DEVICE,  # only a Java backend's session has none
         login.visitor.address,
         sweep_seen=account.swept_at,
         site_name=services.endings.site_name,
         proved_generation=account.generation if "code" in login.proved else None,
         has_admin_factor=login.has_admin_factor,
+        second_step=login.second_step,
     )
 
 
@@ -82,8 +87,11 @@ def complete_login(services: Services, account: Account, login: Login, ref: str)
             services.audit.add(
                 tx, "login", account.id, visitor, visitor.device, method=login.method
             )
-            services.activity.add(tx, account.id)
-        for earlier in login.replaces:
+            if "code" in login.proved:
+                record_code(tx, services, account.id, account.phone)
+            else:
+                services.activity.add(tx, account.id)
+        for earlier in _replaced_by(services, account, login):
             end_sessions(services, earlier.id, [earlier.ref])
         devices.replace_oldest(services, account.id)
     except Exception:
@@ -100,6 +108,13 @@ def complete_login(services: Services, account: Account, login: Login, ref: str)
     if login.carry is not None:
         signals.carried.tell(services.app, user=user, method=login.method, value=login.carry)
     signals.logged_in.tell(services.app, user=user, method=login.method)
+
+
+def _replaced_by(services: Services, account: Account, login: Login) -> Sequence[SessionUser]:
+    earlier = login.header_session
+    if services.settings.strict_security and earlier and earlier.id == account.id:
+        return [*login.replaces, earlier]
+    return login.replaces
 
 
 def _look_again(services: Services, account: Account, login: Login, ref: str) -> Account:

@@ -4,12 +4,13 @@ import re
 from contextlib import suppress
 
 from hmdp.common.visitor import Visitor
-from hmdp.db import accounts, search, standing
+from hmdp.db import accounts, search, service_keys, standing
 from hmdp.errors import EndReason, Forbidden, InvalidPhone, NotFound
 from hmdp.flows.ending import sweep
 from hmdp.flows.roles import as_it_acts
 from hmdp.flows.services import Services
 from hmdp.phone import clean_digits, is_placeholder, normalise
+from hmdp.store.limits import Budget
 
 _MASKED_PHONE = re.compile(r"(?:\+86)?(?P<head>\+?[0-9]{1,7})[*•]{2,}(?P<tail>[0-9]{1,4})")
 
@@ -34,6 +35,19 @@ def find_users(services: Services, text: str, page: int) -> search.Found:
         return search.anywhere(services.db, text, digits, page)
 
 
+def record_search(services: Services, text: str, visitor: Visitor) -> None:
+    """Limit and audit a service key's search by digits, since a few of them unmask a number."""
+    typed = clean_digits(text)
+    digits_at = [digit.start() for digit in re.finditer("[0-9]", typed)]
+    if visitor.key_name is None or not digits_at:
+        return
+    services.limits.charge(Budget([services.limits.searches_by(visitor.key_name)]))
+    # Keys read the audit trail too, so it shows no more digits than a mask does.
+    shown = "".join("#" if at in digits_at[3:-4] else each for at, each in enumerate(typed))
+    with services.db.transaction() as tx:
+        services.audit.add(tx, "search_digits", None, visitor, shown[:64])
+
+
 def read_phone(services: Services, user_id: int, service: Visitor) -> str:
     """The reading is on record before the phone is handed out."""
     account = accounts.existing(services.db, user_id)
@@ -56,6 +70,8 @@ def ban(
     services: Services, user_id: int, admin: Visitor, *, even_the_last_admin: bool = False
 ) -> int:
     account = accounts.existing(services.db, user_id)
+    if account.is_admin and admin.key_name and services.settings.strict_security:
+        raise Forbidden("key_cannot_ban")
     with services.db.transaction() as tx:
         if account.is_admin and not even_the_last_admin:
             admins = (as_it_acts(services, each) for each in accounts.lock_admins(tx))
@@ -67,7 +83,11 @@ def ban(
 
 
 def unban(services: Services, user_id: int, admin: Visitor) -> None:
-    accounts.existing(services.db, user_id)
+    account = accounts.existing(services.db, user_id)
+    if admin.key_name:  # a banned admin may still have a key, and perhaps not only their own
+        own_keys = [key.name for key in service_keys.made_by(services.db, user_id)]
+        if account.is_admin or admin.key_name in own_keys:
+            raise Forbidden("key_cannot_unban")
     with services.db.transaction() as tx:
         standing.unban(tx, user_id)
         services.audit.add(tx, "unban", user_id, admin)

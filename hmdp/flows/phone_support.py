@@ -35,7 +35,8 @@ def unlock(services: Services, phone: str, admin: Visitor) -> None:
     account = accounts.by_phone(services.db, phone)
     with services.db.transaction() as tx:
         services.audit.add(tx, "unlock_phone", account.id if account else None, admin, mask(phone))
-    services.limits.lift(_own_limits(services, phone, account))
+    # With a key that could lift the account's limit too, a script could guess the app's code.
+    services.limits.lift(_own_limits(services, phone, None if admin.key_name else account))
 
 
 def _own_limits(services: Services, phone: str, account: Account | None) -> list[Limit]:

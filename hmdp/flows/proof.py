@@ -9,11 +9,13 @@ from hmdp.common import passwords
 from hmdp.common.visitor import Visitor
 from hmdp.db import accounts
 from hmdp.db.accounts import Account
+from hmdp.db.engine import Transaction
 from hmdp.errors import (
     AnotherStep,
     Banned,
     CommitInDoubt,
     Failure,
+    InvalidRequest,
     RateLimited,
     WrongCode,
     WrongPassword,
@@ -34,6 +36,7 @@ class Code:
     """A code that was sent to the account's phone."""
 
     digits: str
+    field: str = "code"  # where the request had it
 
 
 @dataclass(frozen=True, repr=False)
@@ -88,6 +91,8 @@ def using_code(
     paid = limits.charge(*budgets)
     at_phone = [limit for each in budgets[budgets.index(paid.budget) :] for limit in each.needs]
     judged = services.codes.judge(phone, code, at_phone, is_known_device=known)
+    if judged.outcome in ("none_pending", "wrong"):
+        services.failed_attempts.record("wrong_code", phone, visitor)
     if judged.outcome == "none_pending":
         # Only the address pays, or anyone could lock a number out for free.
         raise WrongCode("expired_code", attempts_left=0, field=field)
@@ -104,6 +109,12 @@ def using_code(
         note_code_used(services, phone, by_known_device=known)
         raise
     note_code_used(services, phone, by_known_device=known)
+
+
+def record_code(tx: Transaction, services: Services, user_id: int, phone: str) -> None:
+    """Record that the account holds that number now. A test phone's fixed code shows nothing."""
+    is_fixed = services.test_phones.current(phone)
+    services.activity.add(tx, user_id, code_phone=None if is_fixed else phone)
 
 
 @contextmanager
@@ -131,6 +142,7 @@ def check_password(
         paid = limits.charge(*budgets)
         matches = services.passwords.matches(account.password if account else "", password)
         if account is None or not matches:
+            services.failed_attempts.record("wrong_password", phone, visitor)
             raise WrongPassword
         limits.refund(paid.budget.spends, paid.at)
         stronger = passwords.is_outdated(account.password) and services.passwords.hash(password)
@@ -156,8 +168,13 @@ def proving(
 
     def prove(proof: Proof) -> None:
         match proof:
-            case Code(digits):
-                used.enter_context(using_code(services, account.phone, digits, visitor))
+            case Code(digits, field):
+                used.enter_context(
+                    using_code(services, account.phone, digits, visitor, field=field)
+                )
+                # In doubt, go on: the user must not be told that the change may have been made.
+                with suppress(CommitInDoubt), services.db.transaction() as tx:
+                    record_code(tx, services, account.id, account.phone)
             case Password(text):
                 try:
                     check_password(services, account.phone, account, text, visitor)
@@ -172,3 +189,29 @@ def proving(
     with ExitStack() as used:
         with_any(proofs, prove)
         yield
+
+
+@contextmanager
+def proving_fully(
+    services: Services, account: Account, visitor: Visitor, *, proofs: Proofs, second: Proofs
+) -> Iterator[None]:
+    """For what would get round the authenticator app: it takes as much as a login does."""
+    whole = [proof for proof in proofs if not isinstance(proof, Code | Password)]
+    steps = [proofs]
+    if "totp" in account.factors:
+        if not (whole or second):
+            raise InvalidRequest("totp_missing", field="totp")
+        steps = [whole] if whole else [proofs, second]
+    with ExitStack() as used:
+        for step in steps:
+            used.enter_context(proving(services, account, step, visitor))
+        yield
+
+
+def proving_a_change(
+    services: Services, account: Account, visitor: Visitor, *, proofs: Proofs, second: Proofs
+) -> AbstractContextManager[None]:
+    """Prove a change of credentials or a deletion. STRICT_SECURITY asks for the app too."""
+    if services.settings.strict_security:
+        return proving_fully(services, account, visitor, proofs=proofs, second=second)
+    return proving(services, account, proofs, visitor)

@@ -63,9 +63,10 @@ def add_account(
     nick_name: str | None = None,
     consent_of: Visitor | None = None,
 ) -> Account:
+    services.failed_attempts.forget(phone)
     [account] = accounts.add(tx, {phone: nick_name or random_nickname()})
     if services.settings.dormant_after:  # `create_time` has no time zone, so it could seem older
-        services.activity.add(tx, account.id)
+        services.activity.vouch(tx, account.id)
     if consent_of:
         note_consent(tx, services, account.id, consent_of)
     return account

@@ -19,6 +19,12 @@ def refuse_test_admin(services: Services, account: Account, phone: str) -> None:
         raise Forbidden("test_phone_admin")
 
 
+def refuse_test_phone(services: Services, phone: str) -> None:
+    """Whoever has a test phone's code must not get a way in that outlasts the code."""
+    if services.test_phones.lists(phone):
+        raise Forbidden("test_phone_fixed")
+
+
 def refuse_own_account(account: Account, admin: Visitor) -> None:
     """Or an admin's session alone could change that admin's credentials, with no proof."""
     if admin.user_id == account.id:

@@ -14,14 +14,17 @@ def seal(services: Services, purpose: str, secret: str) -> str:
 
 def unseal(services: Services, purpose: str, sealed: str, *, old_keys: bool = True) -> str | None:
     """None if none of the keys fits."""
-    keys = [services.secret_key]
-    if old_keys:
-        flasks_own = services.app.config.get("SECRET_KEY_FALLBACKS") or ()
-        keys += [*services.settings.old_secret_keys, *flasks_own]
+    keys = all_secret_keys(services) if old_keys else [services.secret_key]
     try:
         return MultiFernet(_fernet(key, purpose) for key in keys).decrypt(sealed).decode()
     except InvalidToken:
         return None
+
+
+def all_secret_keys(services: Services) -> list[str | bytes]:
+    """Today's key, and then those from before a rotation."""
+    flasks_own = services.app.config.get("SECRET_KEY_FALLBACKS") or ()
+    return [services.secret_key, *services.settings.old_secret_keys, *flasks_own]
 
 
 def _fernet(secret_key: str | bytes, purpose: str) -> Fernet:

@@ -6,7 +6,9 @@ from contextlib import suppress
 
 from hmdp.common.visitor import Visitor
 from hmdp.db import service_keys
+from hmdp.db.engine import Record
 from hmdp.errors import Conflict, InvalidRequest, NotFound
+from hmdp.flows.addon_points import KeyKind
 from hmdp.flows.services import Services
 
 SCOPES = ("admin", "metrics", "phones")
@@ -35,10 +37,31 @@ def revoke_key(services: Services, admin: Visitor, *, name: str) -> None:
         services.audit.add(tx, "revoke_service_key", None, admin, removed)
 
 
-def revoke_keys_of(services: Services, admin: Visitor, *, maker_id: int) -> list[str]:
-    """Returns their names."""
-    names = [key.name for key in service_keys.made_by(services.db, maker_id)]
-    for name in names:
-        with suppress(NotFound):  # somebody else was quicker
-            revoke_key(services, admin, name=name)
-    return names
+SERVICE_KEYS = KeyKind(
+    "serviceKeys", "service keys", lambda services: service_keys.listing(services.db), revoke_key
+)
+Keys = dict[KeyKind, list[Record]]
+
+
+def keys_by_maker(services: Services) -> dict[str | None, Keys]:
+    """Service keys, and what add-ons keep of that sort. A maker is named as in `admin:7`."""
+    found: dict[str | None, Keys] = {}
+    for kind in (SERVICE_KEYS, *services.addons.key_kinds):
+        for row in kind.listing(services):
+            found.setdefault(row.made_by, {}).setdefault(kind, []).append(row)
+    return found
+
+
+def keys_of(services: Services, maker_id: int) -> Keys:
+    return keys_by_maker(services).get(f"admin:{maker_id}", {})
+
+
+def names_in(keys: Keys) -> dict[str, list[str]]:
+    return {kind.field: [row.name for row in rows] for kind, rows in keys.items()}
+
+
+def revoke_all(services: Services, admin: Visitor, keys: Keys) -> None:
+    for kind, rows in keys.items():
+        for row in rows:
+            with suppress(NotFound):  # somebody else was quicker
+                kind.revoke(services, admin, name=row.name)

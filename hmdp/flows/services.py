@@ -18,6 +18,7 @@ from hmdp.db.activity import ActivityLog
 from hmdp.db.audit import AuditTrail
 from hmdp.db.ending_log import EndingLog
 from hmdp.db.engine import Database
+from hmdp.db.failed_attempts import FailedAttempts
 from hmdp.errors import Unavailable
 from hmdp.flows.addon_points import AddonPoints
 from hmdp.settings import Settings
@@ -57,7 +58,7 @@ class Services:
         self.owns_app = owns_app
         self.settings = settings
         self.secret_key = secret_key
-        self.texts = load_texts(settings.texts_path)
+        self.texts = load_texts(settings.texts_path, settings.support_contact)
         self.metrics = Metrics()
         # `flask run` has a thread for every request, and `serve` sets the size itself.
         self.slow_work = Allowance(settings.threads - 1 if "THREADS" in settings.given else 63)
@@ -82,7 +83,8 @@ class Services:
         self.db = Database(settings.database_url, Path(settings.instance_path))
         self.audit = AuditTrail(self.db, settings.audit_retention)
         self.endings = EndingLog(self.db, self.slow_work)
-        self.activity = ActivityLog(self.db, settings.dormant_after)
+        self.activity = ActivityLog(self.db, settings)
+        self.failed_attempts = FailedAttempts(self.db)
 
         self.passwords = Passwords(self.slow_work)
         self.addons = AddonPoints()

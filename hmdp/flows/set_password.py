@@ -3,6 +3,7 @@
 from contextlib import suppress
 
 from hmdp.common import passwords
+from hmdp.common.guessable import refuse_if_guessable
 from hmdp.common.visitor import Visitor
 from hmdp.db import accounts
 from hmdp.db.accounts import Account
@@ -14,7 +15,7 @@ from hmdp.flows.credential_change import (
     own_account,
     sweep_others,
 )
-from hmdp.flows.proof import Proofs, check_password, proving
+from hmdp.flows.proof import Proofs, check_password, proving_a_change
 from hmdp.flows.services import Services
 from hmdp.store.session_types import SessionUser
 
@@ -25,16 +26,19 @@ def set_password(
     visitor: Visitor,
     *,
     password: str,
-    proofs: Proofs,
     retry: bool,
+    **proofs: Proofs,
 ) -> None:
-    passwords.check_strength(password)
+    passwords.check_length(password)
     account = own_account(services, user)
+    if services.settings.strict_security:
+        with services.passwords.turn():
+            refuse_if_guessable(password, account.phone, services.settings.site_name)
     is_owed = is_owed_a_sweep(account, user)
     if retry and not is_owed and _is_done(services, account, user, visitor, password):
         return
     if not (is_owed and _is_current(services, account, password)):
-        with proving(services, account, proofs, visitor):
+        with proving_a_change(services, account, visitor, **proofs):
             with services.passwords.turn():
                 hashed = services.passwords.hash(password)
             with services.db.transaction() as tx:

@@ -25,6 +25,12 @@ def examine(services: Services) -> Iterator[Check]:
 
 def _settings(settings: Settings) -> Iterator[Check]:
     yield Check("ok", f"The settings are valid for ENV={settings.env}.")
+    if not settings.strict_security:
+        yield Check(
+            "note",
+            "STRICT_SECURITY is off, so guessable passwords are accepted, among other things. "
+            "Read what it asks of your clients in docs/security.md, and turn it on.",
+        )
     if settings.is_demo:
         return
     if not settings.limit_send_site:

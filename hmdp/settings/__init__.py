@@ -1,7 +1,7 @@
 """Every setting with its type and default. See docs/settings.md."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, get_type_hints
 
@@ -32,6 +32,7 @@ class Settings:
     return_origins: types.WebOrigins = ()
     trusted_proxies: types.ZeroOrMore = 0
     strict_status: types.Flag = False
+    strict_security: types.Flag = False
     secret_key: types.Text = ""
     old_secret_keys: types.Texts = ()
     instance_path: types.Folder = "instance"
@@ -65,6 +66,7 @@ class Settings:
     limit_guess_phone: types.Windows = (Window(10, HOUR),)
     limit_guess_ip: types.Windows = (Window(100, HOUR),)
     limit_guess_factor: types.Windows = (Window(10, HOUR), Window(20, DAY))
+    limit_key_search: types.Windows = (Window(600, HOUR),)
     site_reserve: types.Share = 0.0
     challenge: types.Challenge = "off"
     challenge_after: types.ZeroOrMore = 20
@@ -164,6 +166,11 @@ class Settings:
         return self.ways_back.union(self.cors_origins)
 
     @cached_property
+    def cookie_origins(self) -> frozenset[str]:
+        """The origins whose pages may write with the session cookie."""
+        return self.ways_back if self.strict_security else self.trusted_origins
+
+    @cached_property
     def ways_back(self) -> frozenset[str]:
         """The origins that a login may lead to."""
         return frozenset(origin_of(url) for url in (self.public_url, *self.return_origins) if url)
@@ -200,6 +207,8 @@ def parse(values: Mapping[str, Any]) -> Settings:
                 raise SettingsError(f"Bad setting {name}: {error}.") from None
     given = {name: value for name, value in parsed.items() if value != ""}
     settings = Settings(frozenset(given), **{name.lower(): value for name, value in given.items()})
+    if settings.strict_security and "PROFILE_VISIBILITY" not in given:
+        settings = replace(settings, profile_visibility="own")
     if not settings.is_demo:
         needed = ("REDIS_URL", "SECRET_KEY", "DATABASE_URL", "PUBLIC_URL", "TRUSTED_PROXIES")
         settings.require("ENV=production", *needed)

@@ -13,6 +13,7 @@ from hmdp.store.transport.connection import Store
 _ISSUE = Script("issue_code")
 _JUDGE = Script("windows", "judge_code")
 _RESTORE = Script("restore_code")
+_LONGEST_LIFE = 600  # seconds for which resends may keep a code alive, with STRICT_SECURITY
 
 
 class Judgement(NamedTuple):
@@ -50,7 +51,9 @@ class Codes:
         ttl = min(ttl, terms.seconds_left or ttl)
         flags = int(terms.is_for_known_device), int(code == terms.fixed)
         attempts = self._settings.code_attempts
-        return str(self._store.run(_ISSUE, _keys(phone), code, ttl, attempts, *flags))
+        age = now_ms() // 1000, _LONGEST_LIFE if self._settings.strict_security else 0
+        used_keys = [*_keys(phone), keys.CODE_MADE_AT(phone)]
+        return str(self._store.run(_ISSUE, used_keys, code, ttl, attempts, *flags, *age))
 
     def judge(
         self, phone: str, guess: str, limits: Sequence[Limit], *, is_known_device: bool

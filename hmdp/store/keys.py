@@ -107,6 +107,9 @@ CODE_TRIES = Key(
 KNOWN_TRIES = Key(
     "login:known-tries:{login:code:<phone>}", "string", lambda s: s.code_ttl, "known_wrong_guesses"
 )
+CODE_MADE_AT = Key(
+    "login:made-at:{login:code:<phone>}", "string", lambda s: s.code_ttl, "code_made_at"
+)
 KNOWN_DEVICES = Key("login:known:<id>", "string", lambda s: 180 * DAY, "known_devices")
 
 DELIVERY = Key("login:delivery:<random>", "hash", lambda s: s.delivery_retention, "delivery")
@@ -170,6 +173,12 @@ PASSWORD_GUESSES_FROM_IP = Key(
 FACTOR_GUESSES = Key(
     "login:limit:factor:<id>", "list", lambda s: _longest(s.limit_guess_factor), "wrong_factors"
 )
+KEY_SEARCHES = Key(
+    "login:limit:key-search:<digest>",
+    "list",
+    lambda s: _longest(s.limit_key_search),
+    "key_searches",
+)
 ALERTS = Key("login:limit:alert:<id>", "list", lambda s: HOUR, "last_alert")
 
 
@@ -201,6 +210,7 @@ TICKET = Key("login:ticket:<digest>", "string", lambda s: 300, "ticket")
 TOTP_SETUP = Key("login:totp-setup:<digest>", "string", lambda s: 900, "totp_setup")
 PASSKEY_SPENT = Key("login:passkey-spent:<digest>", "string", lambda s: 600, "spent_challenge")
 OIDC_CODE = Key("login:oidc-code:<digest>", "string", lambda s: 60, "oidc_code")
+WECHAT_PERMIT = Key("login:wechat-permit:<digest>", "string", lambda s: 600, "wechat_permit")
 WECHAT_TOKEN = Key("login:wechat-token:<digest>", "string", lambda s: 2 * HOUR, "wechat_token")
 
 CACHED_USER = Key(

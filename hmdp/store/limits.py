@@ -7,6 +7,7 @@ from decimal import Decimal
 from operator import itemgetter
 from typing import NamedTuple
 
+from hmdp.common.digests import digest_of
 from hmdp.common.metrics import Metrics, start_at_zero
 from hmdp.errors import RateLimited, Unavailable
 from hmdp.settings import Settings
@@ -19,7 +20,7 @@ log = logging.getLogger(__name__)
 _CHARGE = Script("windows", "charge_limit")
 _WAIT = Script("windows", "limit_wait")
 _SPENT, _NEARLY_ALL_SPENT = [1, 0], [1, 1]
-_NOT_OF_A_PHONE = ("send_ip", "send_site", "code_ip", "password_ip", "alert")
+_NOT_OF_A_PHONE = ("send_ip", "send_site", "code_ip", "password_ip", "alert", "key_search")
 
 
 class Limit(NamedTuple):
@@ -114,6 +115,10 @@ class Limits:
 
     def alerts_to(self, user_id: int) -> Limit:
         return Limit("alert", keys.ALERTS(user_id), (Window(1, keys.ALERTS.ttl(self._settings)),))
+
+    def searches_by(self, key_name: str) -> Limit:
+        key = keys.KEY_SEARCHES(digest_of(key_name)[:40])
+        return Limit("key_search", key, self._settings.limit_key_search)
 
     def of_phone(self, phone: str) -> list[Limit]:
         sends = self.cooldown, self.sends_to, self.failed_sends_to

@@ -46,6 +46,7 @@ class Details(NamedTuple):
     site_name: str = ""  # of the database that the user's id belongs to
     proved_generation: int | None = None  # the account's, if an SMS code opened the session
     has_admin_factor: bool = False  # it passed a factor that counts for ADMIN_SECOND_FACTOR
+    second_step: str = ""  # the proof that finished its login, such as "recoveryCode"
 
 
 @dataclass(slots=True)
@@ -84,6 +85,11 @@ class Session:
     @property
     def id(self) -> str:
         return public_id(self.ref)
+
+    @property
+    def authenticated_at(self) -> int | None:
+        """None for a Java backend's, which has no device: its `login_at` is when we adopted it."""
+        return self.login_at if self.device else None
 
 
 class Verdict(NamedTuple):

@@ -36,7 +36,7 @@ _FORESEE = Script("foresee_end")
 CLIENT, DEVICE, ADDRESS, LOGIN_AT, SEEN_AT, DEADLINE, IDLE, KIND, SWEEP_SEEN, SITE = (
     "c", "d", "ip", "at", "ls", "dl", "t", "k", "sw", "db"
 )  # fmt: skip
-PROVED, ADMIN_FACTOR = "pg", "af"
+PROVED, ADMIN_FACTOR, SECOND_STEP = "pg", "af", "s2"
 _LISTED = ("id", CLIENT, DEVICE, ADDRESS, SITE, SWEEP_SEEN, LOGIN_AT, SEEN_AT, DEADLINE, IDLE)
 _NOT_OURS = "foreign"  # the kind that touch_session.lua gives a hash without our fields
 _USER_ID = re.compile("[0-9]{1,19}")
@@ -146,6 +146,11 @@ class Sessions:
         is_recent = generation and login_at and time.time() - int(login_at) <= within
         return int(generation) if is_recent else None
 
+    def second_step(self, ref: str) -> tuple[str | None, int]:
+        """The proof that finished the session's login, and the time of that login."""
+        name, login_at = self._store.call("HMGET", self.key_of(ref), SECOND_STEP, LOGIN_AT)
+        return name, int(login_at or 0)
+
     def has_admin_factor(self, ref: str) -> bool:
         return bool(self._store.call("HMGET", self.key_of(ref), ADMIN_FACTOR)[0] == "1")
 
@@ -251,6 +256,7 @@ class Sessions:
             SITE: details.site_name,
             PROVED: "" if details.proved_generation is None else details.proved_generation,
             **({ADMIN_FACTOR: 1} if details.has_admin_factor else {}),
+            **({SECOND_STEP: details.second_step} if details.second_step else {}),
         }
 
 

@@ -13,8 +13,9 @@ DEFAULT_LANGUAGE = "zh"
 
 
 class Texts:
-    def __init__(self, by_language: Mapping[str, Mapping[str, str]]) -> None:
+    def __init__(self, by_language: Mapping[str, Mapping[str, str]], contact: str = "") -> None:
         self.by_language = by_language
+        self._contact = contact and f" ({contact})"  # follows "the site's staff" in any text
 
     def choose_language(self, accept_language: str, for_others: str = DEFAULT_LANGUAGE) -> str:
         """`for_others` is for a client that lists languages, but none of ours."""
@@ -23,7 +24,7 @@ class Texts:
         return next((tag for tag in wanted if tag in self.by_language), otherwise)
 
     def translate(self, language: str, name: str, /, **details: Any) -> str:
-        return self.by_language[language][name].format(**details)
+        return self.by_language[language][name].format_map({"contact": self._contact} | details)
 
     def duration(self, language: str, seconds: int) -> str:
         """Round up to a unit that a person can read."""

@@ -21,9 +21,9 @@ _WIDER = {
 _LANGUAGE_TAG = re.compile(r"[a-z]{2,3}([-_][a-z]{4})?([-_]([a-z]{2}|[0-9]{3}))?", re.I | re.A)
 
 
-def load_texts(folder: str) -> Texts:
+def load_texts(folder: str, contact: str) -> Texts:
     if not folder:
-        return BUILT_IN
+        return Texts(BUILT_IN.by_language, contact)
     files = sorted(Path(folder).glob("*.toml"), key=lambda file: len(file.stem))  # zh before zh-TW
     if not files:
         raise SettingsError(
@@ -41,7 +41,7 @@ def load_texts(folder: str) -> Texts:
         unnamed = {} if tags[0] in texts else {"page.language": file.stem}
         finer = {name: own[wider] for name, wider in _WIDER.items() if wider in own}
         texts[tags[0]] = {**fallback, **unnamed, **finer, **own}
-    return Texts(texts)
+    return Texts(texts, contact)
 
 
 def _read(file: Path) -> dict[str, str]:

@@ -77,7 +77,7 @@ def put_phone(**given: Any) -> Response:
 
 
 @blueprint.delete("/me")
-@takes(schemas.Proven())
+@takes(schemas.ProvenChange())
 def delete_me(**given: Any) -> Response:
     """Delete your account, proved by `code`, `password` or `passkey`."""
     delete_account(current_services(), logged_in_user(), visitor(), **given)

@@ -8,9 +8,17 @@ from hmdp.db import accounts, service_keys
 from hmdp.flows import moderation
 from hmdp.flows.change_phone import move_account
 from hmdp.flows.history import find_entries
-from hmdp.flows.service_keys import make_key, revoke_key, revoke_keys_of
+from hmdp.flows.service_keys import (
+    SERVICE_KEYS,
+    keys_of,
+    make_key,
+    names_in,
+    revoke_all,
+    revoke_key,
+)
 from hmdp.flows.services import current_services
 from hmdp.ops import key_audit
+from hmdp.phone import is_phone
 from hmdp.web import schemas, shapes
 from hmdp.web.access import for_admins, for_services
 from hmdp.web.envelope import ok
@@ -29,6 +37,7 @@ admins_only = for_admins()  # a leaked key must not be able to make more keys, o
 @takes(schemas.UserSearch(), body=False, query=True)
 def users(q: str, page: int) -> Response:
     """Search by phone, id or nickname, 20 to a page. The top-level `total` counts all matches."""
+    moderation.record_search(current_services(), q, visitor())
     found, total = moderation.find_users(current_services(), q, page)
     return ok(shapes.LISTED_USERS.dump(user._asdict() for user in found), total=total)
 
@@ -63,12 +72,13 @@ def kick(user_id: int) -> Response:
 def ban(user_id: int) -> Response:
     """End all of a user's sessions, and refuse their logins. The last admin cannot be banned.
 
-    If they made service keys, those still work, and the top-level `serviceKeys` names them.
+    Service keys and OpenID Connect clients that they made still work. The top-level `serviceKeys`
+    and `oidcClients` name them.
     """
     services = current_services()
-    names = [key.name for key in service_keys.made_by(services.db, user_id)]
+    names = names_in(keys_of(services, user_id))
     moderation.ban(services, user_id, visitor())
-    return ok(serviceKeys=names) if names else ok()
+    return ok(**names)
 
 
 @blueprint.post("/users/<id:user_id>/unban")
@@ -92,8 +102,11 @@ def set_phone(user_id: int, new_phone: str) -> Response:
 @admins_only
 @gives({"type": "array", "items": {"type": "string"}, "description": "Their names"})
 def revoke_services_of(user_id: int) -> Response:
-    """Revoke every service key that this user made."""
-    return ok(revoke_keys_of(current_services(), visitor(), maker_id=user_id))
+    """Revoke every service key that this user made, and every client in `oidcClients`."""
+    keys = keys_of(current_services(), user_id)
+    revoke_all(current_services(), visitor(), keys)
+    names = names_in(keys)
+    return ok(names.pop(SERVICE_KEYS.field, []), **names)
 
 
 @blueprint.get("/stats")
@@ -110,7 +123,11 @@ def stats() -> Response:
 @takes(schemas.AuditFilter(), body=False, query=True)
 def audit_trail(**filters: Any) -> Response:
     """The audit trail, newest first, 20 to a page."""
-    return ok(shapes.AUDIT_ENTRIES.dump(find_entries(current_services(), **filters).entries))
+    services = current_services()
+    for typed in (filters["user"], filters["actor"]):
+        if is_phone(typed, services.settings.regions):  # the answer shows whose it is
+            moderation.record_search(services, typed, visitor())
+    return ok(shapes.AUDIT_ENTRIES.dump(find_entries(services, **filters).entries))
 
 
 @blueprint.get("/services")

@@ -1,14 +1,16 @@
 """The admin's pages. Their buttons call the admin's JSON routes."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from flask import render_template, request
 
 from hmdp.db import accounts, audit, blocks, search, service_keys, standing
+from hmdp.db.engine import Record
 from hmdp.errors import InvalidPhone, InvalidRequest, NotFound
 from hmdp.flows import moderation, phone_support
 from hmdp.flows.history import find_entries, id_in, people_in
-from hmdp.flows.service_keys import SCOPES
+from hmdp.flows.service_keys import SCOPES, keys_by_maker, names_in
 from hmdp.flows.services import current_services
 from hmdp.phone import mask, normalise
 from hmdp.store import keys
@@ -63,11 +65,16 @@ def user(user_id: int, **filters: Any) -> str:
     )
 
 
-def _key_names_by_maker() -> dict[int | None, list[str]]:
-    names: dict[int | None, list[str]] = {}
-    for key in service_keys.listing(current_services().db):
-        names.setdefault(id_in(key.made_by), []).append(key.name)
-    return names
+def _key_names_by_maker() -> dict[int | None, dict[str, list[str]]]:
+    return {id_in(maker): names_in(own) for maker, own in keys_by_maker(current_services()).items()}
+
+
+def makers_of(rows: Sequence[Record]) -> dict[str, Any]:
+    """What the macro `maker` needs for a list of keys or clients."""
+    ids = {maker for row in rows if (maker := id_in(row.made_by))}
+    people = accounts.among(current_services().db, ids)
+    admins = [f"admin:{a.id}" for a in people.values() if a.is_admin and not a.banned]
+    return {"people": people, "admins": admins}
 
 
 @blueprint.get("/audit", strict_slashes=False)
@@ -120,14 +127,11 @@ def messages() -> str:
 @blueprint.get("/services", strict_slashes=False)
 @for_admins()
 def service_list() -> str:
-    db = current_services().db
-    listed = service_keys.listing(db)
-    makers = accounts.among(db, {maker for key in listed if (maker := id_in(key.made_by))})
+    listed = service_keys.listing(current_services().db)
     return render_template(
         "hmdp/admin/services.html",
         keys=shapes.SERVICE_KEYS.dump(listed),
-        people=makers,
-        admins=[f"admin:{a.id}" for a in makers.values() if a.is_admin and not a.banned],
+        makers=makers_of(listed),
         scopes=SCOPES,
     )
 

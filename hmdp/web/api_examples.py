@@ -15,7 +15,7 @@ def example_for(schema: Schema, settings: Settings) -> dict[str, Any]:
     examples: dict[type[Schema], dict[str, Any]] = {
         schemas.CodeRequest: {"phone": phone, **consent},
         schemas.Login: {"phone": phone, "code": "123456", **consent},
-        schemas.Proven: {"code": "123456"},
+        schemas.ProvenChange: {"code": "123456"},
         schemas.NewPassword: {"password": "choose your own", "code": "123456"},
         schemas.NewPhone: {"newPhone": other_phone, "newCode": "654321", "code": "123456"},
         schemas.ProfileEdit: {

@@ -1,5 +1,6 @@
 """The session cookie, and the checks on a request's page, on the bare WSGI environ."""
 
+from collections.abc import Container
 from functools import partial
 from wsgiref.types import WSGIEnvironment
 
@@ -37,21 +38,31 @@ def cookie_tokens(environ: WSGIEnvironment) -> list[str]:
     return tokens if in_cookie else []
 
 
-def is_foreign(environ: WSGIEnvironment, settings: Settings) -> bool:
+def is_foreign(environ: WSGIEnvironment, trusted: Container[str]) -> bool:
     return is_cross_origin(
         environ.get("HTTP_SEC_FETCH_SITE"),
         environ.get("HTTP_ORIGIN"),
         origin_of(f"{environ['wsgi.url_scheme']}://{environ.get('HTTP_HOST', '')}"),
-        settings.trusted_origins,
+        trusted,
     )
 
 
 def refuse_if_misled(environ: WSGIEnvironment, settings: Settings) -> None:
     """A browser adds its cookie also for another site's page, or one of an earlier account."""
-    is_write = environ["REQUEST_METHOD"].upper() not in SAFE_METHODS
-    if is_write and FROM_ANY_SITE not in environ and is_foreign(environ, settings):
+    if _is_foreign_write(environ, settings.trusted_origins):
         raise Forbidden("cross_origin")
     refuse_another_users_page(environ.get(PAGES_USER), environ.get(FOUND))
+
+
+def check_who_uses_the_cookie(environ: WSGIEnvironment, settings: Settings) -> None:
+    """With STRICT_SECURITY, refuse a write from an origin that may use only header tokens."""
+    if settings.strict_security and _is_foreign_write(environ, settings.cookie_origins):
+        raise Forbidden("cookie_cross_origin")
+
+
+def _is_foreign_write(environ: WSGIEnvironment, trusted: Container[str]) -> bool:
+    is_write = environ["REQUEST_METHOD"].upper() not in SAFE_METHODS
+    return is_write and FROM_ANY_SITE not in environ and is_foreign(environ, trusted)
 
 
 def refuse_another_users_page(shown_id: str | None, found: object) -> None:

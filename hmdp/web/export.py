@@ -41,6 +41,7 @@ def everything_about(services: Services, user_id: int, visitor: Visitor) -> dict
 def _account(services: Services, account: Account) -> dict[str, Any]:
     times = accounts.timestamps(services.db, account.id)
     row, active_at = standing.of(services.db, account.id), services.activity.recorded(account.id)
+    code_at = services.activity.last_code_at(account.id)
     return profile.card(account) | {
         "phone": account.phone,
         "formerPhone": row and row.former_phone,
@@ -49,4 +50,5 @@ def _account(services: Services, account: Account) -> dict[str, Any]:
         "createTime": times.create_time,  # in the database's time zone, as is the next
         "updateTime": times.update_time,
         "lastActiveAt": active_at and iso_time(active_at),
+        "lastCodeAt": code_at and iso_time(code_at),
     }

@@ -2,7 +2,7 @@
 
 from flask import g, request
 
-from hmdp.errors import Failure, NotLoggedIn
+from hmdp.errors import Refusal
 from hmdp.flows.check_login import check_login
 from hmdp.flows.services import current_services
 from hmdp.flows.several_cookies import token_that_counts
@@ -20,9 +20,11 @@ def load_user() -> None:
         return
     services = current_services()
     try:
+        if in_cookie:
+            browser.check_who_uses_the_cookie(environ, services.settings)
         token = token_that_counts(services, tokens)  # a browser may send several cookies
         g.user = environ[FOUND] = user = check_login(services, token)
-    except (NotLoggedIn, Failure) as refusal:
+    except Refusal as refusal:
         environ[FOUND] = refusal  # only a protected route minds
         return
     if in_cookie:

@@ -14,6 +14,7 @@ from hmdp.flows.services import current_services
 from hmdp.flows.several_cookies import live_sessions
 from hmdp.web import browser, device_credential
 from hmdp.web.schemas import is_a_yes
+from hmdp.web.session_user import session_user
 from hmdp.web.visitors import visitor
 
 
@@ -26,11 +27,13 @@ def log_in(
     *,
     agree: bool = False,
     carry: Any = None,
+    linked: bool = False,
 ) -> str:
     """Open a session for a user whom the application has verified, and return its token.
 
     With `cookie`, the answer to this request sets the cookie. Raises a Refusal, as for a ban.
     `carry` is a JSON value for the signal `carried`, which comes only when the session has opened.
+    `linked` says that the proof does not rest on the phone number, so dormancy does not stop it.
     """
     if client not in CLIENTS:
         raise ValueError("client must be web or app")
@@ -42,6 +45,7 @@ def log_in(
         remember=remember,
         cookie=cookie,
         agree=is_a_yes(agree),  # it may come straight from a form
+        proved=["link"] if linked else [],
         carry=json.loads(json.dumps(carry)),  # the same with or without a ticket between
     )
 
@@ -59,8 +63,10 @@ def attempt(
 ) -> str:
     services = current_services()
     if cookie:
+        browser.check_who_uses_the_cookie(request.environ, services.settings)
         browser.refuse_if_it_would_drop_the_cookie(request.environ, services.settings)
     overwritten = browser.cookie_tokens(request.environ) if cookie else []
+    by_header = has_request_context() and not browser.cookie_tokens(request.environ)
 
     def hand_over(credential: str) -> None:
         if has_request_context():
@@ -77,6 +83,7 @@ def attempt(
             proved=frozenset(proved),
             carry=carry,
             replaces=live_sessions(services, overwritten),
+            header_session=session_user() if by_header else None,
             hand_over=hand_over,
         )
         token = flow(login)

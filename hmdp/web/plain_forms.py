@@ -54,7 +54,8 @@ def _do_as_the_script_would() -> None:
 
 
 def _as_a_page(form_page: str, response: Response) -> BaseResponse:
-    if not _is_plain() or browser.is_foreign(request.environ, current_services().settings):
+    origins = current_services().settings.trusted_origins
+    if not _is_plain() or browser.is_foreign(request.environ, origins):
         return response
     answer = response.get_json(silent=True)
     if not isinstance(answer, dict) or "success" not in answer:
@@ -65,10 +66,10 @@ def _as_a_page(form_page: str, response: Response) -> BaseResponse:
         status = 409 if answer["errorCode"] == "account_changed" else response.status_code
         page = render_template("hmdp/error.html", status=status, message=answer["errorMsg"])
         return Response(page, status, mimetype="text/html")
+    if "nextPage" in answer:  # such as the login's second step
+        return _redirect(f"{answer['nextPage']}?{urlencode({'next': target})}", None, response)
     if is_logout or (answer["success"] and "delivery" not in answer):
         return _redirect(target, None, response)
-    if "nextPage" in answer:  # the login has another step
-        return _redirect(f"{answer['nextPage']}?{urlencode({'next': target})}", None, response)
     kept: dict[str, Any] = {"typed": {name: request.form.get(name, "")[:64] for name in _TYPED}}
     if answer["success"]:
         kept["sent"] = answer["delivery"] | {"recipient": answer["recipient"]}

@@ -25,7 +25,7 @@ _URL, _ROOTED = r"[Hh][Tt][Tt][Pp][Ss]?://[^\s/\\?#][^\s\\]*", r"/(?!/)[^\s\\]*"
 _HOST_WITHOUT_SCHEME = r"[Ww]{3}\.|([^/.]+\.)+(([A-Za-z]+|[0-9]+)/|(com|cn|net|org)$)"
 _ICON = rf"^({_URL}|{_ROOTED}|(?!//|{_HOST_WITHOUT_SCHEME})[^\s\\:]*)$"
 LAST_PAGE = 1_000_000
-RECENT_LOGIN = {"description": "Proof, once, just after a code login"}
+_RECENT_LOGIN = {"description": "Proof, once, just after a code login"}
 _RETRY = {"description": "The last answer was lost. Succeed if that request made this change"}
 
 
@@ -102,6 +102,7 @@ class Input(Schema):
 
     # Set where a proof is needed: that field and `code` are then passed on as `proofs`.
     password_field: ClassVar[str | None] = None
+    code_key: ClassVar[str] = "code"  # the SMS code's name in the request
     example: ClassVar[dict[str, Any]] = {}  # an add-on's, for the OpenAPI document
     rules: ClassVar[dict[str, str]] = {}  # by field, where `bad_<field>` explains another rule
 
@@ -116,9 +117,9 @@ class Input(Schema):
             and (self.fields[self.password_field].data_key or "password") in given
         ):
             try:
-                self.fields["code"].deserialize(given.get("code", missing))
+                self.fields["code"].deserialize(given.get(self.code_key, missing))
             except ValidationError:
-                del given["code"]  # half a code, left in its field
+                del given[self.code_key]  # half a code, left in its field
         return given
 
     @post_load
@@ -136,7 +137,7 @@ class Input(Schema):
                     services.warn_once(f"A phone was refused for its region. {refusal.cure}")
                 raise
         if self.password_field:
-            data["proofs"] = _take_proofs(data, self.password_field)
+            data["proofs"] = _take_proofs(data, self.code_key, self.password_field)
         self.shape(data)
         return data
 
@@ -144,18 +145,18 @@ class Input(Schema):
         """An add-on's schema may change what its view gets."""
 
 
-def _take_proofs(data: dict[str, Any], password_field: str) -> list[Proof]:
+def _take_proofs(data: dict[str, Any], code_key: str, password_field: str) -> list[Proof]:
     proofs: list[Proof] = []
     if passkey := data.pop("passkey", None):
         proofs.append(FactorProof("passkey", passkey))
     if code := data.pop("code", None):
-        proofs.append(Code(code))
+        proofs.append(Code(code, code_key))
     if password := data.pop(password_field, None):
         proofs.append(Password(password))
     if data.pop("recent_login", False):
         proofs.append(RecentLogin(logged_in_user()))
     if not proofs:
-        raise InvalidRequest("proof_missing", field="code")
+        raise InvalidRequest("proof_missing", field=code_key)
     return proofs
 
 
@@ -193,17 +194,40 @@ class Proven(Input):
     passkey = PasskeyAnswer()
 
 
-class NewPassword(Input):
+class RecentlyProven(Proven):
+    example: ClassVar[dict[str, Any]] = {"code": "123456"}
+
+    recent_login = Tick(data_key="recentLogin", metadata=_RECENT_LOGIN)
+
+
+class SecondFactors(Input):
+    """Those of `second_fields` that are given are passed on as `second`."""
+
+    second_fields: ClassVar[tuple[str, ...]] = ("totp", "recovery_code")
+
+    totp = SixDigits(metadata={"description": "From the authenticator app"})
+    recovery_code = fields.String(data_key="recoveryCode", validate=Length(max=128))
+
+    def shape(self, data: dict[str, Any]) -> None:
+        given = [name for name in self.second_fields if name in data]
+        data["second"] = [FactorProof(self.fields[n].data_key or n, data.pop(n)) for n in given]
+
+
+class ProvenChange(Proven, SecondFactors):
+    pass
+
+
+class NewPassword(SecondFactors):
     password_field = "old_password"
     password = fields.String(load_default="")  # so that a blank one is weak, not malformed
     code = SixDigits()
     old_password = fields.String(data_key="oldPassword")
     passkey = PasskeyAnswer()
-    recent_login = Tick(data_key="recentLogin", metadata=RECENT_LOGIN)
+    recent_login = Tick(data_key="recentLogin", metadata=_RECENT_LOGIN)
     retry = Tick(load_default=False, metadata=_RETRY)
 
 
-class NewPhone(Proven):
+class NewPhone(ProvenChange):
     new_phone = Digits(data_key="newPhone", required=True)
     new_code = SixDigits(data_key="newCode", required=True)
     region = fields.String()

@@ -2,7 +2,7 @@
 
 from flask import request
 
-from hmdp.errors import Failure, NotLoggedIn
+from hmdp.errors import NotLoggedIn, Refusal
 from hmdp.store.session_types import SessionUser
 
 FOUND = "hmdp.found"  # in the environ: the user, or why there is none
@@ -19,5 +19,5 @@ def logged_in_user() -> SessionUser:
     raise why_no_user()
 
 
-def why_no_user() -> NotLoggedIn | Failure:
+def why_no_user() -> Refusal:
     return request.environ.get(FOUND) or NotLoggedIn()

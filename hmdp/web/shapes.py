@@ -78,6 +78,7 @@ class _Entry(Shape):
     action = fields.String()
     detail = fields.String()
     method = fields.String(metadata={"description": "Of a login"})
+    attempts = fields.Integer(metadata={"description": "How many failed attempts it stands for"})
 
 
 def _own_address(entry: Any) -> Any:

@@ -29,7 +29,7 @@ def look_up(phone: str) -> Response:
 @admins_and_services
 @takes(schemas.Phone())
 def unlock(phone: str) -> Response:
-    """Lift a phone's own limits on sends and guesses."""
+    """Lift a phone's own limits on sends and guesses. A key leaves that on wrong app codes."""
     phone_support.unlock(current_services(), phone, visitor())
     return ok()
 

@@ -29,7 +29,8 @@ def answer(
     try:
         if not tokens:
             raise NotLoggedIn
-        if in_cookie and _is_write(environ) and browser.is_foreign(environ, services.settings):
+        origins = services.settings.cookie_origins
+        if in_cookie and _is_write(environ) and browser.is_foreign(environ, origins):
             raise Forbidden("cross_origin")
         token = token_that_counts(services, tokens, check)
         user = check(services, token)

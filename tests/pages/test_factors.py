@@ -19,7 +19,7 @@ from tests.pages.support import (
     toast,
     unfold,
 )
-from tests.support import ADMIN_PHONE, API, OTHER_PHONE, PASSWORD, PHONE
+from tests.support import ADMIN_PHONE, API, OTHER_PHONE, PASSWORD, PHONE, outcome
 
 
 def by_name(site):
@@ -67,6 +67,8 @@ def test_a_passkey_from_the_offer_to_its_removal(web, visit):
     log_in_by_code(page, web)
     expect(page.get_by_role("heading", level=1)).to_have_text("Log in without a code next time")
     page.get_by_label("Name (optional)").fill(MARKUP)
+    # As some password managers' stand-ins for the browser's objects do.
+    page.evaluate("AuthenticatorAttestationResponse.prototype.getTransports = () => null.x; 0")
     press(page, "Add a passkey")
     saved_codes(page)
     submit(page, "I have saved them")
@@ -173,9 +175,16 @@ def test_the_authenticator_app_from_its_qr_code_to_a_login(web, visit, clock):
     codes = saved_codes(page)
     with page.expect_download() as download:
         page.locator("#recovery-codes a").click()
-    assert Path(download.value.path()).read_text().split()[-10:] == codes
+    kept = Path(download.value.path()).read_text()
+    assert (kept.split()[-10:], "Use a recovery code" in kept) == (codes, True)
+    page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+    press(page, "Copy")
+    expect(toast(page)).to_have_text("The codes are copied.")
+    assert page.evaluate("navigator.clipboard.readText()").split() == kept.split()
     expect(page.locator("#authenticator summary")).to_contain_text("On")
     press(page, "I have saved them")
+    expect(page.locator("#recovery-codes")).to_be_hidden()
+    expect(page.locator("#recovery-notice")).to_be_hidden()
     assert codes[0] not in page.content()
 
     submit(page, "Log out")
@@ -193,6 +202,60 @@ def test_the_authenticator_app_from_its_qr_code_to_a_login(web, visit, clock):
     with page.expect_download() as download:
         page.locator("#own-data a").click()
     assert json.loads(Path(download.value.path()).read_text())["data"]["account"]["phone"] == PHONE
+
+
+def test_a_login_by_recovery_code_leads_to_a_new_app(web, visit, clock):
+    lost = App(web, web.login(), clock)
+    page = visit(f"{web.url}/login?next=/")
+    log_in_by_code(page, web)
+    form = unfold(page, "use-recovery-code")
+    form.get_by_label("Recovery code").fill(lost.recovery_codes[0])
+    submit(form, "Log in")
+    expect(page.locator("#recovery-notice")).to_contain_text("Recovery codes left: 9.")
+    press(page, "Replace the app")
+    app = pyotp.TOTP(page.locator(".secret").inner_text().replace(" ", ""))
+    page.locator("#totp-on").get_by_label("Code from your authenticator app").fill(app.now())
+    press(page, "Turn on")
+    saved_codes(page)
+
+    page.reload()  # before saving them
+    expect(page.locator("#recovery-notice")).to_contain_text("You have not confirmed")
+    page.locator("#recovery-notice a").first.click()
+    form = page.locator("#renew-codes-form")
+    send_code(page, web, "#renew-code")
+    clock.shift(30)
+    form.get_by_label("Code from your authenticator app").fill(app.now())
+    page.keyboard.press("Enter")
+    saved_codes(page)
+    press(page, "I have saved them")
+    expect(page.locator("#recovery-codes")).to_be_hidden()
+    expect(page.locator("#recovery-notice")).not_to_contain_text("You have not confirmed")
+    follow(page, "Continue")
+    assert page.url == f"{web.url}/"
+
+
+def test_what_strict_security_asks_for_on_the_account_page(host, visit, wechat, clock):
+    web = wechat.join(host(STRICT_SECURITY=True, DORMANT_AFTER=1000, **wechat.settings))
+    app = App(web, token := web.with_password(), clock)
+    clock.shift(600)
+    page = visit(f"{web.url}/me", token)
+    send_code(page, web, "#confirm-phone-code")
+    press(page, "Confirm the number")
+    expect(page.locator("#confirm-phone")).to_be_hidden()
+
+    form = unfold(page, "allow-wechat")
+    form.locator("[name=password]").fill(PASSWORD)
+    press(form, "Allow for ten minutes")
+    expect(page.get_by_text("A link is allowed.")).to_be_visible()
+    assert outcome(web.wechat(phone=PHONE)) == "second_factor_required"
+
+    form = unfold(page, "change-phone")
+    form.locator("#new-phone").fill(OTHER_PHONE)
+    send_code(page, web, "#new-code", OTHER_PHONE)
+    form.locator("[name=password]").fill(PASSWORD)
+    form.get_by_label("Code from your authenticator app").fill(app.next())
+    page.keyboard.press("Enter")
+    expect(page.locator("#who")).to_contain_text("139****9000")
 
 
 def test_the_second_step_works_without_javascript(web, visit, clock):

@@ -3,7 +3,7 @@
 from functools import partial
 
 from hmdp.addons.dormancy import commands, routes
-from hmdp.addons.dormancy.rules import stop_if_dormant
+from hmdp.addons.dormancy.rules import is_dormant, stop_if_dormant
 from hmdp.cli.users import users
 from hmdp.flows.services import Services
 from hmdp.web import add_routes
@@ -15,4 +15,5 @@ def register(services: Services) -> None:
     add_routes(services, routes.blueprint)
     if services.settings.dormant_after:
         services.addons.login_guards.append(partial(stop_if_dormant, services))
+        services.addons.adoption_guards.append(partial(is_dormant, services))
         services.addons.page_parts += routes.PARTS

@@ -1,7 +1,7 @@
 """The number's new holder takes it off the dormant account, and gets an account of their own."""
 
 from hmdp import signals
-from hmdp.addons.dormancy.rules import is_dormant
+from hmdp.addons.dormancy.rules import is_unused
 from hmdp.addons.factors import tickets
 from hmdp.addons.factors.tickets import Held, Ticket
 from hmdp.common.visitor import Visitor
@@ -28,7 +28,7 @@ def start_fresh(services: Services, held: Held, login: Login) -> str:
     if not shows_the_number(held.ticket):
         raise refusal
     allow_sign_up(services, old.phone, agree=login.agree)
-    if old.factors or not is_dormant(services, old.id):
+    if old.factors or not is_unused(services, old.id):
         raise refusal
     try:
         signals.before_phone_change.ask(services.app, user=old.record, phone=stand_in)

@@ -9,10 +9,19 @@ from hmdp.db.accounts import Account
 from hmdp.errors import Dormant
 from hmdp.flows.known_devices import has_logged_in_to
 from hmdp.flows.login_rules import Login
+from hmdp.flows.proof import record_code, using_code
 from hmdp.flows.services import Services
 
 
-def is_dormant(services: Services, user_id: int) -> bool:
+def is_dormant(services: Services, account: Account) -> bool:
+    """Whether the account's number may have gone to somebody else."""
+    if services.test_phones.lists(account.phone):
+        return False
+    deadline = confirm_by(services, account.id)
+    return (deadline is not None and deadline <= time.time()) or is_unused(services, account.id)
+
+
+def is_unused(services: Services, user_id: int) -> bool:
     if not services.settings.dormant_after:
         return False
     cutoff = time.time() - services.settings.dormant_after
@@ -22,17 +31,31 @@ def is_dormant(services: Services, user_id: int) -> bool:
     return services.sessions.last_seen([user_id])[user_id] <= cutoff
 
 
+def confirm_by(services: Services, user_id: int) -> int | None:
+    """With STRICT_SECURITY, when even an account in use is dormant unless it passes a code."""
+    if not services.activity.strict_since:
+        return None
+    return services.activity.unconfirmed_since(user_id) + services.settings.dormant_after
+
+
 def stop_if_dormant(services: Services, account: Account, login: Login) -> None:
-    if login.proved - {"code"} or services.test_phones.lists(account.phone):
+    if login.proved - {"code"} or has_logged_in_to(services, account, login.visitor):
         return
-    if not has_logged_in_to(services, account, login.visitor) and is_dormant(services, account.id):
+    if is_dormant(services, account):
         # Whether it has a password is not the new holder's business.
         raise tickets.issue(services, Dormant, account, login, ["password"])
+
+
+def confirm_phone(services: Services, user_id: int, visitor: Visitor, *, code: str) -> None:
+    phone = accounts.existing(services.db, user_id).phone
+    with using_code(services, phone, code, visitor), services.db.transaction() as tx:
+        record_code(tx, services, user_id, phone)
+        services.audit.add(tx, "confirm_phone", user_id, visitor)
 
 
 def wake(services: Services, user_id: int, admin: Visitor) -> None:
     """For an owner who still has the number, and has no other proof."""
     accounts.existing(services.db, user_id)
     with services.db.transaction() as tx:
-        services.activity.add(tx, user_id)
+        services.activity.vouch(tx, user_id)
         services.audit.add(tx, "wake", user_id, admin)

@@ -1,8 +1,8 @@
 """Add and remove factors. Each is a change of credentials, so logins under way fail."""
 
 import time
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from hmdp import signals
@@ -15,27 +15,10 @@ from hmdp.db.engine import Transaction
 from hmdp.errors import EndReason, Failure, InvalidRequest
 from hmdp.flows.credential_change import note_own_change, own_account
 from hmdp.flows.ending import sweep
-from hmdp.flows.proof import Code, Password, Proofs, proving
+from hmdp.flows.proof import Proofs, proving_a_change, proving_fully
 from hmdp.flows.roles import as_it_acts, refuse_own_account
 from hmdp.flows.services import Services
 from hmdp.store.session_types import SessionUser, public_id
-
-
-@contextmanager
-def proving_fully(
-    services: Services, account: Account, visitor: Visitor, *, proofs: Proofs, second: Proofs
-) -> Iterator[None]:
-    """For what would get round the authenticator app: it takes as much as a login does."""
-    whole = [proof for proof in proofs if not isinstance(proof, Code | Password)]
-    steps = [proofs]
-    if "totp" in account.factors:
-        if not (whole or second):
-            raise InvalidRequest("totp_missing", field="totp")
-        steps = [whole] if whole else [proofs, second]
-    with ExitStack() as used:
-        for step in steps:
-            used.enter_context(proving(services, account, step, visitor))
-        yield
 
 
 def add_factor(
@@ -80,11 +63,13 @@ def remove_factor(
     *,
     name: str,
     detail: str = "",
-    proofs: Proofs,
     erase: Callable[[Transaction], bool],
+    proofs: Proofs,
+    second: Proofs = (),
 ) -> None:
     """`erase` says whether another of that name is left. A lost device's sessions end too."""
-    with proving(services, account, proofs, visitor), services.db.transaction() as tx:
+    proven = proving_a_change(services, account, visitor, proofs=proofs, second=second)
+    with proven, services.db.transaction() as tx:
         note_own_change(tx, account)
         standing.note_sweep(tx, account.id, EndReason.KICKED, kept_id=public_id(user.ref))
         left = account.factors if erase(tx) else account.factors - {name}
@@ -128,7 +113,7 @@ def reset_factors(services: Services, user_id: int, admin: Visitor, *, password:
         if password:
             accounts.set_password(tx, user_id, "")
             services.audit.add(tx, "remove_password", user_id, admin)
-        services.activity.add(tx, user_id)  # or a dormant one would refuse its owner's code
+        services.activity.vouch(tx, user_id)  # or a dormant one would refuse its owner's code
         services.audit.add(tx, "reset_factors", user_id, admin)
     try:
         services.limits.lift(services.limits.of_account(user_id))

@@ -14,6 +14,7 @@ from hmdp.db.accounts import Account
 from hmdp.errors import AnotherStep, WrongCode
 from hmdp.flows.addon_points import PagePart
 from hmdp.flows.services import current_services
+from hmdp.phone import mask
 from hmdp.store import keys
 from hmdp.web import browser, plain_forms, refusals
 from hmdp.web.host import OurBlueprint
@@ -68,6 +69,13 @@ def lost_number() -> str:
     return render_template("hmdp/factors/lost_number.html", target=next_page())
 
 
+@blueprint.get("/me/recovery")
+def recovery() -> ResponseReturnValue:
+    """Stop at the account page, which says what the recovery codes need, on the way to `next`."""
+    account_page, target = url_for("hmdp_pages.me"), next_page()
+    return redirect(target if target == account_page else url_for("hmdp_pages.me", next=target))
+
+
 @blueprint.get("/me/enrol")
 def enrol() -> ResponseReturnValue:
     admins.claim_link(current_services(), logged_in_user(), request.args.get("key", ""))
@@ -77,7 +85,12 @@ def enrol() -> ResponseReturnValue:
 def _notices(account: Account, **_: Any) -> dict[str, Any]:
     services, user = current_services(), logged_in_user()
     is_asked = services.settings.admin_second_factor and account.is_admin
+    codes = RecoveryCodes(services)
     return {
+        "phone": mask(account.phone),
+        "recovery": codes.login_of(user) if account.factors else None,
+        "has_unsaved_codes": account.factors and not codes.summary(account.id)["saved"],
+        "target": next_page() if "next" in request.args else None,
         "holds_link": admins.holds_link(services, user),
         "lacks_factor": is_asked and not admins.has_passed_a_factor(services, account, user),
     }
@@ -87,7 +100,13 @@ def _card(account: Account, **_: Any) -> dict[str, Any]:
     return RecoveryCodes(current_services()).describe(account.id) if account.factors else {}
 
 
+def _second_proof(account: Account | None, fully: bool | None, **_: Any) -> dict[str, Any] | None:
+    is_asked = current_services().settings.strict_security if fully is None else fully
+    return {} if is_asked and account and "totp" in account.factors else None
+
+
 PARTS = [
+    PagePart("second_proof", "hmdp/factors/second_proof.html", _second_proof),
     PagePart("login_help", "hmdp/factors/login_help.html"),
     PagePart("account_notices", "hmdp/factors/notices.html", _notices),
     PagePart("account_cards", "hmdp/factors/card.html", _card),

@@ -4,10 +4,10 @@ import re
 import secrets
 import time
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from textwrap import wrap
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlalchemy import delete, insert, select, update
 
@@ -16,16 +16,26 @@ from hmdp.addons.factors.tables import RecoveryCode
 from hmdp.common.digests import digest_of
 from hmdp.common.visitor import Visitor
 from hmdp.db.accounts import Account
-from hmdp.db.engine import Transaction
+from hmdp.db.engine import Record, Transaction
 from hmdp.errors import WrongCode
 from hmdp.flows.proof import put_back_on_failure
 from hmdp.flows.services import Services
+from hmdp.store.session_types import SessionUser
 from hmdp.web.shapes import iso_time
 
 RECOVERY_CODE = "recoveryCode"
 _COUNT, _LENGTH = 10, 24  # 120 bits each
 _LETTERS = "0123456789abcdefghjkmnpqrstvwxyz"  # Crockford's, which has none that look alike
 _LOOK_ALIKES = str.maketrans("oil", "011")
+_RECENT = 900  # seconds for which a login by one of them can replace the app
+_LONGEST_LOGIN = 60  # seconds from the use of a code to the session that it opens
+
+
+class RecoveryLogin(NamedTuple):
+    """A session that was opened with one of the account's present codes."""
+
+    codes_left: int
+    is_recent: bool
 
 
 class RecoveryCodes:
@@ -37,8 +47,17 @@ class RecoveryCodes:
         shared = {"created_at": int(time.time()), "counts_for_admin": counts_for_admin}
         self.erase(tx, user_id)
         rows = [{"user_id": user_id, "digest": _digest(code), **shared} for code in codes]
-        tx.execute(insert(RecoveryCode), rows)
+        tx.execute(insert(RecoveryCode).values(is_unsaved=True), rows)
         return codes
+
+    def confirm_saved(self, user_id: int, one_of_them: str) -> None:
+        """The code names the set, which another tab may have replaced. It is not used up."""
+        own = RecoveryCode.user_id == user_id
+        named = select(RecoveryCode).where(own, RecoveryCode.digest == _digest(one_of_them))
+        with self._services.db.transaction() as tx:
+            if not tx.execute(named).first():
+                raise WrongCode("replaced_recovery_codes", field=RECOVERY_CODE)
+            tx.execute(update(RecoveryCode).where(own).values(is_unsaved=False))
 
     @contextmanager
     def using(self, account: Account, given: str, visitor: Visitor) -> Iterator[bool]:
@@ -53,6 +72,7 @@ class RecoveryCodes:
                 services.audit.add(tx, "use_recovery_code", account.id, visitor)
         if not is_right:  # none can be guessed, so a right one works even when the budget is spent
             pay_for_a_guess(services, account, visitor)
+            services.failed_attempts.record("wrong_factor", account.phone, visitor)
             raise WrongCode("wrong_recovery_code", field=RECOVERY_CODE)
 
         def put_back() -> None:
@@ -62,16 +82,33 @@ class RecoveryCodes:
         with put_back_on_failure(put_back):
             yield bool(counts)
 
+    def login_of(self, user: SessionUser) -> RecoveryLogin | None:
+        """None also once there are new codes, as there are after the app was replaced."""
+        proof, login_at = self._services.sessions.second_step(user.ref)
+        used = [row.used_at or 0 for row in self._rows(user.id)]
+        left = used.count(0)
+        # Release 2 did not record the proof, and its user of the last code must get back in too.
+        is_by_a_code = proof == RECOVERY_CODE or (proof is None and not left)
+        if not (is_by_a_code and any(0 <= login_at - at <= _LONGEST_LOGIN for at in used)):
+            return None
+        return RecoveryLogin(left, time.time() - login_at <= _RECENT)
+
     def describe(self, user_id: int) -> dict[str, Any]:
-        query = select(RecoveryCode).where(RecoveryCode.user_id == user_id)
-        with self._services.db.reading() as connection:
-            rows = connection.execute(query).all()
+        return {"recoveryCodes": self.summary(user_id)}
+
+    def summary(self, user_id: int) -> dict[str, Any]:
+        rows = self._rows(user_id)
         used = sorted(iso_time(row.used_at) for row in rows if row.used_at)
         made = {"createdAt": iso_time(rows[0].created_at)} if rows else {}
-        return {"recoveryCodes": {"left": len(rows) - len(used), "usedAt": used, **made}}
+        is_saved = bool(used) or not any(row.is_unsaved for row in rows)
+        return {"left": len(rows) - len(used), "usedAt": used, "saved": is_saved, **made}
 
     def erase(self, tx: Transaction, user_id: int) -> None:
         tx.execute(delete(RecoveryCode).where(RecoveryCode.user_id == user_id))
+
+    def _rows(self, user_id: int) -> Sequence[Record]:
+        with self._services.db.reading() as connection:
+            return connection.execute(select(RecoveryCode).filter_by(user_id=user_id)).all()
 
 
 def _random_letters() -> str:

@@ -6,7 +6,6 @@ from marshmallow import fields
 from marshmallow.validate import Length
 
 from hmdp.errors import InvalidRequest
-from hmdp.flows.proof import FactorProof
 from hmdp.web import schemas
 
 RECOVERY_CODES = {
@@ -15,25 +14,15 @@ RECOVERY_CODES = {
 }
 
 
-class _Factors(schemas.Input):
-    """Those of `second_fields` that are given are passed on as `second`."""
-
-    second_fields: ClassVar[tuple[str, ...]] = ("totp", "recovery_code")
-    needs_one: ClassVar[bool] = True
-    totp = schemas.SixDigits(metadata={"description": "From the authenticator app"})
-    recovery_code = fields.String(data_key="recoveryCode", validate=Length(max=128))
-
-    def shape(self, data: dict[str, Any]) -> None:
-        given = [name for name in self.second_fields if name in data]
-        if self.needs_one and not given:
-            raise InvalidRequest("factor_missing")
-        data["second"] = [FactorProof(self.fields[n].data_key or n, data.pop(n)) for n in given]
-
-
-class AnyFactor(_Factors):
+class AnyFactor(schemas.SecondFactors):
     second_fields: ClassVar[tuple[str, ...]] = ("passkey", "totp", "recovery_code")
     example: ClassVar[dict[str, Any]] = {"totp": "123456"}
     passkey = schemas.PasskeyAnswer()
+
+    def shape(self, data: dict[str, Any]) -> None:
+        super().shape(data)
+        if not data["second"]:
+            raise InvalidRequest("factor_missing")
 
 
 class WithTicket(schemas.Input):
@@ -48,13 +37,14 @@ class SecondStep(AnyFactor, WithTicket):
     password = fields.String(metadata={"description": "Where `methods` lists it"})
 
 
-class Proven(schemas.Proven):
-    example: ClassVar[dict[str, Any]] = {"code": "123456"}
-    recent_login = schemas.Tick(data_key="recentLogin", metadata=schemas.RECENT_LOGIN)
+class FullyProven(schemas.RecentlyProven, schemas.SecondFactors):
+    pass
 
 
-class FullyProven(Proven, _Factors):
-    needs_one = False
+class SavedCodes(schemas.Input):
+    example: ClassVar[dict[str, Any]] = {"recoveryCode": "one of the codes"}
+
+    recovery_code = fields.String(data_key="recoveryCode", required=True, validate=Length(max=128))
 
 
 class Reset(schemas.Input):

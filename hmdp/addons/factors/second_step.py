@@ -28,7 +28,8 @@ def finish_login(services: Services, held: Held, proof: FactorProof, login: Logi
     if proof.name not in held.ticket.methods:
         raise WrongCode("other_method", field=proof.name)
     with _using(services, held.account, proof, login) as counts, tickets.spending(services, held):
-        login = replace(login, proved=login.proved | {proof.name}, has_admin_factor=counts)
+        proved = login.proved | {proof.name}
+        login = replace(login, proved=proved, second_step=proof.name, has_admin_factor=counts)
         return open_session(services, held.account, login)
 
 

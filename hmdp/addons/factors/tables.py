@@ -17,6 +17,7 @@ class RecoveryCode(OfEveryFactor, Base):
     user_id: Mapped[int] = mapped_column(Id, primary_key=True, autoincrement=False)
     digest: Mapped[str] = mapped_column(String(64), primary_key=True)
     used_at: Mapped[int | None] = mapped_column(BigInteger)
+    is_unsaved: Mapped[bool | None]  # until the user confirms that they have kept the codes
 
 
 class EnrolLink(Base):

@@ -27,10 +27,13 @@ def _adopt(services: Services, user_id: int, ref: str, in_use: bool) -> bool:
     # Its age is unknown, so it may be older than any sweep that it could have slept through.
     if end_if_missed(services, user_id, ref, int(time.time()) - LONGEST_JAVA_TTL) is not None:
         return False
-    if row and row.factors:  # the Java backend asks for none
+    guards = services.addons.adoption_guards
+    account = accounts.by_id(services.db, user_id) if row or guards else None
+    # The Java backend asks for no second factor, and knows of no dormancy.
+    if account and (account.factors or any(refuses(account) for refuses in guards)):
         services.sessions.end(user_id, [ref])
         return False
-    if row and row.profile_edited and (account := accounts.by_id(services.db, user_id)):
+    if account and row and row.profile_edited:
         services.sessions.show_profile(user_id, account.nick_name, account.icon)
     sweep_seen = (row and row.swept_at) or 0
     services.sessions.mark_adopted(ref, sweep_seen=sweep_seen, site_name=services.endings.site_name)

@@ -4,7 +4,7 @@ from functools import partial
 
 from hmdp.addons.oidc import clients, commands, grants
 from hmdp.cli import COMMANDS
-from hmdp.flows.addon_points import Chore, PagePart, WayOut
+from hmdp.flows.addon_points import Chore, KeyKind, PagePart, WayOut
 from hmdp.flows.services import Services
 from hmdp.web import add_routes
 
@@ -15,6 +15,9 @@ def register(services: Services) -> None:
     addons = services.addons
     addons.erasers.append(grants.erase)
     addons.exporters.append(partial(grants.export, services))
+    addons.key_kinds.append(
+        KeyKind("oidcClients", "OpenID Connect clients", clients.listing, clients.revoke)
+    )
     addons.database_notes.append(partial(clients.doctors_notes, services))
     if clients.what_is_missing(services):
         return

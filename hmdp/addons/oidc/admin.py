@@ -9,11 +9,12 @@ from hmdp.addons.oidc import clients
 from hmdp.flows.services import current_services
 from hmdp.web import refusals
 from hmdp.web.admin_api import admins_only
+from hmdp.web.admin_pages import makers_of
 from hmdp.web.envelope import ok
 from hmdp.web.host import OurBlueprint
 from hmdp.web.inputs import gives, takes
 from hmdp.web.schemas import Input, Line, Tick
-from hmdp.web.shapes import Time
+from hmdp.web.shapes import Shape, Time
 from hmdp.web.visitors import visitor
 
 blueprint = OurBlueprint("hmdp_oidc_admin", __name__, url_prefix="/admin/api/oidc")
@@ -50,7 +51,7 @@ class NewClient(Input):
     pkce_optional = Tick(data_key="pkceOptional")
 
 
-class ListedClient(Schema):
+class ListedClient(Shape):
     name = fields.String()
     id = fields.String(data_key="clientId")
     redirect_uris = Addresses(data_key="redirectUris")
@@ -59,6 +60,7 @@ class ListedClient(Schema):
     allow_phone = fields.Boolean(data_key="allowPhone")
     pkce_optional = fields.Boolean(data_key="pkceOptional")
     created_at = Time(data_key="createdAt")
+    made_by = fields.String(data_key="madeBy", metadata={"description": "Such as `admin:7`"})
 
 
 class Credentials(Schema):
@@ -99,7 +101,10 @@ def revoke(name: str) -> Response:
 @admins_only
 def page() -> str:
     services = current_services()
-    listed = _CLIENTS.dump(clients.listing(services))
+    listed = clients.listing(services)
     return render_template(
-        "hmdp/oidc/clients.html", clients=listed, issuer=clients.issuer(services)
+        "hmdp/oidc/clients.html",
+        clients=_CLIENTS.dump(listed),
+        makers=makers_of(listed),
+        issuer=clients.issuer(services),
     )

@@ -1,9 +1,10 @@
 """The browser's hmdp session, and whether it is new enough for `prompt` and `max_age`.
 
-The way back from the login page notes when we asked, and which session was not enough. That needs
-no signature: whoever edits it could as well drop `prompt`, and `auth_time` tells the truth.
+The way back from the login page notes when we asked, and which session was not enough. The note is
+signed together with the request, so it can be neither made up nor taken from another request.
 """
 
+import hmac
 import re
 import time
 from urllib.parse import parse_qs, urlencode
@@ -13,6 +14,7 @@ from flask import request, url_for
 
 from hmdp.addons.oidc.claims import Request
 from hmdp.addons.oidc.grants import Subject, subject_of
+from hmdp.common.digests import keyed_digest
 from hmdp.errors import Failure
 from hmdp.flows.confirm import restore_index_entry
 from hmdp.flows.services import current_services
@@ -20,7 +22,7 @@ from hmdp.settings import HOUR
 from hmdp.store.session_types import SessionUser, public_id
 from hmdp.web.session_user import session_user, why_no_user
 
-_NOTE = "hmdp_asked"
+_NOTE, _SIGNATURE = "hmdp_asked", "hmdp_signed"
 _NOTE_FORM = re.compile("([0-9]{1,12})-([0-9a-f]*)")
 _CLOCKS_DIFFER_BY = 60
 
@@ -46,7 +48,7 @@ class BrowserSession(AuthorizationSessionMixin):
         self._subject = _own_subject()
         note = _NOTE_FORM.fullmatch(request.args.get(_NOTE, ""))
         self._asked_at, self._not_enough = 0, ""
-        if note and -_CLOCKS_DIFFER_BY <= time.time() - int(note[1]) <= HOUR:
+        if note and _is_ours(note[0]) and -_CLOCKS_DIFFER_BY <= time.time() - int(note[1]) <= HOUR:
             self._asked_at, self._not_enough = int(note[1]), note[2]
 
     def get_user(self) -> Subject | None:
@@ -56,7 +58,7 @@ class BrowserSession(AuthorizationSessionMixin):
         return self._asked_at or None
 
     def get_interaction_time(self, request: Request, interaction: str) -> float | None:
-        return self._subject.session.login_at if self._subject else None
+        return self._subject.session.authenticated_at if self._subject else None
 
     def is_interaction_done(self, request: Request, interaction: str) -> bool:
         if interaction == "consent":  # the clients are the team's own
@@ -64,16 +66,30 @@ class BrowserSession(AuthorizationSessionMixin):
         if not (self._subject and self._asked_at):
             return False
         session = self._subject.session
-        is_later = session.login_at >= self._asked_at - _CLOCKS_DIFFER_BY
+        is_later = (session.authenticated_at or 0) >= self._asked_at - _CLOCKS_DIFFER_BY
         return is_later and session.id != self._not_enough
 
 
 def way_back() -> str:
     """This request again, for after the login."""
     user = session_user()
-    asked = [each for each in request.args.items(multi=True) if each[0] != _NOTE]
     note = f"{int(time.time())}-{public_id(user.ref) if user else ''}"
-    return f"{url_for('.authorize')}?{urlencode([*asked, (_NOTE, note)])}"
+    query = _query_with(note)
+    return f"{url_for('.authorize')}?{query}&{_SIGNATURE}={_signature_of(query)}"
+
+
+def _is_ours(note: str) -> bool:
+    given = request.args.get(_SIGNATURE, "")
+    return hmac.compare_digest(given.encode(), _signature_of(_query_with(note)).encode())
+
+
+def _query_with(note: str) -> str:
+    asked = [each for each in request.args.items(multi=True) if each[0] not in (_NOTE, _SIGNATURE)]
+    return urlencode([*asked, (_NOTE, note)])
+
+
+def _signature_of(query: str) -> str:
+    return keyed_digest(current_services().secret_key, "oidc-asked", query)[:32]
 
 
 def wants_a_new_login(target: str, user: SessionUser) -> bool:

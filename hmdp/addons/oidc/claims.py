@@ -29,8 +29,8 @@ class IdToken(OpenIDToken[Client, Subject, Code]):
             "aud": request.client.get_client_id(),
             "iat": now,
             "exp": now + TOKEN_LIFETIME,
-            "auth_time": session.login_at,
             "sid": session.id,
+            **({"auth_time": session.authenticated_at} if session.authenticated_at else {}),
         }
 
     def generate_user_info(self, user: Subject, scope: str, claims: Any) -> UserInfo:
@@ -55,7 +55,8 @@ class UserInfoAnswer(UserInfoEndpoint[Client, Subject]):
     def generate_user_info(self, user: Subject, scope: str, claims: Any) -> UserInfo:
         info, phone = _profile(user, scope), user.account.phone
         if "phone" in scope.split() and not is_placeholder(phone):
-            info.update(phone_number=to_e164(phone), phone_number_verified=True)
+            is_verified = current_services().activity.is_verified(user.account.id, phone)
+            info.update(phone_number=to_e164(phone), phone_number_verified=is_verified)
         return info
 
 

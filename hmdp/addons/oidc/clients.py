@@ -76,6 +76,7 @@ def add(
         "allow_phone": allow_phone,
         "pkce_optional": pkce_optional,
         "created_at": int(time.time()),
+        "made_by": admin.name,
     }
     taken = InvalidRequest("client_exists", field="name")
     if any(each.name == name for each in listing(services)):  # the index would log it as a fault

@@ -54,11 +54,12 @@ def list_clients(services: Services) -> None:
             "allowed" if each.allow_phone else "-",
             "optional" if each.pkce_optional else "required",
             each.redirect_uris, each.post_logout_uris or "-", each.backchannel_uri or "-",
+            each.made_by or "unknown",
         )
         for each in clients.listing(services)
     )  # fmt: skip
     header = "NAME", "ID", "CREATED", "PHONE", "PKCE", "REDIRECT", "AFTER LOGOUT", "BACK CHANNEL"
-    print_table(header, rows)
+    print_table((*header, "MADE BY"), rows)
 
 
 @oidc.command()

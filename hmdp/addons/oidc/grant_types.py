@@ -44,7 +44,7 @@ class CodeGrant(AuthorizationCodeGrant[Client, Subject, Code]):
             code_challenge=asked.get("code_challenge"),
             user_id=session.user_id,
             session_id=session.id,
-            auth_time=session.login_at,
+            auth_time=session.authenticated_at,
         )
         _codes().put(code, asdict(stored))
 

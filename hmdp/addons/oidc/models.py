@@ -61,7 +61,7 @@ class Code(AuthorizationCodeMixin):
     code_challenge: str | None
     user_id: int
     session_id: str
-    auth_time: int
+    auth_time: int | None
     code_challenge_method: str = "S256"
 
     def get_redirect_uri(self) -> str:
@@ -73,7 +73,7 @@ class Code(AuthorizationCodeMixin):
     def get_nonce(self) -> str | None:
         return self.nonce
 
-    def get_auth_time(self) -> int:
+    def get_auth_time(self) -> int | None:
         return self.auth_time
 
 

@@ -61,9 +61,12 @@ class _AccessTokens(BearerTokenValidator[Token]):
 class _LogoutRequests(EndSessionEndpoint[Client, Subject]):
     def validate_request(self, request: Request) -> EndSessionRequest[Client, Subject]:
         try:
-            return super().validate_request(request)
+            asked = super().validate_request(request)
         except (InvalidRequestError, TypeError, ValueError):  # whose texts quote the header
             raise InvalidRequestError(BAD_HINT) from None
+        if asked.id_token_claims and asked.client is None:  # its client has been revoked
+            raise InvalidRequestError(BAD_HINT)
+        return asked
 
     def get_algorithms(self) -> list[str]:
         return [signing.ALGORITHM]

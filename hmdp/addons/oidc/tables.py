@@ -19,6 +19,7 @@ class ClientRow(Base):
     allow_phone: Mapped[bool]
     pkce_optional: Mapped[bool]
     created_at: Mapped[int] = mapped_column(BigInteger)
+    made_by: Mapped[str | None] = mapped_column(String(80))  # an actor, as in the audit trail
 
 
 class SigningKey(Base):

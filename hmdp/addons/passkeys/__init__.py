@@ -1,7 +1,9 @@
 """Passkeys, as a login, a second step and a proof. See docs/factors.md."""
 
+from functools import partial
+
 from hmdp.addons.passkeys import pages, routes
-from hmdp.addons.passkeys.factor import PASSKEY, Passkeys
+from hmdp.addons.passkeys.factor import PASSKEY, Passkeys, doctors_notes
 from hmdp.addons.passkeys.rows import erase_offer
 from hmdp.flows.services import Services
 from hmdp.web import add_routes
@@ -14,4 +16,5 @@ def register(services: Services) -> None:
     addons.factors[PASSKEY] = passkeys
     addons.exporters.append(passkeys.describe)
     addons.erasers.append(erase_offer)
+    addons.database_notes.append(partial(doctors_notes, services))
     addons.page_parts += pages.PARTS

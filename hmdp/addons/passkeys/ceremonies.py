@@ -6,14 +6,23 @@ from typing import Any, NamedTuple
 
 from hmdp.addons.passkeys.challenges import LIFETIME
 from hmdp.addons.passkeys.party import Party
+from hmdp.addons.passkeys.refusals import refused
 from hmdp.db.engine import Record
-from hmdp.errors import WrongCode
+
+_LONGEST_ID = 1023  # bytes
 
 
 class Owner(NamedTuple):
     handle: bytes
     name: str
     shown_as: str
+
+
+class Use(NamedTuple):
+    challenge: bytes  # which the caller must judge
+    sign_count: int
+    is_backed_up: bool
+    names_its_user: bool
 
 
 def creation_options(
@@ -57,30 +66,44 @@ def verify_creation(party: Party, answer: Any) -> tuple[bytes, dict[str, Any]]:
 
     with _judging():
         parsed = helpers.parse_registration_credential_json(answer)
-        challenge = helpers.parse_client_data_json(parsed.response.client_data_json).challenge
+        challenge = _challenge_in(parsed.response.client_data_json)
         verified = verify_registration_response(credential=parsed, **_expected(party, challenge))
+        if len(verified.credential_id) > _LONGEST_ID:
+            raise ValueError(f"its id is longer than {_LONGEST_ID} bytes")
     return challenge, {
         "credential_id": helpers.bytes_to_base64url(verified.credential_id),
         "public_key": helpers.bytes_to_base64url(verified.credential_public_key),
         "sign_count": verified.sign_count,
+        "host": party.id,
         "transports": " ".join(sorted({each.value for each in parsed.response.transports or ()})),
     }
 
 
-def verify_use(party: Party, answer: Any, row: Record) -> tuple[bytes, int]:
-    """Returns the challenge, which the caller must judge, and the passkey's new counter."""
+def verify_use(party: Party, answer: Any, row: Record, handle: bytes) -> Use:
+    """Check the signature, and that any `userHandle` is that of the passkey's user."""
     from webauthn import helpers, verify_authentication_response
 
     with _judging():
         parsed = helpers.parse_authentication_credential_json(answer)
-        challenge = helpers.parse_client_data_json(parsed.response.client_data_json).challenge
+        if (named := parsed.response.user_handle) and named != handle:
+            raise ValueError("its userHandle is not that of its user")
+        challenge = _challenge_in(parsed.response.client_data_json)
         verified = verify_authentication_response(
             credential=parsed,
             credential_public_key=helpers.base64url_to_bytes(row.public_key),
-            credential_current_sign_count=row.sign_count,
+            credential_current_sign_count=0,  # the database compares it, which settles a race
             **_expected(party, challenge),
         )
-    return challenge, verified.new_sign_count
+    return Use(challenge, verified.new_sign_count, verified.credential_backed_up, bool(named))
+
+
+def _challenge_in(client_data_json: bytes) -> bytes:
+    from webauthn.helpers import parse_client_data_json
+
+    client_data = parse_client_data_json(client_data_json)
+    if client_data.cross_origin:
+        raise ValueError("it was asked for inside another site's frame")
+    return client_data.challenge
 
 
 def _expected(party: Party, challenge: bytes) -> dict[str, Any]:
@@ -103,5 +126,5 @@ def _named(rows: Sequence[Record]) -> list[dict[str, Any]]:
 def _judging() -> Iterator[None]:
     try:
         yield
-    except Exception:  # the library's parsers let many kinds of error through
-        raise WrongCode("wrong_passkey", field="passkey") from None
+    except Exception as error:  # the library's parsers let many kinds of error through
+        raise refused("wrong_passkey", str(error) or type(error).__name__) from None

@@ -7,8 +7,8 @@ import secrets
 
 from itsdangerous import BadData, TimestampSigner
 
+from hmdp.addons.passkeys.refusals import refused
 from hmdp.common.digests import signer_for
-from hmdp.errors import WrongCode
 from hmdp.flows.services import Services
 from hmdp.store import keys
 from hmdp.store.short_lived import ShortLived
@@ -24,9 +24,11 @@ def spend(services: Services, purpose: str, challenge: bytes) -> None:
     try:
         nonce = _signer(services, purpose).unsign(challenge, LIFETIME).decode()
     except BadData:
-        raise WrongCode("stale_passkey", field="passkey") from None
+        raise refused(
+            "stale_passkey", "its challenge has expired, or was not made for this"
+        ) from None
     if not ShortLived(services.store, services.settings, keys.PASSKEY_SPENT).mark(nonce):
-        raise WrongCode("stale_passkey", field="passkey")
+        raise refused("stale_passkey", "its challenge was used before")
 
 
 def _signer(services: Services, purpose: str) -> TimestampSigner:

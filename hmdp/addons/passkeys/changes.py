@@ -5,9 +5,9 @@ from typing import Any
 
 from sqlalchemy import insert
 
-from hmdp.addons.factors.changes import add_factor, proving_fully, remove_factor
+from hmdp.addons.factors.changes import add_factor, remove_factor
 from hmdp.addons.passkeys import ceremonies, challenges, rows
-from hmdp.addons.passkeys.factor import PASSKEY
+from hmdp.addons.passkeys.factor import PASSKEY, handle_of
 from hmdp.addons.passkeys.party import required_party
 from hmdp.common.digests import digest_of
 from hmdp.common.visitor import Visitor
@@ -15,7 +15,7 @@ from hmdp.db.accounts import Account
 from hmdp.db.engine import Record, Transaction
 from hmdp.errors import Conflict, InvalidRequest, NotFound
 from hmdp.flows.credential_change import own_account
-from hmdp.flows.proof import Proofs
+from hmdp.flows.proof import Proofs, proving_fully
 from hmdp.flows.services import Services
 from hmdp.phone import mask
 from hmdp.store.session_types import SessionUser, public_id
@@ -31,8 +31,7 @@ def begin(
     existing = rows.of_user(services.db, user.id)
     if len(existing) >= _MOST:
         raise InvalidRequest("too_many_passkeys", most=_MOST)
-    handle = f"{services.endings.site_name}:{user.id}".encode()
-    owner = ceremonies.Owner(handle, mask(account.phone), account.nick_name)
+    owner = ceremonies.Owner(handle_of(services, user.id), mask(account.phone), account.nick_name)
     with proving_fully(services, account, visitor, **proofs):
         challenge = challenges.make(services, _purpose(account, user))
     return ceremonies.creation_options(
@@ -66,12 +65,12 @@ def rename(services: Services, user: SessionUser, passkey_id: str, name: str) ->
 
 
 def remove(
-    services: Services, user: SessionUser, visitor: Visitor, passkey_id: str, proofs: Proofs
+    services: Services, user: SessionUser, visitor: Visitor, passkey_id: str, **proofs: Proofs
 ) -> None:
-    account, row = own_account(services, user), _own(services, user, passkey_id)
+    account, row = own_account(services, user, only_removes=True), _own(services, user, passkey_id)
     erase = partial(rows.remove, row=row)
     remove_factor(
-        services, account, user, visitor, name=PASSKEY, detail=row.name, proofs=proofs, erase=erase
+        services, account, user, visitor, name=PASSKEY, detail=row.name, erase=erase, **proofs
     )
 
 

@@ -10,15 +10,17 @@ from sqlalchemy import delete
 
 from hmdp.addons.passkeys import ceremonies, challenges, rows
 from hmdp.addons.passkeys.party import required_party
+from hmdp.addons.passkeys.refusals import refused
 from hmdp.common.digests import digest_of
+from hmdp.common.redact import printable
 from hmdp.common.visitor import Visitor
 from hmdp.db import accounts
 from hmdp.db.accounts import Account
 from hmdp.db.engine import Record, Transaction
-from hmdp.errors import WrongCode
 from hmdp.flows.login import open_session
 from hmdp.flows.login_rules import Login
 from hmdp.flows.services import Services
+from hmdp.protocol.origins import host_of
 from hmdp.web.shapes import Shape, Time, iso_time
 
 PASSKEY = "passkey"
@@ -49,15 +51,16 @@ class Passkeys:
     def log_in(self, answer: Any, login: Login) -> str:
         services, row = self._services, self._row(answer)
         if (account := accounts.by_id(services.db, row.user_id)) is None:
-            raise WrongCode("unknown_passkey", field=PASSKEY)
-        counts = self._spend(row, answer)  # after the account is read, so no removal is missed
+            raise refused("unknown_passkey", f"its user {row.user_id} no longer exists")
+        # After the account is read, so that no removal is missed.
+        counts = self._spend(row, answer, needs_handle=services.settings.strict_security)
         return open_session(services, account, replace(login, has_admin_factor=counts))
 
     @contextmanager
     def using(self, account: Account, given: Any, visitor: Visitor) -> Iterator[bool]:
         """A signature cannot be guessed, so no budget is spent and nobody can be locked out."""
         if (row := self._row(given)).user_id != account.id:
-            raise WrongCode("unknown_passkey", field=PASSKEY)
+            raise refused("unknown_passkey", f"it is user {row.user_id}'s, and not {account.id}'s")
         yield self._spend(row, given)
 
     def describe(self, user_id: int) -> dict[str, Any]:
@@ -71,17 +74,35 @@ class Passkeys:
     def erase(self, tx: Transaction, user_id: int) -> None:
         tx.execute(delete(rows.Passkey).where(rows.Passkey.user_id == user_id))
 
-    def _spend(self, row: Record, answer: Any) -> bool:
+    def _spend(self, row: Record, answer: Any, *, needs_handle: bool = False) -> bool:
         """Returns whether the passkey counts for admin rights."""
-        challenge, sign_count = ceremonies.verify_use(required_party(), answer, row)
-        challenges.spend(self._services, _PURPOSE, challenge)
-        with self._services.db.transaction() as tx:
-            if not rows.note_use(tx, row, sign_count):
-                raise WrongCode("wrong_passkey", field=PASSKEY)
+        services, party = self._services, required_party()
+        use = ceremonies.verify_use(party, answer, row, handle_of(services, row.user_id))
+        if needs_handle and not use.names_its_user:
+            raise refused("wrong_passkey", "it has no userHandle, which STRICT_SECURITY requires")
+        challenges.spend(services, _PURPOSE, use.challenge)
+        with services.db.transaction() as tx:
+            if not rows.note_use(tx, row, party.id, use.sign_count, is_synced=use.is_backed_up):
+                counts = f"its counter is {use.sign_count} after {row.sign_count}"
+                raise refused("wrong_passkey", f"user {row.user_id}'s was removed, or {counts}")
         return bool(row.counts_for_admin)
 
     def _row(self, answer: Any) -> Record:
         credential_id = answer.get("id") if isinstance(answer, dict) else None
         if row := rows.by_id(self._services.db, digest_of(str(credential_id))):
             return row
-        raise WrongCode("unknown_passkey", field=PASSKEY)
+        raise refused("unknown_passkey", "no account has its id")
+
+
+def handle_of(services: Services, user_id: int) -> bytes:
+    return f"{services.endings.site_name}:{user_id}".encode()
+
+
+def doctors_notes(services: Services) -> Iterator[str]:
+    own = host_of(services.settings.public_url)
+    for host, count in rows.count_by_host(services.db).items():
+        if own and host != own:
+            yield (
+                f"{count} passkeys were made for {printable(host)}, and do not work at {own}. "
+                "Their users need a password or a recovery code, unless you change PUBLIC_URL back."
+            )

@@ -6,6 +6,8 @@ from typing import Any
 from flask import redirect, render_template, url_for
 from flask.typing import ResponseReturnValue
 
+from hmdp.addons.factors.recovery_codes import RecoveryCodes
+from hmdp.addons.factors.routes import CODES_PAGE
 from hmdp.addons.factors.tickets import Ticket
 from hmdp.addons.passkeys import rows
 from hmdp.addons.passkeys.factor import LISTED, PASSKEY
@@ -49,7 +51,8 @@ def _is_due() -> bool:
 def first_passkey() -> ResponseReturnValue:
     own, party = own_credentials(), current_party()
     if party is None or PASSKEY in own["account"].factors:
-        return redirect(next_page())
+        is_saved = RecoveryCodes(current_services()).summary(own["account"].id)["saved"]
+        return redirect(next_page() if is_saved else url_for(CODES_PAGE, next=next_page()))
     return render_template("hmdp/passkeys/offer.html", **own, party=party, target=next_page())
 
 

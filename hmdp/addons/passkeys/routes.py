@@ -6,7 +6,7 @@ from typing import Any
 from flask import Response
 
 from hmdp.addons.factors import tickets
-from hmdp.addons.factors.schemas import FullyProven, Proven
+from hmdp.addons.factors.schemas import FullyProven
 from hmdp.addons.passkeys import changes, rows, schemas
 from hmdp.addons.passkeys.factor import LISTED, PASSKEY, Passkeys
 from hmdp.flows.services import current_services
@@ -89,7 +89,7 @@ def rename(passkey_id: str, name: str) -> Response:
 
 
 @blueprint.delete("/passkeys/<passkey_id>")
-@takes(Proven())
+@takes(FullyProven())
 def remove(passkey_id: str, **given: Any) -> Response:
     """Remove one of your passkeys, with a proof. Ends your other sessions."""
     changes.remove(current_services(), logged_in_user(), visitor(), passkey_id, **given)

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Sequence
 
-from sqlalchemy import BigInteger, Index, String, Text, delete, insert, select, update
+from sqlalchemy import BigInteger, Index, String, Text, delete, func, insert, select, update
 from sqlalchemy.orm import Mapped, mapped_column
 
 from hmdp.addons.factors.tables import OfEveryFactor
@@ -27,6 +27,7 @@ class Passkey(OfEveryFactor, Base):
     transports: Mapped[str] = mapped_column(String(128))
     sign_count: Mapped[int] = mapped_column(BigInteger)
     used_at: Mapped[int | None] = mapped_column(BigInteger)
+    host: Mapped[str | None] = mapped_column(String(255))  # an older row gets it at its next use
 
 
 class Offer(Base):
@@ -47,11 +48,21 @@ def by_id(db: Database, passkey_id: str) -> Record | None:
         return connection.execute(select(Passkey).where(Passkey.id == passkey_id)).first()
 
 
-def note_use(tx: Transaction, row: Record, sign_count: int) -> bool:
+def count_by_host(db: Database) -> dict[str, int]:
+    query = select(Passkey.host, func.count()).where(Passkey.host.is_not(None))
+    with db.reading() as connection:
+        return {
+            str(host): count for host, count in connection.execute(query.group_by(Passkey.host))
+        }
+
+
+def note_use(tx: Transaction, row: Record, host: str, sign_count: int, *, is_synced: bool) -> bool:
     """False if it was removed since it was read, or its counter has passed this one."""
-    is_newer = Passkey.sign_count < max(sign_count, 1)  # many never count, and always say 0
-    change = update(Passkey).where(Passkey.id == row.id, is_newer)
-    return bool(tx.execute(change.values(sign_count=sign_count, used_at=int(time.time()))).rowcount)
+    change = update(Passkey).where(Passkey.id == row.id)
+    if not is_synced:  # each copy of a synced one counts for itself
+        change = change.where(Passkey.sign_count < max(sign_count, 1))  # many always say 0
+    values = {"host": host, "sign_count": sign_count, "used_at": int(time.time())}
+    return bool(tx.execute(change.values(values)).rowcount)
 
 
 def rename(tx: Transaction, row: Record, name: str) -> None:

@@ -19,4 +19,7 @@ def register(services: Services) -> None:
     addons.factors[TOTP] = authenticator
     addons.exporters.append(authenticator.describe)
     addons.page_parts.append(PagePart("factors", "hmdp/totp/section.html", routes.section))
+    addons.page_parts.append(
+        PagePart("after_recovery", "hmdp/totp/replace.html", routes.replacement)
+    )
     addons.database_notes.append(partial(doctors_notes, services))

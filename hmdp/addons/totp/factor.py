@@ -47,7 +47,11 @@ class Authenticator:
             log.error("No key opens user %d's TOTP secret. Set OLD_SECRET_KEYS.", account.id)
             raise InternalError("totp_unreadable")
         paid = pay_for_a_guess(services, account, visitor)  # first, so a burst gets no more tries
-        step = step_of(secret, given)
+        try:
+            step = step_of(secret, given)
+        except WrongCode:
+            services.failed_attempts.record("wrong_factor", account.phone, visitor)
+            raise
         # In the database, which settles a race and which no failover of Redis can undo.
         spend = update(Totp).where(Totp.user_id == account.id, Totp.last_step < step)
         with services.db.transaction() as tx:

@@ -6,6 +6,7 @@ import segno
 from flask import Response
 
 from hmdp.addons.factors import schemas
+from hmdp.addons.factors.recovery_codes import RecoveryLogin
 from hmdp.addons.totp import setup
 from hmdp.db.accounts import Account
 from hmdp.flows.services import current_services
@@ -14,7 +15,7 @@ from hmdp.web.account import ok_and_still_known
 from hmdp.web.envelope import ok
 from hmdp.web.host import OurBlueprint
 from hmdp.web.inputs import gives, takes
-from hmdp.web.schemas import Input, SixDigits
+from hmdp.web.schemas import Input, RecentlyProven, SixDigits
 from hmdp.web.session_user import logged_in_user
 from hmdp.web.visitors import visitor
 
@@ -29,9 +30,12 @@ class Confirmation(Input):
 
 @blueprint.post("/totp")
 @gives({"type": "object", "properties": {name: {"type": "string"} for name in setup.Setup._fields}})
-@takes(schemas.Proven())
+@takes(RecentlyProven())
 def begin(**given: Any) -> Response:
-    """Begin to set up an authenticator app, with a proof. Show `uri` as a QR code."""
+    """Begin to set up an authenticator app, with a proof. Show `uri` as a QR code.
+
+    After a login by recovery code, `recentLogin` begins to replace the app that is on.
+    """
     return ok(setup.begin(current_services(), logged_in_user(), visitor(), **given)._asdict())
 
 
@@ -53,10 +57,21 @@ def turn_off(**given: Any) -> Response:
 
 
 def section(account: Account, **_: Any) -> dict[str, Any]:
+    can_begin = setup.can_begin(current_services(), account, logged_in_user())
+    return {"can_begin": can_begin, **(_pending(account) if can_begin else {})}
+
+
+def replacement(account: Account, recovery: RecoveryLogin, **_: Any) -> dict[str, Any] | None:
+    """The offer after a login by recovery code, unless the usual section can do the same."""
+    if setup.can_begin(current_services(), account, logged_in_user()):
+        return None
+    pending = _pending(account)
+    is_open = pending["setup"] or recovery.is_recent or not recovery.codes_left
+    return pending if is_open else None
+
+
+def _pending(account: Account) -> dict[str, Any]:
     """The server keeps the set-up, since a phone may reload the page while the app is open."""
-    services, user = current_services(), logged_in_user()
-    if not setup.can_begin(services, account, user):
-        return {"can_begin": False}
-    pending = setup.pending(services, account, user)
+    pending = setup.pending(current_services(), account, logged_in_user())
     qr_code = pending and segno.make_qr(pending.uri).svg_data_uri(scale=4, light="white")
-    return {"can_begin": True, "setup": pending, "qr_code": qr_code}
+    return {"setup": pending, "qr_code": qr_code}

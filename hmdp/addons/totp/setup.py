@@ -1,11 +1,13 @@
 """Turn the authenticator app on, in two steps, and off."""
 
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, NamedTuple
 
 import pyotp
 
 from hmdp.addons.factors import admins
 from hmdp.addons.factors.changes import add_factor, remove_factor
+from hmdp.addons.factors.recovery_codes import RecoveryCodes
 from hmdp.addons.totp.factor import TOTP, Authenticator, step_of
 from hmdp.addons.totp.tables import Totp
 from hmdp.common.visitor import Visitor
@@ -14,7 +16,7 @@ from hmdp.db.engine import Transaction
 from hmdp.db.statements import upsert
 from hmdp.errors import InvalidRequest
 from hmdp.flows.credential_change import own_account
-from hmdp.flows.proof import Proofs, proving
+from hmdp.flows.proof import Proofs, RecentLogin, proving
 from hmdp.flows.sealing import seal, unseal
 from hmdp.flows.services import Services
 from hmdp.phone import mask
@@ -29,17 +31,28 @@ class Setup(NamedTuple):
 
 
 def can_begin(services: Services, account: Account, user: SessionUser) -> bool:
-    """Only an enrolment link replaces an app without a code from it."""
+    """Whether any proof will do: there is no app yet, or an enrolment link may replace it."""
     return TOTP not in account.factors or admins.holds_link(services, user)
+
+
+def _proving(
+    services: Services, account: Account, user: SessionUser, visitor: Visitor, proofs: Proofs
+) -> AbstractContextManager[None]:
+    if not can_begin(services, account, user):
+        if (recovery := RecoveryCodes(services).login_of(user)) is None:
+            raise InvalidRequest("totp_is_on")
+        is_claimed = any(isinstance(proof, RecentLogin) for proof in proofs)
+        if is_claimed and recovery.is_recent:
+            return nullcontext()
+        if recovery.codes_left:  # without one, this session may be the user's last way in
+            raise InvalidRequest("replace_too_late" if is_claimed else "totp_is_on")
+    return proving(services, account, proofs, visitor)
 
 
 def begin(services: Services, user: SessionUser, visitor: Visitor, *, proofs: Proofs) -> Setup:
     """Nothing changes until this same session confirms it."""
-    account = own_account(services, user)
-    if not can_begin(services, account, user):
-        raise InvalidRequest("totp_is_on")
-    secret = pyotp.random_base32()
-    with proving(services, account, proofs, visitor):
+    account, secret = own_account(services, user), pyotp.random_base32()
+    with _proving(services, account, user, visitor, proofs):
         _setups(services).put(_name(account, user), seal(services, "totp", secret))
     return _setup(services, account, secret)
 
@@ -54,7 +67,7 @@ def confirm(
     services: Services, user: SessionUser, visitor: Visitor, *, totp: str
 ) -> list[str] | None:
     account = own_account(services, user)
-    if not can_begin(services, account, user):
+    if not (can_begin(services, account, user) or RecoveryCodes(services).login_of(user)):
         raise InvalidRequest("totp_is_on")
     if (setup := pending(services, account, user)) is None:
         raise InvalidRequest("no_totp_setup")
@@ -70,7 +83,7 @@ def confirm(
 
 
 def turn_off(services: Services, user: SessionUser, visitor: Visitor, *, second: Proofs) -> None:
-    account = own_account(services, user)
+    account = own_account(services, user, only_removes=True)
     if TOTP not in account.factors:
         raise InvalidRequest("totp_is_off")
 

@@ -1,4 +1,4 @@
-"""The login itself. It is made of public names, so a method of your own can do the same."""
+"""The login itself. It logs in through public names, so a method of your own can do the same."""
 
 from collections.abc import Callable
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 from flask import Flask, g
 
 from hmdp import users
-from hmdp.addons.wechat import ties
+from hmdp.addons.wechat import linking, ties
 from hmdp.addons.wechat.api import WeChat
 from hmdp.errors import InvalidRequest, PhoneRequired
 from hmdp.users import UserRecord
@@ -14,7 +14,7 @@ from hmdp.web.login_attempt import log_in
 from hmdp.web.visitors import visitor
 
 METHOD = "wechat"
-_NEW_TIE = "hmdp_wechat"
+_NEW_TIE, _IS_NEW_ACCOUNT = "hmdp_wechat", "hmdp_is_new_account"
 
 
 def log_in_with_wechat(
@@ -24,22 +24,32 @@ def log_in_with_wechat(
     openid = wechat.openid_for(code)
     if (user_id := ties.owner_of(openid)) is not None:
         _unless_changed(lambda user: ties.owner_of(openid) == user.id)
-        return log_in(user_id, METHOD, agree=agree, **options)
+        return log_in(user_id, METHOD, agree=agree, linked=True, **options)
 
     # 2. The first time, WeChat vouches for a phone too. That has an account, or gets one.
     if phone_code is None:
         raise PhoneRequired(field="phoneCode")
-    holder = users.sign_up(wechat.phone_for(phone_code, openid), agree=agree)
+    phone = wechat.phone_for(phone_code, openid)
+    is_new_account = users.find(phone) is None
+    holder = users.sign_up(phone, agree=agree)
     _unless_changed(lambda user: user.phone == holder.phone)
 
-    # 3. The login may stop for a second factor, so the tie waits for the signal `carried`.
-    carry = {_NEW_TIE: ties.pending(holder.id, openid, holder.phone)}
+    # 3. The phone may be an old one, so some accounts need their owner's permission.
+    linking.check_phone_code(holder.id, openid, is_new_account=is_new_account)
+
+    # 4. The login may stop for a second factor, so the tie waits for the signal `carried`.
+    carry = {
+        _NEW_TIE: ties.pending(holder.id, openid, holder.phone),
+        _IS_NEW_ACCOUNT: is_new_account,
+    }
     return log_in(holder.id, METHOD, agree=agree, carry=carry, **options)
 
 
 def tie_once_logged_in(app: Flask, user: UserRecord, method: str, value: Any) -> None:
     if isinstance(value, dict) and _NEW_TIE in value:
-        ties.add(user.id, visitor(), **value[_NEW_TIE])
+        is_added = ties.add(user.id, visitor(), **value[_NEW_TIE])
+        if is_added and not value.get(_IS_NEW_ACCOUNT):
+            linking.alert(user.id, visitor())
 
 
 def untie_from_the_old_phone(app: Flask, user: UserRecord, old_phone: str) -> None:

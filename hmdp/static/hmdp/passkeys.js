@@ -13,6 +13,15 @@ let autofill = { abort() {} };
 const toBytes = (text) => Uint8Array.from(atob(text.replace(/-/g, "+").replace(/_/g, "/")), (letter) => letter.charCodeAt(0));
 const toText = (bytes) => btoa(String.fromCharCode(...new Uint8Array(bytes))).replace(/\+/g, "-").replace(/\//g, "_").replace(/=/g, "");
 
+// Only a hint. Old browsers lack the method, and the one that a password manager puts there may throw.
+function transportsOf(response) {
+  try {
+    return Array.from(response.getTransports());
+  } catch (error) {
+    return undefined;
+  }
+}
+
 // `verb` is "get" or "create". Browsers' own conversions from and to JSON are too new to count on.
 async function ask(verb, options, more = {}) {
   const withBytes = (named) => ({ ...named, id: toBytes(named.id) });
@@ -20,7 +29,7 @@ async function ask(verb, options, more = {}) {
   if (options.user) publicKey.user = withBytes(options.user);
   for (const list of ["allowCredentials", "excludeCredentials"]) if (options[list]) publicKey[list] = options[list].map(withBytes);
   const { id, type, response } = await navigator.credentials[verb]({ publicKey, ...more });
-  const passkey = { id, rawId: id, type, response: { transports: response.getTransports && response.getTransports() } };
+  const passkey = { id, rawId: id, type, response: { transports: transportsOf(response) } };
   for (const name of ["clientDataJSON", "attestationObject", "authenticatorData", "signature", "userHandle"]) {
     if (response[name]) passkey.response[name] = toText(response[name]);
   }
@@ -81,7 +90,7 @@ async function adding(form, fields, send) {
 async function offering(form, fields, send) {
   const answer = await send(fields);
   const offer = document.querySelector("[data-passkey-offer]");
-  if (!offer || !answer.success || !(fields.code || fields.ticket)) return answer;
+  if (!offer || !answer.success || answer.nextPage || !(fields.code || fields.ticket)) return answer;
   const canHoldOne = await PublicKeyCredential.isUserVerifyingPlatformAuthenticatorAvailable().catch(() => false);
   return canHoldOne ? { ...answer, nextPage: offer.dataset.passkeyOffer } : answer;
 }

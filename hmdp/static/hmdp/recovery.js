@@ -1,17 +1,46 @@
 // Shows the recovery codes that an answer brings. The server cannot show them again.
 
+import { call } from "./api.js";
 import { middleware } from "./forms.js";
-import { element } from "./page.js";
+import { refresh } from "./live.js";
+import { element, on, toast } from "./page.js";
+import { heed } from "./session.js";
 
 const box = document.getElementById("recovery-codes");
-const [list, link, done] = ["ul", "a[download]", "button"].map((selector) => box.querySelector(selector));
+const [list, link, copy, done, error] = ["ul", "a[download]", "[data-copied]", "[data-saved]", ".error"].map((selector) => box.querySelector(selector));
+let shown = [];
+let goOn = null; // for a form that leads to another page
+
+const asText = () => [...link.dataset.heading.split("\n"), "", ...shown, ""].join("\r\n");
 
 function show(codes) {
-  list.textContent = "";
+  shown = codes;
+  list.textContent = error.textContent = "";
   list.append(...codes.map((code) => element("li", {}, code)));
-  link.href = `data:text/plain;charset=utf-8,${encodeURIComponent([link.dataset.heading, ...codes, ""].join("\r\n"))}`;
+  link.href = `data:text/plain;charset=utf-8,${encodeURIComponent(asText())}`;
   box.hidden = !codes.length;
 }
+
+copy.onclick = async () => {
+  try {
+    await navigator.clipboard.writeText(asText());
+  } catch (refusal) {
+    getSelection().selectAllChildren(list); // without https, or in an in-app browser
+    if (!document.execCommand("copy")) return toast(copy.dataset.notCopied);
+  }
+  toast(copy.dataset.copied);
+};
+
+done.onclick = async () => {
+  const answer = await call("POST", done.dataset.saved, { recoveryCode: shown[0] });
+  if (!answer.success) return heed(answer) || (error.textContent = answer.errorMsg);
+  if (goOn) goOn();
+  else await refresh();
+  show([]);
+};
+
+// Not every browser unfolds the section that a link leads into.
+on("click", "#recovery-notice a[href^='#']", (anchor) => (document.querySelector(anchor.hash).closest("details").open = true));
 
 // First, so that it sees the last answer of a form that makes several requests.
 middleware.unshift(async (form, fields, send) => {
@@ -20,7 +49,6 @@ middleware.unshift(async (form, fields, send) => {
   show(answer.data.recoveryCodes);
   if (form.dataset.next) form.closest(".card").hidden = true;
   box.focus();
-  const saved = new Promise((resolve) => (done.onclick = () => resolve(show([]))));
-  if (form.dataset.next) await saved; // or the page would be left at once
+  if (form.dataset.next) await new Promise((resolve) => (goOn = resolve)); // or the page would be left at once
   return answer;
 });

@@ -1,0 +1,68 @@
+"""Who may tie an identity to an account. WeChat may give a number that its user no longer holds."""
+
+from collections.abc import Callable
+from contextlib import suppress
+
+from hmdp.addons.wechat import permits, ties
+from hmdp.common.visitor import Visitor
+from hmdp.db import accounts
+from hmdp.errors import Banned, Failure, LinkRequired
+from hmdp.flows import alerts
+from hmdp.flows.credential_change import note_own_change, own_account
+from hmdp.flows.proof import Proofs, proving
+from hmdp.flows.roles import refuse_test_phone
+from hmdp.flows.services import current_services
+from hmdp.store.session_types import SessionUser
+
+
+def check_phone_code(user_id: int, openid: str, *, is_new_account: bool) -> None:
+    """Refuse the login unless WeChat's word for the number is enough for this account."""
+    services = current_services()
+    account = accounts.existing(services.db, user_id)
+    refuse_test_phone(services, account.phone)
+    if is_new_account:  # so that the login can be repeated if it fails from here on
+        return permits.give(account, openid)
+    if ties.owner_of(openid) == user_id:
+        return None
+    needs_the_owner = (
+        services.settings.strict_security
+        or ties.is_taken(user_id, openid)
+        or ties.was_parted(openid, account.phone)
+    )
+    if needs_the_owner and not permits.claim(account, openid):
+        raise Banned if account.banned else LinkRequired
+    return None
+
+
+def permit(user: SessionUser, visitor: Visitor, *, proofs: Proofs) -> None:
+    """Let the next login by `phoneCode` tie its identity, in the place of any other."""
+    services = current_services()
+    account = own_account(services, user)
+    with proving(services, account, proofs, visitor):
+        with services.db.transaction() as tx:
+            note_own_change(tx, account)
+            services.audit.add(tx, "allow_wechat", user.id, visitor)
+        permits.give(account._replace(generation=account.generation + 1))
+
+
+def link(
+    user: SessionUser, visitor: Visitor, ask_wechat: Callable[[], str], proofs: Proofs
+) -> None:
+    """Tie an identity to the session's account. A wrong proof leaves WeChat's code unspent."""
+    services = current_services()
+    account = own_account(services, user)
+    with proving(services, account, proofs, visitor):
+        openid = ask_wechat()
+        with services.db.transaction() as tx:
+            note_own_change(tx, account)
+            is_new = ties.store(tx, account.id, account.phone, openid, visitor)
+    if is_new:
+        with suppress(Failure):  # the tie is committed
+            alert(account.id, visitor)
+
+
+def alert(user_id: int, visitor: Visitor) -> None:
+    """A new tie is a new way in, so it counts as a new network."""
+    services = current_services()
+    if services.settings.new_ip_alert and (account := accounts.by_id(services.db, user_id)):
+        alerts.send_alert(services, account, visitor)

@@ -1,0 +1,38 @@
+"""Permission to tie WeChat by `phoneCode` where that alone is not enough. It works once."""
+
+from hmdp.db.accounts import Account
+from hmdp.flows.services import current_services
+from hmdp.store import keys
+from hmdp.store.short_lived import ShortLived
+
+_ANYBODY = "*"  # no openid is spelt so
+
+
+def give(account: Account, openid: str = _ANYBODY) -> None:
+    _store().put(_name(account.id, account.generation), openid)
+
+
+def is_open(account: Account) -> bool:
+    return bool(_store().get(_name(account.id, account.generation)) == _ANYBODY)
+
+
+def claim(account: Account, openid: str) -> bool:
+    """Whether that identity has the permission. The first one that asks gets an open one."""
+    name = _name(account.id, account.generation)
+    if is_open(account) and _store().mark(f"{name}:claimed"):
+        give(account, openid)
+    return bool(_store().get(name) == openid)
+
+
+def take(user_id: int, generation: int) -> bool:
+    return _store().take(_name(user_id, generation))
+
+
+def _store() -> ShortLived:
+    services = current_services()
+    return ShortLived(services.store, services.settings, keys.WECHAT_PERMIT)
+
+
+def _name(user_id: int, generation: int) -> str:
+    """Any change of credentials leaves it behind."""
+    return f"{current_services().endings.site_name}:{user_id}:{generation}"
