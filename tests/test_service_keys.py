@@ -65,6 +65,7 @@ def test_a_command_lists_a_former_admins_keys_and_offers_to_revoke_them(make, ve
     ]
     told = site.command("users", verb, ADMIN_PHONE).stdout
     assert (told.count("admin:1"), "--revoke-keys" in told) == (2, True)
+    assert ["a", "admin"] in [row.split()[:2] for row in told.splitlines()]  # its scope
     assert working(site, keys) == [True, True, True]
     assert "Keys revoked: 2" in site.command("users", verb, ADMIN_PHONE, "--revoke-keys").stdout
     assert working(site, keys) == [False, False, True]

@@ -1,12 +1,14 @@
 """`services …`"""
 
 import sys
+from collections.abc import Iterable
 
 import click
 
 from hmdp.cli.support import local_time, print_table, with_services
 from hmdp.common.visitor import COMMAND_LINE
 from hmdp.db import service_keys
+from hmdp.db.engine import Record
 from hmdp.flows.service_keys import SCOPES, keys_of, make_key, revoke_all, revoke_key
 from hmdp.flows.services import Services
 
@@ -37,7 +39,14 @@ def add(services: Services, name: str, scope: str) -> None:
 def list_keys(services: Services, name: str | None) -> None:
     """List the keys, or the one called NAME."""
     keys = (key for key in service_keys.listing(services.db) if name in (None, key.name))
-    rows = ((k.name, k.scope, local_time(k.created_at), k.made_by or "unknown") for k in keys)
+    _print_keys(keys)
+
+
+def _print_keys(keys: Iterable[Record]) -> None:
+    rows = (  # an add-on's kind of key may have no scope
+        (key.name, getattr(key, "scope", "-"), local_time(key.created_at), key.made_by or "unknown")
+        for key in keys
+    )
     print_table(("NAME", "SCOPE", "CREATED", "MADE BY"), rows)
 
 
@@ -47,8 +56,7 @@ def offer_to_revoke(services: Services, maker_id: int, *, agreed: bool | None) -
         return
     for kind, own in keys.items():
         click.echo(f"They made these {kind.label}, which still work:")
-        rows = ((key.name, local_time(key.created_at), key.made_by) for key in own)
-        print_table(("NAME", "CREATED", "MADE BY"), rows)
+        _print_keys(own)
     if agreed is None and sys.stdin and sys.stdin.isatty():
         agreed = click.confirm("Revoke them? Whatever uses them loses access at once")
     if agreed:
