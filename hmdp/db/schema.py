@@ -75,7 +75,7 @@ def _older_revisions() -> frozenset[str]:
 def prepare(db: Database, settings: Settings) -> None:
     if db.engine.name == "sqlite":
         try:
-            if settings.is_demo:
+            if settings.is_demo and needs_upgrade(db):
                 upgrade(db)
         except DATABASE_ERRORS as error:
             raise SettingsError(f"Cannot use the SQLite DATABASE_URL: {describe(error)}") from None
