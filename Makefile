@@ -1,13 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint bench
+.PHONY: run test test-all lint bench
 
 run: .venv/has-run
 	$(BIN)/flask run
 
 test: .venv/has-dev
-	$(BIN)/pytest -n 2
+	$(BIN)/pytest -n logical --maxprocesses 8 --dist worksteal -m "not external"
+
+test-all: test
+	$(BIN)/pytest -n 2 -m external
 
 lint: .venv/has-dev
 	$(BIN)/ruff check .

@@ -1,16 +1,24 @@
+import gc
 import os
+import shutil
 import time
 from contextlib import ExitStack
 from functools import partial
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 import time_machine
+from flask import request as flask_request
+from flask import request_finished
 from hypothesis import settings
+from jinja2 import FileSystemBytecodeCache
 
 from hmdp.client import Client
+from hmdp.db import schema
+from hmdp.db.engine import Database
 from hmdp.store import keys
-from tests import databases, servers, shortcuts
+from tests import databases, servers
 from tests.support import (
     NO_SEND_LIMITS,
     PHONE,
@@ -28,21 +36,35 @@ settings.load_profile("seeded")
 # PyMySQL reads every certificate of the machine for each connection. Tests trust only their own.
 os.environ["SSL_CERT_FILE"] = os.devnull
 
+SERVER_FIXTURES = ("standalone", "secured", "sentinel", "cluster", "mariadb", "postgres")
+EXTERNAL_FIXTURES = (*SERVER_FIXTURES, "own_redis", "snapshots", "tls", "browser")
+
+
+@pytest.hookimpl(tryfirst=True)  # before `-m` selects
+def pytest_collection_modifyitems(items):
+    """Mark a test as `external` if it takes one of those fixtures, or its name as a parameter."""
+    for item in items:
+        parameters = item.callspec.params.values() if hasattr(item, "callspec") else ()
+        if any(name in EXTERNAL_FIXTURES for name in (*item.fixturenames, *parameters)):
+            item.add_marker("external")
+
 
 def pytest_collection_finish():
-    shortcuts.take()
+    gc.freeze()  # or each full collection would walk all that was imported
+    gc.set_threshold(20_000)
 
 
-def _skip_or_fail_without_program():
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_setup(item):
+    """Let only an `external` test run a program, and skip it if that is missing, except in CI."""
+    servers.programs_allowed = bool(item.get_closest_marker("external"))
     try:
         return (yield)
     except servers.NotInstalledError as missing:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(str(missing))
 
 
-pytest_runtest_setup = pytest_runtest_call = pytest.hookimpl(wrapper=True)(
-    _skip_or_fail_without_program
-)
+pytest_runtest_call = pytest_runtest_setup
 
 
 @pytest.fixture(autouse=True)
@@ -52,6 +74,21 @@ def no_real_settings(tmp_path, monkeypatch):
     for name in list(os.environ):
         if name.startswith(("HMDP_", "FLASK_")) or name.lower() in ("http_proxy", "all_proxy"):
             monkeypatch.delenv(name)
+
+
+@pytest.fixture(autouse=True)
+def no_unexpected_500(request):
+    """A test that only checks for a refusal would also pass on a crash."""
+    crashed = []
+
+    def record(_app, response):
+        if response.status_code == 500:
+            crashed.append(f"{flask_request.method} {flask_request.path}")
+
+    with request_finished.connected_to(record):
+        yield
+    if not request.node.get_closest_marker("answers_500"):
+        assert crashed == []
 
 
 @pytest.fixture
@@ -118,8 +155,23 @@ def postgres(tmp_path_factory):
         yield server
 
 
+@pytest.fixture(scope="session")
+def migrated_sqlite(tmp_path_factory):
+    """A file for each test to copy, which is much quicker than migrating its own."""
+    folder = tmp_path_factory.mktemp("migrated")
+    db = Database("", folder)
+    schema.upgrade(db)
+    db.close()
+    return folder / "hmdp.db"
+
+
+@pytest.fixture(scope="session")
+def compiled_templates(tmp_path_factory):
+    return FileSystemBytecodeCache(tmp_path_factory.mktemp("templates"))
+
+
 @pytest.fixture
-def make(request):
+def make(request, migrated_sqlite, compiled_templates):
     """Build a Site. `store` names a fixture above.
 
     "standalone" also brings MariaDB, and "postgres" brings the standalone Redis.
@@ -131,7 +183,11 @@ def make(request):
             prepared[store] = _empty_backend(request, store)
         backend, client = prepared[store]
         config = backend | ({} if send_limits else NO_SEND_LIMITS) | config
+        if not config.keys() & {"DATABASE_URL", "INSTANCE_PATH"} and not Path("instance").exists():
+            Path("instance").mkdir()
+            shutil.copy(migrated_sqlite, "instance")
         site = Site(config, sender and sender(), host)
+        site.app.jinja_env.bytecode_cache = compiled_templates
         if "DATABASE_URL" in backend:
             assert site.command("db", "upgrade").exit_code == 0
         if client is None and "REDIS_URL" not in config:

@@ -21,6 +21,7 @@ DEPLOY = PROJECT / "deploy"
 RELEASED = PROJECT / "tests/released"
 HMDP = [sys.executable, "-m", "hmdp"]
 REDIS_SERVER = os.environ.get("TEST_REDIS_SERVER", "redis-server")
+programs_allowed = True  # False during a test of `make test`, which must need only Python
 
 
 class NotInstalledError(Exception):
@@ -28,6 +29,7 @@ class NotInstalledError(Exception):
 
 
 def program(name):
+    assert programs_allowed, f"This test runs {name}, so it needs @pytest.mark.external."
     folders = [os.environ["PATH"], "/usr/sbin", Path(sys.executable).parent]
     folders += sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)
     if found := shutil.which(name, path=os.pathsep.join(map(str, folders))):

@@ -18,7 +18,6 @@ from flask.cli import ScriptInfo
 from sqlalchemy import text
 
 from hmdp import Hmdp, create_app
-from tests import shortcuts
 from tests.servers import HMDP, environment, eventually
 
 PHONE, OTHER_PHONE, ADMIN_PHONE = "13800138000", "13900139000", "13700137000"
@@ -138,7 +137,6 @@ class Site:
             host.config.update({f"HMDP_{name}": value for name, value in config.items()})
             Hmdp(host, sms_sender=sender)
         self.app = host or create_app(config, sms_sender=sender)
-        self.app.jinja_env.bytecode_cache = shortcuts.TEMPLATES
         self.services = self.app.extensions["hmdp"]
 
     def call(self, method, path, token=None, json=None, *, ip="127.0.0.1", headers=(), **more):

@@ -116,6 +116,7 @@ def test_stats(site, clock):
     assert set(site.data(f"{API}/stats", key).values()) == {0}
 
 
+@pytest.mark.external
 def test_commands(make):
     site = make("standalone")
     token = site.login(headers={"User-Agent": "curl/8"})

@@ -1,4 +1,4 @@
-"""The OpenAPI document. test_pages.py has its page."""
+"""The OpenAPI document. tests/pages has its page."""
 
 import re
 
@@ -60,12 +60,28 @@ def test_every_example_works_with_the_codes_that_were_sent(make, regions):
 def test_the_other_examples_are_well_formed(site):
     site.login()
     admin = site.admin()
+    outcomes = {}
     for method, path, body in examples(site):
         if needs_more_than_a_code(path):
             answer = site.call(method, path.format(user_id=1, passkey_id="0"), admin, body)
-            assert outcome(answer) != "invalid_request" or "X-Error-Field" not in answer.headers, (
-                path
-            )
+            outcomes[f"{method} {path}"] = outcome(answer), answer.headers.get("X-Error-Field")
+    # A malformed body would be an `invalid_request` that names a field.
+    assert outcomes == {
+        "DELETE /admin/api/users/{user_id}/factors": ("ok", None),
+        "PUT /admin/api/users/{user_id}/phone": ("ok", None),
+        "POST /user/login/fresh": ("wrong_code", "ticket"),
+        "POST /user/login/passkey": ("wrong_code", "passkey"),
+        "POST /user/login/passkey/options": ("ok", None),
+        "POST /user/login/second": ("wrong_code", "ticket"),
+        "POST /user/passkeys": ("wrong_code", "passkey"),
+        "DELETE /user/passkeys/{passkey_id}": ("not_found", None),
+        "PATCH /user/passkeys/{passkey_id}": ("not_found", None),
+        "POST /user/recovery-codes": ("invalid_request", None),
+        "POST /user/recovery-codes/saved": ("wrong_code", "recoveryCode"),
+        "DELETE /user/totp": ("invalid_request", None),
+        "POST /user/totp": ("wrong_code", "code"),
+        "PUT /user/totp": ("invalid_request", None),
+    }
 
 
 def test_every_example_id_works(site):

@@ -57,6 +57,7 @@ def test_patterns_as_people_type_them(site):
     assert "+86170" not in site.command("blocks", "list").stdout
 
 
+@pytest.mark.external
 def test_blocks_hold_without_the_database_also_on_a_new_node(make):
     site = make("standalone")
     site.post(BLOCKS, site.support_key, {"pattern": "+86138"})

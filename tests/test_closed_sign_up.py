@@ -96,6 +96,7 @@ def test_someone_invited_just_after_asking_gets_a_code_that_works(make):
     assert site.state(site.login(OTHER_PHONE)) == "ok"
 
 
+@pytest.mark.answers_500
 def test_a_send_that_the_database_fails_costs_nothing(make):
     site = closed(make, send_limits=True)
     site.sql("ALTER TABLE tb_user RENAME TO away")

@@ -96,6 +96,7 @@ def test_a_logout_ends_both_of_one_users_cookies(site):
     assert site.state(elsewhere) == "ok"
 
 
+@pytest.mark.external
 def test_too_many_cookies_are_refused_without_a_lookup(make):
     site = make("standalone")
     many = jar(site.login(), *(f"{number:032x}" for number in range(100)))

@@ -13,6 +13,7 @@ from tests.support import OTHER_PHONE, outcome, status
 
 
 @pytest.mark.parametrize("kind", [databases.MariaDB, databases.Postgres])
+@pytest.mark.external
 def test_database_down(make, tmp_path, stack, kind):
     database = stack(kind(tmp_path / "db"))
     site = make(DATABASE_URL=database.new_database())
@@ -42,6 +43,7 @@ def test_database_down(make, tmp_path, stack, kind):
     eventually(lambda: outcome(site.try_login(code=code)) == "ok")
 
 
+@pytest.mark.external
 def test_a_query_that_times_out_pauses_the_next_only_if_the_database_is_silent(
     make, tmp_path, stack, monkeypatch
 ):

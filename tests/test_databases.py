@@ -114,6 +114,7 @@ def test_a_wrong_password_is_not_something_to_try_again(make, mariadb, caplog):
 
 @pytest.mark.parametrize("server", ["mariadb", "postgres"])
 @pytest.mark.parametrize("mistake", [("root@", "nobody:x@"), ("/hmdp", "/missing")])
+@pytest.mark.answers_500
 def test_a_wrong_login_or_database_is_not_an_outage(make, request, server, mistake):
     site = make(DATABASE_URL=request.getfixturevalue(server).new_database().replace(*mistake))
     assert outcome(site.try_login(code=site.code())) == "internal_error"
@@ -176,6 +177,7 @@ def test_a_foreign_key_that_blocks_a_deletion(make, store, caplog):
 
 
 @on_each_server
+@pytest.mark.answers_500
 def test_a_foreign_key_on_the_phone_does_not_mean_that_it_is_taken(make, store):
     site = make(store)
     token = site.login()
@@ -195,6 +197,7 @@ def test_a_foreign_key_on_the_phone_does_not_mean_that_it_is_taken(make, store):
         ("ADD COLUMN email varchar(9) NOT NULL", "DROP COLUMN email"),
     ],
 )
+@pytest.mark.answers_500
 def test_a_table_that_refuses_us_is_not_an_outage(on_each_database, caplog, damage, repair):
     site = on_each_database()
     site.sql(f"ALTER TABLE tb_user {damage}")
@@ -228,6 +231,7 @@ def test_simultaneous_logins_on_sqlite_in_memory(make):
 
 
 @pytest.mark.parametrize("sql_mode", ["STRICT_ALL_TABLES", "NO_ENGINE_SUBSTITUTION"])
+@pytest.mark.answers_500
 def test_a_column_too_narrow_for_a_new_user_is_not_blamed_on_them(make, mariadb, caplog, sql_mode):
     site = make(DATABASE_URL=f"{mariadb.new_database()}?sql_mode={sql_mode}")
     site.command("db", "upgrade")

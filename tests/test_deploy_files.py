@@ -3,6 +3,7 @@
 import subprocess
 import sys
 
+import pytest
 import requests
 import yaml
 
@@ -61,6 +62,7 @@ def test_the_compose_file_carries_ipv6_to_the_nodes():
         assert " --host :: " in " ".join(compose["services"][node]["command"])
 
 
+@pytest.mark.external
 def test_systemd_accepts_the_unit(tmp_path):
     unit = (DEPLOY / "systemd/hmdp.service").read_text().replace("/opt/hmdp/.venv", sys.prefix)
     (tmp_path / "hmdp.service").write_text(unit)

@@ -90,6 +90,7 @@ def test_50_simultaneous_logins_leave_one_session(on_each_store):
 
 
 @pytest.mark.parametrize("event", ["ban", "delete", "password", "phone"])
+@pytest.mark.external
 def test_logins_racing_a_change_leave_none_alive(make, event):
     site = make("standalone", LIMIT_GUESS_PHONE="", MAX_SESSIONS=0)
     own, key = site.with_password(), site.service_key()
@@ -108,6 +109,7 @@ def test_logins_racing_a_change_leave_none_alive(make, event):
     assert set(site.redis.keys("login:token:*")) <= {f"login:token:{own}"}
 
 
+@pytest.mark.external
 def test_moving_between_key_layouts_logs_nobody_out(make):
     old, mixed, new = (make("standalone", KEY_V2_PERCENT=percent) for percent in (0, 50, 100))
     in_v2 = new.login()

@@ -1,9 +1,12 @@
 """`doctor`."""
 
+import pytest
+
 from tests import servers
 from tests.servers import DEPLOY
 
 
+@pytest.mark.external
 def test_doctor_passes_the_shipped_redis_files_and_says_what_it_could_not_check(
     make, tmp_path, stack
 ):
@@ -29,6 +32,7 @@ def test_doctor_passes_the_shipped_redis_files_and_says_what_it_could_not_check(
     assert "change-me" not in result.output
 
 
+@pytest.mark.external
 def test_doctor_examines_each_cluster_master(make):
     output = make("cluster").command("doctor").stdout
     assert output.count("AOF is off") == 3

@@ -91,6 +91,7 @@ def test_activity_counts_and_outlasts_redis(make, clock, path):
     assert make(DORMANT_AFTER=20 * DAY).login()  # with an empty store
 
 
+@pytest.mark.external
 def test_so_does_activity_that_another_worker_has_not_saved_yet(make, clock):
     busy, other = (make("standalone", DORMANT_AFTER=600) for _ in range(2))
     token = busy.login()

@@ -52,6 +52,7 @@ def test_a_server_needs_env_and_one_hmdp():
         Hmdp(create_app({"ENV": "demo"}))
 
 
+@pytest.mark.answers_500
 def test_the_hosts_answers_are_what_they_were(make):
     def build():
         host = new_host(SECRET_KEY="its own")

@@ -128,6 +128,7 @@ class History:
 @pytest.mark.parametrize(
     ("kind", "pair_of"), [(servers.Sentinels, UnderSentinel), (servers.Cluster, InACluster)]
 )
+@pytest.mark.external
 def test_every_acknowledged_ending_lasts(make, tmp_path, stack, kind, pair_of):
     group = stack(kind(tmp_path))
     pair = pair_of(group)

@@ -142,6 +142,7 @@ def test_their_md5_passwords_log_in_and_are_upgraded(on_each_database):
     assert site.state(token) == "ok"
 
 
+@pytest.mark.external
 def test_the_swap_guides_nginx_serves_the_front_ends_requests(tmp_path, stack, mock):
     port = servers.free_port()
     origin = f"http://127.0.0.1:{port}"

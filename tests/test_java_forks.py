@@ -57,6 +57,7 @@ def test_their_sessions_are_adopted_and_do_not_survive_a_ban(make, cluster, stor
 
 
 @pytest.mark.parametrize("acl", [False, True, RELEASED / "users.acl"])
+@pytest.mark.external
 def test_sessions_under_another_prefix_are_pointed_out(make, tmp_path, stack, acl):
     redis = stack(servers.Redis(tmp_path, acl=acl))
     site = make(REDIS_URL=redis.url, REDIS_TIMEOUT=10)
@@ -77,6 +78,7 @@ def test_sessions_under_another_prefix_are_pointed_out(make, tmp_path, stack, ac
         assert hint.endswith(f"~login:* ~{PREFIX}*")
 
 
+@pytest.mark.external
 def test_doctor_prints_the_acl_pattern_that_the_prefix_needs(make, guarded_redis):
     site = make(REDIS_URL=guarded_redis.url, REDIS_TIMEOUT=10, TOKEN_PREFIX=PREFIX)
     assert site.get("/readyz").status_code == 503

@@ -86,6 +86,7 @@ def test_each_planted_fault_is_found_and_only_ours_are_fixed(busy):
     assert set(redis.zrange("login:user:2", 0, -1)) == {unindexed, java}
 
 
+@pytest.mark.external
 def test_a_fix_ends_a_session_that_missed_a_kick(make):
     site = make("standalone")
     token = site.login()
@@ -108,6 +109,7 @@ def test_hot_keys_where_the_server_tracks_frequency(make, standalone):
         standalone.client.config_set("maxmemory-policy", "noeviction", "lfu-log-factor", 10)
 
 
+@pytest.mark.external
 def test_the_report_stays_small_however_many_namespaces(make):
     site = make("standalone")
     letters = str.maketrans("0123456789", "abcdefghij")
@@ -117,6 +119,7 @@ def test_the_report_stays_small_however_many_namespaces(make):
     assert len(report["namespaces"]) == 201
 
 
+@pytest.mark.external
 def test_the_dashboard_never_scans_by_itself(make):
     site = make("standalone")
     admin = site.admin()
@@ -135,6 +138,7 @@ def test_damaged_keys_are_reported_rather_than_fatal(busy):
     assert audit(busy, "--fix")[:2] == (1, {"unregistered": 2, "unindexed": 1})
 
 
+@pytest.mark.external
 def test_the_audit_says_how_to_let_it_see_other_applications_keys(make):
     site = make("secured")
     site.redis.set("cache:shop:1", "x")
@@ -143,6 +147,7 @@ def test_the_audit_says_how_to_let_it_see_other_applications_keys(make):
     assert f"ACL SETUSER <user> '{SEE_ALL_KEYS}'" in result.stdout
 
 
+@pytest.mark.external
 def test_names_are_shown_whole_but_for_tokens_and_phones(make):
     site, rng = make("standalone"), random.Random(0)
     plain = ["tmp_backup_20261226", "shopTypeListCache", "report:2026-12-26", "order:1234567"]

@@ -200,6 +200,7 @@ def test_a_browser_stays_known_for_each_account_that_it_opens(make):
     assert counts(site, jar, OTHER_PHONE)
 
 
+@pytest.mark.answers_500
 def test_an_applications_own_login_makes_a_device_known(either_way):
     site = either_way(LIMIT_SEND_PHONE="1/hour", CORS_ORIGINS="https://app.test")
 
@@ -215,6 +216,7 @@ def test_an_applications_own_login_makes_a_device_known(either_way):
 
 
 @pytest.mark.parametrize(("reserve", "for_strangers"), [(0.29, 71), (0.019, 99), (1, 0)])
+@pytest.mark.external
 def test_the_reserve_is_for_known_devices(make, clock, reserve, for_strangers):
     device = make("standalone").device()
     site = make("standalone", LIMIT_SEND_SITE="100/day", SITE_RESERVE=reserve)

@@ -15,6 +15,7 @@ from tests import servers
 from tests.servers import eventually
 from tests.support import OTHER_PHONE, log_in_over_http, me_over_http
 
+pytestmark = pytest.mark.external
 BASE = servers.DEPLOY / "kubernetes"
 PASSWORD = "0123abcd"
 

@@ -74,6 +74,7 @@ def test_a_node_that_starts_after_the_restore_accepts_no_ended_session(make, sna
     assert {token: later.state(token) for token in ended} == ended
 
 
+@pytest.mark.external
 def test_sentinel_fails_over_during_logouts_and_bans(make, tmp_path, stack):
     group = stack(servers.Sentinels(tmp_path))
     site = make(REDIS_URL=group.url)
@@ -101,6 +102,7 @@ def test_sentinel_fails_over_during_logouts_and_bans(make, tmp_path, stack):
     assert site.state(bystander) == "ok"
 
 
+@pytest.mark.external
 def test_a_cluster_replica_that_lagged_is_promoted(make, tmp_path, stack):
     cluster = stack(servers.Cluster(tmp_path))
     master = cluster.members[0]
@@ -232,6 +234,7 @@ def test_a_sweep_reaches_sessions_whose_index_was_evicted(make, own_redis, clock
 
 
 @pytest.mark.parametrize("policy", ["allkeys-lru", "volatile-lru"])
+@pytest.mark.external
 def test_real_eviction_is_warned_of_and_saves_nobody_from_a_ban(
     make, tmp_path, stack, clock, caplog, policy
 ):

@@ -24,7 +24,7 @@ def is_absent(site, headers=(), **request):
         {"sender": Inbox},
         {"host": new_host},
         {"DATABASE_URL": "sqlite://"},
-        {"REDIS_URL": None},
+        pytest.param({"REDIS_URL": None}, marks=pytest.mark.external),
         {"PUBLIC_URL": "http://localhost"},
         {"TRUSTED_PROXIES": 1},
         {"SMS_PROVIDERS": "webhook", "SMS_WEBHOOK_SECRET": "s", "SMS_WEBHOOK_URL": None},

@@ -114,6 +114,7 @@ def test_forwarding_headers_are_ignored_without_a_trusted_proxy(make, caplog):
     assert caplog.text.count("TRUSTED_PROXIES") == 1
 
 
+@pytest.mark.external
 def test_loopback_is_exempt_with_one_warning_in_production(make, caplog):
     production = {"ENV": "production", "SECRET_KEY": "s", "PUBLIC_URL": "https://login.test"}
     site = make("standalone", TRUSTED_PROXIES=0, LIMIT_SEND_IP="1/hour", **production)

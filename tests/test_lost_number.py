@@ -89,6 +89,7 @@ def test_the_command_moves_a_number(make, naming):
 
 
 @pytest.mark.parametrize("by_command", [False, True])
+@pytest.mark.external
 def test_a_reset_removes_every_factor_and_ends_the_sessions(make, clock, by_command):
     site = make("standalone", LIMIT_GUESS_FACTOR="1/hour")
     token = site.with_password()

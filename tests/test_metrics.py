@@ -62,6 +62,7 @@ def test_every_metric_in_the_rules_is_exported_before_its_first_event(make, stor
     assert [name for name in names if not re.search(rf"^{name}[{{ ]", exported, re.M)] == []
 
 
+@pytest.mark.external
 def test_promtool_accepts_the_rules_and_they_fire():
     promtool = servers.program("promtool")
     for arguments in (

@@ -98,6 +98,7 @@ def test_the_middleware_asks_a_subclasss_own_verify_about_every_cookie(centre):
     assert asked == []
 
 
+@pytest.mark.external
 def test_a_java_forks_token_passes_the_middleware_until_it_is_banned(make, tmp_path, stack):
     site = make("standalone")
     site.login()

@@ -298,6 +298,7 @@ def test_while_redis_is_down_nobody_is_called_logged_out(make, own_redis):
     assert site.get("/oidc/logout", token).status_code == 503
 
 
+@pytest.mark.external
 def test_keys_are_shared_and_rotate(make, clock):
     one, two = (make("standalone", **OIDC, SESSION_LIFETIME=7200) for _ in range(2))
     tool, token = Tool(one), one.login()
@@ -324,6 +325,7 @@ def test_keys_are_shared_and_rotate(make, clock):
     assert published() == {signer()} != {new}
 
 
+@pytest.mark.external
 def test_a_new_secret_key_brings_a_new_signing_key(make, clock):
     before = make("standalone", **OIDC, SECRET_KEY="a" * 32)
     tool, token = Tool(before), before.login()

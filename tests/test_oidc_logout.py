@@ -84,6 +84,7 @@ def test_a_refresh_keeps_the_session_alive_and_a_timeout_is_told(site, mock, clo
     assert (len(mock.requests), tool.state(tokens)) == (1, DEAD)
 
 
+@pytest.mark.external
 def test_retries_are_bounded_and_two_workers_do_not_repeat_each_other(make, mock, clock, caplog):
     nodes = [make("standalone", **OIDC) for _ in range(2)]
     tool, token = Tool(nodes[0], "--backchannel-uri", f"{mock.url}/?key=hunter2"), nodes[0].login()

@@ -3,6 +3,8 @@
 import json
 import subprocess
 
+import pytest
+
 from tests import servers
 from tests.oidc import CALLBACK
 from tests.support import PHONE, log_in_over_http, run_hmdp
@@ -10,6 +12,7 @@ from tests.support import PHONE, log_in_over_http, run_hmdp
 CLIENT = servers.PROJECT / "tests/openid_client"
 
 
+@pytest.mark.external
 def test_openid_client_completes_the_flow_and_is_refused_where_it_must_be(tmp_path, stack):
     if not (CLIENT / "node_modules/openid-client").exists():
         raise servers.NotInstalledError("openid-client is not installed")

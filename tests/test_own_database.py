@@ -88,6 +88,7 @@ def test_a_hosts_own_database_gets_none_of_our_tables(make, own_db, caplog):
     assert "set HMDP_DATABASE_URL to the same database" in caplog.text
 
 
+@pytest.mark.answers_500
 def test_its_sql_errors_are_its_own(either_way, own_db, caplog):
     site = either_way()
     db = own_db(site.app)

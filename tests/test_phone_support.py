@@ -2,6 +2,8 @@
 
 from datetime import date, timedelta
 
+import pytest
+
 from hmdp.store.deliveries import MOST_FOR_A_PHONE
 from tests.providers import webhook
 from tests.support import API, OTHER_PHONE, PHONE, outcome, wrong
@@ -38,6 +40,7 @@ def test_look_up_and_unlock_a_phone_that_has_no_account(on_each_store, mock, clo
     assert entry.items() >= facts.items()
 
 
+@pytest.mark.external
 def test_the_commands(make):
     assert "REDIS_URL" in make().command("phones", "show", PHONE).stderr
     site = make("standalone", send_limits=True)
@@ -59,6 +62,7 @@ def test_records_expire(make, clock):
     assert site.messages() == records(site) == []
 
 
+@pytest.mark.external
 def test_records_go_with_the_account_whatever_number_it_had(make):
     site = make("standalone", NEW_IP_ALERT=True)
     for _ in range(MOST_FOR_A_PHONE):

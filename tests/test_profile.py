@@ -57,6 +57,7 @@ def test_simultaneous_edits_leave_sessions_agreeing_with_the_database(on_each_da
     assert {site.data("/user/me", token)["nickName"] for token in tokens} == {stored}
 
 
+@pytest.mark.external
 def test_100_misses_make_one_query(make):
     site = make("standalone")
     token, queries = site.login(), []
@@ -70,6 +71,7 @@ def test_100_misses_make_one_query(make):
     assert site.redis.ttl("login:cache:user:999") <= 31
 
 
+@pytest.mark.external
 def test_other_nodes_see_edits_and_registrations_within_two_seconds(make, clock):
     here, there = make("standalone"), make("standalone")
     token = here.login()

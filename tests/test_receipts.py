@@ -190,6 +190,7 @@ def test_a_large_batch_with_strangers_and_rubbish_in_it(tmp_path, stack, mock):
 
 
 @pytest.mark.parametrize(("fault", "status"), [(Unavailable, 503), (RuntimeError, 500)])
+@pytest.mark.answers_500
 def test_a_receipt_that_breaks_off_works_when_repeated(using, monkeypatch, caplog, fault, status):
     site = using("webhook", send_limits=True)
     delivery_id = send(site)

@@ -21,6 +21,8 @@ from tests.support import (
     wrong,
 )
 
+pytestmark = pytest.mark.external
+
 
 def test_redis_down_is_503_never_401_and_never_a_pass(make, own_redis):
     site = make(REDIS_URL=own_redis.url)

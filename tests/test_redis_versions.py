@@ -10,6 +10,7 @@ from tests.proxy import ScriptCheckingProxy
 from tests.servers import DEPLOY, PROJECT, RELEASED
 from tests.support import OTHER_PHONE, PASSWORD, PHONE, outcome, wrong
 
+pytestmark = pytest.mark.external
 CONFIG = [DEPLOY / "redis/redis.conf"]
 
 

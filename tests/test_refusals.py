@@ -1,5 +1,6 @@
 """What a refusal looks like: the envelope, its status and its headers."""
 
+import pytest
 from flask import abort
 from werkzeug.datastructures import WWWAuthenticate
 
@@ -17,6 +18,7 @@ def test_unknown_paths_and_methods(site):
         assert "POST" in refused.headers["Allow"]
 
 
+@pytest.mark.answers_500
 def test_a_crash_is_an_envelope(site):
     site.app.get("/boom")(lambda: 1 / 0)
     response = site.get("/boom", site.login())

@@ -26,6 +26,7 @@ def test_service_keys(on_each_database):
     assert site.command("services", "revoke", "shop").exit_code == 1
 
 
+@pytest.mark.answers_500
 def test_only_the_scope_phones_reads_a_full_phone_and_is_audited(site):
     user, admin = site.login(), site.admin()
     key, path = site.service_key("shipping", "--scope", "phones"), f"{API}/users/1/phone"
@@ -55,6 +56,7 @@ def working(site, keys):
 
 
 @pytest.mark.parametrize("verb", ["demote", "ban"])
+@pytest.mark.external
 def test_a_command_lists_a_former_admins_keys_and_offers_to_revoke_them(make, verb):
     site = make("standalone")
     keys = with_keys(site)
@@ -130,6 +132,7 @@ def test_a_keys_searches_by_digits_are_audited_and_limited(on_each_database):
     ]
 
 
+@pytest.mark.external
 def test_a_former_admins_clients_are_offered_for_revoking_too(make):
     site = make("standalone", **OIDC)
     maker, clients = site.admin(), f"{API}/oidc/clients"

@@ -152,6 +152,11 @@ def test_the_embedded_store_says_so_and_refuses_other_servers_workers(make, capl
     assert site.get("/", multiprocess=True).status_code == 503
 
 
+def test_the_demo_starts_on_the_schema_of_a_newer_release(make):
+    make().sql("UPDATE hmdp_alembic_version SET version_num = '9999'")
+    assert make().get("/readyz").status_code == 200
+
+
 def test_the_secret_key_is_generated_once_and_kept_private(make):
     assert make().app.secret_key == make().app.secret_key
     assert stat.S_IMODE(Path("instance/secret_key").stat().st_mode) == 0o600

@@ -103,11 +103,13 @@ def test_a_refused_first_login_has_registered_the_user_that_it_is_about(site):
     assert (site.sql("SELECT phone FROM tb_user"), site.redis.keys("*:token:*")) == ([(PHONE,)], [])
 
 
+@pytest.mark.answers_500
 def test_a_receiver_that_only_the_signal_holds_stays_connected(site):
     signals.before_code.connect(lambda app, phone: 1 / 0, site.app)
     assert site.send().status_code == 500
 
 
+@pytest.mark.answers_500
 def test_a_receiver_that_crashes_before_fails_closed(site):
     code = site.code()
     with signals.before_login.connected_to(lambda *_, **__: 1 / 0, site.app):

@@ -17,6 +17,10 @@ def credentials(site):
     return [site.sql(f"SELECT * FROM {table}") for table in (*tables, "hmdp_wechat")]
 
 
+def pending_code(site, phone):
+    return site.redis.get(f"login:code:{phone}") or site.code(phone)
+
+
 def routes_that_write(site, passkey_id):
     """From the application itself, so that a route which is added later is tried too."""
     for rule in site.app.url_map.iter_rules():
@@ -54,9 +58,9 @@ def test_the_sim_alone_gets_nowhere(make, clock, wechat, factor, is_dormant):
         for token in (None, ticket, earlier.json["data"], java):
             body = {
                 "phone": PHONE,
-                "code": site.code(),
+                "code": pending_code(site, PHONE),
                 "newPhone": NEW_PHONE,
-                "newCode": site.code(NEW_PHONE),
+                "newCode": pending_code(site, NEW_PHONE),
                 "ticket": ticket,
                 "totp": wrong_digits,
                 "recoveryCode": "a guess",

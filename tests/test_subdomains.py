@@ -83,6 +83,7 @@ def test_only_a_listed_origin_reads_and_writes_with_the_cookie(either_way):
 
 
 @pytest.mark.parametrize("remember", [False, True])
+@pytest.mark.external
 def test_an_older_cookie_keeps_working_and_a_logout_clears_both(make, remember):
     old = make("standalone", PUBLIC_URL=LOGIN).cookie(remember=remember)
     site, token = make("standalone", **SHARED), old["Cookie"].partition("=")[2]

@@ -46,6 +46,7 @@ def test_guess_limits_apply(make):
     assert outcome(site.send()) == "rate_limited"
 
 
+@pytest.mark.external
 def test_it_never_acts_as_an_admin(make):
     before = make("standalone")
     earlier_session = before.admin()

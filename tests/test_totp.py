@@ -292,6 +292,7 @@ def test_nothing_secret_is_stored_or_logged_in_the_clear(site, clock, caplog):
     assert [secret for secret in secrets if secret in everything] == []
 
 
+@pytest.mark.answers_500
 def test_rotating_the_secret_key(make, clock):
     old, new = "o" * 32, "n" * 32
     site = make(SECRET_KEY=old)

@@ -20,6 +20,7 @@ from tests.servers import RELEASED
 from tests.support import ADMIN_PHONE, API, OTHER_PHONE, PASSWORD, PHONE, outcome, status, stored
 from tests.wechat import LOGIN
 
+pytestmark = pytest.mark.external
 CARD = {"id": 1, "nickName": "小林🍧", "icon": "/a.png"}
 
 

@@ -47,6 +47,7 @@ def test_another_mini_programs_openid_is_somebody_else(with_wechat, wechat):
     assert outcome(with_wechat(WECHAT_APP_ID="wxfedcba9876543210").wechat()) == "phone_required"
 
 
+@pytest.mark.external
 def test_racing_first_logins_make_one_account_and_one_tie(with_wechat):
     site = with_wechat("standalone")
     assert set(map(outcome, at_once([partial(site.wechat, phone=PHONE)] * 4))) == {"ok"}
@@ -89,6 +90,7 @@ def test_dormancy_stops_a_phone_code_but_not_a_linked_identity(with_wechat, cloc
     assert outcome(site.wechat()) == "second_factor_required"
 
 
+@pytest.mark.external
 def test_a_banned_user_gets_no_session_and_no_tie(with_wechat):
     site = with_wechat("standalone")
     site.wechat(phone=PHONE)
@@ -157,6 +159,7 @@ def test_a_tie_is_void_when_the_phone_has_changed_unannounced(with_wechat):
     assert outcome(site.wechat()) == "phone_required"
 
 
+@pytest.mark.external
 def test_nodes_share_the_access_token_and_renew_it(with_wechat, wechat, clock):
     one, two = with_wechat("standalone"), with_wechat("standalone")
     numbers = enumerate(phones(6))

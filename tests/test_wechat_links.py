@@ -113,6 +113,7 @@ def test_the_owner_allows_one_link_for_ten_minutes(with_wechat, clock):
     assert outcome(site.wechat("oThief", PHONE)) == "link_required"
 
 
+@pytest.mark.external
 def test_a_permission_lets_in_only_the_first_identity_that_asks(with_wechat, clock):
     site = with_wechat("standalone", STRICT_SECURITY=True)
     token = site.login()
@@ -131,6 +132,7 @@ def test_a_permission_lets_in_only_the_first_identity_that_asks(with_wechat, clo
     assert linked(site) == [(1, "oAlice")]
 
 
+@pytest.mark.external
 def test_racing_identities_make_one_link(with_wechat):
     site = with_wechat("standalone")
     site.login()

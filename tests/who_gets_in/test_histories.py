@@ -174,12 +174,14 @@ def play(make, wechat, clock):
 
 
 @pytest.mark.parametrize("strict", [False, True])
+@pytest.mark.external
 def test_nobody_enters_anothers_account_and_no_owner_is_locked_out(play, strict):
     happened = +play(strict=strict, max_examples=40)
     assert happened.keys() >= {*WAYS, *CHANGES, "link", "phoneCode", "recovery"} - {"wechat"}
 
 
 @pytest.mark.parametrize("guard", ["was_parted", "is_taken"])
+@pytest.mark.external
 def test_the_histories_find_a_number_from_wechat_that_is_trusted_too_far(play, monkeypatch, guard):
     monkeypatch.setattr(ties, guard, lambda *_: False)
     with pytest.raises(AssertionError, match=r"entered the account of . by phoneCode"):
