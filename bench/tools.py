@@ -12,7 +12,7 @@ import click
 import redis
 import urllib3
 
-from hmdp.db.phone_tails import NEWEST
+from hmdp.accounts.phone_tails import NEWEST
 from tests import databases, servers
 
 HERE = Path(__file__).parent

@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from hmdp import signals, testing, users
+    from hmdp.accounts.models import User, include_object
+    from hmdp.admin.access import admin_required
     from hmdp.app import create_app
-    from hmdp.db.models import User, include_object
-    from hmdp.errors import Refusal, Refused
+    from hmdp.core.errors import Refusal, Refused
     from hmdp.extension import Hmdp
-    from hmdp.web.access import admin_required
-    from hmdp.web.login_attempt import log_in
+    from hmdp.login.web.attempt import log_in
     from hmdp.web.open_routes import public
 
 __all__ = [
@@ -30,13 +30,13 @@ __all__ = [
 
 _HOMES = {
     "Hmdp": "extension",
-    "Refusal": "errors",
-    "Refused": "errors",
-    "User": "db.models",
-    "admin_required": "web.access",
+    "Refusal": "core.errors",
+    "Refused": "core.errors",
+    "User": "accounts.models",
+    "admin_required": "admin.access",
     "create_app": "app",
-    "include_object": "db.models",
-    "log_in": "web.login_attempt",
+    "include_object": "accounts.models",
+    "log_in": "login.web.attempt",
     "public": "web.open_routes",
 }
 

@@ -7,11 +7,11 @@ from typing import Any
 
 from flask import Flask
 
-from hmdp import settings
-from hmdp.common.folders import STATIC
+from hmdp.core import settings
+from hmdp.core.files import STATIC
+from hmdp.core.settings import sources
 from hmdp.extension import install
 from hmdp.ops import startup
-from hmdp.settings import sources
 from hmdp.sms import Sender
 from hmdp.web.flask_session import OpenedOnDemand
 

@@ -4,13 +4,15 @@ from pathlib import Path
 
 from flask import Flask
 
-from hmdp import addons, cli, settings, web
-from hmdp.db import schema
-from hmdp.flows.services import Services
+from hmdp import addons, cli
+from hmdp import routes as web
+from hmdp.core import settings
+from hmdp.core.db import schema
+from hmdp.core.services import Services
+from hmdp.core.settings import Settings, sources
+from hmdp.login import hooks
 from hmdp.ops import startup
-from hmdp.settings import Settings, sources
 from hmdp.sms import Sender
-from hmdp.web import hooks
 
 
 class Hmdp:

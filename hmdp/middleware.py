@@ -12,10 +12,10 @@ from urllib.parse import quote, urlsplit
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 from hmdp.client import Client, CookieToken, HmdpError, NotLoggedIn, User
+from hmdp.core.texts import BUILT_IN
 from hmdp.protocol.origins import SAFE_METHODS, is_cross_origin, origin_of
 from hmdp.protocol.paths import Paths, way_back
 from hmdp.protocol.tokens import CHALLENGE, MOST_COOKIES, Headers, find_tokens, headers_for_cookie
-from hmdp.translations import BUILT_IN
 
 __all__ = ["ASGIMiddleware", "Identity", "WSGIMiddleware"]
 

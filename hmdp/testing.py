@@ -11,12 +11,12 @@ from urllib.parse import urlsplit
 from flask.testing import FlaskClient
 
 from hmdp import users
-from hmdp.common.visitor import COMMAND_LINE
-from hmdp.flows.moderation import set_admin
-from hmdp.flows.services import current_services
+from hmdp.admin.moderation import set_admin
+from hmdp.core.services import current_services
+from hmdp.core.settings import PARSERS, PREFIX
+from hmdp.core.visitor import COMMAND_LINE
+from hmdp.login.web import attempt as login_attempt
 from hmdp.protocol.tokens import COOKIE_NAME
-from hmdp.settings import PARSERS, PREFIX
-from hmdp.web import login_attempt
 
 __all__ = ["config", "log_in"]
 

@@ -1,13 +1,13 @@
 """Users, for an application's own code. Each function needs an application context."""
 
-from hmdp.common.user_text import checked_nickname
-from hmdp.db import accounts
-from hmdp.db.accounts import Account, UserRecord
-from hmdp.errors import InvalidPhone
-from hmdp.flows.registration import allow_sign_up, register
-from hmdp.flows.roles import as_it_acts
-from hmdp.flows.services import current_services
-from hmdp.phone import normalise
+from hmdp.abuse.roles import as_it_acts
+from hmdp.accounts import queries as accounts
+from hmdp.accounts.queries import Account, UserRecord
+from hmdp.core.errors import InvalidPhone
+from hmdp.core.phone import normalise
+from hmdp.core.services import current_services
+from hmdp.core.user_text import checked_nickname
+from hmdp.login.rules.registration import allow_sign_up, register
 from hmdp.web.schemas import is_a_yes
 from hmdp.web.visitors import visitor
 

@@ -1,8 +1,8 @@
-"""Run by Alembic, on the connection that `hmdp.db.schema.upgrade` hands it."""
+"""Run by Alembic, on the connection that `hmdp.core.db.schema.upgrade` hands it."""
 
 from alembic import context
 
-from hmdp.db.schema import VERSION_TABLE
+from hmdp.core.db.schema import VERSION_TABLE
 
 context.configure(
     connection=context.config.attributes["connection"],

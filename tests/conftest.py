@@ -15,9 +15,9 @@ from hypothesis import settings
 from jinja2 import FileSystemBytecodeCache
 
 from hmdp.client import Client
-from hmdp.db import schema
-from hmdp.db.engine import Database
-from hmdp.store import keys
+from hmdp.core.db import schema
+from hmdp.core.db.engine import Database
+from hmdp.core.redis import keys
 from tests import databases, servers
 from tests.support import (
     NO_SEND_LIMITS,

@@ -5,7 +5,7 @@ from flask import Blueprint, render_template_string
 from jinja2 import StrictUndefined
 
 from hmdp import create_app, public
-from hmdp.settings import SettingsError
+from hmdp.core.settings import SettingsError
 from tests.support import new_host, write
 
 

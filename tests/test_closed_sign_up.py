@@ -55,7 +55,7 @@ def test_a_strangers_send_is_always_unknown_but_support_sees_the_truth(make, sen
 
 
 def test_the_answer_does_not_wait_for_the_delivery(make, monkeypatch):
-    monkeypatch.setattr("hmdp.flows.delivery.ANSWER_WITHIN", 60)
+    monkeypatch.setattr("hmdp.login.codes.delivery.ANSWER_WITHIN", 60)
     answered, waited = threading.Event(), []
 
     class Slow(Inbox):

@@ -1,7 +1,9 @@
-"""The manual's commands and links."""
+"""The manual's commands, links and public names."""
 
 import re
 
+import hmdp
+from hmdp import signals, testing, users
 from tests.servers import PROJECT
 
 PAGES = [PROJECT / "README.md", *(PROJECT / "docs").glob("*.md")]
@@ -39,3 +41,10 @@ def test_the_security_page_has_every_requirement_and_names_real_tests():
         assert named or verdict in ("Not met", "Does not apply"), number
         for file, test in named:
             assert f"def {test}(" in (PROJECT / "tests" / file).read_text("utf-8"), test
+
+
+def test_every_public_name_exists_and_is_listed():
+    listed = (PROJECT / "docs/integrating.md").read_text("utf-8").partition("## What is public")[2]
+    for module in (hmdp, signals, testing, users):
+        assert all(getattr(module, name) for name in module.__all__)
+    assert set(hmdp.__all__) <= set(re.findall(r"`(?:hmdp\.)?(\w+)`", listed))

@@ -7,7 +7,7 @@ from flask_wtf import CSRFProtect
 from werkzeug.routing import UUIDConverter
 
 from hmdp import Hmdp, admin_required, create_app, public
-from hmdp.settings import SettingsError
+from hmdp.core.settings import SettingsError
 from tests.support import UUID, new_host, outcome, write
 
 

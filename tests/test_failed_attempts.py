@@ -3,8 +3,8 @@
 import pytest
 from sqlalchemy import event
 
-from hmdp.errors import Failure
-from hmdp.flows.background import save_activity
+from hmdp.background import save_activity
+from hmdp.core.errors import Failure
 from tests.factors import App, second, ticket_of
 from tests.servers import eventually
 from tests.support import API, OTHER_PHONE, PHONE, wrong

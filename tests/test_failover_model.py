@@ -6,7 +6,7 @@ from contextlib import suppress
 
 import pytest
 
-from hmdp.errors import Unavailable
+from hmdp.core.errors import Unavailable
 from tests import servers
 from tests.servers import eventually
 from tests.support import API, outcome, phones, status

@@ -6,7 +6,7 @@ import pytest
 import requests
 
 from hmdp import create_app
-from hmdp.settings import SettingsError
+from hmdp.core.settings import SettingsError
 from tests import servers
 from tests.support import PASSWORD, PHONE, console_code, outcome
 

@@ -170,7 +170,7 @@ def test_names_are_shown_whole_but_for_tokens_and_phones(make):
 
 def test_an_audit_whose_worker_died_soon_shows_as_failed(site, clock, monkeypatch):
     admin = site.admin()
-    monkeypatch.setattr("hmdp.ops.key_audit.Thread.start", lambda _: None)
+    monkeypatch.setattr("hmdp.ops.key_audit.audit.Thread.start", lambda _: None)
     site.post("/admin/api/keys/audit", admin)
     assert "审计正在进行" in site.get("/admin/keys", admin).text
     clock.shift(11)

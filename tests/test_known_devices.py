@@ -7,7 +7,7 @@ from functools import partial
 import pytest
 
 from hmdp import Refused, log_in, public, signals, users
-from hmdp.web import account
+from hmdp.me import views as account
 from tests.providers import webhook
 from tests.servers import eventually
 from tests.support import (

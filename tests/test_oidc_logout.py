@@ -5,8 +5,8 @@ from urllib.parse import parse_qs, urlencode
 
 import pytest
 
+from hmdp.accounts import standing
 from hmdp.addons.oidc import backchannel
-from hmdp.db import standing
 from tests.oidc import DEAD, ISSUER, MISSHAPEN, OIDC, WORKING, Tool
 from tests.servers import eventually
 from tests.support import API, FOREIGN, OTHER_PHONE, MockService, at_once, jar, outcome, ttl

@@ -7,7 +7,7 @@ from functools import partial
 import pytest
 from werkzeug.test import create_environ
 
-from hmdp.errors import Unavailable
+from hmdp.core.errors import Unavailable
 from tests.factors import BACKED_UP, PRESENT, VERIFIED, App, Passkey, data_of, second, ticket_of
 from tests.servers import eventually
 from tests.support import API, OTHER_PHONE, PASSWORD, at_once, outcome

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from phonenumbers import PhoneNumberType
 
-from hmdp.errors import InvalidPhone
-from hmdp.phone import mask, normalise
+from hmdp.core.errors import InvalidPhone
+from hmdp.core.phone import mask, normalise
 from tests.support import PHONE, outcome
 
 SPELLINGS = [

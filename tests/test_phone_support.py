@@ -4,7 +4,7 @@ from datetime import date, timedelta
 
 import pytest
 
-from hmdp.store.deliveries import MOST_FOR_A_PHONE
+from hmdp.sms.store import MOST_FOR_A_PHONE
 from tests.providers import webhook
 from tests.support import API, OTHER_PHONE, PHONE, outcome, wrong
 

@@ -10,7 +10,7 @@ import pytest
 import requests
 from twilio.request_validator import RequestValidator
 
-from hmdp.errors import Unavailable
+from hmdp.core.errors import Unavailable
 from tests import servers
 from tests.providers import ACCEPTED, SETTINGS, settings_for, webhook
 from tests.servers import eventually
@@ -84,7 +84,7 @@ def test_order_and_repeats_make_no_difference(on_each_store, mock):
 
 @pytest.mark.parametrize("provider", ["aliyun", "webhook"])
 def test_a_receipt_may_overtake_the_providers_reply(using, mock, monkeypatch, provider):
-    monkeypatch.setattr("hmdp.flows.delivery.ANSWER_WITHIN", 0)
+    monkeypatch.setattr("hmdp.login.codes.delivery.ANSWER_WITHIN", 0)
     site = using(provider)
     mock.hang()
     delivery_id = send(site)

@@ -6,10 +6,10 @@ import time
 import pytest
 from sqlalchemy import insert
 
-from hmdp.db.ending_progress import PAGE_SIZE
-from hmdp.db.models import EndingRow
-from hmdp.errors import Unavailable
-from hmdp.flows.replay import Replay
+from hmdp.accounts.models import EndingRow
+from hmdp.core.errors import Unavailable
+from hmdp.sessions.revocation.progress import PAGE_SIZE
+from hmdp.sessions.revocation.replay import Replay
 from tests.servers import eventually
 from tests.support import API, OTHER_PHONE, at_once, outcome, stored
 

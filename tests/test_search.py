@@ -2,8 +2,8 @@
 
 from sqlalchemy import event, insert
 
-from hmdp.db import phone_tails
-from hmdp.db.models import User
+from hmdp.accounts import phone_tails
+from hmdp.accounts.models import User
 from tests.servers import eventually
 from tests.support import API, OTHER_PHONE, outcome
 

@@ -8,7 +8,7 @@ from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
 
-from hmdp.errors import Unavailable
+from hmdp.core.errors import Unavailable
 from tests.support import PASSWORD, at_once, outcome, phones
 
 USERS = phones(2)

@@ -5,9 +5,9 @@ from string import Formatter
 import pytest
 
 from hmdp import create_app
-from hmdp.settings import PARSERS, SettingsError
-from hmdp.store import keys
-from hmdp.translations import BUILT_IN
+from hmdp.core.redis import keys
+from hmdp.core.settings import PARSERS, SettingsError
+from hmdp.core.texts import BUILT_IN
 from tests.servers import PROJECT
 from tests.support import outcome, run_hmdp
 

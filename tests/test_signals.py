@@ -5,7 +5,7 @@ from functools import partial
 import pytest
 
 from hmdp import Refused, signals
-from hmdp.errors import Unavailable
+from hmdp.core.errors import Unavailable
 from tests.support import OTHER_PHONE, PASSWORD, PHONE, at_once, outcome, phones, wrong
 
 

@@ -6,8 +6,8 @@ import pytest
 from zxcvbn.frequency_lists import FREQUENCY_LISTS
 
 from hmdp import public
-from hmdp.common.guessable import refuse_if_guessable
-from hmdp.errors import WeakPassword
+from hmdp.accounts.guessable import refuse_if_guessable
+from hmdp.core.errors import WeakPassword
 from tests.factors import App, Passkey
 from tests.support import API, OTHER_PHONE, PASSWORD, PHONE, edit, jar, outcome, wrong
 

@@ -5,7 +5,7 @@ from urllib.parse import quote
 
 import pytest
 
-from hmdp.settings import SettingsError
+from hmdp.core.settings import SettingsError
 from tests.support import HTML, PHONE, outcome
 
 LOGIN, APP, BLOG = (f"https://{name}.example.test" for name in ("login", "app", "blog"))

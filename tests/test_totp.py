@@ -10,7 +10,7 @@ import pytest
 from flask import redirect
 
 from hmdp import Refusal, Refused, log_in, public, signals
-from hmdp.errors import Unavailable
+from hmdp.core.errors import Unavailable
 from tests.factors import FRESH, SECOND, App, data_of, second, ticket_of
 from tests.support import (
     API,

@@ -8,7 +8,7 @@ import pytest
 
 from hmdp import Refused, signals
 from hmdp.addons.wechat import api, login, ties
-from hmdp.settings import SettingsError
+from hmdp.core.settings import SettingsError
 from tests import servers
 from tests.factors import FRESH, App, data_of, second
 from tests.support import DEVICE, OTHER_PHONE, PHONE, at_once, outcome, phones

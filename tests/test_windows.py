@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from hmdp import create_app
-from hmdp.settings import SettingsError
+from hmdp.core.settings import SettingsError
 from tests.support import run_hmdp
 
 ENV = "# 短信设置\r\nHMDP_SITE_NAME=黑马点评\r\nHMDP_SECRET_KEY='密钥\r\n${HMDP_SITE_NAME}'\r\n"

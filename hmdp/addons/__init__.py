@@ -2,7 +2,7 @@
 
 from importlib import import_module
 
-from hmdp.flows.services import Services
+from hmdp.core.services import Services
 
 _NAMES: tuple[str, ...] = ("java", "challenge", "learn", "oidc", "wechat", "factors")
 # These need `factors`, whose guard of logins must also come before that of `dormancy`.

@@ -3,15 +3,15 @@
 from collections.abc import Iterator
 from urllib.parse import urlsplit
 
-from hmdp.db import schema
-from hmdp.db.failures import DATABASE_ERRORS, describe
-from hmdp.errors import Failure
-from hmdp.flows.services import Services
+from hmdp.core.db import schema
+from hmdp.core.db.failures import DATABASE_ERRORS, describe
+from hmdp.core.errors import Failure
+from hmdp.core.phone import mask
+from hmdp.core.services import Services
+from hmdp.core.settings import Settings
 from hmdp.ops.diagnosis import Check, check
 from hmdp.ops.doctor_redis import examine_redis
-from hmdp.phone import mask
 from hmdp.protocol.origins import is_under
-from hmdp.settings import Settings
 
 
 def examine(services: Services) -> Iterator[Check]:

@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 from typing import Any
 
-from hmdp.errors import Unavailable
-from hmdp.flows.services import Services
+from hmdp.core.errors import Unavailable
+from hmdp.core.redis import keys
+from hmdp.core.redis.connection import describe
+from hmdp.core.services import Services
+from hmdp.core.settings import Settings
+from hmdp.ops import redis_health as health
 from hmdp.ops.diagnosis import Check, check
-from hmdp.settings import Settings
-from hmdp.store import health, keys
-from hmdp.store.rehearsal import rehearse
-from hmdp.store.transport.connection import describe
+from hmdp.ops.rehearsal import rehearse
 
 OLDEST_REDIS = (3, 2)
 SLOW_MS = 10

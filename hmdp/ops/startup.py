@@ -10,12 +10,12 @@ import click
 from flask.cli import ScriptInfo
 from flask.logging import default_handler, has_level_handler
 
-from hmdp.common.redact import drop_query
-from hmdp.db import schema
-from hmdp.errors import Unavailable
-from hmdp.flows.services import Services
-from hmdp.settings import Settings, SettingsError
-from hmdp.store import health
+from hmdp.core.db import schema
+from hmdp.core.errors import Unavailable
+from hmdp.core.redact import drop_query
+from hmdp.core.services import Services
+from hmdp.core.settings import Settings, SettingsError
+from hmdp.ops import redis_health as health
 
 log = logging.getLogger("hmdp")
 _ROUTINE = re.compile(

@@ -7,7 +7,7 @@ from typing import Any
 
 from hmdp.server.exchange import Exchange
 from hmdp.server.lane import Lane
-from hmdp.store.sessions import Sessions, touched_ahead
+from hmdp.sessions.store import Sessions, touched_ahead
 from hmdp.web import browser
 
 

@@ -10,12 +10,12 @@ from typing import Any
 from flask import Flask
 from werkzeug.exceptions import ClientDisconnected, HTTPException
 
-from hmdp.flows.services import Services
+from hmdp.core.services import Services
+from hmdp.login.web import verify
 from hmdp.server.check_batches import CheckBatches
 from hmdp.server.exchange import Exchange, Send
 from hmdp.server.lane import Lane
 from hmdp.server.request import Body, Message, Receive, body_size, environ_of
-from hmdp.web import verify
 from hmdp.web.edge import ARRIVED_AT, EDGE
 from hmdp.web.host import is_ours, plain_routes
 from hmdp.web.inputs import LARGEST_BODY

@@ -7,8 +7,8 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from threading import BoundedSemaphore
 from typing import TypeVar
 
-from hmdp.common.allowance import Allowance
-from hmdp.settings import Settings
+from hmdp.core.concurrency import Allowance
+from hmdp.core.settings import Settings
 
 log = logging.getLogger(__name__)
 Result = TypeVar("Result")

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import orjson
 
-from hmdp.common.redact import printable
-from hmdp.errors import InvalidRequest
+from hmdp.core.errors import InvalidRequest
+from hmdp.core.redact import printable
 
 PATH = "/sms/receipts"
 

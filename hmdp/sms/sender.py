@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple, Protocol
 
 from urllib3.exceptions import ConnectTimeoutError, ProxyError
 
-from hmdp.phone import is_mainland
+from hmdp.core.phone import is_mainland
 
 
 @dataclass(frozen=True, repr=False)

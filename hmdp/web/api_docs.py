@@ -11,8 +11,8 @@ from flask import Response, current_app, jsonify, render_template, request
 from marshmallow import Schema
 from werkzeug.routing import Rule
 
-from hmdp.flows.services import current_services
-from hmdp.web import verify
+from hmdp.core.services import current_services
+from hmdp.login.web import verify
 from hmdp.web.api_examples import example_for
 from hmdp.web.assets import send_asset
 from hmdp.web.host import OurBlueprint, is_ours

@@ -5,7 +5,7 @@ from typing import Any
 import phonenumbers
 from marshmallow import Schema
 
-from hmdp.settings import Settings
+from hmdp.core.settings import Settings
 from hmdp.web import schemas
 
 

@@ -5,8 +5,8 @@ from pathlib import PurePath
 
 from flask import Response, send_from_directory
 
-from hmdp.common.folders import STATIC
-from hmdp.flows.services import current_services
+from hmdp.core.files import STATIC
+from hmdp.core.services import current_services
 from hmdp.web.accent import accent_styles
 from hmdp.web.host import OurBlueprint
 from hmdp.web.open_routes import public

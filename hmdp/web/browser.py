@@ -8,13 +8,13 @@ from werkzeug.datastructures import MultiDict
 from werkzeug.http import dump_cookie
 from werkzeug.sansio.http import parse_cookie
 
-from hmdp.errors import AccountChanged, Forbidden
-from hmdp.flows.services import Services
-from hmdp.flows.several_cookies import token_that_counts
+from hmdp.core.errors import AccountChanged, Forbidden
+from hmdp.core.services import Services
+from hmdp.core.settings import Settings
+from hmdp.login.web.cookies import token_that_counts
 from hmdp.protocol.origins import SAFE_METHODS, is_cross_origin, is_under, origin_of
 from hmdp.protocol.tokens import COOKIE_NAME, Headers, find_tokens, headers_for_cookie
-from hmdp.settings import Settings
-from hmdp.store.session_types import SessionUser
+from hmdp.sessions.types import SessionUser
 from hmdp.web.session_user import FOUND
 
 PENDING_COOKIE = "hmdp.cookie"

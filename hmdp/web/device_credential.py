@@ -4,10 +4,10 @@ from wsgiref.types import WSGIEnvironment
 
 from werkzeug.http import dump_cookie
 
-from hmdp.flows.services import Services
+from hmdp.core.services import Services
+from hmdp.core.settings import DAY
 from hmdp.protocol.device_credentials import COOKIE_NAME, HEADER, pack, unpack
 from hmdp.protocol.tokens import Headers
-from hmdp.settings import DAY
 from hmdp.web.browser import cookies_of, is_secure
 
 PENDING = "hmdp.device"

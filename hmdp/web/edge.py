@@ -10,13 +10,15 @@ from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 from werkzeug.middleware.proxy_fix import ProxyFix
 
-from hmdp.common.forks import after_fork
-from hmdp.common.metrics import start_at_zero
-from hmdp.errors import Unavailable
-from hmdp.flows import background
-from hmdp.flows.services import Services
+from hmdp import background
+from hmdp.admin import access
+from hmdp.core.errors import Unavailable
+from hmdp.core.forks import after_fork
+from hmdp.core.metrics import start_at_zero
+from hmdp.core.services import Services
+from hmdp.login.web import verify
 from hmdp.ops import startup
-from hmdp.web import access, browser, device_credential, host, verify
+from hmdp.web import browser, device_credential, host
 from hmdp.web.envelope import wsgi_refusal
 
 log = logging.getLogger(__name__)

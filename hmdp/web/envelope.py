@@ -8,8 +8,8 @@ from wsgiref.types import StartResponse, WSGIEnvironment
 import orjson
 from flask import Response
 
-from hmdp.errors import Refusal
-from hmdp.flows.services import Services
+from hmdp.core.errors import Refusal
+from hmdp.core.services import Services
 from hmdp.protocol.tokens import CHALLENGE
 from hmdp.web.browser import OUR_PAGE
 

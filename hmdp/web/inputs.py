@@ -8,7 +8,7 @@ import orjson
 from flask import request
 from marshmallow import Schema, ValidationError
 
-from hmdp.errors import InvalidPhone, InvalidRequest, TooLarge, UnsupportedRegion
+from hmdp.core.errors import InvalidPhone, InvalidRequest, TooLarge, UnsupportedRegion
 from hmdp.web.open_routes import View
 
 LARGEST_BODY = 16 * 1024

@@ -4,8 +4,8 @@ from wsgiref.types import WSGIEnvironment
 
 from flask import request
 
-from hmdp.errors import Refusal
-from hmdp.flows.services import Services, current_services
+from hmdp.core.errors import Refusal
+from hmdp.core.services import Services, current_services
 from hmdp.web.browser import cookies_of
 
 COOKIE = "hmdp_language"

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 from flask import current_app, request
 from werkzeug.routing import Rule
 
-from hmdp.flows.services import current_services
+from hmdp.core.services import current_services
 from hmdp.web.host import is_ours
 
 View = TypeVar("View", bound=Callable[..., Any])

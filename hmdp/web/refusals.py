@@ -4,9 +4,9 @@ from flask import Blueprint, Response, redirect, render_template, request, url_f
 from werkzeug.exceptions import HTTPException
 from werkzeug.wrappers import Response as BaseResponse
 
-from hmdp import errors
-from hmdp.errors import NotLoggedIn, Refusal
-from hmdp.flows.services import current_services
+from hmdp.core import errors
+from hmdp.core.errors import NotLoggedIn, Refusal
+from hmdp.core.services import current_services
 from hmdp.protocol.paths import way_back
 from hmdp.protocol.tokens import CHALLENGE
 from hmdp.web.envelope import JSON, refusal_body

@@ -10,13 +10,13 @@ import orjson
 from marshmallow import EXCLUDE, Schema, ValidationError, fields, missing, post_load, pre_load
 from marshmallow.validate import Length, OneOf, Range, Regexp
 
-from hmdp.common.user_text import LONGEST_NICKNAME, has_controls, is_visible
-from hmdp.errors import InvalidPhone, InvalidRequest, UnsupportedRegion
-from hmdp.flows.login_rules import CLIENTS
-from hmdp.flows.proof import Code, FactorProof, Password, Proof, RecentLogin
-from hmdp.flows.service_keys import SCOPES
-from hmdp.flows.services import current_services
-from hmdp.phone import check_region, clean_digits, normalise
+from hmdp.admin.service_keys import SCOPES
+from hmdp.core.errors import InvalidPhone, InvalidRequest, UnsupportedRegion
+from hmdp.core.phone import check_region, clean_digits, normalise
+from hmdp.core.services import current_services
+from hmdp.core.user_text import LONGEST_NICKNAME, has_controls, is_visible
+from hmdp.login.rules.proofs import Code, FactorProof, Password, Proof, RecentLogin
+from hmdp.login.rules.session import CLIENTS
 from hmdp.web.session_user import logged_in_user
 
 # Empty, a path, or an http(s) URL. Browsers read "//" and "/\" as the start of another host.

@@ -2,8 +2,8 @@
 
 from flask import request
 
-from hmdp.errors import NotLoggedIn, Refusal
-from hmdp.store.session_types import SessionUser
+from hmdp.core.errors import NotLoggedIn, Refusal
+from hmdp.sessions.types import SessionUser
 
 FOUND = "hmdp.found"  # in the environ: the user, or why there is none
 

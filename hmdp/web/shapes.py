@@ -5,9 +5,9 @@ from typing import Any
 
 from marshmallow import Schema, fields, post_dump, pre_dump
 
-from hmdp.phone import mask
+from hmdp.core.phone import mask
 from hmdp.protocol.device_labels import UNKNOWN_DEVICE
-from hmdp.store.delivery_types import Delivery, State
+from hmdp.sms.types import Delivery, State
 from hmdp.web.session_user import session_user
 
 TOKEN = {"type": "string", "description": "The token"}

@@ -9,12 +9,12 @@ from flask import Flask, render_template, request, url_for
 from jinja2 import ChoiceLoader, FileSystemLoader, PrefixLoader
 from markupsafe import Markup
 
-from hmdp.common.folders import TEMPLATES
-from hmdp.errors import Failure
-from hmdp.flows.services import Services
-from hmdp.phone import is_placeholder
-from hmdp.store.session_types import SessionUser
-from hmdp.translations import DEFAULT_LANGUAGE
+from hmdp.core.errors import Failure
+from hmdp.core.files import TEMPLATES
+from hmdp.core.phone import is_placeholder
+from hmdp.core.services import Services
+from hmdp.core.texts import DEFAULT_LANGUAGE
+from hmdp.sessions.types import SessionUser
 from hmdp.web.edge import EDGE
 from hmdp.web.host import has_own_home, is_ours
 from hmdp.web.languages import page_language

@@ -2,8 +2,8 @@
 
 from flask import has_request_context, request
 
-from hmdp.common.visitor import Visitor
-from hmdp.flows.services import current_services
+from hmdp.core.services import current_services
+from hmdp.core.visitor import Visitor
 from hmdp.protocol.addresses import canonical_address, network_of
 from hmdp.protocol.device_labels import device_label
 from hmdp.web import device_credential

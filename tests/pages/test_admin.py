@@ -6,7 +6,7 @@ import threading
 import pytest
 from playwright.sync_api import expect
 
-from hmdp.store.key_walk import Walk
+from hmdp.ops.key_audit.walk import Walk
 from tests.pages.support import MARKUP, cookie_names, follow, press, submit, toast
 from tests.support import (
     API,

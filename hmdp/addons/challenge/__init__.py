@@ -1,9 +1,9 @@
 """Ask for a proof of work before a code is sent. See docs/abuse.md."""
 
 from hmdp.addons.challenge.guard import ChallengeGuard
-from hmdp.addons.challenge.routes import blueprint
-from hmdp.flows.services import Services
-from hmdp.web import add_routes
+from hmdp.addons.challenge.views import blueprint
+from hmdp.core.services import Services
+from hmdp.routes import add_routes
 
 
 def register(services: Services) -> None:

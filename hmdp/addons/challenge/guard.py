@@ -1,9 +1,9 @@
 """Who is asked for a proof of work, and when."""
 
+from hmdp.abuse.challenges import Challenges
 from hmdp.addons.challenge.work import nonce_if_solved
-from hmdp.errors import ChallengeRequired
-from hmdp.flows.services import Services
-from hmdp.store.challenges import Challenges
+from hmdp.core.errors import ChallengeRequired
+from hmdp.core.services import Services
 
 
 class ChallengeGuard:

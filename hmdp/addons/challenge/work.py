@@ -6,7 +6,7 @@ from typing import Any
 
 import altcha
 
-from hmdp.common.digests import key_for
+from hmdp.core.crypto import key_for
 
 _ITERATIONS, _COUNTERS = 5000, 500  # a solver tries half of the counters, on average
 _LIFETIME = 300  # less than that of keys.SOLVED, or a solution would work twice

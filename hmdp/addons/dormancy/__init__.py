@@ -2,11 +2,12 @@
 
 from functools import partial
 
-from hmdp.addons.dormancy import commands, routes
+from hmdp.addons.dormancy import commands
+from hmdp.addons.dormancy import views as routes
 from hmdp.addons.dormancy.rules import is_dormant, stop_if_dormant
-from hmdp.cli.users import users
-from hmdp.flows.services import Services
-from hmdp.web import add_routes
+from hmdp.admin.commands.users import users
+from hmdp.core.services import Services
+from hmdp.routes import add_routes
 
 users.add_command(commands.wake)
 

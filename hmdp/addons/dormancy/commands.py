@@ -3,10 +3,10 @@
 import click
 
 from hmdp.addons.dormancy import rules
-from hmdp.cli.support import account_of, with_services
-from hmdp.cli.users import phone_argument
-from hmdp.common.visitor import COMMAND_LINE
-from hmdp.flows.services import Services
+from hmdp.admin.commands.users import phone_argument
+from hmdp.core.commands import account_of, with_services
+from hmdp.core.services import Services
+from hmdp.core.visitor import COMMAND_LINE
 
 
 @click.command()

@@ -1,19 +1,20 @@
 """The number's new holder takes it off the dormant account, and gets an account of their own."""
 
 from hmdp import signals
+from hmdp.accounts import queries as accounts
+from hmdp.accounts import standing
 from hmdp.addons.dormancy.rules import is_unused
 from hmdp.addons.factors import tickets
 from hmdp.addons.factors.tickets import Held, Ticket
-from hmdp.common.visitor import Visitor
-from hmdp.db import accounts, standing
-from hmdp.errors import Dormant, EndReason, Forbidden, Refused
-from hmdp.flows.change_phone import leaving_the_phone
-from hmdp.flows.ending import sweep
-from hmdp.flows.login import open_session
-from hmdp.flows.login_rules import Login
-from hmdp.flows.registration import add_account, allow_sign_up, announce
-from hmdp.flows.services import Services
-from hmdp.phone import mask, placeholder
+from hmdp.core.errors import Dormant, EndReason, Forbidden, Refused
+from hmdp.core.phone import mask, placeholder
+from hmdp.core.services import Services
+from hmdp.core.visitor import Visitor
+from hmdp.login.log_in import open_session
+from hmdp.login.rules.registration import add_account, allow_sign_up, announce
+from hmdp.login.rules.session import Login
+from hmdp.me.change_phone import leaving_the_phone
+from hmdp.sessions.revocation.revoke import sweep
 
 
 def shows_the_number(ticket: Ticket) -> bool:

@@ -2,15 +2,15 @@
 
 import time
 
+from hmdp.abuse.known_devices import has_logged_in_to
+from hmdp.accounts import queries as accounts
+from hmdp.accounts.queries import Account
 from hmdp.addons.factors import tickets
-from hmdp.common.visitor import Visitor
-from hmdp.db import accounts
-from hmdp.db.accounts import Account
-from hmdp.errors import Dormant
-from hmdp.flows.known_devices import has_logged_in_to
-from hmdp.flows.login_rules import Login
-from hmdp.flows.proof import record_code, using_code
-from hmdp.flows.services import Services
+from hmdp.core.errors import Dormant
+from hmdp.core.services import Services
+from hmdp.core.visitor import Visitor
+from hmdp.login.rules.proofs import record_code, using_code
+from hmdp.login.rules.session import Login
 
 
 def is_dormant(services: Services, account: Account) -> bool:

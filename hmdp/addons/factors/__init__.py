@@ -5,14 +5,15 @@ See docs/factors.md.
 
 from functools import partial
 
-from hmdp.addons.factors import admins, commands, pages, routes
+from hmdp.addons.factors import admins, commands, pages
+from hmdp.addons.factors import views as routes
 from hmdp.addons.factors.changes import erase_all
 from hmdp.addons.factors.recovery_codes import RECOVERY_CODE, RecoveryCodes
 from hmdp.addons.factors.second_step import ask_for_a_factor
-from hmdp.cli.users import users
-from hmdp.errors import AnotherStep
-from hmdp.flows.services import Services
-from hmdp.web import add_routes
+from hmdp.admin.commands.users import users
+from hmdp.core.errors import AnotherStep
+from hmdp.core.services import Services
+from hmdp.routes import add_routes
 
 users.add_command(commands.enrol_link)
 users.add_command(commands.reset)

@@ -7,16 +7,16 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, delete, or_, select, update
 
-from hmdp.addons.factors.tables import EnrolLink
-from hmdp.common.digests import digest_of
-from hmdp.common.visitor import Visitor
-from hmdp.db.accounts import Account
-from hmdp.db.engine import Transaction
-from hmdp.db.statements import upsert
-from hmdp.errors import Forbidden
-from hmdp.flows.services import Services
-from hmdp.settings import HOUR
-from hmdp.store.session_types import SessionUser, public_id
+from hmdp.accounts.queries import Account
+from hmdp.addons.factors.models import EnrolLink
+from hmdp.core.crypto import digest_of
+from hmdp.core.db.engine import Transaction
+from hmdp.core.db.statements import upsert
+from hmdp.core.errors import Forbidden
+from hmdp.core.services import Services
+from hmdp.core.settings import HOUR
+from hmdp.core.visitor import Visitor
+from hmdp.sessions.types import SessionUser, public_id
 from hmdp.web.shapes import iso_time
 
 LINK_LIFETIME = HOUR

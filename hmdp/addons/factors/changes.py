@@ -6,19 +6,20 @@ from contextlib import suppress
 from typing import Any
 
 from hmdp import signals
+from hmdp.abuse.roles import as_it_acts, refuse_own_account
+from hmdp.accounts import queries as accounts
+from hmdp.accounts import standing
+from hmdp.accounts.queries import Account
 from hmdp.addons.factors import admins
 from hmdp.addons.factors.recovery_codes import RecoveryCodes
-from hmdp.common.visitor import Visitor
-from hmdp.db import accounts, standing
-from hmdp.db.accounts import Account
-from hmdp.db.engine import Transaction
-from hmdp.errors import EndReason, Failure, InvalidRequest
-from hmdp.flows.credential_change import note_own_change, own_account
-from hmdp.flows.ending import sweep
-from hmdp.flows.proof import Proofs, proving_a_change, proving_fully
-from hmdp.flows.roles import as_it_acts, refuse_own_account
-from hmdp.flows.services import Services
-from hmdp.store.session_types import SessionUser, public_id
+from hmdp.core.db.engine import Transaction
+from hmdp.core.errors import EndReason, Failure, InvalidRequest
+from hmdp.core.services import Services
+from hmdp.core.visitor import Visitor
+from hmdp.login.rules.proofs import Proofs, proving_a_change, proving_fully
+from hmdp.me.credential_change import note_own_change, own_account
+from hmdp.sessions.revocation.revoke import sweep
+from hmdp.sessions.types import SessionUser, public_id
 
 
 def add_factor(

@@ -6,10 +6,10 @@ import click
 
 from hmdp.addons.factors import admins
 from hmdp.addons.factors.changes import reset_factors
-from hmdp.cli.support import account_of, sessions_ended, with_services
-from hmdp.cli.users import phone_argument
-from hmdp.common.visitor import COMMAND_LINE
-from hmdp.flows.services import Services
+from hmdp.admin.commands.users import phone_argument
+from hmdp.core.commands import account_of, sessions_ended, with_services
+from hmdp.core.services import Services
+from hmdp.core.visitor import COMMAND_LINE
 
 _DEMO_URL = "http://localhost:5000"
 

@@ -1,10 +1,10 @@
 """One budget of wrong guesses for each account, whichever ticket, route or factor they come by."""
 
-from hmdp.common.visitor import Visitor
-from hmdp.db.accounts import Account
-from hmdp.flows.known_devices import is_known
-from hmdp.flows.services import Services
-from hmdp.store.limits import Budget, Payment
+from hmdp.abuse.known_devices import is_known
+from hmdp.abuse.limits import Budget, Payment
+from hmdp.accounts.queries import Account
+from hmdp.core.services import Services
+from hmdp.core.visitor import Visitor
 
 
 def pay_for_a_guess(services: Services, account: Account, visitor: Visitor) -> Payment:

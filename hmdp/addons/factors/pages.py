@@ -7,19 +7,20 @@ from flask import redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from werkzeug.wrappers import Response
 
+from hmdp.accounts.queries import Account
 from hmdp.addons.factors import admins, tickets
 from hmdp.addons.factors.recovery_codes import RecoveryCodes
-from hmdp.addons.factors.routes import SECOND_PAGE
-from hmdp.db.accounts import Account
-from hmdp.errors import AnotherStep, WrongCode
-from hmdp.flows.addon_points import PagePart
-from hmdp.flows.services import current_services
-from hmdp.phone import mask
-from hmdp.store import keys
-from hmdp.web import browser, plain_forms, refusals
+from hmdp.addons.factors.views import SECOND_PAGE
+from hmdp.core.addon_points import PagePart
+from hmdp.core.errors import AnotherStep, WrongCode
+from hmdp.core.phone import mask
+from hmdp.core.redis import keys
+from hmdp.core.services import current_services
+from hmdp.login.web import plain_forms
+from hmdp.web import browser, refusals
 from hmdp.web.host import OurBlueprint
-from hmdp.web.onward import next_page
 from hmdp.web.open_routes import public
+from hmdp.web.redirects import next_page
 from hmdp.web.session_user import logged_in_user, session_user
 
 _COOKIE = "hmdp_ticket"  # in an address, the ticket would reach logs and the history

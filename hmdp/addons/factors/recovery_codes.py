@@ -11,16 +11,16 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import delete, insert, select, update
 
+from hmdp.accounts.queries import Account
 from hmdp.addons.factors.guesses import pay_for_a_guess
-from hmdp.addons.factors.tables import RecoveryCode
-from hmdp.common.digests import digest_of
-from hmdp.common.visitor import Visitor
-from hmdp.db.accounts import Account
-from hmdp.db.engine import Record, Transaction
-from hmdp.errors import WrongCode
-from hmdp.flows.proof import put_back_on_failure
-from hmdp.flows.services import Services
-from hmdp.store.session_types import SessionUser
+from hmdp.addons.factors.models import RecoveryCode
+from hmdp.core.crypto import digest_of
+from hmdp.core.db.engine import Record, Transaction
+from hmdp.core.errors import WrongCode
+from hmdp.core.services import Services
+from hmdp.core.visitor import Visitor
+from hmdp.login.rules.proofs import put_back_on_failure
+from hmdp.sessions.types import SessionUser
 from hmdp.web.shapes import iso_time
 
 RECOVERY_CODE = "recoveryCode"

@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 from marshmallow import fields
 from marshmallow.validate import Length
 
-from hmdp.errors import InvalidRequest
+from hmdp.core.errors import InvalidRequest
 from hmdp.web import schemas
 
 RECOVERY_CODES = {

@@ -3,15 +3,15 @@
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 
+from hmdp.accounts.queries import Account
 from hmdp.addons.factors import tickets
 from hmdp.addons.factors.recovery_codes import RECOVERY_CODE
 from hmdp.addons.factors.tickets import Held
-from hmdp.db.accounts import Account
-from hmdp.errors import SecondFactorRequired, WrongCode, WrongPassword
-from hmdp.flows.login import open_session
-from hmdp.flows.login_rules import Login
-from hmdp.flows.proof import FactorProof, check_password, using_factor
-from hmdp.flows.services import Services
+from hmdp.core.errors import SecondFactorRequired, WrongCode, WrongPassword
+from hmdp.core.services import Services
+from hmdp.login.log_in import open_session
+from hmdp.login.rules.proofs import FactorProof, check_password, using_factor
+from hmdp.login.rules.session import Login
 
 
 def ask_for_a_factor(services: Services, account: Account, login: Login) -> None:

@@ -7,15 +7,15 @@ from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from hmdp.common.visitor import Visitor
-from hmdp.db import accounts
-from hmdp.db.accounts import Account
-from hmdp.errors import AnotherStep, Dormant, WrongCode
-from hmdp.flows.login_rules import Login
-from hmdp.flows.proof import put_back_on_failure
-from hmdp.flows.services import Services
-from hmdp.store import keys
-from hmdp.store.short_lived import ShortLived
+from hmdp.accounts import queries as accounts
+from hmdp.accounts.queries import Account
+from hmdp.core.errors import AnotherStep, Dormant, WrongCode
+from hmdp.core.redis import keys
+from hmdp.core.redis.short_lived import ShortLived
+from hmdp.core.services import Services
+from hmdp.core.visitor import Visitor
+from hmdp.login.rules.proofs import put_back_on_failure
+from hmdp.login.rules.session import Login
 
 
 @dataclass(frozen=True, kw_only=True)

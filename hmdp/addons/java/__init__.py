@@ -3,8 +3,8 @@
 from functools import partial
 
 from hmdp.addons.java import adoption, commands
-from hmdp.cli.sessions import sessions
-from hmdp.flows.services import Services
+from hmdp.admin.commands.sessions import sessions
+from hmdp.core.services import Services
 
 _BATCHES_FOR_DOCTOR = 100  # of about 1,000 keys. `sessions adopt` searches them all
 

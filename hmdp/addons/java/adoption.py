@@ -3,13 +3,14 @@
 import time
 from collections.abc import Iterator
 
-from hmdp.db import accounts, standing
-from hmdp.flows import devices
-from hmdp.flows.confirm import end_if_missed
-from hmdp.flows.services import Services
-from hmdp.settings import DAY
-from hmdp.store import keys
-from hmdp.store.other_prefixes import other_prefixes
+from hmdp.accounts import queries as accounts
+from hmdp.accounts import standing
+from hmdp.addons.java.other_prefixes import other_prefixes
+from hmdp.core.redis import keys
+from hmdp.core.services import Services
+from hmdp.core.settings import DAY
+from hmdp.sessions import devices
+from hmdp.sessions.revocation.confirm import end_if_missed
 
 LONGEST_JAVA_TTL = 25 * DAY
 

@@ -6,8 +6,8 @@ from collections import Counter
 import click
 
 from hmdp.addons.java import adoption
-from hmdp.cli.support import need_real_redis, with_services
-from hmdp.flows.services import Services
+from hmdp.core.commands import need_real_redis, with_services
+from hmdp.core.services import Services
 
 
 @click.command()

@@ -1,11 +1,11 @@
 """/learn shows the demo's login beside Redis, live. See docs/walkthrough.md."""
 
 from hmdp.addons.learn.guard import is_a_plain_demo, is_local
-from hmdp.addons.learn.routes import RECORDER, blueprint
+from hmdp.addons.learn.recorder import Recorder
 from hmdp.addons.learn.steps import RecordedSteps
-from hmdp.flows.addon_points import DemoLink
-from hmdp.flows.services import Services
-from hmdp.store.recorder import Recorder
+from hmdp.addons.learn.views import RECORDER, blueprint
+from hmdp.core.addon_points import DemoLink
+from hmdp.core.services import Services
 
 
 def register(services: Services) -> None:

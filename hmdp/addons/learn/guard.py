@@ -3,7 +3,7 @@
 import re
 from wsgiref.types import WSGIEnvironment
 
-from hmdp.flows.services import Services
+from hmdp.core.services import Services
 from hmdp.ops.startup import flask_command
 from hmdp.protocol.addresses import canonical_address, is_loopback
 

@@ -7,10 +7,10 @@ from typing import Any
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 from hmdp.addons.learn.guard import is_local
-from hmdp.flows.services import Services
+from hmdp.addons.learn.recorder import Given, Recorder
+from hmdp.core.redis import keys
+from hmdp.core.services import Services
 from hmdp.protocol.tokens import COOKIE_NAME, TOKEN_FORM
-from hmdp.store import keys
-from hmdp.store.recorder import Given, Recorder
 from hmdp.web import browser
 
 _TOKEN = re.compile(f"[0-9a-f]{{33,}}|{TOKEN_FORM}")

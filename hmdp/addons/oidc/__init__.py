@@ -4,9 +4,9 @@ from functools import partial
 
 from hmdp.addons.oidc import clients, commands, grants
 from hmdp.cli import COMMANDS
-from hmdp.flows.addon_points import Chore, KeyKind, PagePart, WayOut
-from hmdp.flows.services import Services
-from hmdp.web import add_routes
+from hmdp.core.addon_points import Chore, KeyKind, PagePart, WayOut
+from hmdp.core.services import Services
+from hmdp.routes import add_routes
 
 COMMANDS.append(commands.oidc)
 
@@ -21,7 +21,8 @@ def register(services: Services) -> None:
     addons.database_notes.append(partial(clients.doctors_notes, services))
     if clients.what_is_missing(services):
         return
-    from hmdp.addons.oidc import admin, backchannel, browser_session, routes, watching
+    from hmdp.addons.oidc import admin, backchannel, browser_session, watching
+    from hmdp.addons.oidc import views as routes
 
     add_routes(services, routes.blueprint, routes.pages, admin.blueprint, admin.pages)
     addons.ways_out.append(WayOut("hmdp_oidc_pages.authorize", browser_session.wants_a_new_login))

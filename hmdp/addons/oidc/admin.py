@@ -6,10 +6,10 @@ from flask import Response, render_template
 from marshmallow import Schema, fields
 
 from hmdp.addons.oidc import clients
-from hmdp.flows.services import current_services
+from hmdp.admin.pages import makers_of
+from hmdp.admin.views import admins_only
+from hmdp.core.services import current_services
 from hmdp.web import refusals
-from hmdp.web.admin_api import admins_only
-from hmdp.web.admin_pages import makers_of
 from hmdp.web.envelope import ok
 from hmdp.web.host import OurBlueprint
 from hmdp.web.inputs import gives, takes

@@ -13,11 +13,11 @@ from authlib.oidc.backchannel import create_logout_token
 from sqlalchemy import ColumnElement, delete, select, true, update
 
 from hmdp.addons.oidc import clients, signing
-from hmdp.addons.oidc.tables import Grant, Watch
-from hmdp.common.outbound import NoAnswer, Outbound
-from hmdp.db.engine import Record
-from hmdp.errors import Failure
-from hmdp.flows.services import Services
+from hmdp.addons.oidc.models import Grant, Watch
+from hmdp.core.db.engine import Record
+from hmdp.core.errors import Failure
+from hmdp.core.outbound import NoAnswer, Outbound
+from hmdp.core.services import Services
 
 log = logging.getLogger(__name__)
 TIMEOUT = 3

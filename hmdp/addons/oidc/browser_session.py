@@ -14,12 +14,12 @@ from flask import request, url_for
 
 from hmdp.addons.oidc.claims import Request
 from hmdp.addons.oidc.grants import Subject, subject_of
-from hmdp.common.digests import keyed_digest
-from hmdp.errors import Failure
-from hmdp.flows.confirm import restore_index_entry
-from hmdp.flows.services import current_services
-from hmdp.settings import HOUR
-from hmdp.store.session_types import SessionUser, public_id
+from hmdp.core.crypto import keyed_digest
+from hmdp.core.errors import Failure
+from hmdp.core.services import current_services
+from hmdp.core.settings import HOUR
+from hmdp.sessions.revocation.confirm import restore_index_entry
+from hmdp.sessions.types import SessionUser, public_id
 from hmdp.web.session_user import session_user, why_no_user
 
 _NOTE, _SIGNATURE = "hmdp_asked", "hmdp_signed"

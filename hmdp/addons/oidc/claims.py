@@ -8,11 +8,11 @@ from urllib.parse import urljoin
 from authlib.oauth2.rfc6749 import InvalidRequestError, OAuth2Request
 from authlib.oidc.core import OpenIDCode, OpenIDToken, UserInfo, UserInfoEndpoint
 
+from hmdp.addons.oidc.adapters import Client, Code
 from hmdp.addons.oidc.clients import issuer
 from hmdp.addons.oidc.grants import TOKEN_LIFETIME, Subject
-from hmdp.addons.oidc.models import Client, Code
-from hmdp.flows.services import current_services
-from hmdp.phone import is_placeholder, to_e164
+from hmdp.core.phone import is_placeholder, to_e164
+from hmdp.core.services import current_services
 
 CLAIMS = ["sub", "sid", "auth_time", "name", "nickname", "picture"]
 CLAIMS += ["phone_number", "phone_number_verified"]

@@ -11,13 +11,13 @@ from urllib.parse import urlsplit
 
 from sqlalchemy import delete, insert, select
 
-from hmdp.addons.oidc.tables import ClientRow, Grant, Watch
-from hmdp.common.digests import digest_of
-from hmdp.common.visitor import Visitor
-from hmdp.db.engine import Record
-from hmdp.errors import Conflict, InvalidRequest, NotFound
-from hmdp.flows.service_keys import NAME_FORM
-from hmdp.flows.services import Services
+from hmdp.addons.oidc.models import ClientRow, Grant, Watch
+from hmdp.admin.service_keys import NAME_FORM
+from hmdp.core.crypto import digest_of
+from hmdp.core.db.engine import Record
+from hmdp.core.errors import Conflict, InvalidRequest, NotFound
+from hmdp.core.services import Services
+from hmdp.core.visitor import Visitor
 from hmdp.protocol.addresses import is_loopback
 
 _MOST_ADDRESSES = 20

@@ -5,9 +5,9 @@ from typing import Any
 import click
 
 from hmdp.addons.oidc import clients
-from hmdp.cli.support import local_time, print_table, with_services
-from hmdp.common.visitor import COMMAND_LINE
-from hmdp.flows.services import Services
+from hmdp.core.commands import local_time, print_table, with_services
+from hmdp.core.services import Services
+from hmdp.core.visitor import COMMAND_LINE
 
 
 @click.group()

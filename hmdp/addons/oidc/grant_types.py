@@ -8,14 +8,14 @@ from authlib.oauth2.rfc6749 import AuthorizationCodeGrant, InvalidGrantError, Re
 from authlib.oauth2.rfc7636 import CodeChallenge
 
 from hmdp.addons.oidc import clients, grants
+from hmdp.addons.oidc.adapters import AUTH_METHODS, Client, Code, Token
 from hmdp.addons.oidc.claims import Request
 from hmdp.addons.oidc.grants import Subject, TokenKind
-from hmdp.addons.oidc.models import AUTH_METHODS, Client, Code, Token
-from hmdp.common.digests import digest_of
-from hmdp.errors import Conflict
-from hmdp.flows.services import current_services
-from hmdp.store import keys
-from hmdp.store.short_lived import ShortLived
+from hmdp.core.crypto import digest_of
+from hmdp.core.errors import Conflict
+from hmdp.core.redis import keys
+from hmdp.core.redis.short_lived import ShortLived
+from hmdp.core.services import current_services
 
 for _grant in (AuthorizationCodeGrant, RefreshTokenGrant):  # at DEBUG, they would log each token
     logging.getLogger(_grant.__module__).addFilter(lambda line: "Issue token" not in line.msg)

@@ -9,17 +9,17 @@ from typing import Any, Literal
 from itsdangerous import BadData, URLSafeSerializer
 from sqlalchemy import delete, insert, select, update
 
-from hmdp.addons.oidc.tables import ClientRow, Grant, Watch
-from hmdp.common.digests import key_for
-from hmdp.common.visitor import Visitor
-from hmdp.db import accounts
-from hmdp.db.accounts import Account
-from hmdp.db.engine import Record, Transaction
-from hmdp.db.statements import upsert
-from hmdp.errors import NotLoggedIn
-from hmdp.flows.confirm import confirm
-from hmdp.flows.services import Services
-from hmdp.store.session_types import Session, SessionUser
+from hmdp.accounts import queries as accounts
+from hmdp.accounts.queries import Account
+from hmdp.addons.oidc.models import ClientRow, Grant, Watch
+from hmdp.core.crypto import key_for
+from hmdp.core.db.engine import Record, Transaction
+from hmdp.core.db.statements import upsert
+from hmdp.core.errors import NotLoggedIn
+from hmdp.core.services import Services
+from hmdp.core.visitor import Visitor
+from hmdp.sessions.revocation.confirm import confirm
+from hmdp.sessions.types import Session, SessionUser
 from hmdp.web.shapes import iso_time
 
 TOKEN_LIFETIME = 300  # of access and ID tokens

@@ -1,105 +1,66 @@
-"""Clients, codes and tokens, in the shapes that Authlib asks for."""
+"""The provider's tables. Sessions are named by their public ids, never by a token."""
 
-import hmac
-from dataclasses import dataclass
-from typing import Any
+from sqlalchemy import BigInteger, Index, String, Text, UniqueConstraint
+from sqlalchemy.orm import Mapped, mapped_column
 
-from authlib.oauth2.rfc6749 import ClientMixin, TokenMixin
-from authlib.oidc.core import AuthorizationCodeMixin
-
-from hmdp.addons.oidc.grants import Subject
-from hmdp.common.digests import digest_of
-from hmdp.db.engine import Record
-
-SCOPES = ("openid", "profile", "phone")
-GRANT_TYPES = ("authorization_code", "refresh_token")
-AUTH_METHODS = ["client_secret_basic", "client_secret_post"]
+from hmdp.accounts.models import Base, Id
 
 
-@dataclass(frozen=True, repr=False)
-class Client(ClientMixin):
-    row: Record
+class ClientRow(Base):
+    __tablename__ = "hmdp_oidc_client"
+    __table_args__ = (UniqueConstraint("name", name="hmdp_oidc_client_name"),)
 
-    @property
-    def client_metadata(self) -> dict[str, Any]:
-        return {"post_logout_redirect_uris": self.row.post_logout_uris.split()}
-
-    def get_client_id(self) -> str:
-        return str(self.row.id)
-
-    def get_default_redirect_uri(self) -> None:
-        return None
-
-    def check_redirect_uri(self, redirect_uri: str) -> bool:
-        return redirect_uri in self.row.redirect_uris.split()
-
-    def get_allowed_scope(self, scope: str | None) -> str | None:
-        """Others are left out rather than refused, since most tools ask for `email` too."""
-        asked = set((scope or "").split()) - (set() if self.row.allow_phone else {"phone"})
-        return " ".join(each for each in SCOPES if each in asked) if "openid" in asked else None
-
-    def check_client_secret(self, client_secret: str) -> bool:
-        return hmac.compare_digest(digest_of(client_secret), self.row.secret_digest)
-
-    def check_endpoint_auth_method(self, method: str, endpoint: str) -> bool:
-        return method in AUTH_METHODS
-
-    def check_response_type(self, response_type: str) -> bool:
-        return response_type == "code"
-
-    def check_grant_type(self, grant_type: str) -> bool:
-        return grant_type in GRANT_TYPES
+    id: Mapped[str] = mapped_column(String(32), primary_key=True)
+    name: Mapped[str] = mapped_column(String(64))
+    secret_digest: Mapped[str] = mapped_column(String(64))
+    redirect_uris: Mapped[str] = mapped_column(Text)  # separated by spaces, as are the next
+    post_logout_uris: Mapped[str] = mapped_column(Text)
+    backchannel_uri: Mapped[str] = mapped_column(Text)
+    allow_phone: Mapped[bool]
+    pkce_optional: Mapped[bool]
+    created_at: Mapped[int] = mapped_column(BigInteger)
+    made_by: Mapped[str | None] = mapped_column(String(80))  # an actor, as in the audit trail
 
 
-@dataclass(frozen=True, kw_only=True, repr=False)
-class Code(AuthorizationCodeMixin):
-    grant_id: str
-    client_id: str
-    redirect_uri: str
-    scope: str
-    nonce: str | None
-    code_challenge: str | None
-    user_id: int
-    session_id: str
-    auth_time: int | None
-    code_challenge_method: str = "S256"
+class SigningKey(Base):
+    __tablename__ = "hmdp_oidc_key"
 
-    def get_redirect_uri(self) -> str:
-        return self.redirect_uri
-
-    def get_scope(self) -> str:
-        return self.scope
-
-    def get_nonce(self) -> str | None:
-        return self.nonce
-
-    def get_auth_time(self) -> int | None:
-        return self.auth_time
+    id: Mapped[str] = mapped_column(String(32), primary_key=True)
+    public_jwk: Mapped[str] = mapped_column(Text)
+    sealed_pem: Mapped[str] = mapped_column(Text)
+    signs_from: Mapped[int] = mapped_column(BigInteger)
+    published_until: Mapped[int | None] = mapped_column(BigInteger)
 
 
-@dataclass(frozen=True, kw_only=True, repr=False)
-class Token(TokenMixin):
-    """There is one only for a token that is in force."""
+class Grant(Base):
+    """A code that was redeemed. Its tokens name this row."""
 
-    grant_id: str
-    scope: str
-    client: Client
-    subject: Subject
+    __tablename__ = "hmdp_oidc_grant"
+    __table_args__ = (Index("hmdp_oidc_grant_user", "user_id"),)
 
-    def check_client(self, client: Client) -> bool:
-        return client.get_client_id() == self.client.get_client_id()
+    # The code's digest. So it works once, even if a failover brings it back to Redis.
+    id: Mapped[str] = mapped_column(String(64), primary_key=True)
+    session_id: Mapped[str] = mapped_column(String(16))
+    client_id: Mapped[str] = mapped_column(String(32))
+    user_id: Mapped[int] = mapped_column(Id)
+    scope: Mapped[str] = mapped_column(String(64))
+    revoked: Mapped[bool] = mapped_column(default=False)
+    created_at: Mapped[int] = mapped_column(BigInteger)
 
-    def get_client(self) -> Client:
-        return self.client
 
-    def get_user(self) -> Subject:
-        return self.subject
+class Watch(Base):
+    """A client has a login that rests on this session. The row goes once it knows of the end."""
 
-    def get_scope(self) -> str:
-        return self.scope
+    __tablename__ = "hmdp_oidc_watch"
+    __table_args__ = (
+        Index("hmdp_oidc_watch_user", "user_id"),
+        Index("hmdp_oidc_watch_due", "has_ended", "due_at"),
+    )
 
-    def is_expired(self) -> bool:
-        return False
-
-    def is_revoked(self) -> bool:
-        return False
+    session_id: Mapped[str] = mapped_column(String(16), primary_key=True)
+    client_id: Mapped[str] = mapped_column(String(32), primary_key=True)
+    user_id: Mapped[int] = mapped_column(Id)
+    sweep_seen: Mapped[int] = mapped_column(BigInteger)
+    has_ended: Mapped[bool]
+    attempts: Mapped[int]  # to tell the client
+    due_at: Mapped[int] = mapped_column(BigInteger)  # the next look, or after the end the next try

@@ -12,11 +12,11 @@ from flask import request as flask_request
 from joserfc.jwk import KeySet, RSAKey
 
 from hmdp.addons.oidc import clients, signing
+from hmdp.addons.oidc.adapters import AUTH_METHODS, GRANT_TYPES, SCOPES, Client, Token
 from hmdp.addons.oidc.claims import BAD_HINT, CLAIMS, FirstIdToken, IdToken, Request, UserInfoAnswer
 from hmdp.addons.oidc.grant_types import CodeGrant, Pkce, RefreshGrant, new_tokens, token_in_force
 from hmdp.addons.oidc.grants import Subject
-from hmdp.addons.oidc.models import AUTH_METHODS, GRANT_TYPES, SCOPES, Client, Token
-from hmdp.flows.services import current_services
+from hmdp.core.services import current_services
 
 
 class _Request(FlaskOAuth2Request[Client, Subject]):

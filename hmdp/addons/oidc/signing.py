@@ -10,13 +10,13 @@ import orjson
 from joserfc.jwk import KeySet, RSAKey
 from sqlalchemy import delete, or_, select, update
 
-from hmdp.addons.oidc.tables import SigningKey
-from hmdp.common.digests import key_for
-from hmdp.common.visitor import Visitor
-from hmdp.db.engine import Record, Transaction
-from hmdp.db.statements import insert_if_missing
-from hmdp.flows.sealing import seal, unseal
-from hmdp.flows.services import Services
+from hmdp.addons.oidc.models import SigningKey
+from hmdp.core.crypto import key_for
+from hmdp.core.db.engine import Record, Transaction
+from hmdp.core.db.statements import insert_if_missing
+from hmdp.core.sealing import seal, unseal
+from hmdp.core.services import Services
+from hmdp.core.visitor import Visitor
 
 ALGORITHM = "RS256"  # the one that every client must know
 NOTICE = 600  # seconds for which a new key is only published, so that clients' caches have it

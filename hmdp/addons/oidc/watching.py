@@ -7,12 +7,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from sqlalchemy import Executable, false, select, update
 
 from hmdp.addons.oidc.grants import SOONEST_LOOK
-from hmdp.addons.oidc.tables import Watch
-from hmdp.db import endings
-from hmdp.db.endings import Ending
-from hmdp.db.engine import Record, Transaction
-from hmdp.flows.services import Services
-from hmdp.store.session_types import Session, public_id
+from hmdp.addons.oidc.models import Watch
+from hmdp.core.db.engine import Record, Transaction
+from hmdp.core.services import Services
+from hmdp.sessions.revocation import queries as endings
+from hmdp.sessions.revocation.queries import Ending
+from hmdp.sessions.types import Session, public_id
 
 _BATCH = 200
 _LATEST_LOOK = 600

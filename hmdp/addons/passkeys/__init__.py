@@ -2,11 +2,12 @@
 
 from functools import partial
 
-from hmdp.addons.passkeys import pages, routes
+from hmdp.addons.passkeys import pages
+from hmdp.addons.passkeys import views as routes
 from hmdp.addons.passkeys.factor import PASSKEY, Passkeys, doctors_notes
-from hmdp.addons.passkeys.rows import erase_offer
-from hmdp.flows.services import Services
-from hmdp.web import add_routes
+from hmdp.addons.passkeys.models import erase_offer
+from hmdp.core.services import Services
+from hmdp.routes import add_routes
 
 
 def register(services: Services) -> None:

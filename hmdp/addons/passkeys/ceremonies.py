@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from hmdp.addons.passkeys.challenges import LIFETIME
 from hmdp.addons.passkeys.party import Party
 from hmdp.addons.passkeys.refusals import refused
-from hmdp.db.engine import Record
+from hmdp.core.db.engine import Record
 
 _LONGEST_ID = 1023  # bytes
 

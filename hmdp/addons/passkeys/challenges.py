@@ -8,10 +8,10 @@ import secrets
 from itsdangerous import BadData, TimestampSigner
 
 from hmdp.addons.passkeys.refusals import refused
-from hmdp.common.digests import signer_for
-from hmdp.flows.services import Services
-from hmdp.store import keys
-from hmdp.store.short_lived import ShortLived
+from hmdp.core.crypto import signer_for
+from hmdp.core.redis import keys
+from hmdp.core.redis.short_lived import ShortLived
+from hmdp.core.services import Services
 
 LIFETIME = 300  # less than that of keys.PASSKEY_SPENT, or an answer would work twice
 

@@ -5,20 +5,21 @@ from typing import Any
 
 from sqlalchemy import insert
 
+from hmdp.accounts.queries import Account
 from hmdp.addons.factors.changes import add_factor, remove_factor
-from hmdp.addons.passkeys import ceremonies, challenges, rows
+from hmdp.addons.passkeys import ceremonies, challenges
+from hmdp.addons.passkeys import models as rows
 from hmdp.addons.passkeys.factor import PASSKEY, handle_of
 from hmdp.addons.passkeys.party import required_party
-from hmdp.common.digests import digest_of
-from hmdp.common.visitor import Visitor
-from hmdp.db.accounts import Account
-from hmdp.db.engine import Record, Transaction
-from hmdp.errors import Conflict, InvalidRequest, NotFound
-from hmdp.flows.credential_change import own_account
-from hmdp.flows.proof import Proofs, proving_fully
-from hmdp.flows.services import Services
-from hmdp.phone import mask
-from hmdp.store.session_types import SessionUser, public_id
+from hmdp.core.crypto import digest_of
+from hmdp.core.db.engine import Record, Transaction
+from hmdp.core.errors import Conflict, InvalidRequest, NotFound
+from hmdp.core.phone import mask
+from hmdp.core.services import Services
+from hmdp.core.visitor import Visitor
+from hmdp.login.rules.proofs import Proofs, proving_fully
+from hmdp.me.credential_change import own_account
+from hmdp.sessions.types import SessionUser, public_id
 
 _MOST = 20
 

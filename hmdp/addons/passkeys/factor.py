@@ -8,18 +8,19 @@ from typing import Any
 from marshmallow import fields
 from sqlalchemy import delete
 
-from hmdp.addons.passkeys import ceremonies, challenges, rows
+from hmdp.accounts import queries as accounts
+from hmdp.accounts.queries import Account
+from hmdp.addons.passkeys import ceremonies, challenges
+from hmdp.addons.passkeys import models as rows
 from hmdp.addons.passkeys.party import required_party
 from hmdp.addons.passkeys.refusals import refused
-from hmdp.common.digests import digest_of
-from hmdp.common.redact import printable
-from hmdp.common.visitor import Visitor
-from hmdp.db import accounts
-from hmdp.db.accounts import Account
-from hmdp.db.engine import Record, Transaction
-from hmdp.flows.login import open_session
-from hmdp.flows.login_rules import Login
-from hmdp.flows.services import Services
+from hmdp.core.crypto import digest_of
+from hmdp.core.db.engine import Record, Transaction
+from hmdp.core.redact import printable
+from hmdp.core.services import Services
+from hmdp.core.visitor import Visitor
+from hmdp.login.log_in import open_session
+from hmdp.login.rules.session import Login
 from hmdp.protocol.origins import host_of
 from hmdp.web.shapes import Shape, Time, iso_time
 

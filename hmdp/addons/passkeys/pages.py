@@ -6,20 +6,20 @@ from typing import Any
 from flask import redirect, render_template, url_for
 from flask.typing import ResponseReturnValue
 
+from hmdp.accounts.queries import Account
 from hmdp.addons.factors.recovery_codes import RecoveryCodes
-from hmdp.addons.factors.routes import CODES_PAGE
 from hmdp.addons.factors.tickets import Ticket
-from hmdp.addons.passkeys import rows
+from hmdp.addons.factors.views import CODES_PAGE
+from hmdp.addons.passkeys import models as rows
 from hmdp.addons.passkeys.factor import LISTED, PASSKEY
 from hmdp.addons.passkeys.party import current_party
-from hmdp.db.accounts import Account
-from hmdp.errors import Failure
-from hmdp.flows.addon_points import PagePart
-from hmdp.flows.services import current_services
+from hmdp.core.addon_points import PagePart
+from hmdp.core.errors import Failure
+from hmdp.core.services import current_services
+from hmdp.me.pages import own_credentials
 from hmdp.web import refusals
 from hmdp.web.host import OurBlueprint
-from hmdp.web.onward import next_page
-from hmdp.web.pages import own_credentials
+from hmdp.web.redirects import next_page
 
 blueprint = OurBlueprint("hmdp_passkey_pages", __name__, has_pages=True)
 refusals.answer_errors_of(blueprint)

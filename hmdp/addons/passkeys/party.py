@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from flask import request
 
-from hmdp.errors import Forbidden
-from hmdp.flows.services import current_services
+from hmdp.core.errors import Forbidden
+from hmdp.core.services import current_services
 from hmdp.protocol.origins import host_of, origin_of
 
 

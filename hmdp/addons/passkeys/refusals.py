@@ -2,8 +2,8 @@
 
 import logging
 
-from hmdp.common.redact import printable
-from hmdp.errors import WrongCode
+from hmdp.core.errors import WrongCode
+from hmdp.core.redact import printable
 
 log = logging.getLogger(__name__)
 

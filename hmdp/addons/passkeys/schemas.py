@@ -5,8 +5,8 @@ from typing import Any, ClassVar
 from marshmallow import ValidationError, fields
 from marshmallow.validate import Length
 
-from hmdp.addons.passkeys import rows
-from hmdp.errors import InvalidRequest
+from hmdp.addons.passkeys import models as rows
+from hmdp.core.errors import InvalidRequest
 from hmdp.web.schemas import Input, Line, PasskeyAnswer, SessionOptions, visible
 
 

@@ -2,13 +2,14 @@
 
 from functools import partial
 
-from hmdp.addons.totp import commands, routes
+from hmdp.addons.totp import commands
+from hmdp.addons.totp import views as routes
 from hmdp.addons.totp.factor import TOTP, Authenticator
 from hmdp.addons.totp.rotation import doctors_notes
 from hmdp.cli import COMMANDS
-from hmdp.flows.addon_points import PagePart
-from hmdp.flows.services import Services
-from hmdp.web import add_routes
+from hmdp.core.addon_points import PagePart
+from hmdp.core.services import Services
+from hmdp.routes import add_routes
 
 COMMANDS.append(commands.totp)
 

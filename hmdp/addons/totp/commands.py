@@ -3,8 +3,8 @@
 import click
 
 from hmdp.addons.totp import rotation
-from hmdp.cli.support import with_services
-from hmdp.flows.services import Services
+from hmdp.core.commands import with_services
+from hmdp.core.services import Services
 
 
 @click.group()

@@ -10,14 +10,14 @@ from typing import Any
 import pyotp
 from sqlalchemy import delete, select, update
 
+from hmdp.accounts.queries import Account
 from hmdp.addons.factors.guesses import pay_for_a_guess
 from hmdp.addons.totp.tables import Totp
-from hmdp.common.visitor import Visitor
-from hmdp.db.accounts import Account
-from hmdp.db.engine import Record, Transaction
-from hmdp.errors import InternalError, WrongCode
-from hmdp.flows.sealing import unseal
-from hmdp.flows.services import Services
+from hmdp.core.db.engine import Record, Transaction
+from hmdp.core.errors import InternalError, WrongCode
+from hmdp.core.sealing import unseal
+from hmdp.core.services import Services
+from hmdp.core.visitor import Visitor
 from hmdp.web.shapes import iso_time
 
 log = logging.getLogger(__name__)

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from sqlalchemy import select, update
 
 from hmdp.addons.totp.tables import Totp
-from hmdp.db.engine import Record
-from hmdp.flows.sealing import seal, unseal
-from hmdp.flows.services import Services
+from hmdp.core.db.engine import Record
+from hmdp.core.sealing import seal, unseal
+from hmdp.core.services import Services
 
 _BATCH = 500
 UNREADABLE = (

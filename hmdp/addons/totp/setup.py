@@ -5,24 +5,24 @@ from typing import Any, NamedTuple
 
 import pyotp
 
+from hmdp.accounts.queries import Account
 from hmdp.addons.factors import admins
 from hmdp.addons.factors.changes import add_factor, remove_factor
 from hmdp.addons.factors.recovery_codes import RecoveryCodes
 from hmdp.addons.totp.factor import TOTP, Authenticator, step_of
 from hmdp.addons.totp.tables import Totp
-from hmdp.common.visitor import Visitor
-from hmdp.db.accounts import Account
-from hmdp.db.engine import Transaction
-from hmdp.db.statements import upsert
-from hmdp.errors import InvalidRequest
-from hmdp.flows.credential_change import own_account
-from hmdp.flows.proof import Proofs, RecentLogin, proving
-from hmdp.flows.sealing import seal, unseal
-from hmdp.flows.services import Services
-from hmdp.phone import mask
-from hmdp.store import keys
-from hmdp.store.session_types import SessionUser
-from hmdp.store.short_lived import ShortLived
+from hmdp.core.db.engine import Transaction
+from hmdp.core.db.statements import upsert
+from hmdp.core.errors import InvalidRequest
+from hmdp.core.phone import mask
+from hmdp.core.redis import keys
+from hmdp.core.redis.short_lived import ShortLived
+from hmdp.core.sealing import seal, unseal
+from hmdp.core.services import Services
+from hmdp.core.visitor import Visitor
+from hmdp.login.rules.proofs import Proofs, RecentLogin, proving
+from hmdp.me.credential_change import own_account
+from hmdp.sessions.types import SessionUser
 
 
 class Setup(NamedTuple):

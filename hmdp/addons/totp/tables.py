@@ -3,8 +3,8 @@
 from sqlalchemy import BigInteger, String
 from sqlalchemy.orm import Mapped, mapped_column
 
-from hmdp.addons.factors.tables import OfEveryFactor
-from hmdp.db.models import Base, Id
+from hmdp.accounts.models import Base, Id
+from hmdp.addons.factors.models import OfEveryFactor
 
 
 class Totp(OfEveryFactor, Base):

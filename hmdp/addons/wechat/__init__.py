@@ -1,11 +1,12 @@
 """Logging in from a WeChat mini program. See docs/wechat.md."""
 
 from hmdp import signals
-from hmdp.addons.wechat import login, routes, ties
+from hmdp.addons.wechat import login, ties
+from hmdp.addons.wechat import views as routes
 from hmdp.addons.wechat.api import WeChat
-from hmdp.flows.addon_points import PagePart
-from hmdp.flows.services import Services
-from hmdp.web import add_routes
+from hmdp.core.addon_points import PagePart
+from hmdp.core.services import Services
+from hmdp.routes import add_routes
 
 
 def register(services: Services) -> None:

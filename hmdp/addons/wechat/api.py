@@ -6,13 +6,13 @@ from urllib.parse import urlencode
 
 import orjson
 
-from hmdp.common.outbound import NoAnswer, Outbound
-from hmdp.common.redact import printable
-from hmdp.errors import Forbidden, RateLimited, Unavailable, WrongCode
-from hmdp.flows.sealing import seal, unseal
-from hmdp.flows.services import Services
-from hmdp.store import keys
-from hmdp.store.short_lived import ShortLived
+from hmdp.core.errors import Forbidden, RateLimited, Unavailable, WrongCode
+from hmdp.core.outbound import NoAnswer, Outbound
+from hmdp.core.redact import printable
+from hmdp.core.redis import keys
+from hmdp.core.redis.short_lived import ShortLived
+from hmdp.core.sealing import seal, unseal
+from hmdp.core.services import Services
 
 log = logging.getLogger(__name__)
 TIMEOUT = 3

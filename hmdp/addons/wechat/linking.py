@@ -3,16 +3,16 @@
 from collections.abc import Callable
 from contextlib import suppress
 
+from hmdp.abuse.roles import refuse_test_phone
+from hmdp.accounts import queries as accounts
 from hmdp.addons.wechat import permits, ties
-from hmdp.common.visitor import Visitor
-from hmdp.db import accounts
-from hmdp.errors import Banned, Failure, LinkRequired
-from hmdp.flows import alerts
-from hmdp.flows.credential_change import note_own_change, own_account
-from hmdp.flows.proof import Proofs, proving
-from hmdp.flows.roles import refuse_test_phone
-from hmdp.flows.services import current_services
-from hmdp.store.session_types import SessionUser
+from hmdp.core.errors import Banned, Failure, LinkRequired
+from hmdp.core.services import current_services
+from hmdp.core.visitor import Visitor
+from hmdp.login.rules import alerts
+from hmdp.login.rules.proofs import Proofs, proving
+from hmdp.me.credential_change import note_own_change, own_account
+from hmdp.sessions.types import SessionUser
 
 
 def check_phone_code(user_id: int, openid: str, *, is_new_account: bool) -> None:

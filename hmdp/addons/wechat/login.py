@@ -8,9 +8,9 @@ from flask import Flask, g
 from hmdp import users
 from hmdp.addons.wechat import linking, ties
 from hmdp.addons.wechat.api import WeChat
-from hmdp.errors import InvalidRequest, PhoneRequired
+from hmdp.core.errors import InvalidRequest, PhoneRequired
+from hmdp.login.web.attempt import log_in
 from hmdp.users import UserRecord
-from hmdp.web.login_attempt import log_in
 from hmdp.web.visitors import visitor
 
 METHOD = "wechat"

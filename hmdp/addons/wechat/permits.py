@@ -1,9 +1,9 @@
 """Permission to tie WeChat by `phoneCode` where that alone is not enough. It works once."""
 
-from hmdp.db.accounts import Account
-from hmdp.flows.services import current_services
-from hmdp.store import keys
-from hmdp.store.short_lived import ShortLived
+from hmdp.accounts.queries import Account
+from hmdp.core.redis import keys
+from hmdp.core.redis.short_lived import ShortLived
+from hmdp.core.services import current_services
 
 _ANYBODY = "*"  # no openid is spelt so
 

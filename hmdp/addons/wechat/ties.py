@@ -15,17 +15,18 @@ from sqlalchemy import (
 )
 from sqlalchemy.orm import Mapped, mapped_column
 
+from hmdp.accounts import queries as accounts
+from hmdp.accounts import standing
+from hmdp.accounts.models import Base, Id
 from hmdp.addons.wechat import permits
-from hmdp.common.digests import digest_of, keyed_digest
-from hmdp.common.visitor import Visitor
-from hmdp.db import accounts, standing
-from hmdp.db.engine import Record, Transaction
-from hmdp.db.models import Base, Id
-from hmdp.db.statements import insert_if_missing
-from hmdp.errors import NotFound
-from hmdp.flows.credential_change import note_own_change
-from hmdp.flows.sealing import all_secret_keys
-from hmdp.flows.services import current_services
+from hmdp.core.crypto import digest_of, keyed_digest
+from hmdp.core.db.engine import Record, Transaction
+from hmdp.core.db.statements import insert_if_missing
+from hmdp.core.errors import NotFound
+from hmdp.core.sealing import all_secret_keys
+from hmdp.core.services import current_services
+from hmdp.core.visitor import Visitor
+from hmdp.me.credential_change import note_own_change
 from hmdp.web.shapes import iso_time
 
 

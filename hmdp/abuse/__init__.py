@@ -1,0 +1,1 @@
+"""Limits, blocks, known devices and test phones. See docs/abuse.md."""

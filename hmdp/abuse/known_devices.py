@@ -1,0 +1,65 @@
+"""A device that has logged in to an account is known for its phone. See docs/abuse.md.
+
+Its credential opens a second budget for that phone, and lets a code open a dormant account.
+"""
+
+from contextlib import suppress
+
+from itsdangerous import BadData, TimestampSigner
+
+from hmdp.accounts import queries as accounts
+from hmdp.accounts.queries import Account
+from hmdp.core.crypto import signer_for
+from hmdp.core.errors import Failure
+from hmdp.core.services import Services
+from hmdp.core.visitor import Visitor
+from hmdp.sessions.revocation.confirm import end_if_missed
+from hmdp.sessions.types import SessionUser
+
+
+def credential_for(services: Services, account: Account) -> str:
+    return _signer(services, account.phone).sign(f"{account.id}.{account.swept_at}").decode()
+
+
+def renewed_credential(services: Services, user: SessionUser) -> str | None:
+    """For the device that has just ended all the others. The change stands if this fails."""
+    with suppress(Failure):
+        account = accounts.by_id(services.db, user.id)
+        # Asked second: a session that somebody else's sweep has ended must not outlast that one.
+        if account and end_if_missed(services, user.id, user.ref, user.sweep_seen) is None:
+            return credential_for(services, account)
+    return None
+
+
+def is_known(services: Services, phone: str, visitor: Visitor) -> bool:
+    """Whether the visitor has a credential for that phone, or a live session of its account."""
+    claims = _claims(services, phone, visitor, max_age=services.known_devices.lifetime)
+    if claims and services.known_devices.any_counts(claims):
+        return True
+    if visitor.user_id is not None:
+        with suppress(Failure):  # a send must work while the database is down
+            account = accounts.by_id(services.db, visitor.user_id)
+            return account is not None and account.phone == phone
+    return False
+
+
+def has_logged_in_to(services: Services, account: Account, visitor: Visitor) -> bool:
+    """Since the account's last sweep, however long ago. Redis may have forgotten by then."""
+    claims = _claims(services, account.phone, visitor, max_age=None)
+    return any(user_id == account.id and seen >= account.swept_at for user_id, seen in claims)
+
+
+def _claims(
+    services: Services, phone: str, visitor: Visitor, *, max_age: int | None
+) -> list[tuple[int, int]]:
+    """Each is a user's id, and the last sweep that its login saw."""
+    signer, claims = _signer(services, phone), []
+    for credential in visitor.credentials:
+        with suppress(BadData):
+            user_id, seen = signer.unsign(credential, max_age).split(b".")
+            claims.append((int(user_id), int(seen)))
+    return claims
+
+
+def _signer(services: Services, phone: str) -> TimestampSigner:
+    return signer_for(services.secret_key, f"device:{phone}")

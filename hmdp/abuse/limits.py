@@ -1,0 +1,216 @@
+"""Sliding-window limits. Each is a list of the times of its latest uses, newest first."""
+
+import logging
+import time
+from collections.abc import Sequence
+from decimal import Decimal
+from operator import itemgetter
+from typing import NamedTuple
+
+from hmdp.core.crypto import digest_of
+from hmdp.core.errors import RateLimited, Unavailable
+from hmdp.core.metrics import Metrics, start_at_zero
+from hmdp.core.redis import keys
+from hmdp.core.redis.calls import Call, Script, command
+from hmdp.core.redis.connection import Store, raise_any_failure
+from hmdp.core.settings import Settings
+from hmdp.core.settings.types import Window
+
+log = logging.getLogger(__name__)
+_CHARGE = Script("windows", "charge_limit")
+_WAIT = Script("windows", "limit_wait")
+_SPENT, _NEARLY_ALL_SPENT = [1, 0], [1, 1]
+_NOT_OF_A_PHONE = ("send_ip", "send_site", "code_ip", "password_ip", "alert", "key_search")
+
+
+class Limit(NamedTuple):
+    name: str
+    key: str
+    windows: tuple[Window, ...]
+    open_windows: tuple[Window, ...] = ()  # where the caller may use only a part of `windows`
+
+    @property
+    def encoded_windows(self) -> str:
+        return _encoded(self.windows)
+
+    def call(self, script: Script, now: int) -> Call:
+        whole = self.encoded_windows
+        return script.call([self.key], _encoded(self.open_windows) or whole, now, whole)
+
+
+class Budget(NamedTuple):
+    """One way to pay for a request."""
+
+    spends: Sequence[Limit]  # from narrow to wide, so that a noisy phone cannot drain the site's
+    needs: Sequence[Limit] = ()  # these must have room, but are not spent
+
+
+class Payment(NamedTuple):
+    budget: Budget
+    at: int  # which finds the uses again, for a refund
+
+
+def now_ms() -> int:
+    return int(time.time() * 1000)
+
+
+class Limits:
+    """With `extra`, a phone's limit is the second one, which only its known devices may use."""
+
+    def __init__(self, store: Store, settings: Settings, metrics: Metrics) -> None:
+        self._store = store
+        self._settings = settings
+        self._metrics = metrics
+        reserve = Decimal(str(settings.site_reserve))  # as a float, 29% of 100 rounds down to 28
+        self._unreserved = tuple(
+            Window(allowed - int(allowed * reserve), seconds)
+            for allowed, seconds in (settings.limit_send_site if reserve else ())
+        )
+        personal = [limit.name for limit in (*self.of_phone(""), *self.of_account(0))]
+        start_at_zero(metrics.refusals, [*_NOT_OF_A_PHONE, *personal])
+
+    def cooldown(self, phone: str, *, extra: bool = False) -> Limit:
+        seconds = self._settings.code_cooldown
+        windows = (Window(1, seconds),) if seconds else ()
+        return _usual_or_extra("cooldown", keys.COOLDOWN, phone, windows, extra)
+
+    def sends_to(self, phone: str, *, extra: bool = False) -> Limit:
+        windows = self._settings.limit_send_phone
+        return _usual_or_extra("send_phone", keys.SENDS_TO_PHONE, phone, windows, extra)
+
+    def failed_sends_to(self, phone: str, *, extra: bool = False) -> Limit:
+        windows = self._settings.limit_send_failed
+        return _usual_or_extra("send_failed", keys.FAILED_SENDS, phone, windows, extra)
+
+    def sends_from(self, network: str | None) -> Limit:
+        return _per_network("send_ip", keys.SENDS_FROM_IP, network, self._settings.limit_send_ip)
+
+    def site_budget(self, *, with_reserve: bool = False) -> Limit:
+        open_windows = () if with_reserve else self._unreserved
+        return Limit(
+            "send_site", keys.SENDS_OF_SITE(), self._settings.limit_send_site, open_windows
+        )
+
+    def code_guesses_at(self, phone: str, *, extra: bool = False) -> Limit:
+        windows = self._settings.limit_guess_code
+        return _usual_or_extra("code_phone", keys.CODE_GUESSES_AT_PHONE, phone, windows, extra)
+
+    def code_guesses_from(self, network: str | None) -> Limit:
+        windows = self._settings.limit_guess_ip
+        return _per_network("code_ip", keys.CODE_GUESSES_FROM_IP, network, windows)
+
+    def password_guesses_at(self, phone: str, *, extra: bool = False) -> Limit:
+        windows = self._settings.limit_guess_phone
+        return _usual_or_extra(
+            "password_phone", keys.PASSWORD_GUESSES_AT_PHONE, phone, windows, extra
+        )
+
+    def password_guesses_from(self, network: str | None) -> Limit:
+        windows = self._settings.limit_guess_ip
+        return _per_network("password_ip", keys.PASSWORD_GUESSES_FROM_IP, network, windows)
+
+    def factor_guesses_at(self, user_id: int, *, extra: bool = False) -> Limit:
+        windows = self._settings.limit_guess_factor
+        return _usual_or_extra("factor", keys.FACTOR_GUESSES, user_id, windows, extra)
+
+    def alerts_to(self, user_id: int) -> Limit:
+        return Limit("alert", keys.ALERTS(user_id), (Window(1, keys.ALERTS.ttl(self._settings)),))
+
+    def searches_by(self, key_name: str) -> Limit:
+        key = keys.KEY_SEARCHES(digest_of(key_name)[:40])
+        return Limit("key_search", key, self._settings.limit_key_search)
+
+    def of_phone(self, phone: str) -> list[Limit]:
+        sends = self.cooldown, self.sends_to, self.failed_sends_to
+        kinds = *sends, self.code_guesses_at, self.password_guesses_at
+        return [kind(phone, extra=extra) for extra in (False, True) for kind in kinds]
+
+    def of_account(self, user_id: int) -> list[Limit]:
+        return [self.factor_guesses_at(user_id, extra=extra) for extra in (False, True)]
+
+    def charge(self, *budgets: Budget) -> Payment:
+        """Spend one use of every limit of the first budget that has room, or else of none."""
+        at = now_ms()
+        for budget in budgets:
+            if self._spend(budget, at):
+                return Payment(budget, at)
+        raise self.refusal(*budgets)
+
+    def refund(self, limits: Sequence[Limit], at: int, *, instead: Sequence[Limit] = ()) -> None:
+        """Those in `instead` are spent in their place. A lost refund errs on the strict side."""
+        calls = [command("LREM", each.key, 1, at) for each in _in_force(limits)]
+        self._store.each(calls + self.uses_of(instead, now_ms()))
+
+    def uses_of(self, limits: Sequence[Limit], at: int) -> list[Call]:
+        """For what has happened already, and so cannot be refused."""
+        return [each.call(_CHARGE, at) for each in _in_force(limits)]
+
+    def lift(self, limits: Sequence[Limit]) -> None:
+        self._store.batch([command("DEL", each.key) for each in limits])
+
+    def waits(self, limits: Sequence[Limit]) -> list[tuple[Limit, int]]:
+        """Each limit, with the seconds until it has room."""
+        waits_ms = self._store.batch([each.call(_WAIT, now_ms()) for each in limits])
+        return [(each, -(-wait // 1000)) for each, wait in zip(limits, waits_ms, strict=True)]
+
+    def refusal(self, *budgets: Budget) -> RateLimited:
+        """Name the limit that is in the way for longest, in the budget that has room first."""
+        waits = (self.waits(_in_force([*each.needs, *each.spends])) for each in budgets)
+        limit, seconds = min((max(w, key=itemgetter(1)) for w in waits), key=itemgetter(1))
+        self._metrics.refusals.labels(limit.name).inc()
+        message = f"limit_{limit.name.removeprefix('known_')}"
+        return RateLimited(message, retry_after=max(1, seconds))
+
+    def _spend(self, budget: Budget, at: int) -> bool:
+        spends, needs = map(_in_force, budget)
+        charged: list[Limit] = []
+        has_paid = False
+        try:
+            # The first is the narrowest. It settles a race between repeats of one request, so
+            # that they do not take room in the others even for a moment.
+            first, others = spends[:1], spends[1:]
+            if self._try(at, charged, spend=first, look_at=[*others, *needs]):
+                has_paid = self._try(at, charged, spend=others)
+        except Unavailable:
+            self.refund(charged, at)
+            raise
+        if not has_paid:
+            self.refund(charged, at)
+        return has_paid
+
+    def _try(
+        self, now: int, charged: list[Limit], *, spend: list[Limit], look_at: Sequence[Limit] = ()
+    ) -> bool:
+        """Whether all had room. Adds those that were spent to `charged`. One round trip."""
+        calls = [each.call(_CHARGE, now) for each in spend]
+        replies = self._store.each(calls + [each.call(_WAIT, now) for each in look_at])
+        for limit, reply in zip(spend, replies, strict=False):
+            if reply in (_SPENT, _NEARLY_ALL_SPENT):
+                charged.append(limit)
+            if reply == _NEARLY_ALL_SPENT and limit.name == "send_site":
+                part = ", not counting its reserve" if limit.open_windows else ""
+                log.warning("80%% of the site's SMS budget (LIMIT_SEND_SITE) is spent%s", part)
+        raise_any_failure(replies)
+        return all(limit in charged for limit in spend) and not any(replies[len(spend) :])
+
+
+def _in_force(limits: Sequence[Limit]) -> list[Limit]:
+    return [limit for limit in limits if limit.windows]
+
+
+def _encoded(windows: tuple[Window, ...]) -> str:
+    return " ".join(f"{allowed}/{seconds}" for allowed, seconds in windows)
+
+
+def _usual_or_extra(
+    name: str, key: keys.Key, whose: str | int, windows: tuple[Window, ...], extra: bool
+) -> Limit:
+    if extra:
+        name, key = f"known_{name}", keys.EXTRA_BUDGET[key]
+    return Limit(name, key(whose), windows)
+
+
+def _per_network(
+    name: str, key: keys.Key, network: str | None, windows: tuple[Window, ...]
+) -> Limit:
+    return Limit(name, key(network or ""), windows if network else ())

@@ -1,0 +1,1 @@
+"""Users' tables, their state and passwords, and the audit trail."""

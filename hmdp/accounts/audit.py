@@ -1,0 +1,117 @@
+"""The audit trail: who did what to which account, when, and from where."""
+
+import time
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from sqlalchemy import delete, insert, or_, select
+
+from hmdp.accounts.models import AuditEntry
+from hmdp.core.db.engine import Database, Record, Transaction
+from hmdp.core.visitor import Visitor
+
+PAGE_SIZE = 20
+_PURGE_BATCH = 500
+_INSERT = insert(AuditEntry)
+KINDS = ("user", "admin", "service")  # of actors, which are named as in `admin:7`
+NewEntry = dict[str, Any]
+
+
+class Page(NamedTuple):
+    entries: Sequence[Record]
+    has_more: bool
+
+
+def new_entry(
+    action: str,
+    user_id: int | None,
+    visitor: Visitor,
+    detail: str = "",
+    *,
+    method: str | None = None,
+    ended_address: str | None = None,
+) -> NewEntry:
+    return {
+        "at": int(time.time()),
+        "user_id": user_id,
+        "action": action,
+        "actor": visitor.name or f"user:{user_id}",
+        "detail": detail,
+        "address": visitor.address,
+        "network": visitor.network,
+        "method": method and str(method)[:32],  # an application may pass any name
+        "ended_address": ended_address,
+    }
+
+
+def save(tx: Transaction, entries: Sequence[NewEntry]) -> None:
+    tx.execute(_INSERT, entries)
+
+
+class AuditTrail:
+    def __init__(self, db: Database, retention: int) -> None:
+        self._db = db
+        self._retention = retention
+        self._purge_at = 0.0
+
+    def add(
+        self,
+        tx: Transaction,
+        action: str,
+        user_id: int | None,
+        visitor: Visitor,
+        detail: str = "",
+        **more: str,
+    ) -> None:
+        save(tx, [new_entry(action, user_id, visitor, detail, **more)])
+        if time.time() >= self._purge_at:
+            self._purge(tx)
+
+    def recent(
+        self,
+        user_id: int | None = None,
+        *,
+        page: int = 1,
+        action: str = "",
+        actors: Sequence[str] = (),
+    ) -> Page:
+        """Among `actors`, one of KINDS stands for every actor of that kind."""
+        query = select(AuditEntry).where(AuditEntry.at > self._cutoff())
+        if user_id is not None:
+            query = query.where(AuditEntry.user_id == user_id)
+        if action:
+            query = query.where(AuditEntry.action == action)
+        if actors:
+            kinds = (AuditEntry.actor.startswith(each) for each in actors if each in KINDS)
+            query = query.where(or_(AuditEntry.actor.in_(actors), *kinds))
+        skipped = (page - 1) * PAGE_SIZE
+        query = query.order_by(AuditEntry.id.desc()).limit(PAGE_SIZE + 1).offset(skipped)
+        has_no_index = user_id is None and (action or actors)
+        with self._db.scanning() if has_no_index else self._db.reading() as connection:
+            found = connection.execute(query).all()
+        return Page(found[:PAGE_SIZE], len(found) > PAGE_SIZE)
+
+    def all_of(self, user_id: int) -> Sequence[Record]:
+        own = AuditEntry.user_id == user_id, AuditEntry.at > self._cutoff()
+        query = select(AuditEntry).where(*own).order_by(AuditEntry.id.desc())
+        with self._db.scanning() as connection:
+            return connection.execute(query).all()
+
+    def has_logins_only_from_elsewhere(self, user_id: int, network: str) -> bool:
+        logins = select(AuditEntry.id).where(
+            AuditEntry.user_id == user_id, AuditEntry.action == "login"
+        )
+        from_here = logins.where(AuditEntry.network == network)
+        with self._db.reading() as connection:
+            return bool(connection.scalar(select(logins.exists() & ~from_here.exists())))
+
+    def _cutoff(self) -> int:
+        return int(time.time()) - self._retention
+
+    def _purge(self, tx: Transaction) -> None:
+        """A small batch at a time, so that no cron job is needed and no login waits long."""
+        old = select(AuditEntry.id).where(AuditEntry.at <= self._cutoff()).limit(_PURGE_BATCH)
+        ids = tx.scalars(old).all()
+        if ids:
+            tx.execute(delete(AuditEntry).where(AuditEntry.id.in_(ids)))
+        self._purge_at = time.time() + (0 if len(ids) == _PURGE_BATCH else 60)

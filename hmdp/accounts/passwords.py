@@ -1,0 +1,61 @@
+"""Password hashes: argon2, and the tutorial's salted MD5 for reading."""
+
+import hashlib
+import hmac
+import secrets
+import unicodedata
+from collections.abc import Iterator
+from contextlib import contextmanager
+from threading import BoundedSemaphore
+
+from argon2 import PasswordHasher
+from argon2.exceptions import InvalidHashError, VerificationError
+
+from hmdp.core.concurrency import Allowance
+from hmdp.core.errors import WeakPassword
+
+SHORTEST, LONGEST = 8, 128
+# OWASP's first recommended profile. The library's default takes 64 MiB and four cores a hash.
+_argon2 = PasswordHasher(time_cost=2, memory_cost=19 * 1024, parallelism=1)
+
+
+def check_length(password: str) -> None:
+    if not SHORTEST <= len(unicodedata.normalize("NFC", password)) <= LONGEST:
+        raise WeakPassword(field="password", shortest=SHORTEST, longest=LONGEST)
+
+
+def is_outdated(stored: str) -> bool:
+    return not stored.startswith("$argon2") or _argon2.check_needs_rehash(stored)
+
+
+class Passwords:
+    """Hashes two passwords at a time."""
+
+    def __init__(self, slow_work: Allowance) -> None:
+        self._slow_work = slow_work
+        self._hashing = BoundedSemaphore(2)
+
+    @contextmanager
+    def turn(self) -> Iterator[None]:
+        """Hold this around `hash` and `matches`."""
+        with self._slow_work.place(), self._hashing:
+            yield
+
+    def hash(self, password: str) -> str:
+        return _argon2.hash(_one_spelling(password))
+
+    def matches(self, stored: str, password: str) -> bool:
+        if stored.startswith("$argon2"):
+            try:
+                return _argon2.verify(stored, _one_spelling(password))
+            except (VerificationError, InvalidHashError):
+                return False
+        self.hash(secrets.token_hex(8))  # so that the time taken does not tell who has an account
+        salt, separator, expected = stored.rpartition("@")
+        actual = hashlib.md5((password + salt).encode()).hexdigest()
+        return bool(separator) and hmac.compare_digest(actual.encode(), expected.lower().encode())
+
+
+def _one_spelling(password: str) -> str:
+    # Keyboards differ in how they compose accents, and in the width of Latin letters.
+    return unicodedata.normalize("NFKC", password)

@@ -1,0 +1,44 @@
+"""Our own index of each phone's last digits, since we add none to the tutorial's table.
+
+It follows `tb_user` by id in the background, so it also gets the users that others insert.
+"""
+
+from sqlalchemy import delete, exists, func, insert, select, update
+
+from hmdp.accounts.models import PhoneTail, Site, User
+from hmdp.core.db import site
+from hmdp.core.db.engine import Database, Transaction
+from hmdp.core.db.statements import insert_if_missing
+
+DIGITS = 4
+# The newest users are left out, because their ids can commit out of order. A search reads them all.
+NEWEST = 1000
+_BATCH = 10_000
+
+
+def index_more(db: Database) -> bool:
+    """Returns whether more is left."""
+    start = site.read(db).tails_up_to
+    ids = select(User.id).where(User.id > start).limit(1)
+    with db.reading() as connection:
+        last = connection.scalar(ids.order_by(User.id.desc()).offset(NEWEST))
+        if last is None:
+            return False
+        end = min(last, connection.scalar(ids.order_by(User.id).offset(_BATCH)) or last)
+    tail = func.substr(User.phone, func.length(User.phone) - (DIGITS - 1))
+    is_there = exists().where(PhoneTail.tail == tail, PhoneTail.user_id == User.id)
+    batch = select(tail, User.id).where(User.id > start, User.id <= end, ~is_there)
+    with db.transaction() as tx:
+        claim = update(Site).where(Site.tails_up_to == start).values(tails_up_to=end)
+        if tx.execute(claim).rowcount:  # or another worker was first
+            tx.execute(insert(PhoneTail).from_select(["tail", "user_id"], batch))
+    return bool(end < last)
+
+
+def add(tx: Transaction, user_id: int, phone: str) -> None:
+    insert_if_missing(tx, PhoneTail, tail=phone[-DIGITS:], user_id=user_id)
+
+
+def remove(tx: Transaction, user_id: int, phone: str) -> None:
+    own = PhoneTail.tail == phone[-DIGITS:], PhoneTail.user_id == user_id
+    tx.execute(delete(PhoneTail).where(*own))

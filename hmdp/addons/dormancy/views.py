@@ -1,0 +1,101 @@
+"""A fresh start, confirming one's number, waking an account, and their parts of the pages."""
+
+import time
+from functools import partial
+from typing import Any, ClassVar
+
+from flask import Response
+
+from hmdp.accounts.queries import Account
+from hmdp.addons.dormancy import rules
+from hmdp.addons.dormancy.fresh_start import shows_the_number, start_fresh
+from hmdp.addons.factors import tickets
+from hmdp.addons.factors.schemas import WithTicket
+from hmdp.addons.factors.views import SECOND_PAGE, go_on_with
+from hmdp.admin.views import admins_only
+from hmdp.core.addon_points import PagePart
+from hmdp.core.phone import mask
+from hmdp.core.services import current_services
+from hmdp.login.web import plain_forms
+from hmdp.web import refusals
+from hmdp.web.envelope import ok
+from hmdp.web.host import OurBlueprint
+from hmdp.web.inputs import gives, takes
+from hmdp.web.open_routes import public
+from hmdp.web.schemas import Input, SixDigits, Tick
+from hmdp.web.session_user import logged_in_user
+from hmdp.web.shapes import TOKEN, iso_time
+from hmdp.web.visitors import visitor
+
+blueprint = OurBlueprint("hmdp_dormancy", __name__)
+refusals.answer_errors_of(blueprint)
+plain_forms.answer_them_for(blueprint, form_page=SECOND_PAGE)
+
+
+class FreshStart(WithTicket):
+    agree = Tick(load_default=False, metadata={"description": "If the first step did not"})
+
+
+class Confirmation(Input):
+    example: ClassVar[dict[str, Any]] = {"code": "123456"}
+
+    code = SixDigits(required=True)
+
+
+@blueprint.post("/user/login/fresh")
+@public
+@gives(TOKEN)
+@takes(FreshStart())
+def fresh(ticket: str, agree: bool, **options: Any) -> Response:
+    """After `dormant`: take the number off that account, and log in to a new one."""
+    services = current_services()
+    held = tickets.look_up(services, ticket)
+    flow = partial(start_fresh, services, held)
+    return ok(go_on_with(held.ticket, flow, agree=agree or held.ticket.agree, **options))
+
+
+@blueprint.post("/user/phone/confirm")
+@takes(Confirmation())
+def confirm(code: str) -> Response:
+    """Show that you still hold your number, with a code from `/user/me/code`."""
+    rules.confirm_phone(current_services(), logged_in_user().id, visitor(), code=code)
+    return ok()
+
+
+@blueprint.post("/admin/api/users/<id:user_id>/wake")
+@admins_only
+def wake(user_id: int) -> Response:
+    """Count a dormant account as active from now, so that a code opens it again."""
+    rules.wake(current_services(), user_id, visitor())
+    return ok()
+
+
+def _fresh_start(ticket: tickets.Ticket, **_: Any) -> dict[str, Any] | None:
+    is_open = not current_services().settings.sign_up_is_closed
+    return {} if is_open and shows_the_number(ticket) else None
+
+
+def _if_dormant(account: Account, **_: Any) -> dict[str, Any] | None:
+    return {} if rules.is_dormant(current_services(), account) else None
+
+
+def _confirmation(account: Account, **_: Any) -> dict[str, Any] | None:
+    """Ask the owner once half of the time has passed."""
+    services = current_services()
+    deadline = rules.confirm_by(services, account.id)
+    if deadline is None or services.test_phones.lists(account.phone):
+        return None
+    left = deadline - time.time()
+    is_due = left < services.settings.dormant_after / 2
+    return {
+        "is_due": is_due,
+        "phone": mask(account.phone),
+        "deadline": left > 0 and iso_time(deadline),
+    }
+
+
+PARTS = [
+    PagePart("after_second_step", "hmdp/dormancy/fresh_start.html", _fresh_start),
+    PagePart("account_notices", "hmdp/dormancy/confirm.html", _confirmation),
+    PagePart("admin_user", "hmdp/dormancy/admin_wake.html", _if_dormant),
+]

@@ -1,0 +1,95 @@
+"""The second step of a login, new recovery codes, and an admin's reset."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from flask import Response, request, url_for
+
+from hmdp.addons.factors import changes, schemas, tickets
+from hmdp.addons.factors.recovery_codes import RECOVERY_CODE, RecoveryCodes
+from hmdp.addons.factors.second_step import finish_login
+from hmdp.admin.views import admins_only
+from hmdp.core.errors import Failure
+from hmdp.core.services import current_services
+from hmdp.login.rules.proofs import FactorProof, with_any
+from hmdp.login.rules.session import Login
+from hmdp.login.web import plain_forms
+from hmdp.login.web.attempt import attempt
+from hmdp.web import browser, refusals
+from hmdp.web.envelope import ok
+from hmdp.web.host import OurBlueprint
+from hmdp.web.inputs import gives, takes
+from hmdp.web.open_routes import public
+from hmdp.web.session_user import logged_in_user
+from hmdp.web.shapes import TOKEN
+from hmdp.web.visitors import visitor
+
+SECOND_PAGE, CODES_PAGE = "hmdp_factor_pages.second_step", "hmdp_factor_pages.recovery"
+blueprint = OurBlueprint("hmdp_factors", __name__)
+refusals.answer_errors_of(blueprint)
+plain_forms.answer_them_for(blueprint, form_page=SECOND_PAGE)
+
+
+@blueprint.post("/user/login/second")
+@public
+@gives(TOKEN)
+@takes(schemas.SecondStep())
+def second_step(ticket: str, second: list[FactorProof], **options: Any) -> Response:
+    """Finish a login that was answered with a `ticket`, by one of the `methods` beside it.
+
+    After a recovery code, the top-level `recoveryCodesLeft` counts the others.
+    """
+    services = current_services()
+    held, used = tickets.look_up(services, ticket), ""
+
+    def finish(login: Login) -> str:
+        nonlocal used
+        token, used = with_any(second, lambda p: (finish_login(services, held, p, login), p.name))
+        return token
+
+    token = go_on_with(held.ticket, finish, **options)
+    return ok(token, **(_after_a_recovery_code(held.account.id) if used == RECOVERY_CODE else {}))
+
+
+def _after_a_recovery_code(user_id: int) -> dict[str, Any]:
+    told: dict[str, Any] = {}
+    if browser.OUR_PAGE in request.environ:
+        told["nextPage"] = url_for(CODES_PAGE)
+    with suppress(Failure):  # the login has worked
+        told["recoveryCodesLeft"] = RecoveryCodes(current_services()).summary(user_id)["left"]
+    return told
+
+
+def go_on_with(ticket: tickets.Ticket, flow: Callable[[Login], str], **changed: Any) -> str | None:
+    """Open the kind of session that the first step asked for. A cookie's token is not returned."""
+    names = "method", "client", "remember", "cookie", "agree", "proved", "carry"
+    options = {name: getattr(ticket, name) for name in names} | changed
+    token = attempt(flow, **options)
+    return None if options["cookie"] else token
+
+
+@blueprint.post("/user/recovery-codes")
+@gives(schemas.RECOVERY_CODES)
+@takes(schemas.FullyProven())
+def renew_recovery_codes(**proofs: Any) -> Response:
+    """Replace your recovery codes. With an authenticator app, `code` or `password` needs `totp`."""
+    codes = changes.renew_recovery_codes(current_services(), logged_in_user(), visitor(), **proofs)
+    return ok({"recoveryCodes": codes})
+
+
+@blueprint.post("/user/recovery-codes/saved")
+@takes(schemas.SavedCodes())
+def confirm_saved(recovery_code: str) -> Response:
+    """Confirm that you have saved the codes, by giving one of them. It is not used up."""
+    RecoveryCodes(current_services()).confirm_saved(logged_in_user().id, recovery_code)
+    return ok()
+
+
+@blueprint.delete("/admin/api/users/<id:user_id>/factors")
+@admins_only
+@takes(schemas.Reset())
+def reset(user_id: int, password: bool) -> Response:
+    """Remove another user's authenticator app, passkeys and recovery codes. Ends their sessions."""
+    changes.reset_factors(current_services(), user_id, visitor(), password=password)
+    return ok()

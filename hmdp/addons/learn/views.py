@@ -1,0 +1,59 @@
+"""GET /learn, and the view of Redis that it asks for again and again."""
+
+import time
+from typing import Any
+
+from flask import current_app, render_template, request
+
+from hmdp.addons.learn.guard import is_local
+from hmdp.addons.learn.recorder import Recorder, Stored
+from hmdp.addons.learn.steps import is_the_tutorials, shorten_tokens
+from hmdp.core.errors import NotFound
+from hmdp.core.services import current_services
+from hmdp.sessions.store import LOGIN_AT
+from hmdp.web import refusals
+from hmdp.web.api_examples import example_phones
+from hmdp.web.host import OurBlueprint
+from hmdp.web.open_routes import public
+
+RECORDER = "hmdp.recorder"  # in app.extensions
+_MOST_KEYS = 300
+blueprint = OurBlueprint("hmdp_learn", __name__)
+refusals.answer_errors_of(blueprint)
+
+
+@blueprint.before_request
+def _only_for_this_machine() -> None:
+    # Only another site's script names its origin here, and CORS_ORIGINS could let it read this.
+    if not is_local(request.environ) or "Origin" in request.headers:
+        raise NotFound
+
+
+@blueprint.get("", strict_slashes=False)
+@public
+def page() -> str:
+    phone, _ = example_phones(current_services().settings.regions[0])
+    return shorten_tokens(render_template("hmdp/learn.html", phone=phone, **_keys()))
+
+
+@blueprint.get("/redis")
+@public
+def redis() -> str:
+    return shorten_tokens(render_template("hmdp/learn_redis.html", **_keys()))
+
+
+def _keys() -> dict[str, Any]:
+    recorder: Recorder = current_app.extensions[RECORDER]
+    found = recorder.keys(_MOST_KEYS)
+    main = [key for key in found if is_the_tutorials(current_services(), key.name)]
+    return {
+        "main_keys": sorted(main, key=_age),
+        "other_keys": [key for key in found if key not in main],
+        "code_ttl": current_services().settings.code_ttl,
+    }
+
+
+def _age(key: Stored) -> float:
+    if isinstance(key.value, dict):
+        return time.time() - int(key.value[LOGIN_AT])
+    return current_services().settings.code_ttl - key.ttl

@@ -1,0 +1,149 @@
+"""The provider's endpoints. They answer as the standard says, not in our envelope."""
+
+from typing import Any, cast
+from urllib.parse import urlencode
+
+from authlib.oauth2 import OAuth2Error
+from authlib.oauth2.rfc6749 import InvalidRequestError, UnsupportedResponseTypeError
+from authlib.oidc.rpinitiated import EndSessionRequest
+from flask import Response, jsonify, redirect, render_template, request, url_for
+from flask.typing import ResponseReturnValue
+
+from hmdp.addons.oidc import clients, signing
+from hmdp.addons.oidc.adapters import Client
+from hmdp.addons.oidc.browser_session import BrowserSession, user_or_nobody, way_back
+from hmdp.addons.oidc.grants import Subject, subject_of
+from hmdp.addons.oidc.provider import metadata, server
+from hmdp.core.errors import InvalidRequest, NotFound, Unavailable
+from hmdp.core.services import current_services
+from hmdp.login.views import log_out_of_this_browser
+from hmdp.login.web.cookies import live_sessions
+from hmdp.protocol.paths import is_local
+from hmdp.sessions.revocation.revoke import log_out
+from hmdp.sessions.types import public_id
+from hmdp.web import browser, refusals
+from hmdp.web.host import OurBlueprint
+from hmdp.web.inputs import LARGEST_BODY, raw_body
+from hmdp.web.open_routes import public
+from hmdp.web.session_user import FOUND, logged_in_user
+from hmdp.web.visitors import visitor
+
+blueprint = OurBlueprint("hmdp_oidc", __name__)
+pages = OurBlueprint("hmdp_oidc_pages", __name__, url_prefix="/oidc", has_pages=True)
+refusals.answer_errors_of(blueprint)
+refusals.answer_errors_of(pages)
+LogoutRequest = EndSessionRequest[Client, Subject]
+
+
+@pages.url_value_preprocessor
+@blueprint.url_value_preprocessor
+def _take_posts_from_any_site(*_: Any) -> None:
+    request.environ[browser.FROM_ANY_SITE] = True
+
+
+@pages.before_request
+@blueprint.before_request
+def _bound_the_body() -> None:
+    raw_body(LARGEST_BODY)
+
+
+@pages.before_request
+def _turn_a_post_into_a_get() -> ResponseReturnValue | None:
+    """A browser leaves our cookie out of another site's POST."""
+    if request.method != "POST":
+        return None
+    query = urlencode(list(request.values.items(multi=True)))
+    return redirect(f"{url_for(str(request.endpoint))}?{query}", 303)
+
+
+@blueprint.errorhandler(Unavailable)
+def _say_it_is_temporary(failure: Unavailable) -> ResponseReturnValue:
+    return jsonify(error="temporarily_unavailable"), 503
+
+
+@pages.errorhandler(OAuth2Error)
+def _tell_the_client_or_the_user(error: OAuth2Error) -> ResponseReturnValue:
+    if error.redirect_uri:  # which Authlib sets only once it has found it registered
+        return server.handle_error_response(None, error)
+    quotes_the_link = isinstance(error, UnsupportedResponseTypeError)
+    why = error.error if quotes_the_link else error.description
+    return refusals.refuse(InvalidRequest("bad_oidc_request", why=why))
+
+
+@blueprint.get("/.well-known/openid-configuration")
+@public
+def discovery() -> Response:
+    _refuse_while_off()
+    return jsonify(metadata())
+
+
+@blueprint.get("/oidc/jwks")
+@public
+def jwks() -> Response:
+    _refuse_while_off()
+    signing.signing_key(current_services())  # so that the first is published before it signs
+    return jsonify(signing.public_keys(current_services()).as_dict(private=False))
+
+
+@pages.before_request
+def _refuse_while_off() -> None:
+    if not (clients.listing(current_services()) or signing.published(current_services())):
+        raise NotFound
+
+
+@pages.route("/authorize", methods=["GET", "POST"])
+@public
+def authorize() -> ResponseReturnValue:
+    session = BrowserSession()
+    grant = server.get_consent_grant(session=session)
+    if not grant.interactions:
+        return server.create_authorization_response(grant=grant, grant_user=session.get_user())
+    if not is_local(target := way_back()):
+        too_long = InvalidRequestError("The request is longer than 2000 characters.")
+        return server.create_authorization_response(grant=grant, error=too_long)
+    return redirect(url_for("hmdp_pages.login", next=target))
+
+
+@blueprint.post("/oidc/token")
+@public
+def token() -> Response:
+    return server.create_token_response()
+
+
+@blueprint.route("/oidc/userinfo", methods=["GET", "POST"])
+@public
+def userinfo() -> Response:
+    return server.create_endpoint_response("userinfo")
+
+
+@pages.route("/logout", methods=["GET", "POST"])
+@public
+def logout() -> ResponseReturnValue:
+    """Any site can link here, so without that session's own ID token the user is asked."""
+    services, user = current_services(), user_or_nobody()
+    try:
+        asked = cast(LogoutRequest, server.validate_endpoint_request("end_session"))
+    except InvalidRequestError:
+        if user is None:
+            raise
+        return _ask_first(request.args.get("client_id"))  # its key may have been withdrawn
+    hint = asked.id_token_claims
+    own = [user] if user else live_sessions(services, browser.cookie_tokens(request.environ))
+    if own and not (hint and hint["sid"] in (public_id(each.ref) for each in own)):
+        logged_in_user()  # with two accounts' cookies, the login page explains
+        return _ask_first(asked.client.get_client_id() if asked.client else None)
+    if own:
+        log_out_of_this_browser()
+    elif hint and (named := subject_of(services, int(hint["sub"]), hint["sid"], renew=False)):
+        log_out(services, named.user, visitor())  # the client's server may call this itself
+    if asked.redirect_uri:
+        return redirect(asked.redirect_uri)
+    request.environ.pop(FOUND, None)  # or the page's header would still show the account
+    return render_template("hmdp/oidc/logged_out.html")
+
+
+def _ask_first(client_id: str | None) -> str:
+    """Its form is the usual logout, which then comes back here for the redirect."""
+    kept = {name: request.args.get(name) for name in ("post_logout_redirect_uri", "state")}
+    query = urlencode({k: v for k, v in (kept | {"client_id": client_id}).items() if v})
+    return render_template("hmdp/oidc/logout.html", confirmed=f"{url_for('.logout')}?{query}")

@@ -1,0 +1,96 @@
+"""The tables of passkeys, and their queries."""
+
+import time
+from collections.abc import Sequence
+
+from sqlalchemy import BigInteger, Index, String, Text, delete, func, insert, select, update
+from sqlalchemy.orm import Mapped, mapped_column
+
+from hmdp.accounts.models import Base, Id
+from hmdp.addons.factors.models import OfEveryFactor
+from hmdp.core.db.engine import Database, Record, Transaction
+from hmdp.core.errors import Conflict
+
+LONGEST_NAME = 64
+
+
+class Passkey(OfEveryFactor, Base):
+    __tablename__ = "hmdp_passkey"
+    __table_args__ = (Index("hmdp_passkey_user", "user_id"),)
+
+    # The digest of `credential_id`, which may be too long for an index.
+    id: Mapped[str] = mapped_column(String(64), primary_key=True)
+    user_id: Mapped[int] = mapped_column(Id)
+    name: Mapped[str] = mapped_column(String(LONGEST_NAME))
+    credential_id: Mapped[str] = mapped_column(Text)  # in base64url, as is the next
+    public_key: Mapped[str] = mapped_column(Text)
+    transports: Mapped[str] = mapped_column(String(128))
+    sign_count: Mapped[int] = mapped_column(BigInteger)
+    used_at: Mapped[int | None] = mapped_column(BigInteger)
+    host: Mapped[str | None] = mapped_column(String(255))  # an older row gets it at its next use
+
+
+class Offer(Base):
+    __tablename__ = "hmdp_passkey_offer"
+
+    user_id: Mapped[int] = mapped_column(Id, primary_key=True, autoincrement=False)
+    at: Mapped[int] = mapped_column(BigInteger)
+
+
+def of_user(db: Database, user_id: int) -> Sequence[Record]:
+    query = select(Passkey).where(Passkey.user_id == user_id)
+    with db.reading() as connection:
+        return connection.execute(query.order_by(Passkey.created_at, Passkey.id)).all()
+
+
+def by_id(db: Database, passkey_id: str) -> Record | None:
+    with db.reading() as connection:
+        return connection.execute(select(Passkey).where(Passkey.id == passkey_id)).first()
+
+
+def count_by_host(db: Database) -> dict[str, int]:
+    query = select(Passkey.host, func.count()).where(Passkey.host.is_not(None))
+    with db.reading() as connection:
+        return {
+            str(host): count for host, count in connection.execute(query.group_by(Passkey.host))
+        }
+
+
+def note_use(tx: Transaction, row: Record, host: str, sign_count: int, *, is_synced: bool) -> bool:
+    """False if it was removed since it was read, or its counter has passed this one."""
+    change = update(Passkey).where(Passkey.id == row.id)
+    if not is_synced:  # each copy of a synced one counts for itself
+        change = change.where(Passkey.sign_count < max(sign_count, 1))  # many always say 0
+    values = {"host": host, "sign_count": sign_count, "used_at": int(time.time())}
+    return bool(tx.execute(change.values(values)).rowcount)
+
+
+def rename(tx: Transaction, row: Record, name: str) -> None:
+    tx.execute(update(Passkey).where(Passkey.id == row.id).values(name=name))
+
+
+def remove(tx: Transaction, row: Record) -> bool:
+    """Returns whether its user has another."""
+    tx.execute(delete(Passkey).where(Passkey.id == row.id))
+    return bool(tx.scalar(select(Passkey.id).where(Passkey.user_id == row.user_id).limit(1)))
+
+
+def offered_at(db: Database, user_id: int) -> int | None:
+    with db.reading() as connection:
+        return connection.scalar(select(Offer.at).where(Offer.user_id == user_id))
+
+
+def note_offer(db: Database, user_id: int) -> bool:
+    """False if the user has had it."""
+    if offered_at(db, user_id):
+        return False
+    try:
+        with db.transaction() as tx:
+            tx.execute(insert(Offer).values(user_id=user_id, at=int(time.time())))
+    except Conflict:
+        return False
+    return True
+
+
+def erase_offer(tx: Transaction, user_id: int) -> None:
+    tx.execute(delete(Offer).where(Offer.user_id == user_id))

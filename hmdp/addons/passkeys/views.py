@@ -1,0 +1,97 @@
+"""`/user/login/passkey` and `/user/passkeys`"""
+
+from functools import partial
+from typing import Any
+
+from flask import Response
+
+from hmdp.addons.factors import tickets
+from hmdp.addons.factors.schemas import FullyProven
+from hmdp.addons.passkeys import changes, schemas
+from hmdp.addons.passkeys import models as rows
+from hmdp.addons.passkeys.factor import LISTED, PASSKEY, Passkeys
+from hmdp.core.services import current_services
+from hmdp.login.web.attempt import attempt
+from hmdp.me.views import ok_and_still_known
+from hmdp.web import refusals
+from hmdp.web.envelope import ok
+from hmdp.web.host import OurBlueprint
+from hmdp.web.inputs import gives, takes
+from hmdp.web.open_routes import public
+from hmdp.web.session_user import logged_in_user
+from hmdp.web.shapes import TOKEN
+from hmdp.web.visitors import visitor
+
+blueprint = OurBlueprint("hmdp_passkeys", __name__, url_prefix="/user")
+refusals.answer_errors_of(blueprint)
+_OPTIONS = {"type": "object", "description": "For `navigator.credentials`, with bytes in base64url"}
+
+
+@blueprint.post("/login/passkey/options")
+@public
+@gives(_OPTIONS)
+@takes(schemas.MaybeTicket())
+def login_options(ticket: str) -> Response:
+    """Begin a login by passkey. With a `ticket`, it is for `/user/login/second`."""
+    services = current_services()
+    user_id = tickets.look_up(services, ticket).account.id if ticket else None
+    return ok(Passkeys(services).options(user_id))
+
+
+@blueprint.post("/login/passkey")
+@public
+@gives(TOKEN)
+@takes(schemas.PasskeyLogin())
+def login(passkey: Any, cookie: bool, **options: Any) -> Response:
+    """Log in with a passkey. It needs no phone and no second step."""
+    flow = partial(Passkeys(current_services()).log_in, passkey)
+    token = attempt(flow, method=PASSKEY, proved=[PASSKEY], cookie=cookie, **options)
+    return ok(None if cookie else token)
+
+
+@blueprint.get("/passkeys")
+@gives(LISTED)
+def listing() -> Response:
+    """Your passkeys, oldest first."""
+    return ok(LISTED.dump(rows.of_user(current_services().db, logged_in_user().id)))
+
+
+@blueprint.post("/passkeys/options")
+@gives(_OPTIONS)
+@takes(FullyProven())
+def begin(**proofs: Any) -> Response:
+    """Begin to add a passkey. With an authenticator app, `code` or `password` needs `totp`."""
+    return ok(changes.begin(current_services(), logged_in_user(), visitor(), **proofs))
+
+
+@blueprint.post("/passkeys")
+@gives(
+    {"type": "object", "description": "`id` and `name`, and `recoveryCodes` if there are new ones"}
+)
+@takes(schemas.NewPasskey())
+def add(**given: Any) -> Response:
+    """Add the passkey that the browser has made. An account's first factor ends other sessions."""
+    return ok_and_still_known(changes.add(current_services(), logged_in_user(), visitor(), **given))
+
+
+@blueprint.post("/passkeys/proof")
+@gives(_OPTIONS)
+def proof_options() -> Response:
+    """Begin to use a passkey as the proof for a change. Its answer goes into `passkey`."""
+    return ok(Passkeys(current_services()).options(logged_in_user().id))
+
+
+@blueprint.patch("/passkeys/<passkey_id>")
+@takes(schemas.NewName())
+def rename(passkey_id: str, name: str) -> Response:
+    """Rename one of your passkeys."""
+    changes.rename(current_services(), logged_in_user(), passkey_id, name)
+    return ok()
+
+
+@blueprint.delete("/passkeys/<passkey_id>")
+@takes(FullyProven())
+def remove(passkey_id: str, **given: Any) -> Response:
+    """Remove one of your passkeys, with a proof. Ends your other sessions."""
+    changes.remove(current_services(), logged_in_user(), visitor(), passkey_id, **given)
+    return ok_and_still_known()

@@ -1,0 +1,113 @@
+"""`/user/login/wechat`, and making, seeing and removing one's own tie."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, ClassVar
+
+from flask import Response, current_app
+from marshmallow import fields
+from marshmallow.validate import Length, OneOf
+
+from hmdp.abuse.limits import Budget
+from hmdp.accounts.queries import Account
+from hmdp.addons.wechat import linking, permits, ties
+from hmdp.addons.wechat.login import log_in_with_wechat
+from hmdp.core.errors import WrongCode
+from hmdp.core.services import current_services
+from hmdp.login.rules.proofs import Proofs
+from hmdp.login.rules.session import CLIENTS
+from hmdp.web import refusals
+from hmdp.web.envelope import ok
+from hmdp.web.host import OurBlueprint
+from hmdp.web.inputs import gives, takes
+from hmdp.web.open_routes import public
+from hmdp.web.schemas import Line, RecentlyProven, SessionOptions, SixDigits, Tick
+from hmdp.web.session_user import logged_in_user
+from hmdp.web.shapes import TOKEN
+from hmdp.web.visitors import visitor
+
+API = "hmdp.wechat"  # in app.extensions
+blueprint = OurBlueprint("hmdp_wechat", __name__, url_prefix="/user")
+refusals.answer_errors_of(blueprint)
+
+
+class WeChatLogin(SessionOptions):
+    example: ClassVar[dict[str, Any]] = {"code": "from wx.login"}
+    rules: ClassVar[dict[str, str]] = {"code": "bad_wechat_code"}
+    code = Line(required=True, validate=Length(1, 256))
+    phone_code = Line(data_key="phoneCode", load_default=None, validate=Length(1, 256))
+    client = fields.String(load_default="app", validate=OneOf(CLIENTS))
+    agree = Tick(load_default=False, metadata={"description": "Consent, where the site has terms"})
+
+
+class NewTie(RecentlyProven):
+    example: ClassVar[dict[str, Any]] = {"code": "from wx.login", "smsCode": "123456"}
+    rules: ClassVar[dict[str, str]] = {"code": "bad_wechat_code", "smsCode": "bad_code"}
+    code_key = "smsCode"
+
+    code = SixDigits(data_key=code_key)
+    wechat_code = Line(data_key="code", required=True, validate=Length(1, 256))
+
+
+@blueprint.post("/login/wechat")
+@public
+@gives(TOKEN)
+@takes(WeChatLogin())
+def login(code: str, phone_code: str | None, **options: Any) -> Response:
+    """Log in from a mini program. The first time, add the `phoneCode` from `getPhoneNumber`."""
+    with _counting_wrong_codes():
+        token = log_in_with_wechat(current_app.extensions[API], code, phone_code, **options)
+    return ok(None if options["cookie"] else token)
+
+
+@contextmanager
+def _counting_wrong_codes() -> Iterator[None]:
+    """Made-up codes would spend the mini program's quota, so they count as wrong SMS codes do."""
+    limits = current_services().limits
+    guesses = [limits.code_guesses_from(visitor().network)]
+    paid = limits.charge(Budget(guesses))
+    try:
+        yield
+    except WrongCode:
+        guesses = []
+        raise
+    finally:
+        limits.refund(guesses, paid.at)
+
+
+@blueprint.post("/wechat")
+@takes(NewTie())
+def tie(wechat_code: str, proofs: Proofs) -> Response:
+    """Link the identity of a `code` from `wx.login` to your account, with a proof."""
+
+    def ask_wechat() -> str:
+        with _counting_wrong_codes():
+            return str(current_app.extensions[API].openid_for(wechat_code))
+
+    linking.link(logged_in_user(), visitor(), ask_wechat, proofs)
+    return ok()
+
+
+@blueprint.post("/wechat/allow")
+@takes(RecentlyProven())
+def allow(proofs: Proofs) -> Response:
+    """For ten minutes, let one login with a `phoneCode` for your number link its identity."""
+    linking.permit(logged_in_user(), visitor(), proofs=proofs)
+    return ok()
+
+
+@blueprint.get("/wechat")
+def own_tie() -> Response:
+    """The `openid` that opens your account, and `tiedAt`. Without one there is no `data`."""
+    return ok(ties.describe(logged_in_user().id))
+
+
+@blueprint.delete("/wechat")
+def untie() -> Response:
+    """Stop that WeChat identity from opening your account."""
+    ties.remove(logged_in_user().id, visitor())
+    return ok()
+
+
+def card(account: Account, **_: Any) -> dict[str, Any]:
+    return {"tie": ties.describe(account.id), "is_permitted": permits.is_open(account)}

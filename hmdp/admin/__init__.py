@@ -1,0 +1,1 @@
+"""What admins and service keys do: search, moderation, support and import."""

@@ -1,0 +1,92 @@
+"""Who may use the admin routes and /metrics."""
+
+from collections.abc import Callable
+from functools import partial, wraps
+from typing import Any, cast
+
+from flask import Flask, current_app, request
+
+from hmdp.abuse.roles import refuse_test_admin
+from hmdp.accounts import queries as accounts
+from hmdp.admin import service_key_queries as service_keys
+from hmdp.admin.service_keys import KEY_FORM
+from hmdp.core.errors import Forbidden, NotLoggedIn
+from hmdp.core.services import current_services
+from hmdp.web.open_routes import View, public
+from hmdp.web.session_user import logged_in_user, session_user, why_no_user
+from hmdp.web.visitors import ACTOR
+
+
+def admin_required(view: View) -> View:
+    """Let only admins in, even where the path is public."""
+    guarded = _guarded(view, _admin_name)
+    view.__dict__["needs_admin_guard"] = True
+    return guarded
+
+
+def guard_marked_views(app: Flask) -> None:
+    """Above a route's decorator, @admin_required comes too late: Flask has kept the bare view."""
+    for endpoint, view in app.view_functions.items():
+        if getattr(view, "needs_admin_guard", False):
+            app.view_functions[endpoint] = _guarded(view, _admin_name)
+
+
+def for_admins(*, or_service_scopes: tuple[str, ...] = ()) -> Callable[[View], View]:
+    """Let in an admin's session, or a service key with one of these scopes."""
+    return _taking_keys(lambda: _service_name(or_service_scopes) or _admin_name())
+
+
+def for_services(scope: str) -> Callable[[View], View]:
+    """Let in a service key with this scope, and no session."""
+    return _taking_keys(partial(_only_service_name, scope))
+
+
+def _taking_keys(actor: Callable[[], str]) -> Callable[[View], View]:
+    def decorate(view: View) -> View:
+        view.__dict__["takes_service_keys"] = True
+        # The second hook knows only sessions, so it must leave the decision to us.
+        return public(_guarded(view, actor))
+
+    return decorate
+
+
+def _guarded(view: View, actor: Callable[[], str]) -> View:
+    @wraps(view)
+    def guarded(*args: Any, **kwargs: Any) -> Any:
+        request.environ[ACTOR] = actor()
+        return current_app.ensure_sync(view)(*args, **kwargs)
+
+    return cast(View, guarded)
+
+
+def _service_name(scopes: tuple[str, ...]) -> str | None:
+    scheme, _, presented = request.headers.get("Authorization", "").partition(" ")
+    if scheme.lower() != "bearer" or not KEY_FORM.fullmatch(presented.strip()):
+        return None
+    key = service_keys.find(current_services().db, presented.strip())
+    if key is None:
+        raise NotLoggedIn
+    if key.scope not in scopes:
+        raise Forbidden
+    return f"service:{key.name}"
+
+
+def _only_service_name(scope: str) -> str:
+    if name := _service_name((scope,)):
+        return name
+    raise Forbidden if session_user() else why_no_user()
+
+
+def _admin_name() -> str:
+    user = logged_in_user()
+    # Both are needed: the session's kind makes promotion take a new login with its short timeout,
+    # and the database makes demotion work at once.
+    account = accounts.by_id(current_services().db, user.id)
+    if account is None or not account.is_admin or account.banned:
+        raise Forbidden
+    refuse_test_admin(current_services(), account, account.phone)
+    if user.kind.admin_term != account.demotions:
+        raise Forbidden("admin_login_again")
+    for guard in current_services().addons.admin_guards:
+        guard(account, user)
+    return f"admin:{account.id}"

@@ -1,0 +1,52 @@
+"""`phones …`"""
+
+import click
+
+from hmdp.abuse.blocks import follow_blocks
+from hmdp.admin import support as phone_support
+from hmdp.core.commands import local_time, need_real_redis, print_table, with_services
+from hmdp.core.phone import normalise
+from hmdp.core.services import Services
+from hmdp.core.visitor import COMMAND_LINE
+
+
+@click.group()
+def phones() -> None:
+    """Find out why a phone gets no code, and lift its limits."""
+
+
+@phones.command()
+@click.argument("phone")
+@with_services
+def show(services: Services, phone: str) -> None:
+    """Show any phone's latest messages, and the limits that refuse it now."""
+    need_real_redis(services)
+    phone = normalise(phone, services.settings.regions)
+    follow_blocks(services)
+    messages, limits = phone_support.look_up(services, phone)
+    rows = []
+    for message in messages:
+        when, outcome = local_time(message.asked_at_ms // 1000), message.outcome
+        kind = "used code" if message.is_used else message.kind
+        others = (each for each in message.attempts if each.provider != outcome.provider)
+        rows.append((when, kind, outcome.provider or "-", outcome.state, outcome.error))
+        rows += (("", "also tried", *each) for each in others)
+    if rows:
+        print_table(("WHEN", "WHAT", "PROVIDER", "STATE", "ERROR"), rows)
+    else:
+        click.echo("No message is on record.")
+    click.echo()
+    if limits:
+        print_table(("LIMIT", "SECONDS LEFT"), ((name, left or "-") for name, left in limits))
+    else:
+        click.echo("No limit refuses this phone.")
+
+
+@phones.command()
+@click.argument("phone")
+@with_services
+def unlock(services: Services, phone: str) -> None:
+    """Lift a phone's own limits on sends and guesses."""
+    need_real_redis(services)
+    phone_support.unlock(services, normalise(phone, services.settings.regions), COMMAND_LINE)
+    click.echo("Lifted the phone's own limits. Blocks and the site's budget still apply.")

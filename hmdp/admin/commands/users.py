@@ -1,0 +1,143 @@
+"""`users …`"""
+
+import click
+
+from hmdp.accounts import queries as accounts
+from hmdp.accounts.queries import Account
+from hmdp.admin import moderation
+from hmdp.admin.commands.service_keys import offer_to_revoke
+from hmdp.admin.commands.user_import import import_file
+from hmdp.core.commands import (
+    account_of,
+    local_time,
+    need_real_redis,
+    print_table,
+    sessions_ended,
+    with_services,
+)
+from hmdp.core.db.engine import Record
+from hmdp.core.phone import is_placeholder, mask, normalise
+from hmdp.core.services import Services
+from hmdp.core.visitor import COMMAND_LINE
+from hmdp.me.change_phone import move_account
+
+phone_argument = click.argument("phone")
+page_option = click.option("--page", default=1, type=click.IntRange(1, 1_000_000))
+keys_option = click.option(
+    "--revoke-keys/--keep-keys",
+    default=None,
+    help="What becomes of the service keys and OpenID Connect clients that they made.",
+)
+
+
+@click.group()
+def users() -> None:
+    """Find, import, promote, ban and help users."""
+
+
+users.add_command(import_file)
+
+
+@users.command()
+@click.argument("text", default="")
+@page_option
+@with_services
+def search(services: Services, text: str, page: int) -> None:
+    """List users by phone, id or nickname. To find digits anywhere, type them as '"0013"'."""
+    found, total = moderation.find_users(services, text, page)
+    rows = ((u.id, mask(u.phone), _state_of(u), u.nick_name) for u in found)
+    print_table(("ID", "PHONE", "STATE", "NICKNAME"), rows)
+    click.echo(f"{len(found)} of {total}")
+
+
+def _state_of(account: Account) -> str:
+    if account.banned:
+        return "banned"
+    return "admin" if account.is_admin else "no number" if is_placeholder(account.phone) else "-"
+
+
+@users.command()
+@phone_argument
+@page_option
+@with_services
+def history(services: Services, phone: str, page: int) -> None:
+    """Show a user's entries in the audit trail, newest first."""
+    entries, has_more = services.audit.recent(account_of(services, phone).id, page=page)
+    rows = ((local_time(e.at), e.action, e.actor, e.address or "-", _detail(e)) for e in entries)
+    print_table(("WHEN", "WHAT", "WHO", "FROM", "DETAIL"), rows)
+    if has_more:
+        click.echo(f"For older entries, add --page {page + 1}.", err=True)
+
+
+def _detail(entry: Record) -> str:
+    attempts = entry.attempts and f"attempts: {entry.attempts}"
+    return ", ".join(filter(None, (entry.detail, entry.method, entry.ended_address, attempts)))
+
+
+@users.command()
+@phone_argument
+@with_services
+def promote(services: Services, phone: str) -> None:
+    """Make a user an admin, from their next login."""
+    moderation.set_admin(services, account_of(services, phone).id, COMMAND_LINE, is_admin=True)
+    click.echo("Promoted. They must log in again to open /admin.")
+
+
+@users.command()
+@phone_argument
+@keys_option
+@with_services
+def demote(services: Services, phone: str, revoke_keys: bool | None) -> None:
+    """Take the admin role away, at once."""
+    user_id = account_of(services, phone).id
+    moderation.set_admin(services, user_id, COMMAND_LINE, is_admin=False)
+    click.echo("Demoted.")
+    offer_to_revoke(services, user_id, agreed=revoke_keys)
+
+
+@users.command()
+@phone_argument
+@keys_option
+@with_services
+def ban(services: Services, phone: str, revoke_keys: bool | None) -> None:
+    """End a user's sessions, and refuse their logins."""
+    need_real_redis(services)
+    user_id = account_of(services, phone).id
+    ended = moderation.ban(services, user_id, COMMAND_LINE, even_the_last_admin=True)
+    click.echo(f"Banned. Sessions ended: {ended}")
+    offer_to_revoke(services, user_id, agreed=revoke_keys)
+
+
+@users.command()
+@phone_argument
+@with_services
+def unban(services: Services, phone: str) -> None:
+    """Let a user log in again."""
+    moderation.unban(services, account_of(services, phone).id, COMMAND_LINE)
+    click.echo("Unbanned.")
+
+
+@users.command("set-phone")
+@click.argument("phones", nargs=-1, metavar="[OLD] NEW")
+@click.option("--id", "user_id", type=int, help="Name the account by its id, in the place of OLD.")
+@with_services
+def set_phone(services: Services, phones: tuple[str, ...], user_id: int | None) -> None:
+    """Move an account to a new phone, with no code, and end its sessions."""
+    if len(phones) != (2 if user_id is None else 1):
+        raise click.UsageError("Give OLD NEW, or --id ID NEW. Put a phone with spaces in quotes.")
+    new_phone = normalise(phones[-1], services.settings.regions)
+    if user_id is None:
+        user_id = _only_account_of(services, phones[0]).id
+    ended = move_account(services, user_id, COMMAND_LINE, new_phone=new_phone)
+    click.echo(f"Moved account {user_id} to {mask(new_phone)}. {sessions_ended(services, ended)}")
+
+
+def _only_account_of(services: Services, typed: str) -> Account:
+    """Whoever asks for their old account back must not be given that of the number's new holder."""
+    if earlier := accounts.that_had(services.db, normalise(typed, services.settings.regions)):
+        ids = ", ".join(str(account.id) for account in earlier)
+        raise click.ClickException(
+            f"That number has changed hands. The accounts that lost it are: {ids}. "
+            "Run `users search` with it to see them all, and name one with --id."
+        )
+    return account_of(services, typed)

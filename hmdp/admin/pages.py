@@ -1,0 +1,162 @@
+"""The admin's pages. Their buttons call the admin's JSON routes."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from flask import render_template, request
+
+from hmdp.abuse import block_queries as blocks
+from hmdp.accounts import audit, standing
+from hmdp.accounts import queries as accounts
+from hmdp.admin import moderation, search
+from hmdp.admin import service_key_queries as service_keys
+from hmdp.admin import support as phone_support
+from hmdp.admin.access import for_admins
+from hmdp.admin.history import find_entries, id_in, people_in
+from hmdp.admin.service_keys import SCOPES, keys_by_maker, names_in
+from hmdp.core.db.engine import Record
+from hmdp.core.errors import InvalidPhone, InvalidRequest, NotFound
+from hmdp.core.phone import mask, normalise
+from hmdp.core.redis import keys
+from hmdp.core.services import current_services
+from hmdp.core.texts import BUILT_IN
+from hmdp.web import schemas, shapes
+from hmdp.web.host import OurBlueprint
+from hmdp.web.inputs import takes
+from hmdp.web.languages import explain
+
+blueprint = OurBlueprint("hmdp_admin_pages", __name__, url_prefix="/admin", has_pages=True)
+_ACTIONS = [
+    name.partition(".")[2] for name in BUILT_IN.by_language["en"] if name.startswith("action.")
+]
+
+
+@blueprint.get("", strict_slashes=False)
+@for_admins()
+@takes(schemas.UserSearch(), body=False, query=True)
+def users(q: str, page: int) -> str:
+    found, total = moderation.find_users(current_services(), q, page)
+    return render_template(
+        "hmdp/admin/users.html",
+        stats=current_services().stats.summary(),
+        users=shapes.LISTED_USERS.dump(user._asdict() for user in found),
+        key_names=_key_names_by_maker(),
+        total=total,
+        q=q,
+        page=page,
+        has_more=page * search.PAGE_SIZE < total,
+    )
+
+
+@blueprint.get("/users/<id:user_id>", strict_slashes=False)
+@for_admins()
+@takes(schemas.AuditFilter(), body=False, query=True)
+def user(user_id: int, **filters: Any) -> str:
+    services = current_services()
+    account, filters["user"] = accounts.by_id(services.db, user_id), ""
+    if account is None and not services.audit.recent(user_id).entries:
+        raise NotFound("no_such_user")
+    row = standing.of(services.db, user_id)
+    return render_template(
+        "hmdp/admin/user.html",
+        user_id=user_id,
+        account=account,
+        former_phone=row and row.former_phone and mask(row.former_phone),
+        key_names=_key_names_by_maker(),
+        user=account and shapes.LISTED_USERS.dump(account._asdict(), many=False),
+        sessions=shapes.SESSIONS.dump(services.sessions.of_user(user_id)),
+        history=_history(user_id, **filters),
+    )
+
+
+def _key_names_by_maker() -> dict[int | None, dict[str, list[str]]]:
+    return {id_in(maker): names_in(own) for maker, own in keys_by_maker(current_services()).items()}
+
+
+def makers_of(rows: Sequence[Record]) -> dict[str, Any]:
+    """What the macro `maker` needs for a list of keys or clients."""
+    ids = {maker for row in rows if (maker := id_in(row.made_by))}
+    people = accounts.among(current_services().db, ids)
+    admins = [f"admin:{a.id}" for a in people.values() if a.is_admin and not a.banned]
+    return {"people": people, "admins": admins}
+
+
+@blueprint.get("/audit", strict_slashes=False)
+@for_admins()
+@takes(schemas.AuditFilter(), body=False, query=True)
+def audit_trail(**filters: Any) -> str:
+    return render_template("hmdp/admin/audit.html", history=_history(None, **filters))
+
+
+def _history(user_id: int | None, page: int, **filters: str) -> dict[str, Any]:
+    services, found, error = current_services(), audit.Page([], has_more=False), None
+    try:
+        found = find_entries(services, user_id, page=page, **filters)
+    except InvalidRequest as refusal:
+        error = explain(refusal)
+    return {
+        "entries": shapes.AUDIT_ENTRIES.dump(found.entries),
+        "people": people_in(services, found),
+        "actions": _ACTIONS,
+        "filters": filters,
+        "error": error,
+        "page": page,
+        "has_more": found.has_more,
+    }
+
+
+@blueprint.get("/sms", strict_slashes=False)
+@for_admins()
+def messages() -> str:
+    services, typed = current_services(), request.args.get("phone", "")
+    phone = findings = error = None
+    try:
+        if typed.strip():
+            phone = normalise(typed, services.settings.regions)
+            findings = shapes.FINDINGS.dump(phone_support.look_up(services, phone))
+    except InvalidPhone as refusal:
+        error = explain(refusal)
+    return render_template(
+        "hmdp/admin/sms.html",
+        typed=typed,
+        phone=phone,
+        findings=findings,
+        error=error,
+        retention=services.settings.delivery_retention,
+        blocks=shapes.BLOCKS.dump(blocks.listing(services.db)),
+        counts=services.stats.code_counts(),
+    )
+
+
+@blueprint.get("/services", strict_slashes=False)
+@for_admins()
+def service_list() -> str:
+    listed = service_keys.listing(current_services().db)
+    return render_template(
+        "hmdp/admin/services.html",
+        keys=shapes.SERVICE_KEYS.dump(listed),
+        makers=makers_of(listed),
+        scopes=SCOPES,
+    )
+
+
+@blueprint.get("/keys", strict_slashes=False)
+@for_admins()
+def key_dashboard() -> str:
+    services = current_services()
+    state = services.key_audits.state()  # first, so that a finished audit comes with its report
+    report = services.key_audits.latest()
+    return render_template(
+        "hmdp/admin/keys.html",
+        registry=[
+            (key, key.ttl(services.settings))
+            for key in keys.registry(services.settings.token_prefix)
+        ],
+        idle_timeouts={
+            name: getattr(services.settings, name.lower())
+            for name in ("SESSION_TTL", "REMEMBER_TTL", "APP_TTL", "ADMIN_TTL", "SESSION_LIFETIME")
+        },
+        report=report,
+        finished_at=report and shapes.iso_time(report["finishedAt"]),
+        state=state,
+    )

@@ -1,0 +1,44 @@
+"""For "I never got my code": what became of a phone's messages, and what refuses it now."""
+
+from typing import NamedTuple
+
+from hmdp.abuse.limits import Limit
+from hmdp.accounts import queries as accounts
+from hmdp.accounts.queries import Account
+from hmdp.core.phone import mask
+from hmdp.core.services import Services
+from hmdp.core.visitor import Visitor
+from hmdp.sms.types import Delivery
+
+
+class Obstacle(NamedTuple):
+    name: str
+    retry_after: int | None = None  # a block does not pass with time
+
+
+class Findings(NamedTuple):
+    messages: list[Delivery]
+    limits: list[Obstacle]
+
+
+def look_up(services: Services, phone: str) -> Findings:
+    own = _own_limits(services, phone, accounts.by_phone(services.db, phone))
+    waits = services.limits.waits([*own, services.limits.site_budget()])
+    obstacles = [Obstacle(limit.name, seconds) for limit, seconds in waits if seconds]
+    if services.blocks.covers_phone(phone):
+        obstacles.append(Obstacle("blocked"))
+    return Findings(services.deliveries.to_phone(phone), obstacles)
+
+
+def unlock(services: Services, phone: str, admin: Visitor) -> None:
+    """Lift the phone's own limits. It is on record first, since it gives a guesser more tries."""
+    account = accounts.by_phone(services.db, phone)
+    with services.db.transaction() as tx:
+        services.audit.add(tx, "unlock_phone", account.id if account else None, admin, mask(phone))
+    # With a key that could lift the account's limit too, a script could guess the app's code.
+    services.limits.lift(_own_limits(services, phone, None if admin.key_name else account))
+
+
+def _own_limits(services: Services, phone: str, account: Account | None) -> list[Limit]:
+    limits = services.limits
+    return limits.of_phone(phone) + (limits.of_account(account.id) if account else [])

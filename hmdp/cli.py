@@ -1,0 +1,41 @@
+"""Commands: `hmdp …` once installed, and the same under `flask hmdp …`."""
+
+import click
+from flask import Flask
+from flask.cli import ScriptInfo, run_command
+
+import hmdp
+from hmdp.admin.commands import blocks, service_keys, sessions, users
+from hmdp.admin.commands import support as phones
+from hmdp.ops import commands as setup
+from hmdp.ops.key_audit import commands as key_audit
+from hmdp.server import commands as serve
+
+COMMANDS: list[click.Command] = [  # an add-on may add its own
+    serve.serve,
+    setup.db,
+    setup.doctor,
+    setup.sms,
+    users.users,
+    sessions.sessions,
+    phones.phones,
+    blocks.blocks,
+    service_keys.group,
+    key_audit.keys,
+]
+
+
+def register_commands(app: Flask) -> None:
+    """Always `flask hmdp db`, and also `flask db` unless the application has its own."""
+    app.cli.add_command(click.Group("hmdp", COMMANDS, help=hmdp.__doc__))
+    for command in COMMANDS:
+        if command.name not in app.cli.commands:
+            app.cli.add_command(command)
+
+
+def main() -> None:
+    from hmdp.app import create_app  # it imports this module, and the add-ons' commands
+
+    group = click.Group("hmdp", [run_command, *COMMANDS], help=hmdp.__doc__)
+    loader = ScriptInfo(create_app=lambda: create_app(), load_dotenv_defaults=False)
+    group(prog_name="hmdp", obj=loader, auto_envvar_prefix="FLASK")

@@ -1,1 +1,0 @@
-"""Small parts that several layers use. None of them knows a layer."""

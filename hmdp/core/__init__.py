@@ -1,0 +1,1 @@
+"""Settings, texts, the database, Redis, and small utilities that every feature uses."""

@@ -1,0 +1,72 @@
+"""Work that each worker repeats in the background."""
+
+import logging
+import weakref
+from collections.abc import Callable
+from threading import Event, Thread, local
+from typing import Generic, TypeVar
+
+from hmdp.core.errors import Failure
+
+log = logging.getLogger(__name__)
+Owner = TypeVar("Owner")
+_BREATHER = 0.05
+_this_thread = local()
+
+
+class Repeater(Thread, Generic[Owner]):
+    """Calls `action(owner)` until it is stopped, or the owner is garbage.
+
+    An action that returns True has more to do, and is called again almost at once.
+    """
+
+    def __init__(
+        self, name: str, owner: Owner, action: Callable[[Owner], bool | None], interval: float
+    ) -> None:
+        super().__init__(name=name, daemon=True)
+        self.has_tried = Event()
+        self._owner = weakref.ref(owner)
+        self._action = action
+        self._interval = interval
+        self._stopped = Event()
+        self._is_failing = False
+
+    def stop(self) -> None:
+        self._stopped.set()
+
+    def run(self) -> None:
+        report_outages_myself()
+        while self._owner() is not None:
+            has_more = self._try()
+            self.has_tried.set()
+            if self._stopped.wait(_BREATHER if has_more else self._interval):
+                return
+
+    def _try(self) -> bool | None:
+        try:
+            owner = self._owner()
+            has_more = self._action(owner) if owner else None
+        except Exception as error:
+            if not self._is_failing:
+                kind = type(error.__cause__ or error)
+                cause = f"{kind.__module__}.{kind.__name__}"
+                is_a_bug = not isinstance(error, Failure)
+                log.warning(
+                    "%s is held up (%s), and will retry", self.name, cause, exc_info=is_a_bug
+                )
+            self._is_failing = True
+            return None
+        if self._is_failing:
+            log.info("%s works again", self.name)
+        self._is_failing = False
+        return has_more
+
+
+def report_outages_myself() -> None:
+    """For a thread that keeps retrying, and would otherwise log a failure at every try."""
+    _this_thread.is_repeating = True
+
+
+def unless_repeating(record: logging.LogRecord) -> bool:
+    """The log filter that `report_outages_myself` relies on."""
+    return not getattr(_this_thread, "is_repeating", False)

@@ -1,0 +1,71 @@
+"""What a database error means: an outage, which passes, or a refusal that no retry can cure."""
+
+import logging
+import re
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from sqlalchemy import exc
+
+from hmdp.core.background import unless_repeating
+from hmdp.core.errors import Conflict, Failure, InternalError, Unavailable
+from hmdp.core.redact import redact
+
+log = logging.getLogger(__name__)
+log.addFilter(unless_repeating)
+DATABASE_ERRORS = (exc.DBAPIError, exc.TimeoutError)
+_ALWAYS_LASTING = (exc.IntegrityError, exc.DataError, exc.ProgrammingError, exc.NotSupportedError)
+# PyMySQL calls most errors operational, so its numbers decide. These do not pass by themselves:
+_MYSQL_TEXT_DOES_NOT_FIT = (1267, 1270, 1271, 3854, 3988)  # a character outside the column's set
+_MYSQL_LASTING = (
+    *_MYSQL_TEXT_DOES_NOT_FIT,
+    *(1044, 1045, 1049, 1142, 1143, 1227, 1698),  # a wrong login or database, a missing privilege
+    *(1054, 1136, 1292, 1364, 3105),  # a column that is missing, required, or of another type
+    *(1305, 1356, 1442, 1449, 1644, 3819, 4025),  # a trigger, view or constraint says no
+)
+# A refused connection has no SQLSTATE in psycopg, only the server's words.
+_POSTGRES_WRONG_LOGIN = re.compile("FATAL: .*(does not exist|authentication failed|pg_hba.conf)")
+
+
+def is_lasting(error: Exception) -> bool:
+    """Whether a server that is up refused the statement, or our login."""
+    cause = getattr(error, "orig", None)
+    if isinstance(error, _ALWAYS_LASTING):
+        return True
+    if isinstance(cause, sqlite3.Error):
+        return getattr(cause, "sqlite_errorcode", None) == sqlite3.SQLITE_ERROR
+    return _mysql_number(error) in _MYSQL_LASTING or bool(_POSTGRES_WRONG_LOGIN.search(str(cause)))
+
+
+def is_unfit_text(error: Exception) -> bool:
+    """Whether a value was too long for its column, or had a character that it cannot hold."""
+    return isinstance(error, exc.DataError) or _mysql_number(error) in _MYSQL_TEXT_DOES_NOT_FIT
+
+
+def _mysql_number(error: Exception) -> object:
+    return next(iter(getattr(error, "orig", error).args), None)
+
+
+def describe(error: BaseException) -> str:
+    # PostgreSQL's further lines quote the row.
+    first_line = str(getattr(error, "orig", error)).partition("\n")[0]
+    return f"{type(error).__name__}: {redact(first_line)}"
+
+
+def _failure_for(error: Exception) -> Failure:
+    if isinstance(error, exc.TimeoutError):  # every connection of the pool is in use
+        return Unavailable("busy", retry_after=1)
+    if isinstance(error, exc.IntegrityError):  # often expected, as when a phone is taken
+        log.warning("A constraint in the database refused a change: %s", describe(error))
+        return Conflict("database_refused")
+    log.error("The database failed: %s", describe(error))
+    return InternalError("database_refused") if is_lasting(error) else Unavailable()
+
+
+@contextmanager
+def as_failures() -> Iterator[None]:
+    try:
+        yield
+    except DATABASE_ERRORS as error:
+        raise _failure_for(error) from error

@@ -1,0 +1,30 @@
+"""HTTP calls to other servers. They follow no redirect, and end in time."""
+
+from typing import Any
+
+import urllib3
+
+from hmdp.core.deadline import Deadline, Overdue, Stuck
+
+_LARGEST_ANSWER = 64 * 1024
+
+
+class NoAnswer(Exception):
+    """Its text names only the kind of failure, since urllib3's would quote the address's query."""
+
+
+class Outbound:
+    def __init__(self, seconds: float) -> None:
+        self._deadline = Deadline(seconds, hangs_up=True)
+        self._http = urllib3.PoolManager(timeout=seconds, retries=False, maxsize=8)
+
+    def request(self, method: str, url: str, **options: Any) -> tuple[int, bytes]:
+        def call() -> tuple[int, bytes]:
+            with self._http.request(method, url, preload_content=False, **options) as response:
+                return response.status, response.read(_LARGEST_ANSWER)
+
+        try:
+            return self._deadline.run(call)
+        except (urllib3.exceptions.HTTPError, Overdue, Stuck) as error:
+            kind = "timeout" if isinstance(error, Overdue) else type(error).__name__
+        raise NoAnswer(kind)

@@ -1,0 +1,81 @@
+"""Commands and scripts, and one round trip that carries any number of them."""
+
+import hashlib
+from collections.abc import Sequence
+from functools import cached_property
+from importlib.resources import files
+from typing import Any, NamedTuple
+
+import hiredis
+import redis
+
+from hmdp.core.redis.topology import Node
+
+Command = tuple[Any, ...]
+
+
+class Script:
+    """Files from lua/, joined. All the keys of one call are in one Cluster slot."""
+
+    def __init__(self, *names: str) -> None:
+        folder = files("hmdp.core.redis") / "lua"
+        self.name = names[-1]
+        self.source = "".join((folder / f"{name}.lua").read_text("utf-8") for name in names)
+
+    @cached_property
+    def sha(self) -> str:
+        return hashlib.sha1(self.source.encode(), usedforsecurity=False).hexdigest()
+
+    def call(self, keys: Sequence[str], *args: Any) -> "Call":
+        return Call(keys[0], ("EVALSHA", self.sha, len(keys), *keys, *args), self)
+
+
+class Call(NamedTuple):
+    key: str
+    command: Command
+    script: Script | None = None
+    may_be_foreign: bool = False  # another application's key, of the wrong type, then answers None
+
+    @property
+    def with_source(self) -> Command:
+        """For a server that has not seen the script yet."""
+        return ("EVAL", self.script.source, *self.command[2:]) if self.script else self.command
+
+
+def command(name: str, key: str, *args: Any, may_be_foreign: bool = False) -> Call:
+    return Call(key, (name, key, *args), None, may_be_foreign)
+
+
+def round_trip(node: Node, commands: Sequence[Command], repeatable: bool) -> list[Any]:
+    """Error replies are returned, not raised."""
+    pool, packed = node.client.connection_pool, b"".join(map(hiredis.pack_command, commands))
+    try:
+        connection, may_be_stale = node.held.pop(), True
+    except IndexError:
+        connection, may_be_stale = pool.get_connection(), False
+    try:
+        if may_be_stale:  # the server may have closed it while it was idle
+            try:
+                if repeatable:
+                    return _send(connection, packed, len(commands))
+                if connection.can_read():
+                    connection.disconnect()
+            except redis.ConnectionError:
+                connection.disconnect()
+        return _send(connection, packed, len(commands))
+    finally:
+        if len(node.held) < node.most_held:
+            node.held.append(connection)
+        else:
+            pool.release(connection)
+
+
+def _send(connection: redis.Connection, packed: bytes, count: int) -> list[Any]:
+    connection.send_packed_command((packed,), check_health=False)
+    replies = []
+    for _ in range(count):
+        try:
+            replies.append(connection.read_response())
+        except redis.ResponseError as error:
+            replies.append(error)
+    return replies

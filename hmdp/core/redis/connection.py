@@ -1,0 +1,175 @@
+"""Calls to Redis. Whatever goes wrong becomes `Unavailable`, so nothing passes by accident."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from time import monotonic, sleep
+from typing import Any
+
+import redis
+from redis.client import NEVER_DECODE
+from redis.exceptions import NoPermissionError, NoScriptError
+
+from hmdp.core.background import unless_repeating
+from hmdp.core.errors import Unavailable
+from hmdp.core.metrics import Metrics, start_at_zero
+from hmdp.core.redact import redact
+from hmdp.core.redis.calls import Call, Command, Script, command, round_trip
+from hmdp.core.redis.topology import Node, Topology
+
+log = logging.getLogger(__name__)
+log.addFilter(unless_repeating)
+_ERRORS = (redis.RedisError, OSError)
+_ERROR_KINDS = [
+    name
+    for name, kind in vars(redis.exceptions).items()
+    if isinstance(kind, type) and issubclass(kind, redis.RedisError)
+]
+_MOST_REROUTES = 10
+_LONGEST_PIPELINE = 1000
+NOT_SENT = object()
+_RESTORE_TTL = Script("restore_ttl")
+
+
+class Store:
+    def __init__(self, topology: Topology, metrics: Metrics) -> None:
+        self._topology = topology
+        self._metrics = metrics
+        self._log_at = 0.0
+        start_at_zero(metrics.redis_errors, ["paused", *_ERROR_KINDS])
+
+    def call(self, name: str, key: str, *args: Any) -> Any:
+        return self.batch([command(name, key, *args)])[0]
+
+    def run(self, script: Script, keys: Sequence[str], *args: Any) -> Any:
+        return self.batch([script.call(keys, *args)])[0]
+
+    def batch(self, calls: Sequence[Call], *, repeatable: bool = False) -> list[Any]:
+        """As `each`, but raises if any call failed. The others have run."""
+        return raise_any_failure(self.each(calls, repeatable=repeatable))
+
+    def each(
+        self, calls: Sequence[Call], *, repeatable: bool = False, may_wait: bool = True
+    ) -> list[Any]:
+        """Send the calls together, in one round trip to each server. Their order is not kept.
+
+        A call that failed answers an Unavailable. `repeatable` ones are harmless to run twice.
+        Without `may_wait`, one whose Cluster slot is on the move answers NOT_SENT.
+        """
+        replies: list[Any] = [None] * len(calls)
+        waiting = {place: call.command for place, call in enumerate(calls)}
+        for reroutes_left in range(_MOST_REROUTES, -1, -1):
+            again: dict[int, Command] = {}
+            longest_pause = 0.0
+            for places in self._pipelines(calls, waiting):
+                commands = [waiting[place] for place in places]
+                try:
+                    answers = self._on_node(calls[places[0]].key, round_trip, commands, repeatable)
+                except Unavailable as failure:
+                    answers = [failure] * len(places)
+                loading: set[Script | None] = set()
+                for place, answer in zip(places, answers, strict=True):
+                    call = calls[place]
+                    if not isinstance(answer, redis.RedisError):
+                        replies[place] = answer
+                    elif reroutes_left and isinstance(answer, NoScriptError):
+                        again[place] = call.command if call.script in loading else call.with_source
+                        loading.add(call.script)
+                    elif reroutes_left and (pause := self._topology.reroute(answer)) is not None:
+                        if pause and not may_wait:
+                            replies[place] = NOT_SENT
+                        else:
+                            again[place], longest_pause = call.command, max(pause, longest_pause)
+                    elif not (call.may_be_foreign and "WRONGTYPE" in str(answer)):
+                        replies[place] = self._failed(answer)
+            if not (waiting := again):
+                break
+            sleep(longest_pause)
+        return replies
+
+    def permits(self, key: str, command: Command) -> bool:
+        """Whether the server's ACL lets the command through, whatever else it says to it."""
+        [reply] = self._on_node(key, round_trip, [command], False)
+        return not isinstance(reply, NoPermissionError)
+
+    def restore_ttl(self, key: str, ttl: int) -> None:
+        self.run(_RESTORE_TTL, [key], ttl)
+
+    def hash_tags(self) -> list[str]:
+        """One for each master: a key with that tag in braces lives there."""
+        try:
+            return self._topology.hash_tags()
+        except _ERRORS as error:
+            raise self._failed(error) from error
+
+    @contextmanager
+    def masters(self) -> Iterator[dict[str, Any]]:
+        """A client for each master, by name, for work that concerns servers rather than keys."""
+        try:
+            nodes = self._topology.masters()
+            yield {name: self._admitted(node).client for name, node in nodes.items()}
+        except _ERRORS as error:
+            raise self._failed(error) from error
+
+    def ping(self) -> None:
+        with self.masters() as masters:
+            for master in masters.values():
+                master.ping()
+
+    def _pipelines(self, calls: Sequence[Call], places: dict[int, Command]) -> Iterable[list[int]]:
+        pipelines = defaultdict(list)
+        for place in places:
+            server = self._topology.shard_of(calls[place].key)
+            pipelines[server, place // _LONGEST_PIPELINE].append(place)
+        return pipelines.values()
+
+    def _on_node(self, key: str, action: Callable[..., list[Any]], *args: Any) -> list[Any]:
+        try:
+            return action(self._admitted(self._topology.node_for(key)), *args)
+        except _ERRORS as error:
+            raise self._failed(error) from error
+
+    def _admitted(self, node: Node) -> Node:
+        if not node.breaker.admits():
+            self._metrics.redis_errors.labels("paused").inc()
+            raise Unavailable
+        return node
+
+    def _failed(self, error: Exception) -> Unavailable:
+        if isinstance(error, redis.TimeoutError):
+            self._topology.suspect()
+        self._metrics.redis_errors.labels(type(error).__name__).inc()
+        if monotonic() >= self._log_at:
+            self._log_at = monotonic() + 1
+            log.error("Redis failed: %s", describe(error))
+        failure = Unavailable()
+        failure.__cause__ = error
+        return failure
+
+
+def raise_any_failure(replies: list[Any]) -> list[Any]:
+    for reply in replies:
+        if isinstance(reply, Unavailable):
+            raise reply
+    return replies
+
+
+def describe(error: BaseException) -> str:
+    return f"{type(error).__name__}: {redact(str(error))}"
+
+
+def pipelined(client: Any, commands: Sequence[Command]) -> list[Any]:
+    """Error replies are returned, not raised."""
+    pipeline = client.pipeline(transaction=False)
+    for words in commands:
+        pipeline.execute_command(*words)
+    return list(pipeline.execute(raise_on_error=False))
+
+
+def scan(master: Any, pattern: str = "*") -> Iterator[list[bytes]]:
+    """A master's key names in batches. They stay bytes: other applications' need not be text."""
+    cursor = None
+    while cursor != 0:
+        cursor, names = master.scan(cursor or 0, pattern, 1000, **{NEVER_DECODE: True})
+        yield names

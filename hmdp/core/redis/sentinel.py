@@ -1,0 +1,101 @@
+"""Follow the master that the Sentinels name, for as long as it says that it is one.
+
+redis-py asks only when it connects, so it would go on using a demoted master that stays up.
+"""
+
+from collections import Counter
+from typing import Any
+
+import redis
+from redis.exceptions import NoPermissionError
+
+from hmdp.core.redis.topology import Address, Lookup, Node, Topology, node_at
+
+
+class Sentinel(Topology):
+    def __init__(self, sentinels: list[Node], service: str, options: dict[str, Any]) -> None:
+        self._sentinels = sentinels
+        self._service = service
+        self._options = options
+        self._nodes: dict[Address, Node] = {}  # the servers that are named as the master
+        self._master: Node | None = None
+        self._forbidding: set[Node] = set()  # whose ACL refuses the question that we can do without
+        self._last_error = ""
+        self._lookup = Lookup(self._follow_master, interval=0.25)
+
+    def node_for(self, key: str) -> Node:
+        self._lookup.run_if_due(wait_for_others=self._master is None)
+        if (master := self._master) is None:
+            raise redis.ConnectionError(
+                f"found no master through the Sentinels: {self._last_error}"
+            )
+        return master
+
+    def suspect(self) -> None:
+        if master := self._master:
+            master.breaker.trip()
+
+    def _follow_master(self) -> None:
+        # When no Sentinel answers, the last known master stays in use.
+        if named := self._candidates():
+            self._nodes = {a: self._nodes.get(a) or node_at(a, self._options) for a in named}
+        for node in self._nodes.values():
+            if self._is_master(node):
+                self._master = node
+                return
+        self._master = None
+
+    def _candidates(self) -> list[Address]:
+        """The highest epoch wins, then the majority: one that is cut off names the old master."""
+        votes = Counter(filter(None, map(self._ask, self._sentinels)))
+        latest = max((epoch for epoch, _ in votes), default=0)
+        return [address for (epoch, address), _ in votes.most_common() if epoch == latest]
+
+    def _ask(self, sentinel: Node) -> tuple[int, Address] | None:
+        if not sentinel.breaker.admits():
+            return None
+        try:
+            epoch = self._epoch(sentinel)
+            # This names a promoted replica a second or two sooner than SENTINEL MASTER does.
+            named = sentinel.client.execute_command(
+                "SENTINEL", "GET-MASTER-ADDR-BY-NAME", self._service
+            )
+        except redis.RedisError as error:
+            self._note(error, sentinel)
+            return None
+        if not named:
+            self._last_error = "no such service"
+            return None
+        return epoch, (named[0], int(named[1]))
+
+    def _epoch(self, sentinel: Node) -> int:
+        if sentinel not in self._forbidding:
+            try:
+                return int(sentinel.client.sentinel_master(self._service)["config-epoch"])
+            except NoPermissionError:
+                self._forbidding.add(sentinel)
+            except redis.ResponseError:
+                pass  # a proxy that stands in for a Sentinel may lack the command
+        return 0
+
+    def _is_master(self, node: Node) -> bool:
+        """INFO, because the released ACL does not allow ROLE."""
+        if node in self._forbidding:
+            return True
+        try:
+            if node.breaker.is_tripped:
+                return node is self._master  # its breaker refuses calls until it answers again
+            if node.client.info("replication")["role"] == "master":
+                return True
+            self._last_error = "the server that they name is a replica"
+        except NoPermissionError:
+            self._forbidding.add(node)
+            return True
+        except redis.RedisError as error:
+            self._note(error, node)
+        return False
+
+    def _note(self, error: redis.RedisError, node: Node) -> None:
+        self._last_error = str(error)
+        if isinstance(error, redis.TimeoutError):
+            node.breaker.trip()

@@ -1,0 +1,42 @@
+"""What lives briefly, such as a ticket. Its key holds only a digest of its name."""
+
+import math
+import time
+from typing import Any
+
+import orjson
+
+from hmdp.core.crypto import digest_of
+from hmdp.core.redis.connection import Store
+from hmdp.core.redis.keys import Key
+from hmdp.core.settings import Settings
+
+
+class ShortLived:
+    def __init__(self, store: Store, settings: Settings, key: Key) -> None:
+        self._store = store
+        self._key = key
+        self.lifetime = key.ttl(settings)
+
+    def put(
+        self, name: str, value: Any, *, since: float | None = None, at_most: float = math.inf
+    ) -> None:
+        """With `since`, it gets only the time that is left from then."""
+        until = (since or time.time()) + min(self.lifetime, at_most)
+        if (left := int(until - time.time() + 0.5)) > 0:
+            self._store.call("SET", self._key_of(name), orjson.dumps([until, value]), "EX", left)
+
+    def get(self, name: str) -> Any:
+        until, value = orjson.loads(self._store.call("GET", self._key_of(name)) or "[0, null]")
+        return value if time.time() < until else None
+
+    def take(self, name: str) -> bool:
+        """False if it is gone, as it is for the loser of a race."""
+        return bool(self._store.call("DEL", self._key_of(name)))
+
+    def mark(self, name: str) -> bool:
+        """False if it was marked before."""
+        return bool(self._store.call("SET", self._key_of(name), 1, "NX", "EX", self.lifetime))
+
+    def _key_of(self, name: str) -> str:
+        return self._key(digest_of(name)[:40])

@@ -1,0 +1,96 @@
+"""Which server holds a key. `sentinel.py` and `cluster.py` answer that for more than one."""
+
+from abc import ABC, abstractmethod
+from collections import deque
+from collections.abc import Callable
+from functools import partial
+from threading import Lock
+from time import monotonic
+from typing import Any
+
+import redis
+
+from hmdp.core.breaker import Breaker
+from hmdp.core.forks import after_fork
+
+Address = tuple[str, int]
+
+
+class Node:
+    def __init__(self, client: Any, timeout: float, most_held: int = 0) -> None:
+        self.client = client
+        # A server that has paused writes, as in a failover, still answers PING.
+        self.breaker = Breaker(partial(client.eval, "return 1", 0), grace=timeout / 4)
+        # Connections kept out of the pool, whose bookkeeping costs more than a call. They belong to
+        # no thread, so none is lost when a thread ends.
+        self.held: deque[redis.Connection] = deque()
+        self.most_held = most_held
+        after_fork(self, lambda node: node.held.clear())
+
+
+def pooled_node(options: dict[str, Any]) -> Node:
+    timeout = options["socket_timeout"]
+    pool = redis.BlockingConnectionPool(**{"timeout": timeout} | options)
+    pool.connection_class(**pool.connection_kwargs)  # refuses unknown options now; opens nothing
+    return Node(redis.Redis(connection_pool=pool), timeout, pool.max_connections // 2)
+
+
+def node_at(address: Address, options: dict[str, Any]) -> Node:
+    return pooled_node(options | {"host": address[0], "port": address[1]})
+
+
+class Topology(ABC):
+    @abstractmethod
+    def node_for(self, key: str) -> Node: ...
+
+    @abstractmethod
+    def suspect(self) -> None:
+        """A call timed out: trip the breaker of every server that may be silent."""
+
+    def masters(self) -> dict[str, Node]:
+        return {"redis": self.node_for("")}
+
+    def shard_of(self, key: str) -> object:
+        """Equal for keys that are on one server, as far as is known without asking."""
+        return None
+
+    def hash_tags(self) -> list[str]:
+        return ["0"]
+
+    def reroute(self, error: Exception) -> float | None:
+        """If the command that raised it did not run: the seconds until it should be sent again."""
+        return None
+
+
+class Standalone(Topology):
+    def __init__(self, node: Node) -> None:
+        self._node = node
+
+    def node_for(self, key: str) -> Node:
+        return self._node
+
+    def suspect(self) -> None:
+        self._node.breaker.trip()
+
+
+class Lookup:
+    """Asks where the masters are: on one thread at a time, and at most once per `interval`."""
+
+    def __init__(self, ask: Callable[[], None], interval: float) -> None:
+        self._ask = ask
+        self._interval = interval
+        self._due_at = 0.0
+        self._new_lock()
+        after_fork(self, Lookup._new_lock)
+
+    def _new_lock(self) -> None:
+        self._asking = Lock()
+
+    def run_if_due(self, wait_for_others: bool) -> None:
+        if monotonic() >= self._due_at and self._asking.acquire(blocking=wait_for_others):
+            try:
+                if monotonic() >= self._due_at:
+                    self._ask()
+                    self._due_at = monotonic() + self._interval
+            finally:
+                self._asking.release()

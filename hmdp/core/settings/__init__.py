@@ -1,0 +1,224 @@
+"""Every setting with its type and default. See docs/settings.md."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, get_type_hints
+
+import click
+
+from hmdp.core.settings import types
+from hmdp.core.settings.types import Window
+from hmdp.protocol.origins import is_under, origin_of
+from hmdp.protocol.paths import Paths
+
+PREFIX = "HMDP_"
+HOUR, DAY = 3600, 86400
+
+
+class SettingsError(click.ClickException):
+    """Stops start-up. Commands print a ClickException without a traceback."""
+
+
+@dataclass(frozen=True, repr=False)
+class Settings:
+    given: frozenset[str] = frozenset()  # the names that were set, rather than left at a default
+
+    env: types.Environment = "demo"
+    site_name: types.Text = "hmdp"
+    public_url: types.Site = ""
+    cors_origins: types.Origins = ()
+    cookie_domain: types.Domain = ""
+    return_origins: types.WebOrigins = ()
+    trusted_proxies: types.ZeroOrMore = 0
+    strict_status: types.Flag = False
+    strict_security: types.Flag = False
+    secret_key: types.Text = ""
+    old_secret_keys: types.Texts = ()
+    instance_path: types.Folder = "instance"
+    threads: types.Threads = 16
+
+    url_prefix: types.UrlPrefix = ""
+    public_paths: types.PublicPaths = field(default_factory=Paths)
+    logo_url: types.Link = ""
+    accent_color: types.Colour = ""
+    texts_path: types.Folder = ""
+    terms_url: types.Link = ""
+    privacy_url: types.Link = ""
+    support_contact: types.Text = ""
+    sign_up: types.SignUp = "open"
+    profile_visibility: types.Visibility = "users"
+
+    redis_url: types.Text = ""
+    redis_timeout: types.Timeout = 1.0
+    redis_max_connections: types.Positive = 32
+    token_prefix: types.KeyPrefix = "login:token:"
+    database_url: types.Text = ""
+
+    regions: types.Regions = ("CN",)
+    code_ttl: types.Positive = 120
+    code_attempts: types.Positive = 5
+    code_cooldown: types.ZeroOrMore = 58
+    limit_send_phone: types.Windows = (Window(5, HOUR), Window(10, DAY))
+    limit_send_ip: types.Windows = (Window(60, HOUR),)
+    limit_send_site: types.Windows = (Window(5000, DAY),)
+    limit_send_failed: types.Windows = (Window(10, 60),)
+    limit_guess_phone: types.Windows = (Window(10, HOUR),)
+    limit_guess_ip: types.Windows = (Window(100, HOUR),)
+    limit_guess_factor: types.Windows = (Window(10, HOUR), Window(20, DAY))
+    limit_key_search: types.Windows = (Window(600, HOUR),)
+    site_reserve: types.Share = 0.0
+    challenge: types.Challenge = "off"
+    challenge_after: types.ZeroOrMore = 20
+    test_phones: types.FixedCodes = ()
+    delivery_retention: types.Retention = 7 * DAY
+
+    session_ttl: types.Positive = 1800
+    remember_ttl: types.Positive = 7 * DAY
+    app_ttl: types.Positive = 7 * DAY
+    admin_ttl: types.Positive = 900
+    session_lifetime: types.Positive = 30 * DAY
+    ttl_jitter: types.Share = 0.05
+    renew_below: types.Share = 1.0
+    max_sessions: types.ZeroOrMore = 10
+    max_sessions_per_client: types.ZeroOrMore = 0
+    key_v2_percent: types.Percent = 0
+    new_ip_alert: types.Flag = False
+    admin_second_factor: types.Flag = False
+    dormant_after: types.ZeroOrMore = 0
+    audit_retention: types.Positive = 180 * DAY
+    profile_cache_ttl: types.Positive = 600
+
+    wechat_app_id: types.Text = ""
+    wechat_app_secret: types.Text = ""
+    wechat_endpoint: types.Site = "https://api.weixin.qq.com"
+
+    sms_providers: types.Providers = ("console",)
+    sms_timeout: types.Timeout = 5.0
+    sms_queue_size: types.Positive = 100
+    sms_origin_bound: types.Flag = False
+    sms_receipt_secret: types.PathSecret = ""
+    sms_webhook_url: types.Url = ""
+    sms_webhook_secret: types.Text = ""
+    sms_aliyun_access_key_id: types.Text = ""
+    sms_aliyun_access_key_secret: types.Text = ""
+    sms_aliyun_sign_name: types.Text = ""
+    sms_aliyun_template: types.Text = ""
+    sms_aliyun_template_abroad: types.Text = ""
+    sms_aliyun_alert_template: types.Text = ""
+    sms_aliyun_alert_template_abroad: types.Text = ""
+    sms_aliyun_endpoint: types.Url = "https://dysmsapi.aliyuncs.com"
+    sms_aliyun_auth_access_key_id: types.Text = ""
+    sms_aliyun_auth_access_key_secret: types.Text = ""
+    sms_aliyun_auth_sign_name: types.Text = ""
+    sms_aliyun_auth_template: types.Text = "100001"
+    sms_aliyun_auth_endpoint: types.Url = "https://dypnsapi.aliyuncs.com"
+    sms_tencent_secret_id: types.Text = ""
+    sms_tencent_secret_key: types.Text = ""
+    sms_tencent_app_id: types.Text = ""
+    sms_tencent_sign_name: types.Text = ""
+    sms_tencent_template: types.Text = ""
+    sms_tencent_template_abroad: types.Text = ""
+    sms_tencent_template_params: types.TemplateParams = ("code",)
+    sms_tencent_alert_template: types.Text = ""
+    sms_tencent_alert_template_abroad: types.Text = ""
+    sms_tencent_region: types.Text = "ap-guangzhou"
+    sms_tencent_endpoint: types.Url = "https://sms.tencentcloudapi.com"
+    sms_twilio_account_sid: types.Text = ""
+    sms_twilio_auth_token: types.Text = ""
+    sms_twilio_api_key_sid: types.Text = ""
+    sms_twilio_api_key_secret: types.Text = ""
+    sms_twilio_from: types.Text = ""
+    sms_twilio_endpoint: types.Url = "https://api.twilio.com"
+
+    @property
+    def is_demo(self) -> bool:
+        return self.env == "demo"
+
+    @property
+    def sign_up_is_closed(self) -> bool:
+        return self.sign_up == "closed"
+
+    @property
+    def needs_consent(self) -> bool:
+        return bool(self.terms_url or self.privacy_url)
+
+    @property
+    def limit_guess_code(self) -> tuple[Window, ...]:
+        """Refused sends make codes for free. They must not buy more guesses than real ones do."""
+        paid_for = (  # one more, for a code that was pending already
+            Window((allowed + 1) * self.code_attempts, seconds)
+            for allowed, seconds in self.limit_send_phone
+        )
+        return self.limit_guess_phone and (*self.limit_guess_phone, *paid_for)
+
+    @property
+    def code_minutes(self) -> int:
+        """How long messages say that a code lasts."""
+        return max(1, self.code_ttl // 60)
+
+    @property
+    def message_kinds(self) -> tuple[str, ...]:
+        return ("code", "alert") if self.new_ip_alert else ("code",)
+
+    @cached_property
+    def trusted_origins(self) -> frozenset[str]:
+        return self.ways_back.union(self.cors_origins)
+
+    @cached_property
+    def cookie_origins(self) -> frozenset[str]:
+        """The origins whose pages may write with the session cookie."""
+        return self.ways_back if self.strict_security else self.trusted_origins
+
+    @cached_property
+    def ways_back(self) -> frozenset[str]:
+        """The origins that a login may lead to."""
+        return frozenset(origin_of(url) for url in (self.public_url, *self.return_origins) if url)
+
+    def require(self, needed_by: str, *names: str) -> None:
+        if missing := [name for name in names if name not in self.given]:
+            raise SettingsError(
+                f"{needed_by} needs {', '.join(missing)}. "
+                f"Set each as {PREFIX}<NAME> in the environment or .env."
+            )
+
+    def require_env(self) -> None:
+        """A server must not turn into a demo because a variable was forgotten."""
+        if "ENV" not in self.given:
+            raise SettingsError(
+                f"ENV is not set. Set {PREFIX}ENV=production, or {PREFIX}ENV=demo to try it out."
+            )
+
+
+PARSERS = {
+    name.upper(): hint.__metadata__[0]
+    for name, hint in get_type_hints(Settings, include_extras=True).items()
+    if name != "given"
+}
+
+
+def parse(values: Mapping[str, Any]) -> Settings:
+    parsed = {}
+    for name, value in values.items():
+        if name in PARSERS and value is not None:
+            try:
+                parsed[name] = PARSERS[name](value)
+            except ValueError as error:
+                raise SettingsError(f"Bad setting {name}: {error}.") from None
+    given = {name: value for name, value in parsed.items() if value != ""}
+    settings = Settings(frozenset(given), **{name.lower(): value for name, value in given.items()})
+    if settings.strict_security and "PROFILE_VISIBILITY" not in given:
+        settings = replace(settings, profile_visibility="own")
+    if not settings.is_demo:
+        needed = ("REDIS_URL", "SECRET_KEY", "DATABASE_URL", "PUBLIC_URL", "TRUSTED_PROXIES")
+        settings.require("ENV=production", *needed)
+    if settings.sms_origin_bound:
+        settings.require("SMS_ORIGIN_BOUND", "PUBLIC_URL")
+    if settings.wechat_app_id or settings.wechat_app_secret:
+        settings.require("WeChat", "WECHAT_APP_ID", "WECHAT_APP_SECRET")
+    domain, site = settings.cookie_domain, settings.public_url
+    if domain and site and not is_under(site, domain):
+        raise SettingsError(
+            "Bad setting COOKIE_DOMAIN: browsers refuse the cookie unless PUBLIC_URL is in it."
+        )
+    return settings

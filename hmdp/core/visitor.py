@@ -1,0 +1,29 @@
+"""Who is asking, as plain values."""
+
+from dataclasses import dataclass, field
+
+from hmdp.core.texts import DEFAULT_LANGUAGE
+
+
+@dataclass(frozen=True)
+class Visitor:
+    name: str = ""  # for the audit trail: user:<id>, admin:<id>, service:<name> or command
+    address: str = ""
+    network: str | None = None  # None is exempt from per-IP limits and alerts
+    device: str = ""
+    language: str = DEFAULT_LANGUAGE
+    user_id: int | None = None  # of the live session
+    credentials: tuple[str, ...] = field(default=(), repr=False)  # of a known device, unchecked
+
+    @property
+    def is_logged_in(self) -> bool:
+        return self.user_id is not None
+
+    @property
+    def key_name(self) -> str | None:
+        """The name of the service key that is acting, if one is."""
+        kind, _, name = self.name.partition(":")
+        return name if kind == "service" else None
+
+
+COMMAND_LINE = Visitor("command")

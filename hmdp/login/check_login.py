@@ -1,0 +1,21 @@
+"""Step 3 of the tutorial: from a token to its user."""
+
+from hmdp.core.errors import EndReason, NotLoggedIn
+from hmdp.core.services import Services
+from hmdp.sessions.revocation.confirm import confirm
+from hmdp.sessions.types import SessionUser
+
+
+def check_login(services: Services, token: str) -> SessionUser:
+    # 1. Read the hash in login:token:<token>, and renew its TTL, so that an active user stays
+    #    logged in. One Redis call does both: store/lua/touch_session.lua.
+    found = services.sessions.touch(token)
+
+    # 2. If there is no hash, the session has expired or was ended.
+    if isinstance(found, EndReason):
+        raise NotLoggedIn(found)
+
+    confirm(services, found)  # that no logout or ban has missed it, as after a Redis failover
+
+    # 3. Return the user. The first hook puts it in g.user, which is the tutorial's UserHolder.
+    return found

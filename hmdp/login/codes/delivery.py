@@ -1,0 +1,130 @@
+"""Hand a code to the providers, and settle the limits by what they say."""
+
+import logging
+import random
+import time
+from functools import partial
+from typing import NamedTuple
+from urllib.parse import urlsplit
+
+from hmdp.core.errors import InvalidPhone, RateLimited, Refusal, SmsFailed
+from hmdp.core.phone import mask, to_e164
+from hmdp.core.services import Services
+from hmdp.core.settings import Settings
+from hmdp.login.codes.records import begin_record, end_record
+from hmdp.login.codes.rules import Send, refund_refused
+from hmdp.sms import Message, Verdict
+from hmdp.sms.providers import overall_verdict
+from hmdp.sms.routing import Route, plan_route
+from hmdp.sms.types import Attempt, Delivery, State
+
+log = logging.getLogger(__name__)
+ANSWER_WITHIN = 1.5  # the tutorial's front end gives up after 2 s
+PROVIDER_LIMIT_WAIT = 60  # providers do not say how long
+_TEST_PHONE = "test_phone"
+
+
+class Progress(NamedTuple):
+    """What the caller is told of a delivery."""
+
+    id: str
+    state: State
+
+
+def code_message(
+    services: Services, phone: str, code: str, language: str, message_id: str
+) -> Message:
+    settings = services.settings
+    site, minutes = settings.site_name, settings.code_minutes
+    text = services.texts.translate(language, "sms.code", site=site, code=code, minutes=minutes)
+    if settings.sms_origin_bound:
+        text += f"\n\n@{urlsplit(settings.public_url).hostname} #{code}"
+    return Message(to_e164(phone), "code", text, code, message_id)
+
+
+def deliver_code(services: Services, send: Send, code: str) -> Progress:
+    """Raises if a failure is known in time. A slower delivery goes on in the background."""
+    route = Route([_TEST_PHONE]) if send.terms.fixed else plan_route(services, send.phone)
+    record = begin_record(
+        services,
+        send.id,
+        send.phone,
+        kind="code",
+        asked_at_ms=send.payment.at,
+        order=route.order,
+        hold=route.hold,
+        is_discreet=send.is_discreet,
+    )
+    deliver = partial(_deliver, services, send, record, route, code)
+    if not send.is_discreet and (send.terms.fixed or services.providers.is_console):
+        return _answer(send, deliver(), services.settings)
+
+    queue = services.outbox.queue(for_known_device=send.terms.is_for_known_device)
+    queued = queue.submit(deliver, hold=route.hold)
+    verdict = None if queued else _give_up(services, send, "queue_full")
+    if send.is_discreet:  # a send to nobody was queued too, so that both take as long
+        return Progress(send.id, State.UNKNOWN)
+    if queued:
+        patience = send.payment.at / 1000 + ANSWER_WITHIN - time.time()
+        if route.hold > patience or not services.outbox.ends_within(queued, patience):
+            return Progress(send.id, State.SENDING)
+        verdict = queued.result()
+    return _answer(send, verdict, services.settings)
+
+
+def _deliver(
+    services: Services, send: Send, record: Delivery, route: Route, code: str
+) -> Verdict | None:
+    if send.is_discreet:
+        # The work must not slow this answer down, or any other at a moment that can be foreseen.
+        time.sleep(random.uniform(0.05, 0.25))
+    if send.terms.is_unusable:
+        return _give_up(services, send, "no_account")
+    if send.terms.fixed:
+        services.deliveries.end(send.id, [Attempt(_TEST_PHONE, State.SENT)])
+        return None
+    if time.time() - send.payment.at / 1000 >= services.settings.code_ttl:
+        log.warning("A code for %s expired in the SMS queue, and was not sent", mask(send.phone))
+        return _give_up(services, send, "expired_in_queue")
+
+    message = code_message(services, send.phone, code, send.language, send.id)
+    # A stranger can use up a provider's limit for the number, but not that of the next one.
+    offers = services.providers.deliver(message, route.order, insist=send.terms.is_for_known_device)
+    verdict = overall_verdict(offers)
+    if verdict not in (None, Verdict.UNKNOWN):
+        _refund(services, send)  # first, so that whoever sees the failure can ask again
+    end_record(services, record, message, offers)
+    return verdict
+
+
+def _give_up(services: Services, send: Send, why: str) -> Verdict:
+    _refund(services, send)
+    services.deliveries.end(send.id, [Attempt("", State.FAILED, why)])
+    return Verdict.REFUSED
+
+
+def _refund(services: Services, send: Send) -> None:
+    if not send.is_discreet:  # there, a refund would show whether the phone has an account
+        refund_refused(services, send)
+
+
+def _answer(send: Send, verdict: Verdict | None, settings: Settings) -> Progress:
+    if verdict is None:
+        return Progress(send.id, State.SENT)
+    refusal = _refusal_for(verdict, settings)
+    state = State.UNKNOWN if verdict is Verdict.UNKNOWN else State.FAILED
+    refusal.beside["delivery"] = Progress(send.id, state)._asdict()
+    raise refusal
+
+
+def _refusal_for(verdict: Verdict, settings: Settings) -> Refusal:
+    match verdict:
+        case Verdict.REFUSED:
+            return SmsFailed()
+        case Verdict.UNKNOWN:
+            return SmsFailed("sms_unconfirmed", retry_after=settings.code_cooldown or None)
+        case Verdict.INVALID_NUMBER:
+            return InvalidPhone("unreachable_phone")
+        case Verdict.NUMBER_LIMITED:
+            wait = max(PROVIDER_LIMIT_WAIT, settings.code_cooldown)
+            return RateLimited("limit_provider", retry_after=wait)

@@ -1,0 +1,134 @@
+"""Keep each message's record true: the providers' answers, their receipts, and the code's use."""
+
+import logging
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+
+from hmdp.abuse.limits import now_ms
+from hmdp.core.errors import NotFound, Unavailable
+from hmdp.core.phone import mask
+from hmdp.core.services import Services
+from hmdp.sms import Message, Verdict
+from hmdp.sms.providers import Offer, without_secrets
+from hmdp.sms.receipts import Receipt
+from hmdp.sms.types import Attempt, Delivery, Report, State
+
+log = logging.getLogger(__name__)
+_QUEUE_SLACK = 5
+
+
+def begin_record(
+    services: Services,
+    delivery_id: str,
+    phone: str,
+    *,
+    kind: str,
+    asked_at_ms: int,
+    order: Sequence[str],
+    hold: float = 0,
+    is_discreet: bool = False,
+) -> Delivery:
+    longest = hold + _QUEUE_SLACK + len(order) * services.providers.longest_offer
+    delivery = Delivery(
+        id=delivery_id,
+        phone=phone,
+        kind=kind,
+        asked_at_ms=asked_at_ms,
+        due_ms=asked_at_ms + int(longest * 1000),
+        is_discreet=is_discreet,
+        attempts=(Attempt(order[0] if order else "", State.SENDING),),
+    )
+    services.deliveries.begin(delivery)
+    return delivery
+
+
+def end_record(
+    services: Services, delivery: Delivery, message: Message, offers: Sequence[Offer]
+) -> None:
+    stats, attempts = services.stats, [_attempt(offer, message) for offer in offers]
+    counts = [
+        stats.code_count("refused" if state is State.FAILED else "sent", name, delivery.asked_at_ms)
+        for name, state, _ in (attempts if delivery.kind == "code" else ())
+    ]
+    may_arrive = [o for o, a in zip(offers, attempts, strict=True) if a.state is not State.FAILED]
+    if may_arrive:
+        counts.append(stats.message_count())
+    services.deliveries.end(delivery.id, attempts, *counts)
+    for provider, _, reference in may_arrive if services.settings.sms_receipt_secret else ():
+        with suppress(Unavailable):  # the record then stays as it is, without its receipt
+            early = services.deliveries.expect_receipt(provider, str(reference), delivery.id)
+            _apply(services, early)
+
+
+def take_receipts(services: Services, provider: str, receipts: Sequence[Receipt]) -> None:
+    _apply(services, services.deliveries.match(provider, receipts))
+
+
+def note_code_used(services: Services, phone: str, *, by_known_device: bool) -> None:
+    """Resends repeat a code, so its use goes to the latest message that may have carried it."""
+    with suppress(Unavailable):  # the proof has worked, whatever becomes of this
+        delivery = _carrier_of_the_code(services, phone)
+        if delivery and not delivery.is_used:
+            _mark_used(services, delivery, by_known_device=by_known_device)
+
+
+def state_of(services: Services, delivery_id: str) -> State:
+    if re.fullmatch("[0-9a-f]{32}", delivery_id):
+        [delivery] = services.deliveries.read([delivery_id])
+        if delivery:
+            return delivery.public_state
+    raise NotFound("no_such_delivery")
+
+
+def _carrier_of_the_code(services: Services, phone: str) -> Delivery | None:
+    alive_at_ms, life_ms = now_ms(), (services.settings.code_ttl + _QUEUE_SLACK) * 1000
+    for delivery in (e for e in services.deliveries.to_phone(phone, 5) if e.kind == "code"):
+        if delivery.asked_at_ms + life_ms < alive_at_ms:  # so it held an earlier code
+            break
+        if delivery.outcome.state is not State.FAILED:
+            return delivery
+        alive_at_ms = delivery.asked_at_ms
+    return None
+
+
+def _mark_used(services: Services, delivery: Delivery, *, by_known_device: bool) -> None:
+    provider = delivery.outcome.provider
+    if provider not in services.providers.senders:  # a test phone's
+        return services.deliveries.mark_used(delivery.id)
+    count = services.stats.code_count("used", provider, delivery.asked_at_ms)
+    # A device that has only now become known takes its cooldown along.
+    cooldown = [] if by_known_device else [services.limits.cooldown(delivery.phone, extra=True)]
+    services.deliveries.mark_used(
+        delivery.id, count, *services.limits.uses_of(cooldown, delivery.asked_at_ms)
+    )
+    for guard in services.addons.send_guards:
+        guard.note_used(delivery.id)
+
+
+def _attempt(offer: Offer, message: Message) -> Attempt:
+    if offer.error is None:
+        return Attempt(offer.provider, State.SENT)
+    state = State.UNKNOWN if offer.error.verdict is Verdict.UNKNOWN else State.FAILED
+    return Attempt(offer.provider, state, without_secrets(offer.error.code or state, message))
+
+
+def _apply(services: Services, reports: Sequence[Report]) -> None:
+    are_news, counts = services.deliveries.apply(reports), []
+    deliveries = services.deliveries.read([report.delivery_id for report in reports])
+    for report, is_news, delivery in zip(reports, are_news, deliveries, strict=True):
+        # So that the user may ask again at once. A repeat does it too, in case the first broke off.
+        if delivery and delivery.kind == "code" and delivery.public_state is State.FAILED:
+            both = [services.limits.cooldown(delivery.phone, extra=e) for e in (False, True)]
+            services.limits.refund(both, delivery.asked_at_ms)
+        if not (delivery and is_news):
+            continue
+        _, provider, delivered, error = report
+        services.metrics.receipts.labels(provider, "delivered" if delivered else "failed").inc()
+        if not delivered:
+            phone = mask(delivery.phone)
+            log.warning("sms undelivered: provider=%s phone=%s error=%s", provider, phone, error)
+        if delivery.kind == "code":
+            event = "delivered" if delivered else "undelivered"
+            counts.append(services.stats.code_count(event, provider, delivery.asked_at_ms))
+    services.stats.add(counts)

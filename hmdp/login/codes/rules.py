@@ -1,0 +1,110 @@
+"""What must hold before a code is sent, and what the send costs."""
+
+import secrets
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import NamedTuple
+
+from hmdp import signals
+from hmdp.abuse.blocks import refuse_if_blocked
+from hmdp.abuse.known_devices import is_known
+from hmdp.abuse.limits import Budget, Payment
+from hmdp.accounts import queries as accounts
+from hmdp.accounts.consent import require_consent
+from hmdp.core.errors import Failure, InvalidPhone, SmsFailed
+from hmdp.core.phone import is_mainland, is_placeholder
+from hmdp.core.services import Services
+from hmdp.core.visitor import Visitor
+from hmdp.login.codes.store import Terms
+
+
+class CodeRequest(NamedTuple):
+    visitor: Visitor
+    agree: bool = False
+    challenge: str = ""
+
+
+class Send(NamedTuple):
+    """A send that has been allowed and paid for."""
+
+    id: str
+    phone: str
+    language: str
+    payment: Payment
+    terms: Terms
+    # With closed sign-up, a stranger must not learn from the delivery who has an account.
+    is_discreet: bool
+
+
+@contextmanager
+def allowed_send(services: Services, phone: str, request: CodeRequest) -> Iterator[Send]:
+    """Refuse the send, or spend its limits. They are refunded if Redis or the database fails."""
+    visitor, send_id = request.visitor, secrets.token_hex(16)
+    fixed, seconds_left = services.test_phones.current(phone) or (None, None)
+    if not visitor.is_logged_in:
+        require_consent(services, agree=request.agree)
+    if is_placeholder(phone):
+        raise InvalidPhone("has_no_phone")
+    refuse_if_blocked(services, phone, visitor)
+    if not fixed and not services.providers.serving("code", mainland=is_mainland(phone)):
+        raise SmsFailed("sms_no_provider")
+    known = is_known(services, phone, visitor)
+
+    with ExitStack() as unless_sent:
+        for guard in services.addons.send_guards:
+            guard.admit(send_id, request.challenge, is_known_device=known)
+            unless_sent.callback(guard.note_unsent, send_id)
+        signals.before_code.ask(services.app, phone=phone)
+        budgets = _budgets(services, phone, visitor, is_known_device=known, is_free=bool(fixed))
+        payment = services.limits.charge(*budgets)
+        if not fixed:
+            unless_sent.pop_all()
+
+    try:
+        # Only this needs the database. With open sign-up, sending works while that is down.
+        is_discreet = services.settings.sign_up_is_closed and not visitor.is_logged_in
+        is_to_nobody = is_discreet and accounts.by_phone(services.db, phone) is None
+        terms = Terms(known, is_to_nobody, fixed, seconds_left)
+        yield Send(send_id, phone, visitor.language, payment, terms, is_discreet)
+    except Failure:
+        services.limits.refund(payment.budget.spends, payment.at)
+        _tell_guards_of_no_message(services, send_id)
+        raise
+
+
+def refund_refused(services: Services, send: Send) -> None:
+    """Nothing was sent. The address stays charged, and the refusal counts, which bound retries."""
+    limits, budget = services.limits, send.payment.budget
+    failures = limits.failed_sends_to(send.phone)
+    if failures not in budget.needs:
+        failures = limits.failed_sends_to(send.phone, extra=True)
+    refunded = [limit for limit in budget.spends if limit.name != "send_ip"]
+    limits.refund(refunded, send.payment.at, instead=[failures])
+    _tell_guards_of_no_message(services, send.id)
+
+
+def _budgets(
+    services: Services, phone: str, visitor: Visitor, *, is_known_device: bool, is_free: bool
+) -> Iterator[Budget]:
+    """Everybody's, and then the extra one of a known device. No stranger can spend that."""
+    limits = services.limits
+    site = [] if is_free else [limits.site_budget(with_reserve=is_known_device)]
+    own_cooldown = [limits.cooldown(phone, extra=True)] if is_known_device else []
+    usual = limits.cooldown(phone), limits.sends_to(phone), limits.sends_from(visitor.network)
+    yield Budget(
+        spends=[*own_cooldown, *usual, *site],
+        needs=[limits.code_guesses_at(phone), limits.failed_sends_to(phone)],
+    )
+    if is_known_device:
+        yield Budget(
+            spends=[*own_cooldown, limits.sends_to(phone, extra=True), *site],
+            needs=[
+                limits.code_guesses_at(phone, extra=True),
+                limits.failed_sends_to(phone, extra=True),
+            ],
+        )
+
+
+def _tell_guards_of_no_message(services: Services, send_id: str) -> None:
+    for guard in services.addons.send_guards:
+        guard.note_unsent(send_id)

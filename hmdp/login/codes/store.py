@@ -1,0 +1,86 @@
+"""The pending SMS code of each phone."""
+
+import secrets
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+from hmdp.abuse.limits import Limit, now_ms
+from hmdp.core.redis import keys
+from hmdp.core.redis.calls import Script
+from hmdp.core.redis.connection import Store
+from hmdp.core.settings import Settings
+
+_ISSUE = Script("issue_code")
+_JUDGE = Script("windows", "judge_code")
+_RESTORE = Script("restore_code")
+_LONGEST_LIFE = 600  # seconds for which resends may keep a code alive, with STRICT_SECURITY
+
+
+class Judgement(NamedTuple):
+    outcome: Literal["right", "wrong", "none_pending", "limited"]
+    attempts_left: int = 0
+    remaining_ms: int = 0
+    wrong_guesses: int = 0
+    known_wrong_guesses: int = -1  # unless a known device asked for the code
+
+
+class Terms(NamedTuple):
+    """How a code differs from the usual one."""
+
+    is_for_known_device: bool = False  # strangers' wrong guesses then cannot end it
+    is_unusable: bool = False
+    fixed: str | None = None  # a test phone's, which replaces any other
+    seconds_left: int | None = None  # until the end of its last day
+
+
+def random_code() -> str:
+    return f"{secrets.randbelow(1_000_000):06d}"
+
+
+class Codes:
+    def __init__(self, store: Store, settings: Settings) -> None:
+        self._store = store
+        self._settings = settings
+
+    def save(self, phone: str, code: str, terms: Terms) -> str:
+        """Keep the code that is pending, or else store this one. Returns it, with a full TTL."""
+        code, ttl = terms.fixed or code, keys.CODE.ttl(self._settings)
+        if terms.is_unusable:
+            # Random, because a Java backend that shares the key takes any text for a guess.
+            code = f"unsent:{secrets.token_hex(16)}"
+        ttl = min(ttl, terms.seconds_left or ttl)
+        flags = int(terms.is_for_known_device), int(code == terms.fixed)
+        attempts = self._settings.code_attempts
+        age = now_ms() // 1000, _LONGEST_LIFE if self._settings.strict_security else 0
+        used_keys = [*_keys(phone), keys.CODE_MADE_AT(phone)]
+        return str(self._store.run(_ISSUE, used_keys, code, ttl, attempts, *flags, *age))
+
+    def judge(
+        self, phone: str, guess: str, limits: Sequence[Limit], *, is_known_device: bool
+    ) -> Judgement:
+        """Count the guess, compare it, and use a right code up, all in one step.
+
+        A wrong one is charged to the first of `limits` that has room.
+        """
+        reply = self._store.run(
+            _JUDGE,
+            [*_keys(phone), *(limit.key for limit in limits)],
+            guess,
+            self._settings.code_attempts,
+            keys.CODE.ttl(self._settings),
+            limits[0].encoded_windows,
+            now_ms(),
+            int(is_known_device),
+        )
+        return Judgement(*reply)
+
+    def restore(self, phone: str, code: str, used: Judgement) -> None:
+        counts = used.wrong_guesses, used.known_wrong_guesses
+        self._store.run(_RESTORE, _keys(phone), code, used.remaining_ms, *counts)
+
+    def discard(self, phone: str) -> None:
+        self._store.call("DEL", *_keys(phone))
+
+
+def _keys(phone: str) -> list[str]:
+    return [keys.CODE(phone), keys.CODE_TRIES(phone), keys.KNOWN_TRIES(phone)]

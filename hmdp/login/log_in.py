@@ -1,0 +1,47 @@
+"""Step 2 of the tutorial: check the code, register a new phone, store a session."""
+
+import secrets
+
+from hmdp.accounts import queries as accounts
+from hmdp.accounts.queries import Account
+from hmdp.core.services import Services
+from hmdp.login.rules.proofs import check_password, using_code
+from hmdp.login.rules.registration import sign_up
+from hmdp.login.rules.session import Login, allow_login, complete_login
+
+
+def log_in_with_code(services: Services, phone: str, code: str, login: Login) -> str:
+    # 1. Compare the code with the one in login:code:<phone>. A wrong one stops here.
+    with using_code(services, phone, code, login.visitor):
+        # 2. Look the phone up in tb_user.
+        account = accounts.by_phone(services.db, phone)
+
+        # 3. If it is new, register it.
+        if account is None:
+            account = sign_up(services, phone, login)
+
+        return open_session(services, account, login)
+
+
+def open_session(services: Services, account: Account, login: Login) -> str:
+    """Every way of logging in ends here."""
+    details = allow_login(services, account, login)  # refuses a banned user, and picks the TTL
+
+    # 4. Make a random token.
+    token = secrets.token_hex(16)
+
+    # 5. Save the user as a hash in login:token:<token>. The phone and the password stay out.
+    user = {"id": str(account.id), "nickName": account.nick_name, "icon": account.icon}
+    session = services.sessions.create(token, user, details)
+
+    complete_login(services, account, login, session)  # the audit trail and the cap on devices
+
+    # 6. Return the token. The client sends it with every request from now on.
+    return token
+
+
+def log_in_with_password(services: Services, phone: str, password: str, login: Login) -> str:
+    """The tutorial's form has a password field too. A password registers nobody."""
+    account = accounts.by_phone(services.db, phone)
+    account = check_password(services, phone, account, password, login.visitor)
+    return open_session(services, account, login)

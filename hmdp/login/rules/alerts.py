@@ -1,0 +1,47 @@
+"""Tell a user by SMS of a login from a network that is new to the account."""
+
+import secrets
+from contextlib import suppress
+
+from hmdp.abuse.limits import Budget
+from hmdp.accounts.queries import Account
+from hmdp.core.errors import RateLimited, Unavailable
+from hmdp.core.phone import is_placeholder, to_e164
+from hmdp.core.services import Services
+from hmdp.core.visitor import Visitor
+from hmdp.login.codes.records import begin_record, end_record
+from hmdp.sms import Message, Verdict
+from hmdp.sms.providers import overall_verdict
+
+
+def is_new_network(services: Services, user_id: int, visitor: Visitor) -> bool:
+    """Ask before the login is recorded. A first login has nothing to differ from."""
+    if not services.settings.new_ip_alert or visitor.network is None:
+        return False
+    return services.audit.has_logins_only_from_elsewhere(user_id, visitor.network)
+
+
+def send_alert(services: Services, account: Account, visitor: Visitor) -> None:
+    limits, phone, site = services.limits, account.phone, services.settings.site_name
+    text = services.texts.translate(
+        visitor.language, "sms.alert", site=site, address=visitor.address
+    )
+    alert_id = secrets.token_hex(16)
+    message = Message(to_e164(phone), "alert", text, id=alert_id)
+    order = services.providers.serving("alert", message.is_mainland)
+    gets_none = is_placeholder(phone) or services.test_phones.current(phone)
+    if not order or gets_none or services.blocks.covers_phone(phone):
+        return
+
+    def deliver() -> None:
+        with suppress(RateLimited, Unavailable):
+            _, at = limits.charge(Budget([limits.alerts_to(account.id), limits.site_budget()]))
+            record = begin_record(
+                services, alert_id, phone, kind="alert", asked_at_ms=at, order=order
+            )
+            offers = services.providers.deliver(message, order, insist=False)
+            if overall_verdict(offers) not in (None, Verdict.UNKNOWN):
+                limits.refund([limits.site_budget()], at)
+            end_record(services, record, message, offers)
+
+    services.outbox.queue().submit(deliver)

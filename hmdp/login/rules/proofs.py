@@ -1,0 +1,217 @@
+"""Codes and passwords as proof. Every guess counts, on whichever route it arrives."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from hmdp.abuse.known_devices import is_known
+from hmdp.abuse.limits import Budget
+from hmdp.accounts import passwords
+from hmdp.accounts import queries as accounts
+from hmdp.accounts.queries import Account
+from hmdp.core.db.engine import Transaction
+from hmdp.core.errors import (
+    AnotherStep,
+    Banned,
+    CommitInDoubt,
+    Failure,
+    InvalidRequest,
+    RateLimited,
+    WrongCode,
+    WrongPassword,
+)
+from hmdp.core.services import Services
+from hmdp.core.visitor import Visitor
+from hmdp.login.codes.records import note_code_used
+from hmdp.sessions.types import SessionUser
+
+RECENT = 300  # seconds
+Given = TypeVar("Given")
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True, repr=False)
+class Code:
+    """A code that was sent to the account's phone."""
+
+    digits: str
+    field: str = "code"  # where the request had it
+
+
+@dataclass(frozen=True, repr=False)
+class Password:
+    text: str
+
+
+@dataclass(frozen=True)
+class RecentLogin:
+    """The code that opened this session a moment ago."""
+
+    user: SessionUser
+
+
+@dataclass(frozen=True, repr=False)
+class FactorProof:
+    """What was given for an add-on's factor, such as `totp` or `passkey`."""
+
+    name: str
+    given: Any
+
+
+Proof = Code | Password | RecentLogin | FactorProof
+Proofs = Sequence[Proof]
+
+
+def with_any(proofs: Sequence[Given], use: Callable[[Given], Result]) -> Result:
+    """One right proof is enough, whatever is left in another field. Else the first's refusal."""
+    try:
+        return use(proofs[0])
+    except (WrongCode, WrongPassword, RateLimited, AnotherStep):
+        if proofs[1:]:
+            with suppress(WrongCode, WrongPassword, RateLimited):
+                return with_any(proofs[1:], use)
+        raise
+
+
+def is_recent_login(services: Services, account: Account, user: SessionUser) -> bool:
+    """A change of credentials moves the generation on, so such a login proves only one."""
+    return services.sessions.proved_generation(user.ref, within=RECENT) == account.generation
+
+
+@contextmanager
+def using_code(
+    services: Services, phone: str, code: str, visitor: Visitor, *, field: str = "code"
+) -> Iterator[None]:
+    """Use a code up. If the work that it was for fails, it is put back for another try."""
+    limits, known = services.limits, is_known(services, phone, visitor)
+    budgets = [Budget([limits.code_guesses_from(visitor.network)], [limits.code_guesses_at(phone)])]
+    if known:
+        budgets.append(Budget([], [limits.code_guesses_at(phone, extra=True)]))
+    paid = limits.charge(*budgets)
+    at_phone = [limit for each in budgets[budgets.index(paid.budget) :] for limit in each.needs]
+    judged = services.codes.judge(phone, code, at_phone, is_known_device=known)
+    if judged.outcome in ("none_pending", "wrong"):
+        services.failed_attempts.record("wrong_code", phone, visitor)
+    if judged.outcome == "none_pending":
+        # Only the address pays, or anyone could lock a number out for free.
+        raise WrongCode("expired_code", attempts_left=0, field=field)
+    if judged.outcome == "wrong":
+        message = "wrong_code_left" if judged.attempts_left else "burnt_code"
+        raise WrongCode(message, attempts_left=judged.attempts_left, field=field)
+    limits.refund(paid.budget.spends, paid.at)
+    if judged.outcome == "limited":
+        raise limits.refusal(*(Budget([limit]) for limit in at_phone))
+    try:
+        with put_back_on_failure(lambda: services.codes.restore(phone, code, judged)):
+            yield
+    except AnotherStep:
+        note_code_used(services, phone, by_known_device=known)
+        raise
+    note_code_used(services, phone, by_known_device=known)
+
+
+def record_code(tx: Transaction, services: Services, user_id: int, phone: str) -> None:
+    """Record that the account holds that number now. A test phone's fixed code shows nothing."""
+    is_fixed = services.test_phones.current(phone)
+    services.activity.add(tx, user_id, code_phone=None if is_fixed else phone)
+
+
+@contextmanager
+def put_back_on_failure(put_back: Callable[[], None]) -> Iterator[None]:
+    """Around the work for which a code or a ticket was spent."""
+    try:
+        yield
+    except (Banned, AnotherStep, CommitInDoubt):  # after the last two, it may have done its work
+        raise
+    except Exception:
+        with suppress(Failure):
+            put_back()
+        raise
+
+
+def check_password(
+    services: Services, phone: str, account: Account | None, password: str, visitor: Visitor
+) -> Account:
+    limits = services.limits
+    guesses = [limits.password_guesses_at(phone), limits.password_guesses_from(visitor.network)]
+    budgets = [Budget(guesses)]
+    if is_known(services, phone, visitor):
+        budgets.append(Budget([limits.password_guesses_at(phone, extra=True)]))
+    with services.passwords.turn():
+        paid = limits.charge(*budgets)
+        matches = services.passwords.matches(account.password if account else "", password)
+        if account is None or not matches:
+            services.failed_attempts.record("wrong_password", phone, visitor)
+            raise WrongPassword
+        limits.refund(paid.budget.spends, paid.at)
+        stronger = passwords.is_outdated(account.password) and services.passwords.hash(password)
+    if stronger:
+        with services.db.transaction() as tx:
+            accounts.upgrade_hash(tx, account, stronger)
+    return account
+
+
+def using_factor(
+    services: Services, account: Account, proof: FactorProof, visitor: Visitor
+) -> AbstractContextManager[bool]:
+    if proof.name not in services.addons.factors:
+        raise WrongCode(field=proof.name)
+    return services.addons.factors[proof.name].using(account, proof.given, visitor)
+
+
+@contextmanager
+def proving(
+    services: Services, account: Account, proofs: Proofs, visitor: Visitor
+) -> Iterator[None]:
+    """Prove the account, for the change that is made inside the block."""
+
+    def prove(proof: Proof) -> None:
+        match proof:
+            case Code(digits, field):
+                used.enter_context(
+                    using_code(services, account.phone, digits, visitor, field=field)
+                )
+                # In doubt, go on: the user must not be told that the change may have been made.
+                with suppress(CommitInDoubt), services.db.transaction() as tx:
+                    record_code(tx, services, account.id, account.phone)
+            case Password(text):
+                try:
+                    check_password(services, account.phone, account, text, visitor)
+                except WrongPassword:
+                    raise WrongPassword("wrong_own_password") from None
+            case RecentLogin(user):
+                if not is_recent_login(services, account, user):
+                    raise WrongCode("login_not_recent", field="recentLogin")
+            case FactorProof():
+                used.enter_context(using_factor(services, account, proof, visitor))
+
+    with ExitStack() as used:
+        with_any(proofs, prove)
+        yield
+
+
+@contextmanager
+def proving_fully(
+    services: Services, account: Account, visitor: Visitor, *, proofs: Proofs, second: Proofs
+) -> Iterator[None]:
+    """For what would get round the authenticator app: it takes as much as a login does."""
+    whole = [proof for proof in proofs if not isinstance(proof, Code | Password)]
+    steps = [proofs]
+    if "totp" in account.factors:
+        if not (whole or second):
+            raise InvalidRequest("totp_missing", field="totp")
+        steps = [whole] if whole else [proofs, second]
+    with ExitStack() as used:
+        for step in steps:
+            used.enter_context(proving(services, account, step, visitor))
+        yield
+
+
+def proving_a_change(
+    services: Services, account: Account, visitor: Visitor, *, proofs: Proofs, second: Proofs
+) -> AbstractContextManager[None]:
+    """Prove a change of credentials or a deletion. STRICT_SECURITY asks for the app too."""
+    if services.settings.strict_security:
+        return proving_fully(services, account, visitor, proofs=proofs, second=second)
+    return proving(services, account, proofs, visitor)

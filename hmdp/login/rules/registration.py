@@ -1,0 +1,83 @@
+"""Give a phone an account."""
+
+import logging
+import secrets
+import string
+from contextlib import suppress
+
+from hmdp import signals
+from hmdp.accounts import queries as accounts
+from hmdp.accounts.consent import note_consent, require_consent
+from hmdp.accounts.queries import Account
+from hmdp.core.db.engine import Transaction
+from hmdp.core.errors import Conflict, Forbidden, InternalError, InvalidRequest, Unavailable
+from hmdp.core.services import Services
+from hmdp.core.visitor import Visitor
+from hmdp.login.rules.session import Login
+
+log = logging.getLogger(__name__)
+_NICKNAME_LETTERS = string.ascii_lowercase + string.digits
+
+
+def sign_up(services: Services, phone: str, login: Login) -> Account:
+    """Register a visitor who has proved the phone, if the site's rules allow it."""
+    allow_sign_up(services, phone, agree=login.agree)
+    return register(services, phone, consent_of=login.visitor)
+
+
+def allow_sign_up(services: Services, phone: str, *, agree: bool) -> None:
+    if services.settings.sign_up_is_closed:
+        raise Forbidden("sign_up_closed")
+    require_consent(services, agree=agree)
+    signals.before_register.ask(services.app, phone=phone)
+
+
+def register(
+    services: Services,
+    phone: str,
+    *,
+    nick_name: str | None = None,
+    consent_of: Visitor | None = None,
+) -> Account:
+    try:
+        with services.db.transaction() as tx:
+            account = add_account(tx, services, phone, nick_name=nick_name, consent_of=consent_of)
+    except Conflict:
+        if winner := accounts.by_phone(services.db, phone):
+            return winner  # the unique index has settled a race between two first logins
+        raise
+    except InvalidRequest:
+        if nick_name:
+            raise
+        log.error("tb_user cannot hold a new user's phone or nickname. Widen its columns.")
+        raise InternalError("database_refused") from None
+    announce(services, account)
+    return account
+
+
+def add_account(
+    tx: Transaction,
+    services: Services,
+    phone: str,
+    *,
+    nick_name: str | None = None,
+    consent_of: Visitor | None = None,
+) -> Account:
+    services.failed_attempts.forget(phone)
+    [account] = accounts.add(tx, {phone: nick_name or random_nickname()})
+    if services.settings.dormant_after:  # `create_time` has no time zone, so it could seem older
+        services.activity.vouch(tx, account.id)
+    if consent_of:
+        note_consent(tx, services, account.id, consent_of)
+    return account
+
+
+def announce(services: Services, account: Account) -> None:
+    """After `add_account` is committed."""
+    with suppress(Unavailable):  # a cached "no such user" lasts half a minute at most
+        services.profiles.forget(account.id)
+    signals.registered.tell(services.app, user=account.record)
+
+
+def random_nickname() -> str:
+    return "user_" + "".join(secrets.choice(_NICKNAME_LETTERS) for _ in range(10))

@@ -1,0 +1,20 @@
+"""Step 1 of the tutorial: send a code."""
+
+from hmdp.core.services import Services
+from hmdp.login.codes.delivery import Progress, deliver_code
+from hmdp.login.codes.rules import CodeRequest, allowed_send
+from hmdp.login.codes.store import random_code
+
+
+def send_code(services: Services, phone: str, request: CodeRequest) -> Progress:
+    # 1. Check the phone. The route has checked its spelling, and this applies the site's rules.
+    with allowed_send(services, phone, request) as send:
+        # 2. Make a code of six random digits.
+        code = random_code()
+
+        # 3. Save it in login:code:<phone>, for two minutes. If a code is waiting there already,
+        #    we get that one back, so that a message which arrives late still works.
+        code = services.codes.save(phone, code, send.terms)
+
+        # 4. Send it by SMS. The demo prints it in the terminal instead.
+        return deliver_code(services, send, code)

@@ -1,0 +1,1 @@
+"""The login's HTTP side: its schemas, its page, cookies, and /auth/verify."""

@@ -1,0 +1,97 @@
+"""What every way of logging in does with the request: the cookie, and the count of attempts."""
+
+import json
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from flask import has_request_context, request
+
+from hmdp.accounts import queries as accounts
+from hmdp.core.errors import Refusal
+from hmdp.core.services import current_services
+from hmdp.login.log_in import open_session
+from hmdp.login.rules.session import CLIENTS, Login
+from hmdp.login.web.cookies import live_sessions
+from hmdp.web import browser, device_credential
+from hmdp.web.schemas import is_a_yes
+from hmdp.web.session_user import session_user
+from hmdp.web.visitors import visitor
+
+
+def log_in(
+    user_id: int,
+    method: str,
+    client: str = "web",
+    remember: bool = False,
+    cookie: bool = False,
+    *,
+    agree: bool = False,
+    carry: Any = None,
+    linked: bool = False,
+) -> str:
+    """Open a session for a user whom the application has verified, and return its token.
+
+    With `cookie`, the answer to this request sets the cookie. Raises a Refusal, as for a ban.
+    `carry` is a JSON value for the signal `carried`, which comes only when the session has opened.
+    `linked` says that the proof does not rest on the phone number, so dormancy does not stop it.
+    """
+    if client not in CLIENTS:
+        raise ValueError("client must be web or app")
+    services = current_services()
+    return attempt(
+        lambda login: open_session(services, accounts.existing(services.db, user_id), login),
+        method=method,
+        client=client,
+        remember=remember,
+        cookie=cookie,
+        agree=is_a_yes(agree),  # it may come straight from a form
+        proved=["link"] if linked else [],
+        carry=json.loads(json.dumps(carry)),  # the same with or without a ticket between
+    )
+
+
+def attempt(
+    flow: Callable[[Login], str],
+    *,
+    method: str,
+    client: str,
+    remember: bool,
+    cookie: bool,
+    agree: bool = False,
+    proved: Iterable[str] = (),
+    carry: Any = None,
+) -> str:
+    services = current_services()
+    if cookie:
+        browser.check_who_uses_the_cookie(request.environ, services.settings)
+        browser.refuse_if_it_would_drop_the_cookie(request.environ, services.settings)
+    overwritten = browser.cookie_tokens(request.environ) if cookie else []
+    by_header = has_request_context() and not browser.cookie_tokens(request.environ)
+
+    def hand_over(credential: str) -> None:
+        if has_request_context():
+            device_credential.hand_over(request.environ, credential, cookie=cookie)
+
+    try:
+        login = Login(
+            method=method,
+            visitor=visitor(),
+            client=client,
+            remember=remember,
+            cookie=cookie,
+            agree=agree,
+            proved=frozenset(proved),
+            carry=carry,
+            replaces=live_sessions(services, overwritten),
+            header_session=session_user() if by_header else None,
+            hand_over=hand_over,
+        )
+        token = flow(login)
+    except Refusal as refusal:
+        services.metrics.logins.labels(method, refusal.code).inc()
+        raise
+    services.metrics.logins.labels(method, "ok").inc()
+    if cookie:
+        longest = min(services.settings.remember_ttl, services.settings.session_lifetime)
+        browser.set_cookie(request.environ, token, max_age=longest if remember else None)
+    return token

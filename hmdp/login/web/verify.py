@@ -1,0 +1,74 @@
+"""/auth/verify for proxies and other services, and /auth/status for open pages.
+
+Both are answered without Flask and its two hooks.
+"""
+
+from urllib.parse import quote
+from wsgiref.types import StartResponse, WSGIEnvironment
+
+import orjson
+
+from hmdp.core.errors import Forbidden, NotLoggedIn, Refusal
+from hmdp.core.services import Services
+from hmdp.login.check_login import check_login
+from hmdp.login.web.cookies import token_that_counts
+from hmdp.login.web.login_status import look_at_login
+from hmdp.me.profile import card
+from hmdp.protocol.origins import SAFE_METHODS, origin_of
+from hmdp.web import browser
+from hmdp.web.envelope import json_headers, wsgi_refusal
+
+PATH, STATUS_PATH = "/auth/verify", "/auth/status"
+
+
+def answer(
+    services: Services, environ: WSGIEnvironment, start: StartResponse, renews: bool
+) -> list[bytes]:
+    tokens, in_cookie = browser.tokens_of(environ)
+    check = check_login if renews else look_at_login
+    try:
+        if not tokens:
+            raise NotLoggedIn
+        origins = services.settings.cookie_origins
+        if in_cookie and _is_write(environ) and browser.is_foreign(environ, origins):
+            raise Forbidden("cross_origin")
+        token = token_that_counts(services, tokens, check)
+        user = check(services, token)
+        browser.refuse_another_users_page(environ.get(browser.PAGES_USER), user)
+    except Refusal as refusal:
+        hint = _login_url(services, environ) if isinstance(refusal, NotLoggedIn) else []
+        return wsgi_refusal(services, refusal, environ, start, *hint)
+    if in_cookie and renews:
+        browser.renew_cookie(environ, token, user)
+    body = orjson.dumps({"success": True, "data": card(user)})
+    identity = [("X-User-Id", str(user.id)), ("X-User-Nickname", quote(user.nick_name, safe=""))]
+    start("200 OK", json_headers(body) + identity)
+    return [] if environ["REQUEST_METHOD"] == "HEAD" else [body]
+
+
+def _login_url(services: Services, environ: WSGIEnvironment) -> list[tuple[str, str]]:
+    """Where a proxy should send a browser. nginx cannot encode the way back by itself."""
+    if "text/html" not in environ.get("HTTP_ACCEPT", "") or _is_write(environ):
+        return []
+    way_back = environ.get("HTTP_X_FORWARDED_URI", "/")[:1000]
+    site = quote(environ.get("SCRIPT_NAME", ""), encoding="latin-1")
+    if origin := _other_origin(services, environ):
+        site, way_back = services.settings.public_url, origin + way_back
+    page = f"{site}{services.settings.url_prefix}/login"
+    return [("X-Login-Url", f"{page}?next={quote(way_back, encoding='latin-1')}")]
+
+
+def _other_origin(services: Services, environ: WSGIEnvironment) -> str | None:
+    """The application's, unless it is ours. The login page decides whether to lead back there."""
+    settings = services.settings
+    host = environ.get("HTTP_X_FORWARDED_HOST", "").partition(",")[0].strip()[:255]
+    if not (host and settings.public_url and (settings.return_origins or settings.cookie_domain)):
+        return None
+    # The scheme comes from our list, since the proxy may be behind another that ends TLS.
+    guesses = [origin_of(f"{scheme}://{host}") for scheme in ("https", "http")]
+    origin = next((each for each in guesses if each in settings.ways_back), guesses[0])
+    return None if origin == origin_of(settings.public_url) else origin
+
+
+def _is_write(environ: WSGIEnvironment) -> bool:
+    return environ.get("HTTP_X_FORWARDED_METHOD", environ["REQUEST_METHOD"]) not in SAFE_METHODS

@@ -1,0 +1,104 @@
+"""Move an account to another phone: one's own with a proof, or anybody's as an admin."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from hmdp import signals
+from hmdp.abuse.roles import refuse_own_account, refuse_test_admin, refuse_test_phone
+from hmdp.accounts import queries as accounts
+from hmdp.accounts import standing
+from hmdp.accounts.queries import Account
+from hmdp.core.db.engine import Transaction
+from hmdp.core.errors import Conflict, EndReason, InvalidRequest, PhoneTaken
+from hmdp.core.phone import mask
+from hmdp.core.services import Services
+from hmdp.core.visitor import Visitor
+from hmdp.login.rules.proofs import Proofs, proving_a_change, record_code, using_code
+from hmdp.me.credential_change import (
+    begin_change,
+    has_just_changed,
+    is_owed_a_sweep,
+    own_account,
+    sweep_others,
+)
+from hmdp.sessions.revocation.revoke import sweep
+from hmdp.sessions.types import SessionUser
+
+
+def change_phone(
+    services: Services,
+    user: SessionUser,
+    visitor: Visitor,
+    *,
+    new_phone: str,
+    new_code: str,
+    retry: bool,
+    **proofs: Proofs,
+) -> None:
+    account = own_account(services, user)
+    refuse_test_phone(services, new_phone)
+    if new_phone == account.phone:
+        if is_owed_a_sweep(account, user):
+            return sweep_others(services, user, EndReason.PHONE_CHANGED)
+        if retry and has_just_changed(services, account, user, EndReason.PHONE_CHANGED):
+            return None
+        raise InvalidRequest("same_phone", field="newPhone")
+
+    with (
+        # First, since it can be put back, and an app's code or a passkey's answer cannot.
+        using_code(services, new_phone, new_code, visitor, field="newCode"),
+        proving_a_change(services, account, visitor, **proofs),
+        _moving(services, account, new_phone, visitor, "change_phone") as tx,
+    ):
+        begin_change(tx, account, user, EndReason.PHONE_CHANGED)
+        record_code(tx, services, account.id, new_phone)
+    with leaving_the_phone(services, account, new_phone):
+        sweep_others(services, user, EndReason.PHONE_CHANGED)
+
+
+def move_account(services: Services, user_id: int, admin: Visitor, *, new_phone: str) -> int:
+    """No code is sent, so the admin answers for both the owner and the number."""
+    account = accounts.existing(services.db, user_id)
+    refuse_own_account(account, admin)
+    refuse_test_admin(services, account, new_phone)
+    if new_phone == account.phone:
+        raise InvalidRequest("has_that_phone", field="newPhone")
+    if accounts.by_phone(services.db, new_phone):  # the unique index would log it as a fault
+        raise PhoneTaken("phone_taken_for_admin", field="newPhone")
+    with _moving(services, account, new_phone, admin, "set_phone") as tx:
+        standing.note_credential_change(tx, account)
+        standing.note_sweep(tx, user_id, EndReason.PHONE_CHANGED)
+        services.activity.vouch(tx, user_id, has_moved=True)  # or it might be dormant
+    with leaving_the_phone(services, account, new_phone):
+        services.limits.lift(services.limits.of_account(user_id))  # a thief may have spent them
+        return sweep(services, user_id, EndReason.PHONE_CHANGED)
+
+
+@contextmanager
+def _moving(
+    services: Services, account: Account, new_phone: str, visitor: Visitor, action: str
+) -> Iterator[Transaction]:
+    """The block locks the account's standing, and the move is committed with it."""
+    signals.before_phone_change.ask(services.app, user=account.record, phone=new_phone)
+    try:
+        with services.db.transaction() as tx:
+            yield tx
+            accounts.set_phone(tx, account, new_phone)
+            detail = f"{mask(account.phone)} → {mask(new_phone)}"
+            services.audit.add(tx, action, account.id, visitor, detail)
+    except Conflict:
+        if accounts.by_phone(services.db, new_phone):
+            raise PhoneTaken(field="newPhone") from None
+        raise
+
+
+@contextmanager
+def leaving_the_phone(services: Services, account: Account, new_phone: str) -> Iterator[None]:
+    """Around the sweep that follows a committed move."""
+    try:
+        services.codes.discard(account.phone)
+        services.deliveries.forget(account.phone)  # a later deletion would not find them
+        yield
+    finally:  # the change is committed, whatever Redis does
+        moved = account._replace(phone=new_phone).record
+        signals.phone_changed.tell(services.app, user=moved, old_phone=account.phone)

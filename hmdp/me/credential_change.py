@@ -1,0 +1,71 @@
+"""What changing the password, the phone or a factor, and deleting the account, share.
+
+Each commits, and then sweeps the user's other sessions. When Redis fails between the two, the
+replay finishes the sweep, and the same request again succeeds while its session lives. Its proof is
+spent or outdated by then, so the database remembers which session is owed that.
+"""
+
+import time
+
+from hmdp.abuse.roles import refuse_test_admin, refuse_test_phone
+from hmdp.accounts import queries as accounts
+from hmdp.accounts import standing
+from hmdp.accounts.queries import Account
+from hmdp.core.db.engine import Transaction
+from hmdp.core.errors import EndReason, InvalidRequest
+from hmdp.core.services import Services
+from hmdp.sessions.revocation import queries as endings
+from hmdp.sessions.revocation.revoke import sweep
+from hmdp.sessions.types import SessionUser, public_id
+
+_RETRIED_WITHIN = 600  # seconds
+
+
+def own_account(services: Services, user: SessionUser, *, only_removes: bool = False) -> Account:
+    """The account whose credentials the user is about to change, if they may."""
+    account = accounts.existing(services.db, user.id)
+    refuse_test_admin(services, account, account.phone)
+    if not only_removes:
+        refuse_test_phone(services, account.phone)
+    return account
+
+
+def begin_change(
+    tx: Transaction,
+    account: Account,
+    user: SessionUser,
+    reason: EndReason,
+    *,
+    keeps_own: bool = True,
+) -> None:
+    own_id = public_id(user.ref)
+    note_own_change(tx, account, owed_by=own_id)
+    standing.note_sweep(tx, account.id, reason, kept_id=own_id if keeps_own else None)
+
+
+def note_own_change(tx: Transaction, account: Account, *, owed_by: str | None = None) -> None:
+    """For one that ends no session, this is all. Logins under way still fail."""
+    if account.banned:
+        raise InvalidRequest("changed_meanwhile")
+    standing.note_credential_change(tx, account, owed_by)
+
+
+def is_owed_a_sweep(account: Account, user: SessionUser) -> bool:
+    return account.sweep_owed_by == public_id(user.ref)
+
+
+def has_just_changed(
+    services: Services, account: Account, user: SessionUser, reason: EndReason
+) -> bool:
+    """Whether this session made the account's last change. Its answer may have been lost."""
+    own_id = public_id(user.ref)
+    return time.time() - account.swept_at <= _RETRIED_WITHIN and any(
+        (each.cutoff, each.kept_id, each.reason) == (account.swept_at, own_id, reason)
+        for each in endings.that_may_cover(services.db, user.id, own_id)
+    )
+
+
+def sweep_others(services: Services, user: SessionUser, reason: EndReason) -> None:
+    sweep(services, user.id, reason, keep=user.ref)
+    with services.db.transaction() as tx:
+        standing.note_sweep_finished(tx, user.id)

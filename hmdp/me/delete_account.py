@@ -1,0 +1,49 @@
+"""Delete the account."""
+
+from hmdp import signals
+from hmdp.abuse.roles import refuse_test_admin
+from hmdp.accounts import queries as accounts
+from hmdp.accounts import standing
+from hmdp.core.errors import AccountInUse, Conflict, EndReason
+from hmdp.core.services import Services
+from hmdp.core.visitor import Visitor
+from hmdp.login.rules.proofs import Proofs, proving_a_change
+from hmdp.me.credential_change import begin_change, sweep_others
+from hmdp.sessions.revocation.revoke import note_departures
+from hmdp.sessions.types import SessionUser
+
+
+def delete_account(
+    services: Services, user: SessionUser, visitor: Visitor, **proofs: Proofs
+) -> None:
+    account = accounts.by_id(services.db, user.id)
+    if account is None:  # a repeat after a failed sweep, which the replay has not finished yet
+        return _clear_from_redis(services, user)
+
+    refuse_test_admin(services, account, account.phone)
+    with proving_a_change(services, account, visitor, **proofs):
+        signals.before_delete.ask(services.app, user=account.record)
+        try:
+            with services.db.transaction() as tx:
+                begin_change(tx, account, user, EndReason.DELETED, keeps_own=False)
+                standing.note_deletion(tx, user.id)
+                accounts.remove(tx, account)
+                for erase in services.addons.erasers:
+                    erase(tx, user.id)
+                services.audit.add(tx, "delete_account", user.id, visitor)
+        except Conflict:  # another table's foreign key
+            raise AccountInUse from None
+    try:
+        services.codes.discard(account.phone)
+        services.deliveries.forget(account.phone)
+        _clear_from_redis(services, user)
+    finally:  # the deletion is committed, whatever Redis does
+        signals.deleted.tell(services.app, user=account.record)
+
+
+def _clear_from_redis(services: Services, user: SessionUser) -> None:
+    services.profiles.forget(user.id)
+    sweep_others(services, user, EndReason.DELETED)
+    # Last, so that it can repeat a failed sweep.
+    services.sessions.end(user.id, [user.ref], EndReason.DELETED)
+    note_departures(services, [user.id])

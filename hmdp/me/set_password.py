@@ -1,0 +1,64 @@
+"""Set or change the password."""
+
+from contextlib import suppress
+
+from hmdp.accounts import passwords
+from hmdp.accounts import queries as accounts
+from hmdp.accounts.guessable import refuse_if_guessable
+from hmdp.accounts.queries import Account
+from hmdp.core.errors import EndReason, RateLimited, WrongPassword
+from hmdp.core.services import Services
+from hmdp.core.visitor import Visitor
+from hmdp.login.rules.proofs import Proofs, check_password, proving_a_change
+from hmdp.me.credential_change import (
+    begin_change,
+    has_just_changed,
+    is_owed_a_sweep,
+    own_account,
+    sweep_others,
+)
+from hmdp.sessions.types import SessionUser
+
+
+def set_password(
+    services: Services,
+    user: SessionUser,
+    visitor: Visitor,
+    *,
+    password: str,
+    retry: bool,
+    **proofs: Proofs,
+) -> None:
+    passwords.check_length(password)
+    account = own_account(services, user)
+    if services.settings.strict_security:
+        with services.passwords.turn():
+            refuse_if_guessable(password, account.phone, services.settings.site_name)
+    is_owed = is_owed_a_sweep(account, user)
+    if retry and not is_owed and _is_done(services, account, user, visitor, password):
+        return
+    if not (is_owed and _is_current(services, account, password)):
+        with proving_a_change(services, account, visitor, **proofs):
+            with services.passwords.turn():
+                hashed = services.passwords.hash(password)
+            with services.db.transaction() as tx:
+                begin_change(tx, account, user, EndReason.PASSWORD_CHANGED)
+                accounts.set_password(tx, user.id, hashed)
+                services.audit.add(tx, "set_password", user.id, visitor)
+    limits = services.limits  # the guesses were at a password that is gone
+    limits.lift([limits.password_guesses_at(account.phone, extra=each) for each in (False, True)])
+    sweep_others(services, user, EndReason.PASSWORD_CHANGED)
+
+
+def _is_done(
+    services: Services, account: Account, user: SessionUser, visitor: Visitor, password: str
+) -> bool:
+    if has_just_changed(services, account, user, EndReason.PASSWORD_CHANGED):
+        with suppress(WrongPassword, RateLimited):  # it counts as a guess, as it could be one
+            return bool(check_password(services, account.phone, account, password, visitor))
+    return False
+
+
+def _is_current(services: Services, account: Account, password: str) -> bool:
+    with services.passwords.turn():
+        return services.passwords.matches(account.password, password)

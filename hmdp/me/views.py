@@ -1,0 +1,94 @@
+"""A user's own devices and credentials."""
+
+from typing import Any
+
+from flask import Response, request
+
+from hmdp.abuse.known_devices import renewed_credential
+from hmdp.core.services import current_services
+from hmdp.me import export
+from hmdp.me.change_phone import change_phone
+from hmdp.me.delete_account import delete_account
+from hmdp.me.set_password import set_password
+from hmdp.sessions import devices
+from hmdp.web import browser, device_credential, schemas, shapes
+from hmdp.web.envelope import ok
+from hmdp.web.host import OurBlueprint
+from hmdp.web.inputs import gives, takes
+from hmdp.web.session_user import logged_in_user
+from hmdp.web.visitors import visitor
+
+blueprint = OurBlueprint("hmdp_account", __name__, url_prefix="/user")
+
+
+@blueprint.get("/sessions")
+@gives(shapes.SESSIONS)
+def sessions() -> Response:
+    """Your live sessions, newest first."""
+    return ok(shapes.SESSIONS.dump(current_services().sessions.of_user(logged_in_user().id)))
+
+
+@blueprint.delete("/sessions/<session_id>")
+def end_session(session_id: str) -> Response:
+    """End one of your sessions."""
+    devices.end_one(current_services(), logged_in_user(), session_id, visitor())
+    return ok()
+
+
+@blueprint.delete("/sessions")
+def end_other_sessions() -> Response:
+    """End all your sessions but this one."""
+    devices.end_others(current_services(), logged_in_user(), visitor())
+    return ok_and_still_known()
+
+
+@blueprint.get("/activity")
+@gives(shapes.OWN_ACTIVITY)
+@takes(schemas.Paging(), body=False, query=True)
+def activity(page: int) -> Response:
+    """Your entries in the audit trail, newest first, 20 to a page."""
+    found = current_services().audit.recent(logged_in_user().id, page=page)
+    return ok(shapes.OWN_ACTIVITY.dump(found.entries))
+
+
+@blueprint.get("/export")
+@gives({"type": "object"})
+def export_data() -> Response:
+    """Everything that is stored about you, apart from secrets."""
+    user_id = logged_in_user().id
+    response = ok(export.everything_about(current_services(), user_id, visitor()))
+    response.headers["Content-Disposition"] = f'attachment; filename="account-{user_id}.json"'
+    return response
+
+
+@blueprint.put("/password")
+@takes(schemas.NewPassword())
+def put_password(**given: Any) -> Response:
+    """Set a password, by `code`, `oldPassword`, `passkey` or `recentLogin`. Ends other sessions."""
+    set_password(current_services(), logged_in_user(), visitor(), **given)
+    return ok_and_still_known()
+
+
+@blueprint.put("/phone")
+@takes(schemas.NewPhone())
+def put_phone(**given: Any) -> Response:
+    """Change your phone, proved by `code`, `password` or `passkey`. Ends your other sessions."""
+    change_phone(current_services(), logged_in_user(), visitor(), **given)
+    return ok_and_still_known()
+
+
+@blueprint.delete("/me")
+@takes(schemas.ProvenChange())
+def delete_me(**given: Any) -> Response:
+    """Delete your account, proved by `code`, `password` or `passkey`."""
+    delete_account(current_services(), logged_in_user(), visitor(), **given)
+    browser.clear_cookie(request.environ)
+    return ok()
+
+
+def ok_and_still_known(data: Any = None) -> Response:
+    """The change has retired every device's credential, so this device gets a new one."""
+    if credential := renewed_credential(current_services(), logged_in_user()):
+        is_a_page = bool(browser.cookie_tokens(request.environ))
+        device_credential.hand_over(request.environ, credential, cookie=is_a_page)
+    return ok(data)

@@ -1,0 +1,74 @@
+"""Commands for setting up: `db upgrade`, `doctor` and `sms test`."""
+
+import secrets
+
+import click
+
+from hmdp.core.commands import with_services
+from hmdp.core.db import schema
+from hmdp.core.phone import normalise
+from hmdp.core.services import Services
+from hmdp.core.texts import DEFAULT_LANGUAGE
+from hmdp.login.codes.delivery import code_message
+from hmdp.login.codes.store import random_code
+from hmdp.ops.doctor import examine
+from hmdp.sms import Verdict
+from hmdp.sms.providers import without_secrets
+
+_COLOURS = {"ok": "green", "note": "yellow", "problem": "red"}
+_USUAL_CURES = {
+    Verdict.INVALID_NUMBER: "Check the number.",
+    Verdict.NUMBER_LIMITED: "This number is at the provider's limit. Wait, or use another.",
+    Verdict.UNKNOWN: "The provider failed, and the message may still arrive. Try again later.",
+}
+
+
+@click.group()
+def db() -> None:
+    """The database."""
+
+
+@db.command()
+@with_services
+def upgrade(services: Services) -> None:
+    """Create or migrate our tables. The tutorial's own are never altered."""
+    schema.upgrade(services.db)
+    click.echo("The database is up to date.")
+
+
+@click.command()
+@with_services
+def doctor(services: Services) -> None:
+    """Check the settings, the database and Redis."""
+    healthy = True
+    for result, text in examine(services):
+        click.echo(f"{click.style(result.ljust(7), fg=_COLOURS[result])} {text}")
+        healthy &= result != "problem"
+    if not healthy:
+        raise SystemExit(1)
+
+
+@click.group()
+def sms() -> None:
+    """SMS providers."""
+
+
+@sms.command()
+@click.argument("phone")
+@with_services
+def test(services: Services, phone: str) -> None:
+    """Send PHONE a real message through each provider. Its code logs nobody in."""
+    phone = normalise(phone, services.settings.regions)
+    message = code_message(services, phone, random_code(), DEFAULT_LANGUAGE, secrets.token_hex(16))
+    succeeded = bool(services.providers.serving(message.kind, message.is_mainland))
+    for name in services.providers.senders:
+        if cure := services.providers.lacks(name, message.kind, message.is_mainland):
+            click.echo(f"{name}: skipped. {cure}")
+        elif error := services.providers.offer(name, message).error:
+            cure = error.cure or _USUAL_CURES.get(error.verdict, "See the provider's error codes.")
+            click.echo(f"{name}: {error.verdict} ({without_secrets(error.code, message)}). {cure}")
+            succeeded = False
+        else:
+            click.echo(f"{name}: accepted")
+    if not succeeded:
+        raise SystemExit(1)

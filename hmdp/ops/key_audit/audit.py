@@ -1,0 +1,90 @@
+"""Audit every key in Redis, and mend our own on request."""
+
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from threading import Thread
+from typing import Any
+
+from hmdp.core.errors import Failure, RateLimited, Unavailable
+from hmdp.core.redis import keys
+from hmdp.core.services import Services
+from hmdp.ops.key_audit.report import Tally
+from hmdp.ops.key_audit.walk import KeyFacts, Walk
+from hmdp.sessions.revocation.confirm import restore_index_entry
+from hmdp.sessions.types import Session
+
+
+def run(services: Services, fix: bool, progress: Callable[[int], None]) -> dict[str, Any]:
+    try:
+        report = _walk(services, fix, progress)
+    except Exception:
+        services.key_audits.mark_unfinished()
+        raise
+    with suppress(Unavailable):  # a full Redis is when the report is needed most
+        services.key_audits.save(report)
+    return report
+
+
+def _walk(services: Services, fix: bool, progress: Callable[[int], None]) -> dict[str, Any]:
+    tally = Tally()
+    with services.store.masters() as masters:
+        for master in masters.values():
+            walk = Walk(master, services.settings.token_prefix)
+            for batch in walk:
+                for key in batch:
+                    tally.add(key)
+                    if fix and key.ttl_ms == -1 and key.declared and key.declared.may_be(key.type):
+                        _restore_ttl(services, key, key.declared)
+                        tally.fixed("no_ttl")
+                _check_index(services, batch, tally, fix)
+                progress(len(batch))
+            tally.unknowns |= walk.unknowns
+    return tally.finish()
+
+
+def start_in_background(services: Services) -> None:
+    audits = services.key_audits
+    if not audits.mark_running():
+        raise RateLimited("audit_running", retry_after=10)
+    audits.mark_unfinished()  # now, as nothing can be written once Redis or this worker has failed
+
+    def audit() -> None:
+        with suppress(Unavailable):  # already logged by the store
+            try:
+                run(services, False, lambda _: audits.keep_running())
+            finally:
+                audits.mark_stopped()
+
+    Thread(target=audit, name="key-audit", daemon=True).start()
+
+
+def _restore_ttl(services: Services, key: KeyFacts, declared: keys.Key) -> None:
+    ttl = declared.ttl(services.settings)
+    if declared in services.sessions.declared_keys:
+        [session] = services.sessions.read([services.sessions.ref_of(key.name)])
+        if session and session.deadline:
+            ttl = min(session.idle, session.deadline - int(time.time()))
+    services.store.restore_ttl(key.name, ttl)
+
+
+def _restore_index_entry(services: Services, session: Session) -> None:
+    if session.deadline:
+        restore_index_entry(services, session)
+    elif services.sessions.adopter:
+        services.sessions.adopter(session.user_id, session.ref, in_use=False)
+
+
+def _check_index(services: Services, batch: list[KeyFacts], tally: Tally, fix: bool) -> None:
+    hashes = (
+        k for k in batch if k.declared in services.sessions.declared_keys and k.type == "hash"
+    )
+    found = {services.sessions.ref_of(key.name): key for key in hashes}
+    if suspects := services.sessions.unindexed(list(found)):
+        time.sleep(0.05)  # a login or logout under way is between its two steps; look again
+        for session in services.sessions.unindexed([session.ref for session in suspects]):
+            tally.flag("unindexed", found[session.ref])
+            if fix:
+                with suppress(Failure):  # it stays in the report as not fixed
+                    _restore_index_entry(services, session)
+                    tally.fixed("unindexed")

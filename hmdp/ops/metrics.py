@@ -1,0 +1,60 @@
+"""/metrics: the workers' counters, and figures read from Redis at each scrape."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+
+from flask import Response
+from prometheus_client import CONTENT_TYPE_LATEST, Metric, generate_latest
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
+from prometheus_client.registry import Collector
+
+from hmdp.admin.access import for_admins
+from hmdp.core.errors import Unavailable
+from hmdp.core.services import Services, current_services
+from hmdp.ops import redis_health as health
+from hmdp.web.host import OurBlueprint
+
+blueprint = OurBlueprint("hmdp_monitoring", __name__)
+# Our name, its kind, and the server's name for it.
+_REDIS_FIGURES = (
+    ("memory_used_bytes", GaugeMetricFamily, "used_memory"),
+    ("memory_max_bytes", GaugeMetricFamily, "maxmemory"),
+    ("connections", GaugeMetricFamily, "connected_clients"),
+    ("connections_max", GaugeMetricFamily, "maxclients"),
+    ("keys", GaugeMetricFamily, "keys"),
+    ("expired_keys", CounterMetricFamily, "expired_keys"),
+    ("evicted_keys", CounterMetricFamily, "evicted_keys"),
+    ("slow_commands", CounterMetricFamily, "slow_commands"),
+)
+
+
+@blueprint.get("/metrics")
+@for_admins(or_service_scopes=("admin", "metrics"))
+def metrics() -> Response:
+    """Prometheus text."""
+    return Response(generate_latest(_Scrape(current_services())), content_type=CONTENT_TYPE_LATEST)
+
+
+@dataclass
+class _Scrape(Collector):
+    services: Services
+
+    def collect(self) -> Iterable[Metric]:
+        yield from self.services.metrics.of_all_workers().collect()
+        from_redis = []
+        with suppress(Unavailable):
+            from_redis = list(self._from_redis())
+        yield GaugeMetricFamily("hmdp_redis_up", "Whether every master answers", bool(from_redis))
+        yield from from_redis
+
+    def _from_redis(self) -> Iterator[Metric]:
+        online = self.services.stats.online_users()
+        yield GaugeMetricFamily("hmdp_online_users", "Active in the last five minutes", online)
+        by_node = health.figures_by_master(self.services.store)
+        for name, kind, source in _REDIS_FIGURES:
+            family = kind(f"hmdp_redis_{name}", f"Redis's {source}", labels=["node"])
+            for node, figures in by_node.items():
+                if source in figures:
+                    family.add_metric([node], figures[source])
+            yield family

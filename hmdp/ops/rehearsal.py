@@ -1,0 +1,112 @@
+"""Run every script as a login would, on keys that belong to nobody."""
+
+import secrets
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from hmdp.abuse.challenges import Challenges
+from hmdp.abuse.known_store import KnownDevices
+from hmdp.abuse.limits import Budget, Limit, Limits
+from hmdp.accounts.profile_cache import ProfileCache
+from hmdp.core.errors import EndReason, Unavailable
+from hmdp.core.metrics import Metrics
+from hmdp.core.redis import keys
+from hmdp.core.redis.calls import Call, command
+from hmdp.core.redis.connection import Store
+from hmdp.core.redis.url import topology_for
+from hmdp.core.settings import Settings
+from hmdp.core.settings.types import Window
+from hmdp.login.codes.store import Codes, Terms, random_code
+from hmdp.sessions.revocation.marks import Marks
+from hmdp.sessions.stats import Stats
+from hmdp.sessions.store import Sessions
+from hmdp.sessions.types import Details, Kind, SessionUser
+from hmdp.sms.store import Deliveries
+from hmdp.sms.types import Attempt, Delivery, State
+
+_PHONE, _USER_ID = "0", 0
+
+
+class _Stage(Store):
+    """A store that puts a key of its own in the place of every key that it is given."""
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(topology_for(settings), Metrics())
+        self._run_id = secrets.token_hex(4)
+        self._stand_ins: dict[str, str] = {}
+        self.first_failure: Unavailable | None = None  # some callers carry on after one
+
+    def each(self, calls: Sequence[Call], **options: bool) -> list[Any]:
+        replies = super().each(list(map(self._staged, calls)), **options)
+        failures = (reply for reply in replies if isinstance(reply, Unavailable))
+        self.first_failure = self.first_failure or next(failures, None)
+        return replies
+
+    def clear(self) -> None:
+        """A failure here is harmless, as they have TTLs."""
+        super().each([command("DEL", key) for key in self._stand_ins.values()])
+
+    def _staged(self, call: Call) -> Call:
+        words = list(call.command)
+        its_keys = slice(3, 3 + words[2]) if call.script else slice(1, 2)
+        words[its_keys] = map(self._stand_in, words[its_keys])
+        return call._replace(key=self._stand_in(call.key), command=tuple(words))
+
+    def _stand_in(self, key: str) -> str:
+        own = keys.REHEARSAL(f"{{{self._run_id}}}:{len(self._stand_ins)}")
+        return self._stand_ins.setdefault(key, own)
+
+
+def rehearse(settings: Settings) -> bool:
+    """Whether the scripts gave the right answers. Raises Unavailable if Redis refused one."""
+    stage = _Stage(settings)
+    try:
+        went_right = _log_in_and_out(stage, replace(settings, code_attempts=5))
+        went_right &= _follow_a_message(stage, settings)
+    finally:
+        stage.clear()
+    if stage.first_failure:
+        raise stage.first_failure
+    return went_right
+
+
+def _log_in_and_out(store: Store, settings: Settings) -> bool:
+    codes, sessions = Codes(store, settings), Sessions(store, settings)
+    sends, guesses = (Limit(name, name, (Window(5, 10),)) for name in ("sends", "guesses"))
+    Limits(store, settings, Metrics()).charge(Budget([sends], [guesses]))
+    code = codes.save(_PHONE, random_code(), Terms(is_for_known_device=True))
+    wrong, right = (
+        codes.judge(_PHONE, guess, [guesses], is_known_device=True) for guess in ("wrong", code)
+    )
+    codes.restore(_PHONE, code, right)
+
+    token, card = secrets.token_hex(16), {"id": str(_USER_ID), "nickName": "before", "icon": ""}
+    ref = sessions.create(token, card, Details(Kind(), idle=10))
+    sessions.mark_adopted(ref, sweep_seen=0, site_name="")
+    sessions.show_profile(_USER_ID, "after", "")
+    store.batch([sessions.expiry_note(ref)])
+    user = sessions.touch(token)
+    sessions.end(_USER_ID, [ref], EndReason.KICKED)
+
+    Marks(store, settings).move(["mark"], "", "1")
+    Stats(store, settings).count_login(_USER_ID, KnownDevices(store, settings).note(_USER_ID, 0))
+    ProfileCache(store, settings).get(keys.CACHED_USER, _USER_ID, lambda _: None)
+    store.restore_ttl(keys.CACHED_USER(_USER_ID), 10)
+    return (
+        (wrong.outcome, right.outcome) == ("wrong", "right")
+        and sessions.touch(token) is EndReason.KICKED
+        and isinstance(user, SessionUser)
+        and user.nick_name == "after"
+    )
+
+
+def _follow_a_message(store: Store, settings: Settings) -> bool:
+    deliveries, sent = Deliveries(store, settings), (Attempt("webhook", State.SENT),)
+    Challenges(store, settings).admit("0", is_proved=True)
+    deliveries.begin(
+        Delivery(id="0", phone=_PHONE, kind="code", asked_at_ms=0, due_ms=0, attempts=sent)
+    )
+    deliveries.expect_receipt("webhook", "0", "0")
+    deliveries.apply(deliveries.match("webhook", [("0", True, "")]))
+    return [each.outcome.state for each in deliveries.to_phone(_PHONE)] == [State.DELIVERED]

@@ -1,0 +1,1 @@
+"""Sessions in Redis: the hash, each user's index, and the limits on devices."""

@@ -1,0 +1,1 @@
+"""Ending sessions so that they stay ended. See "Endings last" in docs/sessions.md."""

@@ -1,0 +1,117 @@
+"""One process's dealings with the record of endings: writing to it, and knowing the latest."""
+
+import logging
+import time
+from collections import deque
+from collections.abc import Iterable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from functools import cached_property
+from threading import Lock
+
+from cachetools import TTLCache
+
+from hmdp.accounts import audit
+from hmdp.core.background import report_outages_myself
+from hmdp.core.concurrency import Allowance
+from hmdp.core.db import site
+from hmdp.core.db.engine import Database
+from hmdp.core.db.failures import describe
+from hmdp.core.forks import after_fork
+from hmdp.sessions.revocation import queries as endings
+from hmdp.sessions.revocation.progress import PAGE_SIZE, Progress
+from hmdp.sessions.revocation.queries import Ending
+
+log = logging.getLogger(__name__)
+_RECENT = 60  # seconds. A session that was not confirmed in the last 30 is confirmed anyway
+_MOST_IN_MEMORY = 100_000
+_PATIENCE = 1
+
+
+class EndingLog:
+    def __init__(self, db: Database, slow_work: Allowance) -> None:
+        self._db = db
+        self._slow_work = slow_work
+        self._unsaved: deque[Ending | audit.NewEntry] = deque(maxlen=_MOST_IN_MEMORY)
+        self._prepare_threads()
+        after_fork(self, EndingLog._prepare_threads)
+        self._is_slow = self._is_failing = False
+        # By the session's id, or for sweeps by the user's.
+        self._recent: TTLCache[str | int, list[Ending]] = TTLCache(_MOST_IN_MEMORY, _RECENT)
+        self._progress: Progress | None = None
+        self.replay_is_far_behind = False  # checks then trust the database rather than the index
+
+    def _prepare_threads(self) -> None:
+        self._lock = Lock()
+        self._writer = ThreadPoolExecutor(1, "endings", report_outages_myself)
+        self._next_save: Future[None] | None = None
+
+    @cached_property
+    def site_name(self) -> str:
+        return str(site.read(self._db).name)
+
+    def record(self, ended: list[Ending], entries: Sequence[audit.NewEntry] = ()) -> None:
+        """Never fails. Rows that the database does not take in time are saved when it is back."""
+        self._remember(ended)
+        self._unsaved.extend([*ended, *entries])
+        saving = self.save_soon()
+        with self._slow_work.spare_place() as may_wait:
+            if saving and may_wait and not self._is_slow:
+                self._is_slow = not wait([saving], _PATIENCE).done
+
+    def save_soon(self) -> Future[None] | None:
+        with self._lock:
+            if self._unsaved and self._next_save is None:
+                self._next_save = self._writer.submit(self._save)
+            return self._next_save
+
+    def _save(self) -> None:
+        with self._lock:
+            self._next_save = None
+        while self._unsaved:
+            batch = [self._unsaved.popleft() for _ in range(min(len(self._unsaved), PAGE_SIZE))]
+            try:
+                with self._db.transaction() as tx:
+                    if ended := [row for row in batch if isinstance(row, Ending)]:
+                        endings.add(tx, ended)
+                    if entries := [row for row in batch if not isinstance(row, Ending)]:
+                        audit.save(tx, entries)
+            except Exception as error:
+                self._unsaved.extend(batch)
+                if not self._is_failing:
+                    cause = describe(error.__cause__ or error)
+                    log.warning("Records of ended sessions wait for the database: %s", cause)
+                self._is_failing = True
+                return
+        if self._is_failing:
+            log.info("The records of ended sessions that were waiting are saved")
+        self._is_slow = self._is_failing = False
+
+    def learn_of_others(self, highest_id: int) -> None:
+        """Read the rows that any process has added."""
+        progress = self._progress
+        if progress is None or progress.is_ahead_of(highest_id):
+            first = endings.first_id_since(self._db, time.time() - _RECENT)
+            progress = Progress(first - 1 if first else highest_id)
+        for page in progress.pages(self._db, highest_id):
+            self._remember(news := progress.left_in(page))
+            progress = progress.having_done(page, news)
+        self._progress = progress
+
+    def concerns(self, user_id: int) -> bool:
+        """Whether the user has had a recent ending. Every check asks."""
+        with self._lock:
+            return user_id in self._recent
+
+    def recent_one_for(self, user_id: int, session_id: str, sweep_seen: int) -> Ending | None:
+        with self._lock:
+            known = [*self._recent.get(session_id, ()), *self._recent.get(user_id, ())]
+        return next((each for each in known if each.covers(session_id, sweep_seen)), None)
+
+    def _remember(self, news: Iterable[Ending]) -> None:
+        with self._lock:
+            for ending in news:
+                self._recent[ending.user_id] = self._recent.get(ending.user_id, [])
+                name = ending.session_id or ending.user_id
+                known = sorted([*self._recent.get(name, ()), ending], key=lambda e: e.cutoff or 0)
+                # Of the sweeps that kept the same session, the latest covers most.
+                self._recent[name] = list({each.kept_id: each for each in known}.values())

@@ -1,0 +1,55 @@
+"""How far a reader has come in the record of endings, whose rows can commit out of order."""
+
+import time
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from hmdp.core.db.engine import Database
+from hmdp.sessions.revocation import queries as endings
+from hmdp.sessions.revocation.queries import Ending
+
+PAGE_SIZE = 1000
+SETTLED_AFTER = 60  # seconds, after which a missing id will not turn up any more
+
+
+class Page(NamedTuple):
+    after: int
+    rows: list[Ending]
+
+
+class Progress(NamedTuple):
+    """Every row up to the id `floor` is done, and so are those in `beyond`."""
+
+    floor: int = 0
+    beyond: frozenset[int] = frozenset()
+
+    @classmethod
+    def from_text(cls, text: str) -> "Progress":
+        floor, *beyond = [int(word) for word in text.split() if word.isdecimal()] or [0]
+        return cls(floor, frozenset(beyond))
+
+    @property
+    def text(self) -> str:
+        return " ".join(map(str, [self.floor, *sorted(self.beyond)]))
+
+    def is_ahead_of(self, highest_id: int) -> bool:
+        """So the database was restored from a backup, and will give those ids again."""
+        return max(self.beyond, default=self.floor) > highest_id
+
+    def pages(self, db: Database, highest_id: int) -> Iterator[Page]:
+        after = self.floor
+        while after < highest_id and (rows := endings.after(db, after, PAGE_SIZE)):
+            yield Page(after, rows)
+            after = rows[-1].id
+
+    def left_in(self, page: Page) -> list[Ending]:
+        return [row for row in page.rows if row.id not in self.beyond]
+
+    def having_done(self, page: Page, done: list[Ending]) -> "Progress":
+        floor, beyond = self.floor, self.beyond | {row.id for row in done}
+        settled = time.time() - SETTLED_AFTER
+        for row in page.rows if page.after == floor else ():
+            if row.id not in beyond or (row.id > floor + 1 and row.at > settled):
+                break
+            floor = row.id
+        return Progress(floor, frozenset(each for each in beyond if each > floor))

@@ -1,0 +1,89 @@
+"""The record of endings, from which those that Redis has lost are applied again."""
+
+import time
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from sqlalchemy import Executable, delete, func, insert, or_, select
+
+from hmdp.accounts.models import EndingRow
+from hmdp.core.db.engine import Database, Transaction
+from hmdp.core.errors import EndReason
+
+_PRUNE_BATCH = 1000
+
+
+class Ending(NamedTuple):
+    """Of one session, or a sweep of all that a user had. Sessions are named by their public ids."""
+
+    user_id: int
+    reason: EndReason
+    session_id: str | None = None
+    cutoff: int | None = None  # a sweep's: the user's new `swept_at`
+    kept_id: str | None = None
+    id: int = 0  # given when it is saved, as is `at`
+    at: int = 0
+
+    def covers(self, session_id: str, sweep_seen: int) -> bool:
+        if self.cutoff is None:
+            return session_id == self.session_id
+        return sweep_seen < self.cutoff and session_id != self.kept_id
+
+
+_ENDINGS = select(*(getattr(EndingRow, name) for name in Ending._fields))
+_HIGHEST_ID = select(func.max(EndingRow.id))
+
+
+def add(tx: Transaction, endings: Sequence[Ending]) -> None:
+    rows = [
+        each._asdict() | {"at": int(time.time()), "reason": each.reason.value} for each in endings
+    ]
+    for row in rows:
+        del row["id"]
+    tx.execute(insert(EndingRow), rows)
+
+
+def highest_id(db: Database) -> int:
+    with db.reading() as connection:
+        return connection.scalar(_HIGHEST_ID) or 0
+
+
+def first_id_since(db: Database, seconds: float) -> int | None:
+    with db.reading() as connection:
+        # With "+ 0", no database is tempted to walk the primary key from its start.
+        return connection.scalar(
+            select(func.min(EndingRow.id + 0)).where(EndingRow.at >= int(seconds))
+        )
+
+
+def after(db: Database, last_id: int, most: int) -> list[Ending]:
+    return _read(db, _ENDINGS.where(EndingRow.id > last_id).order_by(EndingRow.id).limit(most))
+
+
+def that_may_cover(db: Database, user_id: int, session_id: str) -> list[Ending]:
+    """The session's own ending and its user's sweeps, oldest first."""
+    concerns_it = or_(EndingRow.session_id == session_id, EndingRow.session_id.is_(None))
+    return _read(
+        db, _ENDINGS.where(EndingRow.user_id == user_id, concerns_it).order_by(EndingRow.id)
+    )
+
+
+def of_user(db: Database, user_id: int) -> list[Ending]:
+    return _read(db, _ENDINGS.where(EndingRow.user_id == user_id).order_by(EndingRow.id))
+
+
+def prune(db: Database, before: float) -> bool:
+    """Delete a batch of older rows. Returns whether more may be left."""
+    old = select(EndingRow.id).where(EndingRow.at < int(before)).limit(_PRUNE_BATCH)
+    with db.reading() as connection:
+        ids = connection.scalars(old).all()
+    if ids:
+        with db.transaction() as tx:
+            tx.execute(delete(EndingRow).where(EndingRow.id.in_(ids)))
+    return len(ids) == _PRUNE_BATCH
+
+
+def _read(db: Database, query: Executable) -> list[Ending]:
+    with db.reading() as connection:
+        rows = connection.execute(query).all()
+    return [Ending(user_id, EndReason(reason), *rest) for user_id, reason, *rest in rows]

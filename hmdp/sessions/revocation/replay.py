@@ -1,0 +1,116 @@
+"""Apply every recorded ending that a Redis master lacks. See "Endings last" in docs/sessions.md."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Iterator
+
+from hmdp.core.errors import EndReason, Unavailable
+from hmdp.core.services import Services
+from hmdp.sessions.revocation import queries as endings
+from hmdp.sessions.revocation.progress import PAGE_SIZE, Progress
+from hmdp.sessions.revocation.queries import Ending
+from hmdp.sessions.revocation.revoke import note_departures
+from hmdp.sessions.types import Verdict, public_id
+
+log = logging.getLogger(__name__)
+
+
+class Replay:
+    def __init__(self) -> None:
+        self._to_repeat: list[Ending] = []
+
+    def __call__(self, services: Services) -> None:
+        services.endings.save_soon()
+        # The marks first, or another worker could have moved them past `highest_id`.
+        marks = services.marks.read(services.endings.site_name)
+        highest_id = endings.highest_id(services.db)
+        services.endings.learn_of_others(highest_id)
+        self._repeat(services)
+        caught_up = [self._catch_up(services, marks[value], value, highest_id) for value in marks]
+        if all(caught_up):
+            services.endings.replay_is_far_behind = False
+
+    def _catch_up(self, services: Services, marks: list[str], value: str, highest_id: int) -> bool:
+        """False if another worker has moved the marks meanwhile, and may still be at it."""
+        progress = Progress.from_text(value)
+        if progress.is_ahead_of(highest_id):
+            progress = Progress()
+        for page in progress.pages(services.db, highest_id):
+            left = progress.left_in(page)
+            services.endings.replay_is_far_behind |= len(left) == PAGE_SIZE
+            done = _apply_where_possible(services, left)
+            progress = progress.having_done(page, done)
+            if progress.text != value:
+                # After a failover between the two steps, the new master would have the mark
+                # without the deletions. So they are made once more.
+                self._to_repeat += done
+                has_moved = services.marks.move(marks, value, progress.text)
+                self._repeat(services)
+                if not has_moved:
+                    return False
+                value = progress.text
+        return True
+
+    def _repeat(self, services: Services) -> None:
+        done = set(_apply_where_possible(services, self._to_repeat))
+        self._to_repeat = [ending for ending in self._to_repeat if ending not in done]
+
+
+class CommandSweeps:
+    """For the embedded store: the sweeps that commands record in processes of their own."""
+
+    def __init__(self) -> None:
+        self._last_id: int | None = None
+
+    def __call__(self, services: Services) -> None:
+        if self._last_id is None:  # the store has begun empty
+            self._last_id = endings.highest_id(services.db)
+        if rows := endings.after(services.db, self._last_id, PAGE_SIZE):
+            _apply_where_possible(services, [ending for ending in rows if ending.cutoff])
+            self._last_id = rows[-1].id
+
+
+def _apply_where_possible(services: Services, rows: list[Ending]) -> list[Ending]:
+    """Returns those that were applied. A Cluster master that is down holds up only its users."""
+    by_user = defaultdict(list)
+    for ending in rows:
+        by_user[ending.user_id].append(ending)
+    try:
+        _apply(services, by_user)
+        return rows
+    except Unavailable:
+        if len(by_user) == 1:
+            return []
+        return [done for own in by_user.values() for done in _apply_where_possible(services, own)]
+
+
+def _apply(services: Services, by_user: dict[int, list[Ending]]) -> None:
+    verdicts = list(_covered(services, by_user))
+    if ended := services.sessions.end_each(verdicts):
+        log.info("Sessions that the replay of endings found alive, and ended: %d", ended)
+        note_departures(services, {verdict.user_id for verdict in verdicts})
+    cutoffs = [(e.user_id, e.cutoff) for own in by_user.values() for e in own if e.cutoff]
+    services.known_devices.note_each(cutoffs)
+    for user_id, own in by_user.items():
+        # An earlier release recorded a deletion as a sweep with no reason.
+        if any(e.cutoff and e.reason in (EndReason.DELETED, EndReason.UNTOLD) for e in own):
+            services.profiles.forget(user_id)
+
+
+def _covered(services: Services, by_user: dict[int, list[Ending]]) -> Iterator[Verdict]:
+    sweeps = {user_id: [e for e in own if e.cutoff] for user_id, own in by_user.items()}
+    singles = {e.session_id: e for own in by_user.values() for e in own if e.session_id}
+    maybe_swept = []
+    for user_id, refs in zip(by_user, services.sessions.index.refs_of_each(by_user), strict=True):
+        for ref in refs:
+            if single := singles.get(public_id(ref)):
+                yield Verdict(user_id, ref, single.reason)
+            elif sweeps[user_id]:
+                maybe_swept.append(ref)
+    for session in filter(None, services.sessions.read(maybe_swept)):
+        # Another database's user of the same id is somebody else, as after a test has made it anew.
+        if session.site_name in ("", services.endings.site_name):
+            for sweep in sweeps.get(session.user_id, ()):
+                if sweep.covers(session.id, session.sweep_seen):
+                    yield Verdict(session.user_id, session.ref, sweep.reason)
+                    break

@@ -1,0 +1,104 @@
+"""What a session holds, as Python values."""
+
+import hashlib
+import re
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import NamedTuple
+
+from hmdp.core.errors import EndReason
+
+
+@dataclass(frozen=True, kw_only=True)
+class Kind:
+    """What a session was opened as. In Redis it is one word, such as `remember` or `admin2`."""
+
+    remembered: bool = False
+    # In an admin's session, how often they had been demoted. Another demotion retires it for good.
+    admin_term: int | None = None
+
+    @property
+    def is_admin(self) -> bool:
+        return self.admin_term is not None
+
+    @property
+    def word(self) -> str:
+        if self.is_admin:
+            return f"admin{self.admin_term}"
+        return "remember" if self.remembered else "plain"
+
+    @staticmethod
+    @lru_cache(64)  # every request asks
+    def from_word(word: str) -> "Kind":
+        admin = re.fullmatch("admin([0-9]+)", word)
+        return Kind(remembered=word == "remember", admin_term=int(admin[1]) if admin else None)
+
+
+class Details(NamedTuple):
+    """What we store in a new session, beside the tutorial's id, nickName and icon."""
+
+    kind: Kind
+    idle: int  # the seconds without a request that end it
+    client: str = "web"
+    device: str = ""
+    address: str = ""
+    sweep_seen: int = 0  # the user's `swept_at` at the login. Only a later sweep covers the session
+    site_name: str = ""  # of the database that the user's id belongs to
+    proved_generation: int | None = None  # the account's, if an SMS code opened the session
+    has_admin_factor: bool = False  # it passed a factor that counts for ADMIN_SECOND_FACTOR
+    second_step: str = ""  # the proof that finished its login, such as "recoveryCode"
+
+
+@dataclass(slots=True)
+class SessionUser:
+    """What `g.user` holds. `id`, `nick_name` and `icon` are public; the rest is ours."""
+
+    id: int
+    nick_name: str
+    icon: str
+    ref: str
+    kind: Kind
+    ttl: int
+    sweep_seen: int
+    is_due: bool  # to be confirmed, as it is twice a minute
+
+    def __repr__(self) -> str:
+        return f"<user {self.id}>"  # `ref` may be the token
+
+
+@dataclass(frozen=True, repr=False)
+class Session:
+    """One line in a user's list of devices."""
+
+    ref: str
+    user_id: int
+    client: str
+    device: str
+    address: str
+    login_at: int
+    seen_at: int
+    deadline: int  # 0 in another backend's session that is not adopted yet
+    idle: int
+    sweep_seen: int = 0
+    site_name: str = ""
+
+    @property
+    def id(self) -> str:
+        return public_id(self.ref)
+
+    @property
+    def authenticated_at(self) -> int | None:
+        """None for a Java backend's, which has no device: its `login_at` is when we adopted it."""
+        return self.login_at if self.device else None
+
+
+class Verdict(NamedTuple):
+    """A session that must end."""
+
+    user_id: int
+    ref: str
+    reason: EndReason
+
+
+def public_id(ref: str) -> str:
+    return hashlib.sha256(f"id:{ref}".encode()).hexdigest()[:16]

@@ -1,0 +1,147 @@
+"""The configured providers, tried in order."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from importlib import import_module
+from itertools import product
+from typing import NamedTuple
+
+from hmdp.core.deadline import Deadline, Overdue, Stuck
+from hmdp.core.metrics import Metrics
+from hmdp.core.phone import mask
+from hmdp.core.redact import printable
+from hmdp.core.settings import Settings, SettingsError
+from hmdp.sms.providers.templates import Templates
+from hmdp.sms.sender import Accepted, Message, Sender, SendError, Verdict, timeout
+
+log = logging.getLogger(__name__)
+
+ONE_A_MINUTE = ("aliyun", "aliyun_auth")  # these refuse a second code for a phone within 60 s
+
+
+class Offer(NamedTuple):
+    """What one provider said to a message."""
+
+    provider: str
+    error: SendError | None
+    reference: str | None  # what its receipt will call the message
+
+
+class Providers:
+    def __init__(self, settings: Settings, metrics: Metrics, own: Sender | None) -> None:
+        self._settings = settings
+        self._metrics = metrics
+        self.senders = {"custom": own} if own else _configured(settings)
+        self.is_console = next(iter(self.senders)) == "console"
+        self._templates = {name: Templates(settings, name) for name in ("aliyun", "tencent")}
+        self.longest_offer = 2 * settings.sms_timeout  # one for connecting, one for the reply
+        # An application's own sender may be reading any socket, so that one is left alone.
+        self._deadlines = {
+            name: Deadline(self.longest_offer, hangs_up=not own) for name in self.senders
+        }
+        for name in self.senders:
+            metrics.start_provider(name, ["accepted", *Verdict])
+
+    def lacks(self, name: str, kind: str, mainland: bool) -> str | None:
+        """If that provider must skip such a message: what would let it be sent."""
+        if name == "aliyun_auth" and not (kind == "code" and mainland):
+            return "Add another provider, as aliyun_auth sends only codes, to the mainland."
+        templates = self._templates.get(name)
+        if templates and not templates.find(kind, mainland):
+            setting = templates.setting(kind, mainland)
+            return f"Set {setting} to a separate template that is approved for there."
+        return None
+
+    def serving(self, kind: str, mainland: bool) -> list[str]:
+        return [name for name in self.senders if not self.lacks(name, kind, mainland)]
+
+    def gaps(self) -> Iterator[str]:
+        """A warning for the regions that no provider serves."""
+        for kind, mainland in product(self._settings.message_kinds, (True, False)):
+            regions = [each for each in self._settings.regions if (each == "CN") == mainland]
+            if regions and not self.serving(kind, mainland):
+                cures = " ".join(str(self.lacks(name, kind, mainland)) for name in self.senders)
+                yield (
+                    f"No SMS provider can send {kind}s to {', '.join(regions)}, which REGIONS "
+                    f"lists. {cures}"
+                )
+
+    def deliver(self, message: Message, order: Sequence[str], *, insist: bool) -> list[Offer]:
+        """Try each until one accepts. With `insist`, a limit on the number stops only that one."""
+        final = [Verdict.INVALID_NUMBER, *([] if insist else [Verdict.NUMBER_LIMITED])]
+        offers = []
+        for name in order:
+            offers.append(offer := self.offer(name, message))
+            if offer.error is None or offer.error.verdict in final:
+                break
+        return offers
+
+    def offer(self, name: str, message: Message) -> Offer:
+        error, reference, sender = None, None, self.senders[name]
+        try:
+            if name == "console":
+                request_id = sender.send(message)
+            else:
+                request_id = self._deadlines[name].run(lambda: sender.send(message))
+            if isinstance(request_id, Accepted):
+                request_id, reference = request_id
+        except SendError as refusal:
+            error, request_id = refusal, refusal.request_id
+        except Overdue:
+            error, request_id = timeout(), None
+        except Stuck:
+            cure = "Give the sender a timeout of its own."
+            error, request_id = SendError(Verdict.REFUSED, "stuck", cure=cure), None
+        except Exception as unexpected:
+            # Only its type is kept: its text may quote the message.
+            error, request_id = SendError(Verdict.UNKNOWN, type(unexpected).__name__), None
+        offer = Offer(name, error, reference or message.id)
+        outcome = error.verdict.value if error else "accepted"
+        self._metrics.sends.labels(name, outcome).inc()
+        if name == "console":  # it has logged its own line
+            return offer
+        details = f"error={error.code if error else '-'} request_id={request_id or '-'}"
+        log.log(
+            logging.WARNING if error else logging.INFO,
+            "sms %s: provider=%s phone=%s %s",
+            outcome,
+            name,
+            mask(message.phone),
+            without_secrets(details, message),
+        )
+        return offer
+
+
+def overall_verdict(offers: Sequence[Offer]) -> Verdict | None:
+    """None if a provider took the message."""
+    verdicts = [offer.error.verdict if offer.error else None for offer in offers]
+    if None not in verdicts and Verdict.UNKNOWN in verdicts:  # that attempt may still arrive
+        return Verdict.UNKNOWN
+    return verdicts[-1]
+
+
+def without_secrets(text: object, message: Message) -> str:
+    shown = str(text)
+    for secret in filter(None, (message.phone[-8:], message.code)):
+        shown = shown.replace(secret, "***")
+    return printable(shown[:200])
+
+
+def _configured(settings: Settings) -> dict[str, Sender]:
+    if "console" in settings.sms_providers and not settings.is_demo:
+        raise SettingsError(
+            "ENV=production refuses the console sender. "
+            "Set SMS_PROVIDERS to some of aliyun, aliyun_auth, tencent, twilio and webhook."
+        )
+    senders = {}
+    for name in settings.sms_providers:
+        try:
+            provider = import_module(f"{__name__}.{name}")
+        except ModuleNotFoundError:
+            extra = name.removesuffix("_auth")
+            raise SettingsError(
+                f"SMS_PROVIDERS lists {name}, which needs the extra hmdp[{extra}]. "
+                f'In the hmdp folder: pip install ".[{extra}]"'
+            ) from None
+        senders[name] = provider.build(settings)
+    return senders

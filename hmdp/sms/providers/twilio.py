@@ -1,0 +1,103 @@
+"""Twilio Programmable Messaging."""
+
+import logging
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+from urllib.parse import parse_qsl
+
+from twilio.http.http_client import TwilioHttpClient
+from twilio.request_validator import RequestValidator
+from twilio.rest import Client
+
+from hmdp.core.errors import Forbidden
+from hmdp.core.settings import Settings
+from hmdp.sms import receipts
+from hmdp.sms.receipts import Callback, Receipt, receipt
+from hmdp.sms.sender import Accepted, Message, Verdict, malformed_reply, refusal, transport_error
+
+_VERDICTS = {
+    "21211": Verdict.INVALID_NUMBER,
+    "21217": Verdict.INVALID_NUMBER,
+    "21265": Verdict.INVALID_NUMBER,  # a short code
+    "21268": Verdict.INVALID_NUMBER,  # a premium-rate number
+    "21614": Verdict.INVALID_NUMBER,
+    "21635": Verdict.INVALID_NUMBER,  # a landline
+    "14107": Verdict.NUMBER_LIMITED,
+    "20500": Verdict.UNKNOWN,
+}
+_SUSPENDED = "The account is not active: it is unpaid, or was never opened. See its console."
+_CURES = {
+    "20003": "Check SMS_TWILIO_ACCOUNT_SID, the auth token or API key, and the balance.",
+    "10001": _SUSPENDED,
+    "20005": _SUSPENDED,
+    "30002": _SUSPENDED,
+    "21408": "Enable the number's country under Messaging geographic permissions.",
+    "21606": "Check that SMS_TWILIO_FROM is one of the account's SMS numbers.",
+    "21608": "A trial account reaches verified numbers only.",
+    "21610": "The recipient has opted out, and must reply START.",
+    "21612": "SMS_TWILIO_FROM cannot reach that country.",
+    "63038": "The account's daily limit is spent. Wait a day, or ask Twilio to raise it.",
+}
+_refusal = partial(refusal, _VERDICTS, _CURES)
+_FAILED = ("failed", "undelivered")
+_SHORTEST_VALIDITY, _LONGEST_VALIDITY = 6, 36_000
+
+
+class TwilioSender:
+    receipt_answer: Mapping[str, Any] = {}
+
+    def __init__(self, settings: Settings) -> None:
+        quiet = logging.Logger("twilio", logging.CRITICAL)  # the SDK logs every request
+        self._client = Client(
+            settings.sms_twilio_api_key_sid or settings.sms_twilio_account_sid,
+            settings.sms_twilio_api_key_secret or settings.sms_twilio_auth_token,
+            settings.sms_twilio_account_sid,
+            http_client=TwilioHttpClient(timeout=settings.sms_timeout, logger=quiet),
+        )
+        self._client.api.base_url = settings.sms_twilio_endpoint
+        self._auth_token = settings.sms_twilio_auth_token
+        # A code must not leave Twilio's queue after it has expired.
+        self._validity = min(max(settings.code_ttl, _SHORTEST_VALIDITY), _LONGEST_VALIDITY)
+        sender = settings.sms_twilio_from
+        self._options = {"messaging_service_sid" if sender.startswith("MG") else "from_": sender}
+        if settings.sms_receipt_secret and settings.public_url:
+            route = f"{settings.url_prefix}{receipts.PATH}/twilio/{settings.sms_receipt_secret}"
+            self._options["status_callback"] = settings.public_url + route
+
+    def send(self, message: Message) -> Accepted:
+        options = self._options | ({"validity_period": self._validity} if message.code else {})
+        try:
+            sent = self._client.messages.create(to=message.phone, body=message.text, **options)
+        except Exception as error:
+            if (status := getattr(error, "status", 0)) >= 400:
+                code = str(getattr(error, "code", None) or "http_error")
+                raise _refusal(code, None, status=status) from None
+            raise transport_error(error) from None
+        if not sent.sid:
+            raise malformed_reply()
+        if sent.status in _FAILED:
+            raise _refusal(str(sent.error_code or sent.status), sent.sid)
+        return Accepted(str(sent.sid), str(sent.sid))
+
+    def read_receipts(self, callback: Callback) -> list[Receipt]:
+        form = dict(parse_qsl(callback.body.decode(errors="replace"), keep_blank_values=True))
+        # Twilio signs with the auth token, never with an API key.
+        if self._auth_token and not RequestValidator(self._auth_token).validate(
+            self._options.get("status_callback", callback.url),
+            form,
+            callback.headers.get("x-twilio-signature", ""),
+        ):
+            raise Forbidden("bad_signature")
+        sid, status = form.get("MessageSid"), form.get("MessageStatus")
+        if sid and status in ("delivered", *_FAILED):
+            return [receipt(sid, status == "delivered", form.get("ErrorCode"))]
+        return []
+
+
+def build(settings: Settings) -> TwilioSender:
+    secrets = ["SMS_TWILIO_API_KEY_SID", "SMS_TWILIO_API_KEY_SECRET"]
+    if settings.given.isdisjoint(secrets):
+        secrets = ["SMS_TWILIO_AUTH_TOKEN"]
+    settings.require("The twilio provider", "SMS_TWILIO_ACCOUNT_SID", *secrets, "SMS_TWILIO_FROM")
+    return TwilioSender(settings)

@@ -1,0 +1,69 @@
+"""Any other gateway: a signed JSON POST."""
+
+import hmac
+import logging
+import time
+from collections.abc import Mapping
+from typing import Any
+
+import orjson
+import urllib3
+
+from hmdp.core.errors import InvalidRequest
+from hmdp.core.settings import Settings
+from hmdp.sms.receipts import Callback, Receipt, json_entries, receipt
+from hmdp.sms.sender import Message, SendError, Verdict, transport_error
+
+log = logging.getLogger(__name__)
+_VERDICTS = {"invalid_phone": Verdict.INVALID_NUMBER, "rate_limited": Verdict.NUMBER_LIMITED}
+
+
+class WebhookSender:
+    receipt_answer: Mapping[str, Any] = {"success": True}
+
+    def __init__(self, settings: Settings) -> None:
+        self._url = settings.sms_webhook_url
+        self._secret = settings.sms_webhook_secret.encode()
+        # No retries, which also means that no redirect carries the code to another host.
+        self._http = urllib3.PoolManager(timeout=settings.sms_timeout, retries=False, maxsize=8)
+
+    def send(self, message: Message) -> str | None:
+        fields = {name: getattr(message, name) for name in ("id", "phone", "kind", "text", "code")}
+        body = orjson.dumps({name: value for name, value in fields.items() if value is not None})
+        timestamp = str(int(time.time()))
+        signature = hmac.new(self._secret, f"{timestamp}.".encode() + body, "sha256").hexdigest()
+        headers = {
+            "Content-Type": "application/json",
+            "X-Hmdp-Timestamp": timestamp,
+            "X-Hmdp-Signature": f"sha256={signature}",
+        }
+        try:
+            response = self._http.request("POST", self._url, body=body, headers=headers)
+        except urllib3.exceptions.HTTPError as error:
+            raise transport_error(error) from None
+        request_id = response.headers.get("X-Request-Id")
+        if 200 <= response.status < 300:
+            return request_id
+        by_status = Verdict.UNKNOWN if response.status == 504 else Verdict.REFUSED
+        reason = response.headers.get("X-Hmdp-Error", "")
+        error_code = f"http_{response.status}" + (f":{reason}" if reason in _VERDICTS else "")
+        cure = "Check SMS_WEBHOOK_URL, SMS_WEBHOOK_SECRET and the gateway's own log."
+        raise SendError(_VERDICTS.get(reason, by_status), error_code, request_id, cure)
+
+    def read_receipts(self, callback: Callback) -> list[Receipt]:
+        entries = list(json_entries(callback))
+        receipts = [
+            receipt(entry["id"], entry["delivered"], entry.get("error"))
+            for entry in entries
+            if entry.get("id") and isinstance(entry.get("delivered"), bool)
+        ]
+        if entries and not receipts:  # the gateway's author must learn of the mistake
+            raise InvalidRequest("bad_webhook_receipt")
+        if left_out := len(entries) - len(receipts):
+            log.warning("Ignored %d webhook receipts that lack `id` or `delivered`.", left_out)
+        return receipts
+
+
+def build(settings: Settings) -> WebhookSender:
+    settings.require("The webhook provider", "SMS_WEBHOOK_URL", "SMS_WEBHOOK_SECRET")
+    return WebhookSender(settings)

@@ -1,0 +1,60 @@
+"""Which provider goes first, and when, given what became of the phone's last codes."""
+
+from typing import NamedTuple
+
+from hmdp.abuse.limits import now_ms
+from hmdp.core.phone import is_mainland
+from hmdp.core.services import Services
+from hmdp.sms.providers import ONE_A_MINUTE
+from hmdp.sms.types import Delivery, State
+
+_LOOK_BACK_MS, _LOOK_BACK_MESSAGES = 3_600_000, 5
+_MINUTE = 60.5  # the half second allows for clocks that differ
+_LONGEST_HOLD = 15  # holds add up, and five codes in a row must fit
+
+
+class Route(NamedTuple):
+    order: list[str]
+    hold: float = 0  # seconds to wait first
+
+
+def plan_route(services: Services, phone: str) -> Route:
+    order = services.providers.serving("code", is_mainland(phone))
+    if len(order) == 1 and order[0] not in ONE_A_MINUTE:
+        return Route(order)
+    recent = [
+        each
+        for each in services.deliveries.to_phone(phone, _LOOK_BACK_MESSAGES)
+        if each.kind == "code" and each.asked_at_ms > now_ms() - _LOOK_BACK_MS
+    ]
+    order = _after_the_last_failure(order, recent)
+    return Route(order, _hold(order, recent))
+
+
+def _after_the_last_failure(order: list[str], recent: list[Delivery]) -> list[str]:
+    """Only a receipt counts. After a refusal, the others were tried already, or must not be."""
+    for delivery in recent:
+        provider, state, _ = delivery.outcome
+        if delivery.is_undelivered and state is State.FAILED and provider in order:
+            first = order.index(provider) + 1
+            return order[first:] + order[:first]
+    return order
+
+
+def _hold(order: list[str], recent: list[Delivery]) -> float:
+    """A few seconds' wait is better than a refusal that costs the user another minute."""
+    waits = [
+        _MINUTE - (now_ms() - (delivery.ended_at_ms or delivery.asked_at_ms)) / 1000
+        for delivery in recent
+        if _starts_a_minute(delivery, order)
+    ]
+    return max((wait for wait in waits if 0 < wait <= _LONGEST_HOLD), default=0)
+
+
+def _starts_a_minute(delivery: Delivery, order: list[str]) -> bool:
+    if delivery.is_discreet:  # sent or not, or the hold would show who has an account
+        return any(provider in ONE_A_MINUTE for provider in order)
+    return any(
+        provider in ONE_A_MINUTE and (state is not State.FAILED or provider == order[0])
+        for provider, state, _ in delivery.attempts
+    )

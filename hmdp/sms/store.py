@@ -1,0 +1,150 @@
+"""A record of each message. It is in Redis, because sending works while the database is down.
+
+The sender and the receipts write different fields, and each only once. So the order in which they
+arrive, and any repeat, makes no difference.
+"""
+
+import hashlib
+from collections.abc import Iterator, Sequence
+from itertools import chain
+from typing import Any
+
+import orjson
+
+from hmdp.abuse.limits import now_ms
+from hmdp.core.redis import keys
+from hmdp.core.redis.calls import Call, Script, command
+from hmdp.core.redis.connection import Store
+from hmdp.core.settings import Settings
+from hmdp.core.settings.types import PROVIDERS
+from hmdp.sms.types import Attempt, Delivery, Report, State
+
+_CREATE = Script("set_fields", "create_hash")
+_UPDATE = Script("set_fields", "update_hash")
+_INDEX = Script("index_delivery")
+_MARK = Script("mark_delivery")
+_MEET = Script("meet_receipt")
+
+MOST_FOR_A_PHONE = 50
+_EARLY_RECEIPT_TTL = 300
+_RECEIPT_FIELDS = [f"{state}:{name}" for name in PROVIDERS for state in ("delivered", "failed")]
+_FIELDS = ("phone", "kind", "at", "due", "discreet", "used", "ended", "tried", *_RECEIPT_FIELDS)
+
+
+class Deliveries:
+    def __init__(self, store: Store, settings: Settings) -> None:
+        self._store = store
+        self._ttl = keys.DELIVERY.ttl(settings)
+        self._receipt_ttl = keys.RECEIPT.ttl(settings)
+
+    def begin(self, delivery: Delivery) -> None:
+        fields = {
+            "phone": delivery.phone,
+            "kind": delivery.kind,
+            "at": delivery.asked_at_ms,
+            "due": delivery.due_ms,
+            "discreet": int(delivery.is_discreet),
+            "tried": _encoded(delivery.attempts),
+        }
+        entry = delivery.id, delivery.asked_at_ms, self._ttl, MOST_FOR_A_PHONE
+        _, dropped = self._store.batch(
+            [
+                _CREATE.call([keys.DELIVERY(delivery.id)], self._ttl, *chain(*fields.items())),
+                _INDEX.call([keys.DELIVERIES(delivery.phone)], *entry),
+            ]
+        )
+        self._store.each([command("DEL", keys.DELIVERY(each)) for each in dropped])
+
+    def end(self, delivery_id: str, attempts: Sequence[Attempt], *in_the_same_trip: Call) -> None:
+        """If this is lost, the record turns `unknown` by itself."""
+        fields = "ended", now_ms(), "tried", _encoded(attempts)
+        self._store.each([_UPDATE.call([keys.DELIVERY(delivery_id)], *fields), *in_the_same_trip])
+
+    def read(self, ids: Sequence[str]) -> list[Delivery | None]:
+        calls = [command("HMGET", keys.DELIVERY(each), *_FIELDS) for each in ids]
+        return list(map(_delivery, ids, self._store.batch(calls, repeatable=True)))
+
+    def to_phone(self, phone: str, most: int = MOST_FOR_A_PHONE) -> list[Delivery]:
+        """Newest first."""
+        ids = self._store.call("ZRANGE", keys.DELIVERIES(phone), -most, -1)
+        return list(filter(None, self.read(ids[::-1])))
+
+    def forget(self, phone: str) -> None:
+        ids = self._store.call("ZRANGE", keys.DELIVERIES(phone), 0, -1)
+        self._store.batch([command("DEL", keys.DELIVERY(each)) for each in ids])
+        self._store.call("DEL", keys.DELIVERIES(phone))
+
+    def mark_used(self, delivery_id: str, *in_the_same_trip: Call) -> None:
+        self._store.each([_MARK.call([keys.DELIVERY(delivery_id)], "used", 1), *in_the_same_trip])
+
+    def expect_receipt(self, provider: str, reference: str, delivery_id: str) -> list[Report]:
+        """Returns what has come already."""
+        key = _meeting_place(provider, reference)
+        reply = self._store.run(_MEET, [key], "delivery", delivery_id, self._receipt_ttl)
+        return list(_reports(provider, reply))
+
+    def match(self, provider: str, receipts: Sequence[tuple[str, bool, str]]) -> list[Report]:
+        """A receipt whose message is not known waits for it a few minutes."""
+        calls = [
+            _MEET.call(
+                [_meeting_place(provider, reference)],
+                "delivered" if delivered else "failed",
+                error,
+                _EARLY_RECEIPT_TTL,
+            )
+            for reference, delivered, error in receipts
+        ]
+        return [each for reply in self._store.batch(calls) for each in _reports(provider, reply)]
+
+    def apply(self, reports: Sequence[Report]) -> list[bool]:
+        """Returns whether each was news."""
+        calls = [
+            _MARK.call(
+                [keys.DELIVERY(report.delivery_id)],
+                f"{'delivered' if report.delivered else 'failed'}:{report.provider}",
+                report.error,
+            )
+            for report in reports
+        ]
+        return list(map(bool, self._store.batch(calls)))
+
+
+def _encoded(attempts: Sequence[Attempt]) -> bytes:
+    return orjson.dumps([tuple(each) for each in attempts])
+
+
+def _meeting_place(provider: str, reference: str) -> str:
+    return keys.RECEIPT(hashlib.sha256(f"{provider}:{reference}".encode()).hexdigest()[:40])
+
+
+def _reports(provider: str, reply: list[Any]) -> Iterator[Report]:
+    delivery_id, delivered, failure = reply
+    if delivery_id and delivered is not None:
+        yield Report(delivery_id, provider, True, "")
+    elif delivery_id and failure is not None:
+        yield Report(delivery_id, provider, False, failure)
+
+
+def _delivery(delivery_id: str, row: list[Any]) -> Delivery | None:
+    fields = dict(zip(_FIELDS, row, strict=True))
+    if not fields["tried"]:
+        return None
+    attempts = []
+    for provider, state, error in orjson.loads(fields["tried"]):
+        if fields.get(f"delivered:{provider}") is not None:
+            state, error = State.DELIVERED, ""
+        elif (failure := fields.get(f"failed:{provider}")) is not None:
+            state, error = State.FAILED, failure
+        attempts.append(Attempt(provider, State(state), error))
+    return Delivery(
+        id=delivery_id,
+        phone=fields["phone"],
+        kind=fields["kind"],
+        asked_at_ms=int(fields["at"]),
+        due_ms=int(fields["due"]),
+        is_discreet=fields["discreet"] == "1",
+        is_used=bool(fields["used"]),
+        ended_at_ms=int(fields["ended"] or 0),
+        attempts=tuple(attempts),
+        is_undelivered=any(fields.get(f"failed:{each.provider}") for each in attempts),
+    )

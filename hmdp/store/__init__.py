@@ -1,1 +1,0 @@
-"""All access to Redis."""

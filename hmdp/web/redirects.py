@@ -1,0 +1,43 @@
+"""Where a browser goes after a login or a logout."""
+
+from flask import Response, render_template, request, url_for
+
+from hmdp.core.addon_points import WayOut
+from hmdp.core.services import current_services
+from hmdp.protocol.paths import is_local, may_lead_to
+from hmdp.sessions.types import SessionUser
+
+
+def next_page(otherwise: str = "hmdp_pages.me") -> str:
+    asked = request.args.get("next", "")
+    # Beside a whole address the middleware adds `path`, since a proxy may have hidden from it that
+    # we share an origin. Otherwise that name may be an application's own.
+    path = request.args.get("path", "") if asked.startswith("http") else ""
+    return first_allowed(asked, path, or_=otherwise)
+
+
+def first_allowed(*targets: str, or_: str) -> str:
+    services = current_services()
+    origins, asked = services.settings.ways_back, targets[0]
+    is_unlisted = asked.startswith("http") and not may_lead_to(asked, origins)
+    if is_unlisted and services.settings.cookie_domain:
+        services.warn_once("A login was asked to lead to an origin that RETURN_ORIGINS lacks.")
+    return next((each for each in targets if may_lead_to(each, origins)), None) or url_for(or_)
+
+
+def wants_a_new_login(target: str, user: SessionUser) -> bool:
+    return any(way.wants_a_new_login(target, user) for way in _ways_out(target))
+
+
+def may_leave_the_site(target: str) -> bool:
+    return not is_local(target) or bool(_ways_out(target))
+
+
+def page_that_goes_to(target: str) -> Response:
+    """After a form, our `form-action` would stop a redirect that ends on another origin."""
+    return Response(render_template("hmdp/onward.html", target=target), mimetype="text/html")
+
+
+def _ways_out(target: str) -> list[WayOut]:
+    path = target.partition("?")[0]
+    return [way for way in current_services().addons.ways_out if url_for(way.endpoint) == path]
