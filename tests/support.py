@@ -18,6 +18,7 @@ from flask.cli import ScriptInfo
 from sqlalchemy import text
 
 from hmdp import Hmdp, create_app
+from hmdp.sms.outbox import Outbox
 from tests.servers import HMDP, environment, eventually
 
 PHONE, OTHER_PHONE, ADMIN_PHONE = "13800138000", "13900139000", "13700137000"
@@ -236,7 +237,7 @@ class Site:
         return token
 
     def wait_for_the_outbox(self):
-        queues, size = self.services.outbox._queues.values(), self.services.settings.sms_queue_size
+        queues, size = self.services[Outbox]._queues.values(), self.services.settings.sms_queue_size
         eventually(lambda: all(queue._room._value == size for queue in queues))
 
     def stop_background_work(self):

@@ -8,6 +8,7 @@ import pytest
 
 from hmdp import Refused, log_in, public, signals, users
 from hmdp.me import views as account
+from hmdp.sessions.stats import Stats
 from tests.providers import webhook
 from tests.servers import eventually
 from tests.support import (
@@ -279,7 +280,7 @@ def kick_just_before(site, monkeypatch, owner, name):
 def test_a_login_that_a_kick_overtakes_revives_no_credential(make, monkeypatch):
     site = make(LIMIT_SEND_PHONE="3/hour")
     stolen = site.device()
-    kick_just_before(site, monkeypatch, site.services.stats, "count_login")
+    kick_just_before(site, monkeypatch, site.services[Stats], "count_login")
     overtaken = site.device()
     assert not counts(site, stolen)
     assert not counts(site, overtaken)

@@ -7,6 +7,7 @@ from itertools import cycle
 
 import pytest
 
+from hmdp.accounts.passwords import Passwords
 from tests import databases, servers
 from tests.relay import Relay
 from tests.servers import eventually
@@ -286,13 +287,13 @@ def test_a_code_is_not_good_again_after_a_commit_whose_reply_was_lost(
     token = site.login()
     change = {"password": PASSWORD, "code": site.code()}
     site.stop_background_work()
-    hashed = site.services.passwords.hash
+    hashed = site.services[Passwords].hash
 
     def hash_it(password):  # between the commit that records the code, and that of the change
         network.lose_reply_to = rb"COMMIT\b"
         return hashed(password)
 
-    monkeypatch.setattr(site.services.passwords, "hash", hash_it)
+    monkeypatch.setattr(site.services[Passwords], "hash", hash_it)
     response = site.call("PUT", "/user/password", token, change, headers={"Accept-Language": "en"})
     assert response.status_code == 503
     assert "could not confirm" in response.json["errorMsg"]

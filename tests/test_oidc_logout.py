@@ -6,7 +6,8 @@ from urllib.parse import parse_qs, urlencode
 import pytest
 
 from hmdp.accounts import standing
-from hmdp.addons.oidc import backchannel
+from hmdp.addons.oidc import backchannel, watching
+from hmdp.sessions.store import Sessions
 from tests.oidc import DEAD, ISSUER, MISSHAPEN, OIDC, WORKING, Tool
 from tests.servers import eventually
 from tests.support import API, FOREIGN, OTHER_PHONE, MockService, at_once, jar, outcome, ttl
@@ -25,8 +26,9 @@ def by_hand(site):
     site.stop_background_work()
 
     def work():
-        for chore in site.services.addons.chores:
-            chore.action(site.services)
+        for chore in site.services.chores:
+            if isinstance(chore.action, watching.Watcher | backchannel.Notifier):
+                chore.action(site.services)
         for thread in threading.enumerate():
             if thread.name == "backchannel" and thread.is_alive():
                 thread.join(30)
@@ -186,7 +188,7 @@ def test_the_tokens_stay_dead_while_redis_still_has_the_session(site):
     fields = site.redis.hgetall(f"login:token:{token}")
     site.post("/user/logout", token)
     site.redis.hset(f"login:token:{token}", mapping=fields)  # as after a failover
-    site.services.sessions.index.add(1, token)
+    site.services[Sessions].index.add(1, token)
     with site.services.db.transaction() as tx:  # as when the sweep has failed
         standing.ban(tx, 2)
     assert tool.state(logged_out) == tool.state(banned) == DEAD

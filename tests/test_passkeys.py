@@ -8,6 +8,7 @@ import pytest
 from werkzeug.test import create_environ
 
 from hmdp.core.errors import Unavailable
+from hmdp.sessions.store import Sessions
 from tests.factors import BACKED_UP, PRESENT, VERIFIED, App, Passkey, data_of, second, ticket_of
 from tests.servers import eventually
 from tests.support import API, OTHER_PHONE, PASSWORD, at_once, outcome
@@ -202,7 +203,7 @@ def test_the_recovery_codes_arrive_although_redis_fails_after_the_commit(site, m
     def fail(*_, **__):
         raise Unavailable
 
-    monkeypatch.setattr(site.services.sessions, "end_all", fail)
+    monkeypatch.setattr(site.services[Sessions], "end_all", fail)
     assert len(Passkey(site).add(token).recovery_codes) == 10
     eventually(lambda: site.state(other) == "kicked")
     assert site.state(token) == "ok"

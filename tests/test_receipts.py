@@ -11,6 +11,7 @@ import requests
 from twilio.request_validator import RequestValidator
 
 from hmdp.core.errors import Unavailable
+from hmdp.sms.store import Deliveries
 from tests import servers
 from tests.providers import ACCEPTED, SETTINGS, settings_for, webhook
 from tests.servers import eventually
@@ -195,7 +196,7 @@ def test_a_receipt_that_breaks_off_works_when_repeated(using, monkeypatch, caplo
     site = using("webhook", send_limits=True)
     delivery_id = send(site)
     with monkeypatch.context() as broken:
-        broken.setattr(site.services.deliveries, "read", Mock(side_effect=fault))
+        broken.setattr(site.services[Deliveries], "read", Mock(side_effect=fault))
         assert report(site, "webhook", delivery_id, False).status_code == status
     assert "hunter2" not in caplog.text
     report(site, "webhook", delivery_id, False)

@@ -8,6 +8,7 @@ from itertools import permutations
 import pytest
 import requests
 
+from hmdp.sessions.store import Sessions
 from tests import servers
 from tests.servers import eventually
 from tests.support import (
@@ -239,7 +240,7 @@ def test_a_slot_that_moves_keeps_its_sessions(make, tmp_path, stack):
         source.client.execute_command("MIGRATE", "127.0.0.1", target.port, name, 0, 5000, *login)
     assert status(site, token) == 503  # left half moved: not a 401
     # Under `serve`, the checks that arrived with it do not wait for the move.
-    assert site.services.sessions.touch_together([token]) == [{}]
+    assert site.services[Sessions].touch_together([token]) == [{}]
 
     source.client.config_resetstat()
     with ThreadPoolExecutor(1) as thread:

@@ -8,8 +8,11 @@ from sqlalchemy import insert
 
 from hmdp.accounts.models import EndingRow
 from hmdp.core.errors import Unavailable
+from hmdp.sessions.revocation.log import EndingLog
+from hmdp.sessions.revocation.marks import Marks
 from hmdp.sessions.revocation.progress import PAGE_SIZE
 from hmdp.sessions.revocation.replay import Replay
+from hmdp.sessions.store import Sessions
 from tests.servers import eventually
 from tests.support import API, OTHER_PHONE, at_once, outcome, stored
 
@@ -38,7 +41,7 @@ def test_redis_goes_back_between_a_replays_deletions_and_its_mark(site, snapshot
     token = site.login()
     snapshots.client.save()
     site.post("/user/logout", token)
-    once_before(monkeypatch, site.services.marks, "move", snapshots.crash)
+    once_before(monkeypatch, site.services[Marks], "move", snapshots.crash)
     Replay()(site.services)
     assert not stored(snapshots.client, token)
 
@@ -49,7 +52,7 @@ def test_a_mark_that_went_back_does_not_jump_over_what_was_lost(site, snapshots,
     site.post("/user/logout", first)
     replay(site.services)
     site.post("/user/logout", second)
-    once_before(monkeypatch, site.services.marks, "move", snapshots.crash)
+    once_before(monkeypatch, site.services[Marks], "move", snapshots.crash)
     for _ in range(2):
         replay(site.services)
     assert not stored(snapshots.client, first, second)
@@ -75,9 +78,11 @@ def test_checks_ask_the_database_while_another_worker_replays(
     snapshots.crash()
 
     def another_worker_is_first():
-        snapshots.client.set(f"login:applied:{site.services.endings.site_name}:{{0}}", 500, ex=60)
+        snapshots.client.set(
+            f"login:applied:{site.services[EndingLog].site_name}:{{0}}", 500, ex=60
+        )
 
-    once_before(monkeypatch, worker.services.marks, "move", another_worker_is_first)
+    once_before(monkeypatch, worker.services[Marks], "move", another_worker_is_first)
     Replay()(worker.services)
     assert stored(snapshots.client, ended)
     assert (worker.state(ended), worker.state(kept)) == ("not_logged_in", "ok")
@@ -86,7 +91,7 @@ def test_checks_ask_the_database_while_another_worker_replays(
 def test_redis_goes_back_between_the_two_steps_of_a_logout(site, snapshots, monkeypatch):
     token = site.login()
     snapshots.client.save()
-    once_before(monkeypatch, site.services.sessions.index, "remove", snapshots.crash)
+    once_before(monkeypatch, site.services[Sessions].index, "remove", snapshots.crash)
     assert outcome(site.post("/user/logout", token)) == "ok"
     assert not stored(snapshots.client, token)
 
@@ -97,7 +102,7 @@ def test_a_logout_that_failed_halfway_lasts(site, snapshots, monkeypatch):
 
     token = site.login()
     snapshots.client.save()
-    once_before(monkeypatch, site.services.sessions.index, "remove", fail)
+    once_before(monkeypatch, site.services[Sessions].index, "remove", fail)
     assert [site.post("/user/logout", token).status_code for _ in range(2)] == [503, 401]
     snapshots.crash()
     Replay()(site.services)
@@ -110,7 +115,7 @@ def test_a_kick_during_a_login_does_not_end_it_later(site, monkeypatch):
     def kick():
         at_once([lambda: site.post(f"{API}/users/1/kick", key)])
 
-    once_before(monkeypatch, site.services.sessions, "create", kick)
+    once_before(monkeypatch, site.services[Sessions], "create", kick)
     token = site.login()
     Replay()(site.services)
     assert site.state(token) == "ok"
@@ -124,7 +129,7 @@ def test_a_kick_while_an_index_entry_is_restored_is_not_missed(site, snapshots, 
     def kick():
         at_once([lambda: site.post(f"{API}/users/1/kick", key)])
 
-    once_before(monkeypatch, site.services.sessions.index, "add", kick)
+    once_before(monkeypatch, site.services[Sessions].index, "add", kick)
     assert site.state(token) == "kicked"
 
 

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
 
 from hmdp.core.errors import Unavailable
+from hmdp.sessions.store import Sessions
 from tests.support import PASSWORD, at_once, outcome, phones
 
 USERS = phones(2)
@@ -95,7 +96,7 @@ def test_no_live_token_is_outside_its_index_and_no_ended_one_returns(make, store
         @rule()
         def expire_the_oldest(self):
             for token, (_, ref) in list(self.live.items())[:1]:
-                redis.pexpire(site.services.sessions.key_of(ref), 0)
+                redis.pexpire(site.services[Sessions].key_of(ref), 0)
                 self.ended.add(token)
 
         @invariant()
@@ -104,7 +105,7 @@ def test_no_live_token_is_outside_its_index_and_no_ended_one_returns(make, store
                 assert site.get("/user/me", token).status_code == 401
             for token, (user, _) in list(self.live.items()):
                 if site.state(token) == "ok":
-                    ref = site.services.sessions.touch(token).ref
+                    ref = site.services[Sessions].touch(token).ref
                     assert redis.zscore(f"login:user:{user + 1}", ref) is not None
                     self.live[token] = user, ref
                 else:
@@ -131,7 +132,7 @@ def test_a_repeat_finishes_a_sweep_that_failed(make, monkeypatch, change):
         raise Unavailable
 
     with monkeypatch.context() as patch:
-        patch.setattr(site.services.sessions, "end_all", fail)
+        patch.setattr(site.services[Sessions], "end_all", fail)
         assert site.call(*request).status_code == 503
     assert site.state(other) == "ok"
     assert outcome(site.call(*request)) == "ok"
@@ -142,7 +143,7 @@ def test_a_repeat_finishes_a_sweep_that_failed(make, monkeypatch, change):
 @pytest.mark.parametrize("event", ["ban", "rename"])
 def test_a_change_just_before_a_login_is_indexed_is_not_missed(make, monkeypatch, event):
     site = make()
-    own, admin, create = site.login(), site.admin(), site.services.sessions.create
+    own, admin, create = site.login(), site.admin(), site.services[Sessions].create
 
     change = {
         "ban": partial(site.post, "/admin/api/users/1/ban", admin),
@@ -153,7 +154,7 @@ def test_a_change_just_before_a_login_is_indexed_is_not_missed(make, monkeypatch
         at_once([change])  # on a thread of its own, like any other request
         return create(*arguments)
 
-    monkeypatch.setattr(site.services.sessions, "create", change_then_create)
+    monkeypatch.setattr(site.services[Sessions], "create", change_then_create)
     response = site.try_login(code=site.code())
     if event == "ban":
         assert outcome(response) == "banned"

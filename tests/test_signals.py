@@ -6,6 +6,7 @@ import pytest
 
 from hmdp import Refused, signals
 from hmdp.core.errors import Unavailable
+from hmdp.sessions.store import Sessions
 from tests.support import OTHER_PHONE, PASSWORD, PHONE, at_once, outcome, phones, wrong
 
 
@@ -153,7 +154,7 @@ def test_a_change_is_told_once_though_redis_fails_and_it_is_repeated(
         raise Unavailable
 
     with monkeypatch.context() as patch:
-        patch.setattr(site.services.sessions, "end_all", fail)
+        patch.setattr(site.services[Sessions], "end_all", fail)
         assert site.call(*route, token, body).status_code == 503
     assert outcome(site.call(*route, token, body)) == "ok"
     assert len(heard) == 1

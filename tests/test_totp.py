@@ -11,6 +11,7 @@ from flask import redirect
 
 from hmdp import Refusal, Refused, log_in, public, signals
 from hmdp.core.errors import Unavailable
+from hmdp.sessions.store import Sessions
 from tests.factors import FRESH, SECOND, App, data_of, second, ticket_of
 from tests.support import (
     API,
@@ -245,7 +246,7 @@ def test_a_refused_second_step_keeps_the_ticket_and_the_recovery_code(site, cloc
     with signals.before_login.connected_to(refuse):
         assert outcome(finish()) == "refused"
     with monkeypatch.context() as patch:
-        patch.setattr(site.services.sessions, "create", refuse)
+        patch.setattr(site.services[Sessions], "create", refuse)
         assert outcome(finish()) == "unavailable"
     assert outcome(finish()) == "ok"
 
@@ -253,7 +254,7 @@ def test_a_refused_second_step_keeps_the_ticket_and_the_recovery_code(site, cloc
 def test_a_login_under_way_fails_when_the_app_is_turned_on(site, clock, monkeypatch):
     token = site.login()
     app = pyotp.TOTP(data_of(site.post("/user/totp", token, {"code": site.code()}))["secret"])
-    code, create = site.code(), site.services.sessions.create
+    code, create = site.code(), site.services[Sessions].create
 
     def overtaken(*arguments):
         assert (
@@ -262,7 +263,7 @@ def test_a_login_under_way_fails_when_the_app_is_turned_on(site, clock, monkeypa
         )
         return create(*arguments)
 
-    monkeypatch.setattr(site.services.sessions, "create", overtaken)
+    monkeypatch.setattr(site.services[Sessions], "create", overtaken)
     assert outcome(site.try_login(code=code)) == "wrong_code"
     assert len(site.data("/user/sessions", token)) == 1
 

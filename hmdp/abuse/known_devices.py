@@ -7,6 +7,7 @@ from contextlib import suppress
 
 from itsdangerous import BadData, TimestampSigner
 
+from hmdp.abuse.known_store import KnownDevices
 from hmdp.accounts import queries as accounts
 from hmdp.accounts.queries import Account
 from hmdp.core.crypto import signer_for
@@ -33,8 +34,8 @@ def renewed_credential(services: Services, user: SessionUser) -> str | None:
 
 def is_known(services: Services, phone: str, visitor: Visitor) -> bool:
     """Whether the visitor has a credential for that phone, or a live session of its account."""
-    claims = _claims(services, phone, visitor, max_age=services.known_devices.lifetime)
-    if claims and services.known_devices.any_counts(claims):
+    claims = _claims(services, phone, visitor, max_age=services[KnownDevices].lifetime)
+    if claims and services[KnownDevices].any_counts(claims):
         return True
     if visitor.user_id is not None:
         with suppress(Failure):  # a send must work while the database is down

@@ -1,6 +1,7 @@
 """Agreeing to the terms and the privacy policy, on a site that has them."""
 
 from hmdp.accounts import consent_queries as consents
+from hmdp.accounts.audit import AuditTrail
 from hmdp.core.db.engine import Transaction
 from hmdp.core.errors import ConsentRequired
 from hmdp.core.services import Services
@@ -17,4 +18,4 @@ def note_consent(tx: Transaction, services: Services, user_id: int, visitor: Vis
     settings = services.settings
     documents = {"terms_url": settings.terms_url, "privacy_url": settings.privacy_url}
     if settings.needs_consent and consents.add_if_new(tx, user_id, **documents):
-        services.audit.add(tx, "consent", user_id, visitor)
+        services[AuditTrail].add(tx, "consent", user_id, visitor)

@@ -8,13 +8,19 @@ from flask import Flask, current_app, request
 
 from hmdp.abuse.roles import refuse_test_admin
 from hmdp.accounts import queries as accounts
+from hmdp.accounts.queries import Account
 from hmdp.admin import service_key_queries as service_keys
 from hmdp.admin.service_keys import KEY_FORM
 from hmdp.core.errors import Forbidden, NotLoggedIn
 from hmdp.core.services import current_services
+from hmdp.sessions.types import SessionUser
 from hmdp.web.open_routes import View, public
 from hmdp.web.session_user import logged_in_user, session_user, why_no_user
 from hmdp.web.visitors import ACTOR
+
+
+class AdminGuards(list[Callable[[Account, SessionUser], None]]):
+    """What add-ons ask of an admin's session. Each raises a Refusal, or returns."""
 
 
 def admin_required(view: View) -> View:
@@ -87,6 +93,6 @@ def _admin_name() -> str:
     refuse_test_admin(current_services(), account, account.phone)
     if user.kind.admin_term != account.demotions:
         raise Forbidden("admin_login_again")
-    for guard in current_services().addons.admin_guards:
+    for guard in current_services()[AdminGuards]:
         guard(account, user)
     return f"admin:{account.id}"

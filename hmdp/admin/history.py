@@ -4,7 +4,7 @@ import re
 from contextlib import nullcontext, suppress
 
 from hmdp.accounts import queries as accounts
-from hmdp.accounts.audit import Page
+from hmdp.accounts.audit import AuditTrail, Page
 from hmdp.accounts.queries import Account
 from hmdp.core.errors import InvalidPhone, InvalidRequest
 from hmdp.core.phone import clean_digits, normalise
@@ -22,7 +22,7 @@ def find_entries(
     actors = _actors(services, actor) if actor else []
     may_read_it_all = user_id is None and (action or actor)
     with services.slow_work.place() if may_read_it_all else nullcontext():
-        return services.audit.recent(user_id, page=page, action=action, actors=actors)
+        return services[AuditTrail].recent(user_id, page=page, action=action, actors=actors)
 
 
 def people_in(services: Services, page: Page) -> dict[int, Account]:

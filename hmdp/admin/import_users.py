@@ -5,6 +5,7 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from hmdp.accounts import queries as accounts
+from hmdp.accounts.audit import AuditTrail
 from hmdp.core.errors import Conflict, InvalidPhone, InvalidRequest, Refusal
 from hmdp.core.phone import from_spreadsheet, normalise
 from hmdp.core.services import Services
@@ -61,7 +62,7 @@ def _store(services: Services, rows: list[Row]) -> list[Outcome]:
         with services.db.transaction() as tx:
             added = accounts.add(tx, {r.phone: r.nick_name or random_nickname() for r in rows})
             ids = sorted(account.id for account in added)
-            services.audit.add(tx, "import_users", None, COMMAND_LINE, f"{ids[0]}–{ids[-1]}")
+            services[AuditTrail].add(tx, "import_users", None, COMMAND_LINE, f"{ids[0]}–{ids[-1]}")
     except (Conflict, InvalidRequest) as refusal:
         # One row is at fault: its owner has just logged in, or a column cannot hold its text.
         if half := len(rows) // 2:

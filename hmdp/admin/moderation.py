@@ -3,10 +3,12 @@
 import re
 from contextlib import suppress
 
-from hmdp.abuse.limits import Budget
+from hmdp.abuse.fixed_codes import FixedCodes
+from hmdp.abuse.limits import Budget, Limits
 from hmdp.abuse.roles import as_it_acts
 from hmdp.accounts import queries as accounts
 from hmdp.accounts import standing
+from hmdp.accounts.audit import AuditTrail
 from hmdp.admin import search
 from hmdp.admin import service_key_queries as service_keys
 from hmdp.core.errors import EndReason, Forbidden, InvalidPhone, NotFound
@@ -44,11 +46,11 @@ def record_search(services: Services, text: str, visitor: Visitor) -> None:
     digits_at = [digit.start() for digit in re.finditer("[0-9]", typed)]
     if visitor.key_name is None or not digits_at:
         return
-    services.limits.charge(Budget([services.limits.searches_by(visitor.key_name)]))
+    services[Limits].charge(Budget([services[Limits].searches_by(visitor.key_name)]))
     # Keys read the audit trail too, so it shows no more digits than a mask does.
     shown = "".join("#" if at in digits_at[3:-4] else each for at, each in enumerate(typed))
     with services.db.transaction() as tx:
-        services.audit.add(tx, "search_digits", None, visitor, shown[:64])
+        services[AuditTrail].add(tx, "search_digits", None, visitor, shown[:64])
 
 
 def read_phone(services: Services, user_id: int, service: Visitor) -> str:
@@ -57,7 +59,7 @@ def read_phone(services: Services, user_id: int, service: Visitor) -> str:
     if is_placeholder(account.phone):
         raise NotFound("has_no_phone")
     with services.db.transaction() as tx:
-        services.audit.add(tx, "read_phone", user_id, service)
+        services[AuditTrail].add(tx, "read_phone", user_id, service)
     return account.phone
 
 
@@ -65,7 +67,7 @@ def kick(services: Services, user_id: int, admin: Visitor) -> int:
     accounts.existing(services.db, user_id)
     with services.db.transaction() as tx:
         standing.note_sweep(tx, user_id, EndReason.KICKED)
-        services.audit.add(tx, "kick", user_id, admin)
+        services[AuditTrail].add(tx, "kick", user_id, admin)
     return sweep(services, user_id, EndReason.KICKED)
 
 
@@ -81,7 +83,7 @@ def ban(
             if [each.id for each in admins if each.is_admin] == [user_id]:
                 raise Forbidden("last_admin")
         standing.ban(tx, user_id)
-        services.audit.add(tx, "ban", user_id, admin)
+        services[AuditTrail].add(tx, "ban", user_id, admin)
     return sweep(services, user_id, EndReason.BANNED)
 
 
@@ -93,12 +95,12 @@ def unban(services: Services, user_id: int, admin: Visitor) -> None:
             raise Forbidden("key_cannot_unban")
     with services.db.transaction() as tx:
         standing.unban(tx, user_id)
-        services.audit.add(tx, "unban", user_id, admin)
+        services[AuditTrail].add(tx, "unban", user_id, admin)
 
 
 def set_admin(services: Services, user_id: int, admin: Visitor, *, is_admin: bool) -> None:
-    if is_admin and services.test_phones.lists(accounts.existing(services.db, user_id).phone):
+    if is_admin and services[FixedCodes].lists(accounts.existing(services.db, user_id).phone):
         raise Forbidden("test_phone_admin")
     with services.db.transaction() as tx:
         standing.set_admin(tx, user_id, is_admin=is_admin)
-        services.audit.add(tx, "promote" if is_admin else "demote", user_id, admin)
+        services[AuditTrail].add(tx, "promote" if is_admin else "demote", user_id, admin)

@@ -8,6 +8,7 @@ from flask import render_template, request
 from hmdp.abuse import block_queries as blocks
 from hmdp.accounts import audit, standing
 from hmdp.accounts import queries as accounts
+from hmdp.accounts.audit import AuditTrail
 from hmdp.admin import moderation, search
 from hmdp.admin import service_key_queries as service_keys
 from hmdp.admin import support as phone_support
@@ -20,6 +21,9 @@ from hmdp.core.phone import mask, normalise
 from hmdp.core.redis import keys
 from hmdp.core.services import current_services
 from hmdp.core.texts import BUILT_IN
+from hmdp.ops.key_audit.store import KeyAudits
+from hmdp.sessions.stats import Stats
+from hmdp.sessions.store import Sessions
 from hmdp.web import schemas, shapes
 from hmdp.web.host import OurBlueprint
 from hmdp.web.inputs import takes
@@ -38,7 +42,7 @@ def users(q: str, page: int) -> str:
     found, total = moderation.find_users(current_services(), q, page)
     return render_template(
         "hmdp/admin/users.html",
-        stats=current_services().stats.summary(),
+        stats=current_services()[Stats].summary(),
         users=shapes.LISTED_USERS.dump(user._asdict() for user in found),
         key_names=_key_names_by_maker(),
         total=total,
@@ -54,7 +58,7 @@ def users(q: str, page: int) -> str:
 def user(user_id: int, **filters: Any) -> str:
     services = current_services()
     account, filters["user"] = accounts.by_id(services.db, user_id), ""
-    if account is None and not services.audit.recent(user_id).entries:
+    if account is None and not services[AuditTrail].recent(user_id).entries:
         raise NotFound("no_such_user")
     row = standing.of(services.db, user_id)
     return render_template(
@@ -64,7 +68,7 @@ def user(user_id: int, **filters: Any) -> str:
         former_phone=row and row.former_phone and mask(row.former_phone),
         key_names=_key_names_by_maker(),
         user=account and shapes.LISTED_USERS.dump(account._asdict(), many=False),
-        sessions=shapes.SESSIONS.dump(services.sessions.of_user(user_id)),
+        sessions=shapes.SESSIONS.dump(services[Sessions].of_user(user_id)),
         history=_history(user_id, **filters),
     )
 
@@ -124,7 +128,7 @@ def messages() -> str:
         error=error,
         retention=services.settings.delivery_retention,
         blocks=shapes.BLOCKS.dump(blocks.listing(services.db)),
-        counts=services.stats.code_counts(),
+        counts=services[Stats].code_counts(),
     )
 
 
@@ -144,8 +148,8 @@ def service_list() -> str:
 @for_admins()
 def key_dashboard() -> str:
     services = current_services()
-    state = services.key_audits.state()  # first, so that a finished audit comes with its report
-    report = services.key_audits.latest()
+    state = services[KeyAudits].state()  # first, so that a finished audit comes with its report
+    report = services[KeyAudits].latest()
     return render_template(
         "hmdp/admin/keys.html",
         registry=[

@@ -2,10 +2,12 @@
 
 import re
 import secrets
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from typing import NamedTuple
 
+from hmdp.accounts.audit import AuditTrail
 from hmdp.admin import service_key_queries as service_keys
-from hmdp.core.addon_points import KeyKind
 from hmdp.core.db.engine import Record
 from hmdp.core.errors import Conflict, InvalidRequest, NotFound
 from hmdp.core.services import Services
@@ -16,6 +18,19 @@ KEY_FORM = re.compile("hmdp_[0-9a-f]{48}")
 NAME_FORM = re.compile(r"\w[\w.-]{0,63}")
 
 
+class KeyKind(NamedTuple):
+    """A kind of secret that an admin makes, and that still works when they are one no longer."""
+
+    field: str  # in JSON answers, and in the names of its texts
+    label: str  # for commands
+    listing: Callable[[Services], Sequence[Record]]  # with `name`, `created_at` and `made_by`
+    revoke: Callable[..., None]  # takes the services, the admin and `name`
+
+
+class KeyKinds(list[KeyKind]):
+    """Service keys, and what add-ons keep of that sort."""
+
+
 def make_key(services: Services, admin: Visitor, *, name: str, scope: str) -> str:
     if not NAME_FORM.fullmatch(name):
         raise InvalidRequest("bad_name", field="name")
@@ -23,7 +38,7 @@ def make_key(services: Services, admin: Visitor, *, name: str, scope: str) -> st
     try:
         with services.db.transaction() as tx:
             service_keys.add(tx, key, name=name, scope=scope, made_by=admin.name)
-            services.audit.add(tx, "add_service_key", None, admin, name)
+            services[AuditTrail].add(tx, "add_service_key", None, admin, name)
     except Conflict:
         raise InvalidRequest("service_exists", field="name") from None
     return key
@@ -34,7 +49,7 @@ def revoke_key(services: Services, admin: Visitor, *, name: str) -> None:
         removed = NAME_FORM.fullmatch(name) and service_keys.remove(tx, name)
         if not removed:
             raise NotFound("no_such_service")
-        services.audit.add(tx, "revoke_service_key", None, admin, removed)
+        services[AuditTrail].add(tx, "revoke_service_key", None, admin, removed)
 
 
 SERVICE_KEYS = KeyKind(
@@ -44,9 +59,9 @@ Keys = dict[KeyKind, list[Record]]
 
 
 def keys_by_maker(services: Services) -> dict[str | None, Keys]:
-    """Service keys, and what add-ons keep of that sort. A maker is named as in `admin:7`."""
+    """A maker is named as in `admin:7`."""
     found: dict[str | None, Keys] = {}
-    for kind in (SERVICE_KEYS, *services.addons.key_kinds):
+    for kind in services[KeyKinds]:
         for row in kind.listing(services):
             found.setdefault(row.made_by, {}).setdefault(kind, []).append(row)
     return found

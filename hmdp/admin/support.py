@@ -2,12 +2,15 @@
 
 from typing import NamedTuple
 
-from hmdp.abuse.limits import Limit
+from hmdp.abuse.block_list import BlockList
+from hmdp.abuse.limits import Limit, Limits
 from hmdp.accounts import queries as accounts
+from hmdp.accounts.audit import AuditTrail
 from hmdp.accounts.queries import Account
 from hmdp.core.phone import mask
 from hmdp.core.services import Services
 from hmdp.core.visitor import Visitor
+from hmdp.sms.store import Deliveries
 from hmdp.sms.types import Delivery
 
 
@@ -23,22 +26,24 @@ class Findings(NamedTuple):
 
 def look_up(services: Services, phone: str) -> Findings:
     own = _own_limits(services, phone, accounts.by_phone(services.db, phone))
-    waits = services.limits.waits([*own, services.limits.site_budget()])
+    waits = services[Limits].waits([*own, services[Limits].site_budget()])
     obstacles = [Obstacle(limit.name, seconds) for limit, seconds in waits if seconds]
-    if services.blocks.covers_phone(phone):
+    if services[BlockList].covers_phone(phone):
         obstacles.append(Obstacle("blocked"))
-    return Findings(services.deliveries.to_phone(phone), obstacles)
+    return Findings(services[Deliveries].to_phone(phone), obstacles)
 
 
 def unlock(services: Services, phone: str, admin: Visitor) -> None:
     """Lift the phone's own limits. It is on record first, since it gives a guesser more tries."""
     account = accounts.by_phone(services.db, phone)
     with services.db.transaction() as tx:
-        services.audit.add(tx, "unlock_phone", account.id if account else None, admin, mask(phone))
+        services[AuditTrail].add(
+            tx, "unlock_phone", account.id if account else None, admin, mask(phone)
+        )
     # With a key that could lift the account's limit too, a script could guess the app's code.
-    services.limits.lift(_own_limits(services, phone, None if admin.key_name else account))
+    services[Limits].lift(_own_limits(services, phone, None if admin.key_name else account))
 
 
 def _own_limits(services: Services, phone: str, account: Account | None) -> list[Limit]:
-    limits = services.limits
+    limits = services[Limits]
     return limits.of_phone(phone) + (limits.of_account(account.id) if account else [])

@@ -7,6 +7,7 @@ from hmdp.abuse.blocks import add_block, remove_block
 from hmdp.admin import support as phone_support
 from hmdp.admin.views import admins_and_services
 from hmdp.core.services import current_services
+from hmdp.sessions.stats import Stats
 from hmdp.web import schemas, shapes
 from hmdp.web.envelope import ok
 from hmdp.web.host import OurBlueprint
@@ -39,7 +40,7 @@ def unlock(phone: str) -> Response:
 @gives(shapes.CODE_COUNTS)
 def code_counts() -> Response:
     """What became of the last 14 days' codes, by day and provider."""
-    return ok(shapes.CODE_COUNTS.dump(current_services().stats.code_counts()))
+    return ok(shapes.CODE_COUNTS.dump(current_services()[Stats].code_counts()))
 
 
 @blueprint.get("/blocks")

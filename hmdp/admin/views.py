@@ -21,6 +21,8 @@ from hmdp.core.phone import is_phone
 from hmdp.core.services import current_services
 from hmdp.me.change_phone import move_account
 from hmdp.ops.key_audit import audit as key_audit
+from hmdp.sessions.stats import Stats
+from hmdp.sessions.store import Sessions
 from hmdp.web import schemas, shapes
 from hmdp.web.envelope import ok
 from hmdp.web.host import OurBlueprint
@@ -49,7 +51,7 @@ def users(q: str, page: int) -> Response:
 def sessions(user_id: int) -> Response:
     """A user's live sessions."""
     accounts.existing(current_services().db, user_id)
-    return ok(shapes.SESSIONS.dump(current_services().sessions.of_user(user_id)))
+    return ok(shapes.SESSIONS.dump(current_services()[Sessions].of_user(user_id)))
 
 
 @blueprint.get("/users/<id:user_id>/phone")
@@ -115,7 +117,7 @@ def revoke_services_of(user_id: int) -> Response:
 @gives(shapes.Stats())
 def stats() -> Response:
     """Users active in the last five minutes, and today's logins and messages."""
-    return ok(current_services().stats.summary())
+    return ok(current_services()[Stats].summary())
 
 
 @blueprint.get("/audit")

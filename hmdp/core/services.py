@@ -1,24 +1,15 @@
-"""The long-lived objects that flows work with, built once per application."""
+"""The long-lived objects of one application."""
 
 import logging
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from threading import BoundedSemaphore
+from typing import Any, NamedTuple, TypeVar
 
 from flask import Flask, current_app
 
-from hmdp.abuse.block_copy import BlockCopy
-from hmdp.abuse.block_list import BlockList
-from hmdp.abuse.fixed_codes import FixedCodes
-from hmdp.abuse.known_store import KnownDevices
-from hmdp.abuse.limits import Limits
-from hmdp.accounts.activity import ActivityLog
-from hmdp.accounts.audit import AuditTrail
-from hmdp.accounts.failed_attempts import FailedAttempts
-from hmdp.accounts.passwords import Passwords
-from hmdp.accounts.profile_cache import ProfileCache
-from hmdp.core.addon_points import AddonPoints
 from hmdp.core.background import Repeater
 from hmdp.core.concurrency import Allowance
 from hmdp.core.db.engine import Database
@@ -28,30 +19,29 @@ from hmdp.core.redis.connection import Store
 from hmdp.core.redis.url import topology_for
 from hmdp.core.settings import Settings
 from hmdp.core.texts.custom import load_texts
-from hmdp.login.codes.store import Codes
-from hmdp.ops.key_audit.store import KeyAudits
-from hmdp.sessions.revocation.log import EndingLog
-from hmdp.sessions.revocation.marks import Marks
-from hmdp.sessions.stats import Stats
-from hmdp.sessions.store import Sessions
-from hmdp.sms import Sender
-from hmdp.sms.outbox import Outbox
-from hmdp.sms.providers import Providers
-from hmdp.sms.store import Deliveries
 
 log = logging.getLogger(__name__)
+Service = TypeVar("Service")
 _MOST_DATABASE_CHECKS = 32  # half of the threads that `serve` has for checks
 
 
+class Chore(NamedTuple):
+    """What each worker repeats in the background. An action that returns True has more to do."""
+
+    name: str
+    action: Callable[["Services"], bool | None]
+    every: float
+    is_urgent: bool = False  # the first request waits up to a second for its first run
+
+
 class Services:
+    """What the core offers is an attribute. A feature's object is found by its class.
+
+    For example, the feature calls `services.add(Sessions(…))`, and its users `services[Sessions]`.
+    """
+
     def __init__(
-        self,
-        app: Flask,
-        settings: Settings,
-        *,
-        secret_key: str | bytes,
-        sms_sender: Sender | None,
-        owns_app: bool,
+        self, app: Flask, settings: Settings, *, secret_key: str | bytes, owns_app: bool
     ) -> None:
         self.app = app
         # True under create_app: our headers, error answers and CORS then cover every route.
@@ -62,35 +52,30 @@ class Services:
         self.metrics = Metrics()
         # `flask run` has a thread for every request, and `serve` sets the size itself.
         self.slow_work = Allowance(settings.threads - 1 if "THREADS" in settings.given else 63)
-
         self.store = Store(topology_for(settings), self.metrics)
-        self.codes = Codes(self.store, settings)
-        self.deliveries = Deliveries(self.store, settings)
-        self.known_devices = KnownDevices(self.store, settings)
-        self.sessions = Sessions(self.store, settings)
-        self.marks = Marks(self.store, settings)
-        self.limits = Limits(self.store, settings, self.metrics)
-        self.stats = Stats(self.store, settings)
-        self.profiles = ProfileCache(self.store, settings)
-        self.key_audits = KeyAudits(self.store, settings)
-        self.block_copy = BlockCopy(self.store, settings)
-
-        self.providers = Providers(settings, self.metrics, sms_sender)
-        self.outbox = Outbox(settings, self.slow_work)
-        self.blocks = BlockList()
-        self.test_phones = FixedCodes(settings)
-
         self.db = Database(settings.database_url, Path(settings.instance_path))
-        self.audit = AuditTrail(self.db, settings.audit_retention)
-        self.endings = EndingLog(self.db, self.slow_work)
-        self.activity = ActivityLog(self.db, settings)
-        self.failed_attempts = FailedAttempts(self.db)
-
-        self.passwords = Passwords(self.slow_work)
-        self.addons = AddonPoints()
+        self.chores: list[Chore] = []
         self.repeaters: list[Repeater[Services]] = []
+        self._by_class: dict[type, Any] = {}
         self._database_checks = BoundedSemaphore(_MOST_DATABASE_CHECKS)
         self._warned: set[str] = set()
+
+    def add(self, *objects: object) -> None:
+        self._by_class |= {type(each): each for each in objects}
+
+    def __getitem__(self, kind: type[Service]) -> Service:
+        found: Service = self._by_class[kind]
+        return found
+
+    def start_chores(self) -> None:
+        started = [Repeater(each.name, self, each.action, each.every) for each in self.chores]
+        for repeater in started:
+            self.repeaters.append(repeater)
+            repeater.start()
+        deadline = time.monotonic() + 1  # a silent database must not stop checks
+        for chore, repeater in zip(self.chores, started, strict=True):
+            if chore.is_urgent:
+                repeater.has_tried.wait(deadline - time.monotonic())
 
     @contextmanager
     def database_check(self) -> Iterator[None]:

@@ -3,13 +3,14 @@
 from hmdp.core.errors import EndReason, NotLoggedIn
 from hmdp.core.services import Services
 from hmdp.sessions.revocation.confirm import confirm
+from hmdp.sessions.store import Sessions
 from hmdp.sessions.types import SessionUser
 
 
 def check_login(services: Services, token: str) -> SessionUser:
     # 1. Read the hash in login:token:<token>, and renew its TTL, so that an active user stays
     #    logged in. One Redis call does both: store/lua/touch_session.lua.
-    found = services.sessions.touch(token)
+    found = services[Sessions].touch(token)
 
     # 2. If there is no hash, the session has expired or was ended.
     if isinstance(found, EndReason):

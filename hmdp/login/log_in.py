@@ -8,6 +8,7 @@ from hmdp.core.services import Services
 from hmdp.login.rules.proofs import check_password, using_code
 from hmdp.login.rules.registration import sign_up
 from hmdp.login.rules.session import Login, allow_login, complete_login
+from hmdp.sessions.store import Sessions
 
 
 def log_in_with_code(services: Services, phone: str, code: str, login: Login) -> str:
@@ -32,7 +33,7 @@ def open_session(services: Services, account: Account, login: Login) -> str:
 
     # 5. Save the user as a hash in login:token:<token>. The phone and the password stay out.
     user = {"id": str(account.id), "nickName": account.nick_name, "icon": account.icon}
-    session = services.sessions.create(token, user, details)
+    session = services[Sessions].create(token, user, details)
 
     complete_login(services, account, login, session)  # the audit trail and the cap on devices
 

@@ -3,7 +3,7 @@
 from hmdp.core.services import Services
 from hmdp.login.codes.delivery import Progress, deliver_code
 from hmdp.login.codes.rules import CodeRequest, allowed_send
-from hmdp.login.codes.store import random_code
+from hmdp.login.codes.store import Codes, random_code
 
 
 def send_code(services: Services, phone: str, request: CodeRequest) -> Progress:
@@ -14,7 +14,7 @@ def send_code(services: Services, phone: str, request: CodeRequest) -> Progress:
 
         # 3. Save it in login:code:<phone>, for two minutes. If a code is waiting there already,
         #    we get that one back, so that a message which arrives late still works.
-        code = services.codes.save(phone, code, send.terms)
+        code = services[Codes].save(phone, code, send.terms)
 
         # 4. Send it by SMS. The demo prints it in the terminal instead.
         return deliver_code(services, send, code)

@@ -4,15 +4,19 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from hmdp import signals
+from hmdp.abuse.limits import Limits
 from hmdp.abuse.roles import refuse_own_account, refuse_test_admin, refuse_test_phone
 from hmdp.accounts import queries as accounts
 from hmdp.accounts import standing
+from hmdp.accounts.activity import ActivityLog
+from hmdp.accounts.audit import AuditTrail
 from hmdp.accounts.queries import Account
 from hmdp.core.db.engine import Transaction
 from hmdp.core.errors import Conflict, EndReason, InvalidRequest, PhoneTaken
 from hmdp.core.phone import mask
 from hmdp.core.services import Services
 from hmdp.core.visitor import Visitor
+from hmdp.login.codes.store import Codes
 from hmdp.login.rules.proofs import Proofs, proving_a_change, record_code, using_code
 from hmdp.me.credential_change import (
     begin_change,
@@ -23,6 +27,7 @@ from hmdp.me.credential_change import (
 )
 from hmdp.sessions.revocation.revoke import sweep
 from hmdp.sessions.types import SessionUser
+from hmdp.sms.store import Deliveries
 
 
 def change_phone(
@@ -68,9 +73,9 @@ def move_account(services: Services, user_id: int, admin: Visitor, *, new_phone:
     with _moving(services, account, new_phone, admin, "set_phone") as tx:
         standing.note_credential_change(tx, account)
         standing.note_sweep(tx, user_id, EndReason.PHONE_CHANGED)
-        services.activity.vouch(tx, user_id, has_moved=True)  # or it might be dormant
+        services[ActivityLog].vouch(tx, user_id, has_moved=True)  # or it might be dormant
     with leaving_the_phone(services, account, new_phone):
-        services.limits.lift(services.limits.of_account(user_id))  # a thief may have spent them
+        services[Limits].lift(services[Limits].of_account(user_id))  # a thief may have spent them
         return sweep(services, user_id, EndReason.PHONE_CHANGED)
 
 
@@ -85,7 +90,7 @@ def _moving(
             yield tx
             accounts.set_phone(tx, account, new_phone)
             detail = f"{mask(account.phone)} → {mask(new_phone)}"
-            services.audit.add(tx, action, account.id, visitor, detail)
+            services[AuditTrail].add(tx, action, account.id, visitor, detail)
     except Conflict:
         if accounts.by_phone(services.db, new_phone):
             raise PhoneTaken(field="newPhone") from None
@@ -96,8 +101,8 @@ def _moving(
 def leaving_the_phone(services: Services, account: Account, new_phone: str) -> Iterator[None]:
     """Around the sweep that follows a committed move."""
     try:
-        services.codes.discard(account.phone)
-        services.deliveries.forget(account.phone)  # a later deletion would not find them
+        services[Codes].discard(account.phone)
+        services[Deliveries].forget(account.phone)  # a later deletion would not find them
         yield
     finally:  # the change is committed, whatever Redis does
         moved = account._replace(phone=new_phone).record

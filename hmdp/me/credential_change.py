@@ -6,6 +6,7 @@ spent or outdated by then, so the database remembers which session is owed that.
 """
 
 import time
+from collections.abc import Callable
 
 from hmdp.abuse.roles import refuse_test_admin, refuse_test_phone
 from hmdp.accounts import queries as accounts
@@ -19,6 +20,10 @@ from hmdp.sessions.revocation.revoke import sweep
 from hmdp.sessions.types import SessionUser, public_id
 
 _RETRIED_WITHIN = 600  # seconds
+
+
+class Resetters(list[Callable[[Transaction, int], None]]):
+    """Each deletes an add-on's way in for a user's id, when an admin resets their factors."""
 
 
 def own_account(services: Services, user: SessionUser, *, only_removes: bool = False) -> Account:

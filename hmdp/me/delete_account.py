@@ -1,16 +1,28 @@
 """Delete the account."""
 
+from collections.abc import Callable
+
 from hmdp import signals
 from hmdp.abuse.roles import refuse_test_admin
 from hmdp.accounts import queries as accounts
 from hmdp.accounts import standing
+from hmdp.accounts.audit import AuditTrail
+from hmdp.accounts.profile_cache import ProfileCache
+from hmdp.core.db.engine import Transaction
 from hmdp.core.errors import AccountInUse, Conflict, EndReason
 from hmdp.core.services import Services
 from hmdp.core.visitor import Visitor
+from hmdp.login.codes.store import Codes
 from hmdp.login.rules.proofs import Proofs, proving_a_change
 from hmdp.me.credential_change import begin_change, sweep_others
 from hmdp.sessions.revocation.revoke import note_departures
+from hmdp.sessions.store import Sessions
 from hmdp.sessions.types import SessionUser
+from hmdp.sms.store import Deliveries
+
+
+class Erasers(list[Callable[[Transaction, int], None]]):
+    """Each deletes an add-on's rows for a user's id, when that account is deleted."""
 
 
 def delete_account(
@@ -28,22 +40,22 @@ def delete_account(
                 begin_change(tx, account, user, EndReason.DELETED, keeps_own=False)
                 standing.note_deletion(tx, user.id)
                 accounts.remove(tx, account)
-                for erase in services.addons.erasers:
+                for erase in services[Erasers]:
                     erase(tx, user.id)
-                services.audit.add(tx, "delete_account", user.id, visitor)
+                services[AuditTrail].add(tx, "delete_account", user.id, visitor)
         except Conflict:  # another table's foreign key
             raise AccountInUse from None
     try:
-        services.codes.discard(account.phone)
-        services.deliveries.forget(account.phone)
+        services[Codes].discard(account.phone)
+        services[Deliveries].forget(account.phone)
         _clear_from_redis(services, user)
     finally:  # the deletion is committed, whatever Redis does
         signals.deleted.tell(services.app, user=account.record)
 
 
 def _clear_from_redis(services: Services, user: SessionUser) -> None:
-    services.profiles.forget(user.id)
+    services[ProfileCache].forget(user.id)
     sweep_others(services, user, EndReason.DELETED)
     # Last, so that it can repeat a failed sweep.
-    services.sessions.end(user.id, [user.ref], EndReason.DELETED)
+    services[Sessions].end(user.id, [user.ref], EndReason.DELETED)
     note_departures(services, [user.id])

@@ -1,26 +1,35 @@
 """The answer to GET /user/export."""
 
+from collections.abc import Callable
 from typing import Any
 
 from hmdp.accounts import consent_queries as consents
 from hmdp.accounts import queries as accounts
 from hmdp.accounts import standing
+from hmdp.accounts.activity import ActivityLog
+from hmdp.accounts.audit import AuditTrail
 from hmdp.accounts.queries import Account
 from hmdp.admin import service_key_queries as service_keys
 from hmdp.core.services import Services
 from hmdp.core.visitor import Visitor
 from hmdp.me import profile
 from hmdp.sessions.revocation import queries as endings
+from hmdp.sessions.store import Sessions
+from hmdp.sms.store import Deliveries
 from hmdp.web import shapes
 from hmdp.web.shapes import iso_time
+
+
+class Exporters(list[Callable[[int], dict[str, Any]]]):
+    """Each gives more fields for the export of a user's id. None may hold a secret."""
 
 
 def everything_about(services: Services, user_id: int, visitor: Visitor) -> dict[str, Any]:
     db, account = services.db, accounts.existing(services.db, user_id)
     with db.transaction() as tx:  # as for any other reading of the whole phone
-        services.audit.add(tx, "export", user_id, visitor)
+        services[AuditTrail].add(tx, "export", user_id, visitor)
     with services.slow_work.place():  # a busy account has thousands
-        entries = shapes.OWN_ACTIVITY.dump(services.audit.all_of(user_id))
+        entries = shapes.OWN_ACTIVITY.dump(services[AuditTrail].all_of(user_id))
     exported = {
         "account": _account(services, account),
         "info": profile.load_info(services, user_id) or {},
@@ -28,24 +37,27 @@ def everything_about(services: Services, user_id: int, visitor: Visitor) -> dict
             {"at": iso_time(each.at), "termsUrl": each.terms_url, "privacyUrl": each.privacy_url}
             for each in consents.of_user(db, user_id)
         ],
-        "sessions": shapes.SESSIONS.dump(services.sessions.of_user(user_id)),
+        "sessions": shapes.SESSIONS.dump(services[Sessions].of_user(user_id)),
         "endings": [
             {"at": iso_time(each.at), "reason": each.reason or "logout", "session": each.session_id}
             for each in endings.of_user(db, user_id)
         ],
         "activity": entries,
-        "messages": shapes.Message(many=True).dump(services.deliveries.to_phone(account.phone)),
+        "messages": shapes.Message(many=True).dump(services[Deliveries].to_phone(account.phone)),
         "serviceKeys": shapes.SERVICE_KEYS.dump(service_keys.made_by(db, user_id)),
     }
-    for describe in services.addons.exporters:
+    for describe in services[Exporters]:
         exported |= describe(user_id)
     return exported
 
 
 def _account(services: Services, account: Account) -> dict[str, Any]:
     times = accounts.timestamps(services.db, account.id)
-    row, active_at = standing.of(services.db, account.id), services.activity.recorded(account.id)
-    code_at = services.activity.last_code_at(account.id)
+    row, active_at = (
+        standing.of(services.db, account.id),
+        services[ActivityLog].recorded(account.id),
+    )
+    code_at = services[ActivityLog].last_code_at(account.id)
     return profile.card(account) | {
         "phone": account.phone,
         "formerPhone": row and row.former_phone,

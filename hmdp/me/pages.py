@@ -6,6 +6,7 @@ from flask import redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from hmdp.accounts import queries as accounts
+from hmdp.accounts.audit import AuditTrail
 from hmdp.core.errors import InvalidRequest, NotFound, NotLoggedIn
 from hmdp.core.phone import mask
 from hmdp.core.services import current_services
@@ -13,6 +14,7 @@ from hmdp.core.settings import DAY
 from hmdp.login.rules.proofs import is_recent_login
 from hmdp.login.web import plain_forms
 from hmdp.me import profile
+from hmdp.sessions.store import Sessions
 from hmdp.web import browser, languages, schemas, shapes
 from hmdp.web.host import OurBlueprint
 from hmdp.web.open_routes import public
@@ -74,12 +76,12 @@ def me() -> str:
     services, user_id = current_services(), logged_in_user().id
     # An application's own sections may use `page` for something else.
     page = min(max(request.args.get("page", 1, type=int), 1), schemas.LAST_PAGE)
-    entries, has_more = services.audit.recent(user_id, page=page)
+    entries, has_more = services[AuditTrail].recent(user_id, page=page)
     return render_template(
         "hmdp/me.html",
         **own_credentials(),
         info=profile.load_info(services, user_id) or {},
-        sessions=shapes.SESSIONS.dump(services.sessions.of_user(user_id)),
+        sessions=shapes.SESSIONS.dump(services[Sessions].of_user(user_id)),
         entries=shapes.OWN_ACTIVITY.dump(entries),
         page=page,
         has_more=has_more,

@@ -6,12 +6,13 @@ from typing import Any
 
 from hmdp.accounts import queries as accounts
 from hmdp.accounts import standing
-from hmdp.accounts.profile_cache import Profile
+from hmdp.accounts.profile_cache import Profile, ProfileCache
 from hmdp.accounts.queries import Account
 from hmdp.core.errors import NotFound
 from hmdp.core.redis import keys
 from hmdp.core.services import Services
 from hmdp.me import queries as profiles
+from hmdp.sessions.store import Sessions
 from hmdp.sessions.types import SessionUser
 
 
@@ -20,13 +21,13 @@ def card(user: Account | SessionUser) -> dict[str, Any]:
 
 
 def cached_card(services: Services, user_id: int) -> Profile:
-    return services.profiles.get(keys.CACHED_USER, user_id, partial(_load_card, services))
+    return services[ProfileCache].get(keys.CACHED_USER, user_id, partial(_load_card, services))
 
 
 def cached_info(services: Services, user_id: int, *, viewer_id: int) -> Profile:
     if services.settings.profile_visibility == "own" and viewer_id != user_id:
         return None
-    return services.profiles.get(keys.CACHED_INFO, user_id, partial(load_info, services))
+    return services[ProfileCache].get(keys.CACHED_INFO, user_id, partial(load_info, services))
 
 
 def _load_card(services: Services, user_id: int) -> Profile:
@@ -59,7 +60,7 @@ def edit(services: Services, user_id: int, changes: Mapping[str, Any]) -> Accoun
         if not standing.note_profile_edit(tx, user_id):
             raise NotFound("no_such_user")
         profiles.change(tx, user_id, changes)
-    services.profiles.forget(user_id)
+    services[ProfileCache].forget(user_id)
     return show_on_devices(services, user_id)
 
 
@@ -67,6 +68,6 @@ def show_on_devices(services: Services, user_id: int) -> Account:
     """Copy the profile into every live session, again if another edit came in between."""
     shown = None
     while shown != card(account := accounts.existing(services.db, user_id)):
-        services.sessions.show_profile(user_id, account.nick_name, account.icon)
+        services[Sessions].show_profile(user_id, account.nick_name, account.icon)
         shown = card(account)
     return account

@@ -2,9 +2,12 @@
 
 from contextlib import suppress
 
+from hmdp.abuse.limits import Limits
 from hmdp.accounts import passwords
 from hmdp.accounts import queries as accounts
+from hmdp.accounts.audit import AuditTrail
 from hmdp.accounts.guessable import refuse_if_guessable
+from hmdp.accounts.passwords import Passwords
 from hmdp.accounts.queries import Account
 from hmdp.core.errors import EndReason, RateLimited, WrongPassword
 from hmdp.core.services import Services
@@ -32,20 +35,20 @@ def set_password(
     passwords.check_length(password)
     account = own_account(services, user)
     if services.settings.strict_security:
-        with services.passwords.turn():
+        with services[Passwords].turn():
             refuse_if_guessable(password, account.phone, services.settings.site_name)
     is_owed = is_owed_a_sweep(account, user)
     if retry and not is_owed and _is_done(services, account, user, visitor, password):
         return
     if not (is_owed and _is_current(services, account, password)):
         with proving_a_change(services, account, visitor, **proofs):
-            with services.passwords.turn():
-                hashed = services.passwords.hash(password)
+            with services[Passwords].turn():
+                hashed = services[Passwords].hash(password)
             with services.db.transaction() as tx:
                 begin_change(tx, account, user, EndReason.PASSWORD_CHANGED)
                 accounts.set_password(tx, user.id, hashed)
-                services.audit.add(tx, "set_password", user.id, visitor)
-    limits = services.limits  # the guesses were at a password that is gone
+                services[AuditTrail].add(tx, "set_password", user.id, visitor)
+    limits = services[Limits]  # the guesses were at a password that is gone
     limits.lift([limits.password_guesses_at(account.phone, extra=each) for each in (False, True)])
     sweep_others(services, user, EndReason.PASSWORD_CHANGED)
 
@@ -60,5 +63,5 @@ def _is_done(
 
 
 def _is_current(services: Services, account: Account, password: str) -> bool:
-    with services.passwords.turn():
-        return services.passwords.matches(account.password, password)
+    with services[Passwords].turn():
+        return services[Passwords].matches(account.password, password)

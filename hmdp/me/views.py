@@ -5,12 +5,14 @@ from typing import Any
 from flask import Response, request
 
 from hmdp.abuse.known_devices import renewed_credential
+from hmdp.accounts.audit import AuditTrail
 from hmdp.core.services import current_services
 from hmdp.me import export
 from hmdp.me.change_phone import change_phone
 from hmdp.me.delete_account import delete_account
 from hmdp.me.set_password import set_password
 from hmdp.sessions import devices
+from hmdp.sessions.store import Sessions
 from hmdp.web import browser, device_credential, schemas, shapes
 from hmdp.web.envelope import ok
 from hmdp.web.host import OurBlueprint
@@ -25,7 +27,7 @@ blueprint = OurBlueprint("hmdp_account", __name__, url_prefix="/user")
 @gives(shapes.SESSIONS)
 def sessions() -> Response:
     """Your live sessions, newest first."""
-    return ok(shapes.SESSIONS.dump(current_services().sessions.of_user(logged_in_user().id)))
+    return ok(shapes.SESSIONS.dump(current_services()[Sessions].of_user(logged_in_user().id)))
 
 
 @blueprint.delete("/sessions/<session_id>")
@@ -47,7 +49,7 @@ def end_other_sessions() -> Response:
 @takes(schemas.Paging(), body=False, query=True)
 def activity(page: int) -> Response:
     """Your entries in the audit trail, newest first, 20 to a page."""
-    found = current_services().audit.recent(logged_in_user().id, page=page)
+    found = current_services()[AuditTrail].recent(logged_in_user().id, page=page)
     return ok(shapes.OWN_ACTIVITY.dump(found.entries))
 
 

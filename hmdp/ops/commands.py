@@ -13,7 +13,7 @@ from hmdp.login.codes.delivery import code_message
 from hmdp.login.codes.store import random_code
 from hmdp.ops.doctor import examine
 from hmdp.sms import Verdict
-from hmdp.sms.providers import without_secrets
+from hmdp.sms.providers import Providers, without_secrets
 
 _COLOURS = {"ok": "green", "note": "yellow", "problem": "red"}
 _USUAL_CURES = {
@@ -60,11 +60,11 @@ def test(services: Services, phone: str) -> None:
     """Send PHONE a real message through each provider. Its code logs nobody in."""
     phone = normalise(phone, services.settings.regions)
     message = code_message(services, phone, random_code(), DEFAULT_LANGUAGE, secrets.token_hex(16))
-    succeeded = bool(services.providers.serving(message.kind, message.is_mainland))
-    for name in services.providers.senders:
-        if cure := services.providers.lacks(name, message.kind, message.is_mainland):
+    succeeded = bool(services[Providers].serving(message.kind, message.is_mainland))
+    for name in services[Providers].senders:
+        if cure := services[Providers].lacks(name, message.kind, message.is_mainland):
             click.echo(f"{name}: skipped. {cure}")
-        elif error := services.providers.offer(name, message).error:
+        elif error := services[Providers].offer(name, message).error:
             cure = error.cure or _USUAL_CURES.get(error.verdict, "See the provider's error codes.")
             click.echo(f"{name}: {error.verdict} ({without_secrets(error.code, message)}). {cure}")
             succeeded = False

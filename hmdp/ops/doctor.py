@@ -1,8 +1,9 @@
 """Check an installation, and give the cure for each problem."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from urllib.parse import urlsplit
 
+from hmdp.abuse.fixed_codes import FixedCodes
 from hmdp.core.db import schema
 from hmdp.core.db.failures import DATABASE_ERRORS, describe
 from hmdp.core.errors import Failure
@@ -12,13 +13,18 @@ from hmdp.core.settings import Settings
 from hmdp.ops.diagnosis import Check, check
 from hmdp.ops.doctor_redis import examine_redis
 from hmdp.protocol.origins import is_under
+from hmdp.sms.providers import Providers
+
+
+class DatabaseNotes(list[Callable[[], Iterable[str]]]):
+    """What add-ons tell `doctor`, once the database has passed its checks."""
 
 
 def examine(services: Services) -> Iterator[Check]:
     yield from _settings(services.settings)
     yield from _return_origins(services.settings)
     yield from _test_phones(services)
-    yield from (Check("problem", gap) for gap in services.providers.gaps())
+    yield from (Check("problem", gap) for gap in services[Providers].gaps())
     yield from _database(services)
     yield from examine_redis(services)
 
@@ -64,8 +70,8 @@ def _return_origins(settings: Settings) -> Iterator[Check]:
 
 
 def _test_phones(services: Services) -> Iterator[Check]:
-    for phone, entry in services.test_phones.by_phone.items():
-        if services.test_phones.current(phone):
+    for phone, entry in services[FixedCodes].by_phone.items():
+        if services[FixedCodes].current(phone):
             yield Check(
                 "note", f"{mask(phone)} has a fixed code until the end of {entry.last_day}."
             )
@@ -79,7 +85,7 @@ def _database(services: Services) -> Iterator[Check]:
     try:
         is_migrated = not schema.needs_upgrade(db)
         yield check(is_migrated, "The database is migrated.", schema.NEEDS_UPGRADE)
-        for notes in services.addons.database_notes if is_migrated else ():
+        for notes in services[DatabaseNotes] if is_migrated else ():
             yield from (Check("note", note) for note in notes())
         for what, charset, cure in schema.narrow_character_sets(db):
             consequence = "so profiles cannot hold emoji and some rare characters"

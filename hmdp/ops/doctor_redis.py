@@ -1,6 +1,6 @@
 """`doctor`'s checks of Redis."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from hmdp.core.errors import Unavailable
@@ -16,6 +16,10 @@ OLDEST_REDIS = (3, 2)
 SLOW_MS = 10
 
 
+class RedisNotes(list[Callable[[], Iterable[str]]]):
+    """What add-ons tell `doctor`, once Redis has passed its checks."""
+
+
 def examine_redis(services: Services) -> Iterator[Check]:
     if not (url := services.settings.redis_url):
         yield Check("note", "The store is embedded. Set REDIS_URL to keep and share sessions.")
@@ -26,7 +30,7 @@ def examine_redis(services: Services) -> Iterator[Check]:
         yield (acl := _acl(services))
         if acl.result == "ok":
             yield _scripts(services.settings)
-            for notes in services.addons.redis_notes:
+            for notes in services[RedisNotes]:
                 yield from (Check("note", note) for note in notes())
     except Unavailable as failure:
         cause = describe(failure.__cause__ or failure)

@@ -13,6 +13,7 @@ from hmdp.admin.access import for_admins
 from hmdp.core.errors import Unavailable
 from hmdp.core.services import Services, current_services
 from hmdp.ops import redis_health as health
+from hmdp.sessions.stats import Stats
 from hmdp.web.host import OurBlueprint
 
 blueprint = OurBlueprint("hmdp_monitoring", __name__)
@@ -49,7 +50,7 @@ class _Scrape(Collector):
         yield from from_redis
 
     def _from_redis(self) -> Iterator[Metric]:
-        online = self.services.stats.online_users()
+        online = self.services[Stats].online_users()
         yield GaugeMetricFamily("hmdp_online_users", "Active in the last five minutes", online)
         by_node = health.figures_by_master(self.services.store)
         for name, kind, source in _REDIS_FIGURES:

@@ -16,6 +16,7 @@ from hmdp.core.redact import drop_query
 from hmdp.core.services import Services
 from hmdp.core.settings import Settings, SettingsError
 from hmdp.ops import redis_health as health
+from hmdp.sms.providers import Providers
 
 log = logging.getLogger("hmdp")
 _ROUTINE = re.compile(
@@ -73,7 +74,7 @@ def announce(services: Services) -> None:
     warn_of_live_tests(services)
     if flask_command() not in (None, "run"):
         return
-    for gap in services.providers.gaps():
+    for gap in services[Providers].gaps():
         log.warning(gap)
     if not services.settings.redis_url:
         log.warning(

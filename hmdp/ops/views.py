@@ -6,6 +6,7 @@ from hmdp.core.db import schema
 from hmdp.core.db.failures import as_failures
 from hmdp.core.errors import InternalError, Unavailable
 from hmdp.core.services import current_services
+from hmdp.sessions.store import Sessions
 from hmdp.web.envelope import ok
 from hmdp.web.host import OurBlueprint
 from hmdp.web.open_routes import public
@@ -25,7 +26,7 @@ def alive() -> Response:
 def ready() -> Response:
     """200 when Redis answers, and the database answers and is migrated."""
     current_services().store.ping()
-    current_services().sessions.look_up_nobody()
+    current_services()[Sessions].look_up_nobody()
     try:
         with as_failures():
             is_behind = schema.needs_upgrade(current_services().db)

@@ -16,6 +16,7 @@ from hmdp.server.check_batches import CheckBatches
 from hmdp.server.exchange import Exchange, Send
 from hmdp.server.lane import Lane
 from hmdp.server.request import Body, Message, Receive, body_size, environ_of
+from hmdp.sessions.store import Sessions
 from hmdp.web.edge import ARRIVED_AT, EDGE
 from hmdp.web.host import is_ours, plain_routes
 from hmdp.web.inputs import LARGEST_BODY
@@ -37,7 +38,7 @@ class Front:
         self._verify_path = services.settings.url_prefix + verify.PATH
         self._status_path = app.extensions[EDGE].status_path
         self._checks: Lane[Callable[[], None]] = Lane("check", _CHECK_THREADS)
-        self._check_batches = CheckBatches(services.sessions, self._checks)
+        self._check_batches = CheckBatches(services[Sessions], self._checks)
         self._ours = Lane("hmdp", _OUR_THREADS, refuse=self._refuse)
         self._applications: Lane[Exchange] = Lane("application", services.settings.threads)
         self._lane_for = lru_cache(1024)(self._choose_lane)

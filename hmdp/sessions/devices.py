@@ -4,10 +4,12 @@ from collections import Counter
 from math import inf
 
 from hmdp.accounts import standing
+from hmdp.accounts.audit import AuditTrail
 from hmdp.core.errors import EndReason, NotFound
 from hmdp.core.services import Services
 from hmdp.core.visitor import Visitor
 from hmdp.sessions.revocation.revoke import end_sessions, sweep
+from hmdp.sessions.store import Sessions
 from hmdp.sessions.types import SessionUser, public_id
 
 
@@ -16,7 +18,7 @@ def replace_oldest(services: Services, user_id: int) -> list[str]:
 
     Racing logins agree on the order, so they all keep the same sessions.
     """
-    sessions, settings = services.sessions, services.settings
+    sessions, settings = services[Sessions], services.settings
     cap, client_cap = settings.max_sessions or inf, settings.max_sessions_per_client or inf
     count = sessions.index.count(user_id)
     if count <= min(cap, client_cap):
@@ -34,13 +36,13 @@ def replace_oldest(services: Services, user_id: int) -> list[str]:
 
 
 def end_one(services: Services, user: SessionUser, session_id: str, visitor: Visitor) -> None:
-    session = next((s for s in services.sessions.of_user(user.id) if s.id == session_id), None)
+    session = next((s for s in services[Sessions].of_user(user.id) if s.id == session_id), None)
     if session is None:
         raise NotFound("no_such_session")
     reason = EndReason.UNTOLD if session.ref == user.ref else EndReason.KICKED
     end_sessions(services, user.id, [session.ref], reason)
     with services.db.transaction() as tx:
-        services.audit.add(
+        services[AuditTrail].add(
             tx, "end_session", user.id, visitor, session.device, ended_address=session.address
         )
 
@@ -48,5 +50,5 @@ def end_one(services: Services, user: SessionUser, session_id: str, visitor: Vis
 def end_others(services: Services, user: SessionUser, visitor: Visitor) -> None:
     with services.db.transaction() as tx:
         standing.note_sweep(tx, user.id, EndReason.KICKED, kept_id=public_id(user.ref))
-        services.audit.add(tx, "end_other_sessions", user.id, visitor)
+        services[AuditTrail].add(tx, "end_other_sessions", user.id, visitor)
     sweep(services, user.id, EndReason.KICKED, keep=user.ref)

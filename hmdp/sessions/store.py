@@ -11,11 +11,12 @@ import re
 import secrets
 import time
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextvars import ContextVar
 from itertools import chain
 from typing import Any, Protocol
 
+from hmdp.accounts.queries import Account
 from hmdp.core.crypto import digest_of
 from hmdp.core.errors import EndReason, Unavailable
 from hmdp.core.redis import keys
@@ -48,6 +49,10 @@ class Adopter(Protocol):
     """Takes over a session that another backend wrote, or ends it and returns False."""
 
     def __call__(self, user_id: int, ref: str, *, in_use: bool) -> bool: ...
+
+
+class AdoptionGuards(list[Callable[[Account], bool]]):
+    """Each is asked about the user of another backend's session. True ends that session."""
 
 
 def jittered(seconds: int, settings: Settings) -> int:

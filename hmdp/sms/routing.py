@@ -5,7 +5,8 @@ from typing import NamedTuple
 from hmdp.abuse.limits import now_ms
 from hmdp.core.phone import is_mainland
 from hmdp.core.services import Services
-from hmdp.sms.providers import ONE_A_MINUTE
+from hmdp.sms.providers import ONE_A_MINUTE, Providers
+from hmdp.sms.store import Deliveries
 from hmdp.sms.types import Delivery, State
 
 _LOOK_BACK_MS, _LOOK_BACK_MESSAGES = 3_600_000, 5
@@ -19,12 +20,12 @@ class Route(NamedTuple):
 
 
 def plan_route(services: Services, phone: str) -> Route:
-    order = services.providers.serving("code", is_mainland(phone))
+    order = services[Providers].serving("code", is_mainland(phone))
     if len(order) == 1 and order[0] not in ONE_A_MINUTE:
         return Route(order)
     recent = [
         each
-        for each in services.deliveries.to_phone(phone, _LOOK_BACK_MESSAGES)
+        for each in services[Deliveries].to_phone(phone, _LOOK_BACK_MESSAGES)
         if each.kind == "code" and each.asked_at_ms > now_ms() - _LOOK_BACK_MS
     ]
     order = _after_the_last_failure(order, recent)

@@ -4,6 +4,7 @@ from wsgiref.types import WSGIEnvironment
 
 from werkzeug.http import dump_cookie
 
+from hmdp.abuse.known_store import KnownDevices
 from hmdp.core.services import Services
 from hmdp.core.settings import DAY
 from hmdp.protocol.device_credentials import COOKIE_NAME, HEADER, pack, unpack
@@ -30,7 +31,7 @@ def with_pending(environ: WSGIEnvironment, services: Services, headers: Headers)
         cookie = dump_cookie(
             COOKIE_NAME,
             pack(credential, _in_cookie(environ)),
-            _LONGEST_COOKIE if services.settings.dormant_after else services.known_devices.lifetime,
+            _LONGEST_COOKIE if services.settings.dormant_after else services[KnownDevices].lifetime,
             secure=is_secure(environ, services.settings),
             httponly=True,
             samesite="Lax",

@@ -10,7 +10,6 @@ from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 from werkzeug.middleware.proxy_fix import ProxyFix
 
-from hmdp import background
 from hmdp.admin import access
 from hmdp.core.errors import Unavailable
 from hmdp.core.forks import after_fork
@@ -100,7 +99,7 @@ class Edge:
                 startup.warn_of_live_tests(self._services)
                 self._has_made_room = True
             if not self._has_started:
-                background.start(self._services)
+                self._services.start_chores()
                 self._has_started = True
 
     def _start_again(self) -> None:

@@ -1,11 +1,25 @@
 """Where a browser goes after a login or a logout."""
 
+from collections.abc import Callable
+from typing import NamedTuple
+
 from flask import Response, render_template, request, url_for
 
-from hmdp.core.addon_points import WayOut
 from hmdp.core.services import current_services
 from hmdp.protocol.paths import is_local, may_lead_to
 from hmdp.sessions.types import SessionUser
+
+
+class WayOut(NamedTuple):
+    """A route of ours that a login may lead to, and that redirects to another site."""
+
+    endpoint: str
+    # Given its whole address, whether the login page must ask although this user is logged in.
+    wants_a_new_login: Callable[[str, SessionUser], bool] = lambda target, user: False
+
+
+class WaysOut(list[WayOut]):
+    """The add-ons' routes that redirect to another site."""
 
 
 def next_page(otherwise: str = "hmdp_pages.me") -> str:
@@ -40,4 +54,4 @@ def page_that_goes_to(target: str) -> Response:
 
 def _ways_out(target: str) -> list[WayOut]:
     path = target.partition("?")[0]
-    return [way for way in current_services().addons.ways_out if url_for(way.endpoint) == path]
+    return [way for way in current_services()[WaysOut] if url_for(way.endpoint) == path]

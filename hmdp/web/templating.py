@@ -1,8 +1,9 @@
 """Where our templates are found, and the one name that they get from us: `hmdp`."""
 
 import json
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+from wsgiref.types import WSGIEnvironment
 
 import phonenumbers
 from flask import Flask, render_template, request, url_for
@@ -15,6 +16,7 @@ from hmdp.core.phone import is_placeholder
 from hmdp.core.services import Services
 from hmdp.core.texts import DEFAULT_LANGUAGE
 from hmdp.sessions.types import SessionUser
+from hmdp.sms.providers import Providers
 from hmdp.web.edge import EDGE
 from hmdp.web.host import has_own_home, is_ours
 from hmdp.web.languages import page_language
@@ -30,6 +32,31 @@ _SCRIPTS_TEXTS = (
     *(f"page.{name}" for name in ("offline", "no_answer", "bad_answer", "reload")),
     *(f"page.{name}" for name in ("log_in", "logged_out", "account_changed", "text_kept")),
 )
+
+
+class DemoLink(NamedTuple):
+    """A page that the demo's home and login pages point to."""
+
+    endpoint: str
+    text: str
+    is_open_to: Callable[[WSGIEnvironment], bool]
+
+
+class PagePart(NamedTuple):
+    """A template that is shown wherever a page has `hmdp.slot(slot)`."""
+
+    slot: str
+    template: str
+    # It takes the slot's arguments, and adds to them. None shows nothing.
+    context: Callable[..., dict[str, Any] | None] = dict
+
+
+class PageParts(list[PagePart]):
+    """What add-ons show in our pages."""
+
+
+class DemoLinks(list[DemoLink]):
+    """The add-ons' pages for the demo."""
 
 
 def register(app: Flask, services: Services) -> None:
@@ -50,7 +77,7 @@ class PageHelpers:
         self.support_contact = settings.support_contact
         self.is_placeholder = is_placeholder
         self.dial_codes = {r: phonenumbers.country_code_for_region(r) for r in settings.regions}
-        self.codes_go_to_console = services.providers.is_console
+        self.codes_go_to_console = services[Providers].is_console
         self.takes_receipts = bool(settings.sms_receipt_secret)
 
     @property
@@ -102,7 +129,7 @@ class PageHelpers:
 
     def slot(self, name: str, /, **given: Any) -> Markup:
         """What the add-ons show at this place in a page."""
-        parts = (part for part in self._services.addons.page_parts if part.slot == name)
+        parts = (part for part in self._services[PageParts] if part.slot == name)
         shown = ((part.template, part.context(**given)) for part in parts)
         return Markup("".join(render_template(t, **given | c) for t, c in shown if c is not None))
 
@@ -125,7 +152,7 @@ class PageHelpers:
     def demo_links(self) -> list[tuple[str, str]]:
         links = (
             each
-            for each in self._services.addons.demo_links
+            for each in self._services[DemoLinks]
             if request and each.is_open_to(request.environ)
         )
         return [(url_for(link.endpoint), link.text) for link in links]

@@ -13,6 +13,7 @@ from werkzeug import Response
 from hmdp.addons.oidc import claims
 from hmdp.client import Client
 from hmdp.middleware import WSGIMiddleware
+from hmdp.sessions.store import Sessions
 from tests import servers
 from tests.oidc import Tool
 from tests.support import API, PHONE
@@ -132,7 +133,7 @@ def test_logging_in_again_and_out_for_a_client(team, listen, visit, script):
     page.goto(f"{at.login}/oidc/logout?{urlencode(asked)}")
     page.locator("#logout-form button").click()
     page.wait_for_url(f"{at.tool}/out?state=s")
-    assert site.services.sessions.of_user(1) == []
+    assert site.services[Sessions].of_user(1) == []
 
 
 def test_an_admin_registers_and_revokes_a_client(team, visit):

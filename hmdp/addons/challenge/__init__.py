@@ -3,10 +3,11 @@
 from hmdp.addons.challenge.guard import ChallengeGuard
 from hmdp.addons.challenge.views import blueprint
 from hmdp.core.services import Services
+from hmdp.login.codes.rules import SendGuards
 from hmdp.routes import add_routes
 
 
 def register(services: Services) -> None:
     add_routes(services, blueprint)
     if services.settings.challenge != "off":
-        services.addons.send_guards.append(ChallengeGuard(services))
+        services[SendGuards].append(ChallengeGuard(services))

@@ -7,7 +7,10 @@ from hmdp.addons.dormancy import views as routes
 from hmdp.addons.dormancy.rules import is_dormant, stop_if_dormant
 from hmdp.admin.commands.users import users
 from hmdp.core.services import Services
+from hmdp.login.rules.session import LoginGuards
 from hmdp.routes import add_routes
+from hmdp.sessions.store import AdoptionGuards
+from hmdp.web.templating import PageParts
 
 users.add_command(commands.wake)
 
@@ -15,6 +18,6 @@ users.add_command(commands.wake)
 def register(services: Services) -> None:
     add_routes(services, routes.blueprint)
     if services.settings.dormant_after:
-        services.addons.login_guards.append(partial(stop_if_dormant, services))
-        services.addons.adoption_guards.append(partial(is_dormant, services))
-        services.addons.page_parts += routes.PARTS
+        services[LoginGuards].append(partial(stop_if_dormant, services))
+        services[AdoptionGuards].append(partial(is_dormant, services))
+        services[PageParts].extend(routes.PARTS)

@@ -3,6 +3,7 @@
 from hmdp import signals
 from hmdp.accounts import queries as accounts
 from hmdp.accounts import standing
+from hmdp.accounts.audit import AuditTrail
 from hmdp.addons.dormancy.rules import is_unused
 from hmdp.addons.factors import tickets
 from hmdp.addons.factors.tickets import Held, Ticket
@@ -44,7 +45,7 @@ def start_fresh(services: Services, held: Held, login: Login) -> str:
         new = add_account(tx, services, old.phone, consent_of=visitor)
         # Without the address, which the old account's owner would see in their activity.
         by_the_new_holder = Visitor(f"user:{new.id}")
-        services.audit.add(tx, "lose_phone", old.id, by_the_new_holder, mask(old.phone))
+        services[AuditTrail].add(tx, "lose_phone", old.id, by_the_new_holder, mask(old.phone))
     try:
         with leaving_the_phone(services, old, stand_in):
             sweep(services, old.id, EndReason.PHONE_CHANGED)

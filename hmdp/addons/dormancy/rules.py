@@ -2,8 +2,11 @@
 
 import time
 
+from hmdp.abuse.fixed_codes import FixedCodes
 from hmdp.abuse.known_devices import has_logged_in_to
 from hmdp.accounts import queries as accounts
+from hmdp.accounts.activity import ActivityLog
+from hmdp.accounts.audit import AuditTrail
 from hmdp.accounts.queries import Account
 from hmdp.addons.factors import tickets
 from hmdp.core.errors import Dormant
@@ -11,11 +14,12 @@ from hmdp.core.services import Services
 from hmdp.core.visitor import Visitor
 from hmdp.login.rules.proofs import record_code, using_code
 from hmdp.login.rules.session import Login
+from hmdp.sessions.store import Sessions
 
 
 def is_dormant(services: Services, account: Account) -> bool:
     """Whether the account's number may have gone to somebody else."""
-    if services.test_phones.lists(account.phone):
+    if services[FixedCodes].lists(account.phone):
         return False
     deadline = confirm_by(services, account.id)
     return (deadline is not None and deadline <= time.time()) or is_unused(services, account.id)
@@ -25,17 +29,17 @@ def is_unused(services: Services, user_id: int) -> bool:
     if not services.settings.dormant_after:
         return False
     cutoff = time.time() - services.settings.dormant_after
-    if services.activity.unused_since(user_id) > cutoff:
+    if services[ActivityLog].unused_since(user_id) > cutoff:
         return False
     # The database hears of activity late, and a session knows better.
-    return services.sessions.last_seen([user_id])[user_id] <= cutoff
+    return services[Sessions].last_seen([user_id])[user_id] <= cutoff
 
 
 def confirm_by(services: Services, user_id: int) -> int | None:
     """With STRICT_SECURITY, when even an account in use is dormant unless it passes a code."""
-    if not services.activity.strict_since:
+    if not services[ActivityLog].strict_since:
         return None
-    return services.activity.unconfirmed_since(user_id) + services.settings.dormant_after
+    return services[ActivityLog].unconfirmed_since(user_id) + services.settings.dormant_after
 
 
 def stop_if_dormant(services: Services, account: Account, login: Login) -> None:
@@ -50,12 +54,12 @@ def confirm_phone(services: Services, user_id: int, visitor: Visitor, *, code: s
     phone = accounts.existing(services.db, user_id).phone
     with using_code(services, phone, code, visitor), services.db.transaction() as tx:
         record_code(tx, services, user_id, phone)
-        services.audit.add(tx, "confirm_phone", user_id, visitor)
+        services[AuditTrail].add(tx, "confirm_phone", user_id, visitor)
 
 
 def wake(services: Services, user_id: int, admin: Visitor) -> None:
     """For an owner who still has the number, and has no other proof."""
     accounts.existing(services.db, user_id)
     with services.db.transaction() as tx:
-        services.activity.vouch(tx, user_id)
-        services.audit.add(tx, "wake", user_id, admin)
+        services[ActivityLog].vouch(tx, user_id)
+        services[AuditTrail].add(tx, "wake", user_id, admin)

@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 
 from flask import Response
 
+from hmdp.abuse.fixed_codes import FixedCodes
 from hmdp.accounts.queries import Account
 from hmdp.addons.dormancy import rules
 from hmdp.addons.dormancy.fresh_start import shows_the_number, start_fresh
@@ -13,7 +14,6 @@ from hmdp.addons.factors import tickets
 from hmdp.addons.factors.schemas import WithTicket
 from hmdp.addons.factors.views import SECOND_PAGE, go_on_with
 from hmdp.admin.views import admins_only
-from hmdp.core.addon_points import PagePart
 from hmdp.core.phone import mask
 from hmdp.core.services import current_services
 from hmdp.login.web import plain_forms
@@ -25,6 +25,7 @@ from hmdp.web.open_routes import public
 from hmdp.web.schemas import Input, SixDigits, Tick
 from hmdp.web.session_user import logged_in_user
 from hmdp.web.shapes import TOKEN, iso_time
+from hmdp.web.templating import PagePart
 from hmdp.web.visitors import visitor
 
 blueprint = OurBlueprint("hmdp_dormancy", __name__)
@@ -83,7 +84,7 @@ def _confirmation(account: Account, **_: Any) -> dict[str, Any] | None:
     """Ask the owner once half of the time has passed."""
     services = current_services()
     deadline = rules.confirm_by(services, account.id)
-    if deadline is None or services.test_phones.lists(account.phone):
+    if deadline is None or services[FixedCodes].lists(account.phone):
         return None
     left = deadline - time.time()
     is_due = left < services.settings.dormant_after / 2

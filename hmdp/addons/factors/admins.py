@@ -7,6 +7,7 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, delete, or_, select, update
 
+from hmdp.accounts.audit import AuditTrail
 from hmdp.accounts.queries import Account
 from hmdp.addons.factors.models import EnrolLink
 from hmdp.core.crypto import digest_of
@@ -16,6 +17,7 @@ from hmdp.core.errors import Forbidden
 from hmdp.core.services import Services
 from hmdp.core.settings import HOUR
 from hmdp.core.visitor import Visitor
+from hmdp.sessions.store import Sessions
 from hmdp.sessions.types import SessionUser, public_id
 from hmdp.web.shapes import iso_time
 
@@ -23,7 +25,7 @@ LINK_LIFETIME = HOUR
 
 
 def has_passed_a_factor(services: Services, account: Account, user: SessionUser) -> bool:
-    return bool(account.factors) and services.sessions.has_admin_factor(user.ref)
+    return bool(account.factors) and services[Sessions].has_admin_factor(user.ref)
 
 
 def require_a_factor(services: Services, account: Account, user: SessionUser) -> None:
@@ -39,7 +41,7 @@ def make_link_key(services: Services, user_id: int, operator: Visitor) -> str:
     row = {"digest": digest_of(key), "expires_at": expires_at, "session_id": None}
     with services.db.transaction() as tx:
         upsert(tx, EnrolLink, [{"user_id": user_id, **row}])
-        services.audit.add(tx, "enrol_link", user_id, operator)
+        services[AuditTrail].add(tx, "enrol_link", user_id, operator)
     return key
 
 

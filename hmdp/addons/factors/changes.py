@@ -6,9 +6,12 @@ from contextlib import suppress
 from typing import Any
 
 from hmdp import signals
+from hmdp.abuse.limits import Limits
 from hmdp.abuse.roles import as_it_acts, refuse_own_account
 from hmdp.accounts import queries as accounts
 from hmdp.accounts import standing
+from hmdp.accounts.activity import ActivityLog
+from hmdp.accounts.audit import AuditTrail
 from hmdp.accounts.queries import Account
 from hmdp.addons.factors import admins
 from hmdp.addons.factors.recovery_codes import RecoveryCodes
@@ -16,9 +19,10 @@ from hmdp.core.db.engine import Transaction
 from hmdp.core.errors import EndReason, Failure, InvalidRequest
 from hmdp.core.services import Services
 from hmdp.core.visitor import Visitor
-from hmdp.login.rules.proofs import Proofs, proving_a_change, proving_fully
-from hmdp.me.credential_change import note_own_change, own_account
+from hmdp.login.rules.proofs import Factors, Proofs, proving_a_change, proving_fully
+from hmdp.me.credential_change import Resetters, note_own_change, own_account
 from hmdp.sessions.revocation.revoke import sweep
+from hmdp.sessions.store import Sessions
 from hmdp.sessions.types import SessionUser, public_id
 
 
@@ -47,12 +51,12 @@ def add_factor(
             admins.erase_link(tx, account.id)
         save(tx, shared)
         standing.set_factors(tx, account.id, account.factors | {name})
-        services.audit.add(tx, f"add_{name}", account.id, visitor, detail)
+        services[AuditTrail].add(tx, f"add_{name}", account.id, visitor, detail)
     if raises_the_bar:
         _end_others(services, user)
     if by_link:
         with suppress(Failure):  # the admin then logs in again, with the new factor
-            services.sessions.note_admin_factor(user.ref)
+            services[Sessions].note_admin_factor(user.ref)
     return codes
 
 
@@ -77,7 +81,7 @@ def remove_factor(
         standing.set_factors(tx, account.id, left)
         if not left:
             RecoveryCodes(services).erase(tx, account.id)
-        services.audit.add(tx, f"remove_{name}", account.id, visitor, detail)
+        services[AuditTrail].add(tx, f"remove_{name}", account.id, visitor, detail)
     _end_others(services, user)
 
 
@@ -96,7 +100,7 @@ def renew_recovery_codes(
     counts = admins.has_passed_a_factor(services, account, user)
     with proving_fully(services, account, visitor, **proofs), services.db.transaction() as tx:
         note_own_change(tx, account)
-        services.audit.add(tx, "new_recovery_codes", account.id, visitor)
+        services[AuditTrail].add(tx, "new_recovery_codes", account.id, visitor)
         return RecoveryCodes(services).replace(tx, account.id, counts_for_admin=counts)
 
 
@@ -109,15 +113,15 @@ def reset_factors(services: Services, user_id: int, admin: Visitor, *, password:
         standing.note_sweep(tx, user_id, EndReason.KICKED)
         standing.set_factors(tx, user_id, ())
         erase_all(services, tx, user_id)
-        for erase in services.addons.resetters:
+        for erase in services[Resetters]:
             erase(tx, user_id)
         if password:
             accounts.set_password(tx, user_id, "")
-            services.audit.add(tx, "remove_password", user_id, admin)
-        services.activity.vouch(tx, user_id)  # or a dormant one would refuse its owner's code
-        services.audit.add(tx, "reset_factors", user_id, admin)
+            services[AuditTrail].add(tx, "remove_password", user_id, admin)
+        services[ActivityLog].vouch(tx, user_id)  # or a dormant one would refuse its owner's code
+        services[AuditTrail].add(tx, "reset_factors", user_id, admin)
     try:
-        services.limits.lift(services.limits.of_account(user_id))
+        services[Limits].lift(services[Limits].of_account(user_id))
         return sweep(services, user_id, EndReason.KICKED)
     finally:  # the reset is committed, whatever Redis does
         signals.factors_reset.tell(services.app, user=as_it_acts(services, account).record)
@@ -125,5 +129,5 @@ def reset_factors(services: Services, user_id: int, admin: Visitor, *, password:
 
 def erase_all(services: Services, tx: Transaction, user_id: int) -> None:
     admins.erase_link(tx, user_id)
-    for factor in services.addons.factors.values():
+    for factor in services[Factors].values():
         factor.erase(tx, user_id)

@@ -11,7 +11,6 @@ from hmdp.accounts.queries import Account
 from hmdp.addons.factors import admins, tickets
 from hmdp.addons.factors.recovery_codes import RecoveryCodes
 from hmdp.addons.factors.views import SECOND_PAGE
-from hmdp.core.addon_points import PagePart
 from hmdp.core.errors import AnotherStep, WrongCode
 from hmdp.core.phone import mask
 from hmdp.core.redis import keys
@@ -22,6 +21,7 @@ from hmdp.web.host import OurBlueprint
 from hmdp.web.open_routes import public
 from hmdp.web.redirects import next_page
 from hmdp.web.session_user import logged_in_user, session_user
+from hmdp.web.templating import PagePart
 
 _COOKIE = "hmdp_ticket"  # in an address, the ticket would reach logs and the history
 blueprint = OurBlueprint("hmdp_factor_pages", __name__, has_pages=True)

@@ -11,6 +11,8 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import delete, insert, select, update
 
+from hmdp.accounts.audit import AuditTrail
+from hmdp.accounts.failed_attempts import FailedAttempts
 from hmdp.accounts.queries import Account
 from hmdp.addons.factors.guesses import pay_for_a_guess
 from hmdp.addons.factors.models import RecoveryCode
@@ -20,6 +22,7 @@ from hmdp.core.errors import WrongCode
 from hmdp.core.services import Services
 from hmdp.core.visitor import Visitor
 from hmdp.login.rules.proofs import put_back_on_failure
+from hmdp.sessions.store import Sessions
 from hmdp.sessions.types import SessionUser
 from hmdp.web.shapes import iso_time
 
@@ -69,10 +72,10 @@ class RecoveryCodes:
         with services.db.transaction() as tx:
             if is_right := tx.execute(spend).rowcount:
                 counts = tx.scalar(select(RecoveryCode.counts_for_admin).where(*this_one))
-                services.audit.add(tx, "use_recovery_code", account.id, visitor)
+                services[AuditTrail].add(tx, "use_recovery_code", account.id, visitor)
         if not is_right:  # none can be guessed, so a right one works even when the budget is spent
             pay_for_a_guess(services, account, visitor)
-            services.failed_attempts.record("wrong_factor", account.phone, visitor)
+            services[FailedAttempts].record("wrong_factor", account.phone, visitor)
             raise WrongCode("wrong_recovery_code", field=RECOVERY_CODE)
 
         def put_back() -> None:
@@ -84,7 +87,7 @@ class RecoveryCodes:
 
     def login_of(self, user: SessionUser) -> RecoveryLogin | None:
         """None also once there are new codes, as there are after the app was replaced."""
-        proof, login_at = self._services.sessions.second_step(user.ref)
+        proof, login_at = self._services[Sessions].second_step(user.ref)
         used = [row.used_at or 0 for row in self._rows(user.id)]
         left = used.count(0)
         # Release 2 did not record the proof, and its user of the last code must get back in too.

@@ -8,6 +8,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from hmdp.accounts import queries as accounts
+from hmdp.accounts.audit import AuditTrail
 from hmdp.accounts.queries import Account
 from hmdp.core.errors import AnotherStep, Dormant, WrongCode
 from hmdp.core.redis import keys
@@ -16,6 +17,7 @@ from hmdp.core.services import Services
 from hmdp.core.visitor import Visitor
 from hmdp.login.rules.proofs import put_back_on_failure
 from hmdp.login.rules.session import Login
+from hmdp.sessions.revocation.log import EndingLog
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -74,7 +76,7 @@ def issue(
     secret = secrets.token_urlsafe(32)
     visitor = Visitor() if kind is Dormant else login.visitor  # it may be the number's next holder
     with services.db.transaction() as tx:
-        services.audit.add(
+        services[AuditTrail].add(
             tx, "half_login", account.id, visitor, visitor.device, method=login.method
         )
     _store(services).put(_name(services, secret), ticket.as_stored())
@@ -112,4 +114,4 @@ def _store(services: Services) -> ShortLived:
 
 def _name(services: Services, secret: str) -> str:
     """Two sites may share a Redis, and a user's id means something only in one database."""
-    return f"{services.endings.site_name}:{secret}"
+    return f"{services[EndingLog].site_name}:{secret}"

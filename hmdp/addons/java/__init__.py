@@ -5,6 +5,8 @@ from functools import partial
 from hmdp.addons.java import adoption, commands
 from hmdp.admin.commands.sessions import sessions
 from hmdp.core.services import Services
+from hmdp.ops.doctor_redis import RedisNotes
+from hmdp.sessions.store import Sessions
 
 _BATCHES_FOR_DOCTOR = 100  # of about 1,000 keys. `sessions adopt` searches them all
 
@@ -12,7 +14,5 @@ sessions.add_command(commands.adopt)
 
 
 def register(services: Services) -> None:
-    services.sessions.adopter = partial(adoption.adopt, services)
-    services.addons.redis_notes.append(
-        partial(adoption.prefix_hints, services, _BATCHES_FOR_DOCTOR)
-    )
+    services[Sessions].adopter = partial(adoption.adopt, services)
+    services[RedisNotes].append(partial(adoption.prefix_hints, services, _BATCHES_FOR_DOCTOR))

@@ -4,8 +4,8 @@ from hmdp.addons.learn.guard import is_a_plain_demo, is_local
 from hmdp.addons.learn.recorder import Recorder
 from hmdp.addons.learn.steps import RecordedSteps
 from hmdp.addons.learn.views import RECORDER, blueprint
-from hmdp.core.addon_points import DemoLink
 from hmdp.core.services import Services
+from hmdp.web.templating import DemoLink, DemoLinks
 
 
 def register(services: Services) -> None:
@@ -15,4 +15,4 @@ def register(services: Services) -> None:
     app.extensions[RECORDER] = recorder
     app.register_blueprint(blueprint, url_prefix=f"{services.settings.url_prefix}/learn")
     app.wsgi_app = RecordedSteps(app.wsgi_app, services, recorder)  # type: ignore[method-assign]
-    services.addons.demo_links.append(DemoLink("hmdp_learn.page", "learn.link", is_local))
+    services[DemoLinks].append(DemoLink("hmdp_learn.page", "learn.link", is_local))

@@ -6,6 +6,7 @@ from wsgiref.types import WSGIEnvironment
 from hmdp.core.services import Services
 from hmdp.ops.startup import flask_command
 from hmdp.protocol.addresses import canonical_address, is_loopback
+from hmdp.sms.providers import Providers
 
 _HOST = re.compile(r"(?:\[([0-9a-f:]+)\]|([^:]+))(?::[0-9]+)?")
 _BY_A_PROXY = re.compile(r"HTTP_(VIA|.*FORWARD.*|X_ORIGINAL_.*|.*_IP|X_REAL_.*)")
@@ -17,7 +18,7 @@ def is_a_plain_demo(services: Services) -> bool:
         flask_command() == "run"
         and services.owns_app
         and settings.is_demo
-        and list(services.providers.senders) == ["console"]
+        and list(services[Providers].senders) == ["console"]
         and not (settings.redis_url or settings.database_url)
         and not (settings.public_url or settings.trusted_proxies)
     )

@@ -11,6 +11,7 @@ from hmdp.addons.learn.recorder import Given, Recorder
 from hmdp.core.redis import keys
 from hmdp.core.services import Services
 from hmdp.protocol.tokens import COOKIE_NAME, TOKEN_FORM
+from hmdp.sessions.store import Sessions
 from hmdp.web import browser
 
 _TOKEN = re.compile(f"[0-9a-f]{{33,}}|{TOKEN_FORM}")
@@ -22,7 +23,7 @@ def shorten_tokens(text: str) -> str:
 
 
 def is_the_tutorials(services: Services, name: str) -> bool:
-    return any(key.regex.fullmatch(name) for key in (keys.CODE, *services.sessions.declared_keys))
+    return any(key.regex.fullmatch(name) for key in (keys.CODE, *services[Sessions].declared_keys))
 
 
 class RecordedSteps:

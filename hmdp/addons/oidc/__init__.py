@@ -3,30 +3,34 @@
 from functools import partial
 
 from hmdp.addons.oidc import clients, commands, grants
+from hmdp.admin.service_keys import KeyKind, KeyKinds
 from hmdp.cli import COMMANDS
-from hmdp.core.addon_points import Chore, KeyKind, PagePart, WayOut
-from hmdp.core.services import Services
+from hmdp.core.services import Chore, Services
+from hmdp.me.delete_account import Erasers
+from hmdp.me.export import Exporters
+from hmdp.ops.doctor import DatabaseNotes
 from hmdp.routes import add_routes
+from hmdp.web.redirects import WayOut, WaysOut
+from hmdp.web.templating import PagePart, PageParts
 
 COMMANDS.append(commands.oidc)
 
 
 def register(services: Services) -> None:
-    addons = services.addons
-    addons.erasers.append(grants.erase)
-    addons.exporters.append(partial(grants.export, services))
-    addons.key_kinds.append(
+    services[Erasers].append(grants.erase)
+    services[Exporters].append(partial(grants.export, services))
+    services[KeyKinds].append(
         KeyKind("oidcClients", "OpenID Connect clients", clients.listing, clients.revoke)
     )
-    addons.database_notes.append(partial(clients.doctors_notes, services))
+    services[DatabaseNotes].append(partial(clients.doctors_notes, services))
     if clients.what_is_missing(services):
         return
     from hmdp.addons.oidc import admin, backchannel, browser_session, watching
     from hmdp.addons.oidc import views as routes
 
     add_routes(services, routes.blueprint, routes.pages, admin.blueprint, admin.pages)
-    addons.ways_out.append(WayOut("hmdp_oidc_pages.authorize", browser_session.wants_a_new_login))
-    addons.ways_out.append(WayOut("hmdp_oidc_pages.logout"))
-    addons.page_parts.append(PagePart("admin_tabs", "hmdp/oidc/tab.html"))
-    addons.chores.append(Chore("Watching the clients' sessions", watching.Watcher(), 1))
-    addons.chores.append(Chore("Back-channel logout", backchannel.Notifier(), 1))
+    services[WaysOut].append(WayOut("hmdp_oidc_pages.authorize", browser_session.wants_a_new_login))
+    services[WaysOut].append(WayOut("hmdp_oidc_pages.logout"))
+    services[PageParts].append(PagePart("admin_tabs", "hmdp/oidc/tab.html"))
+    services.chores.append(Chore("Watching the clients' sessions", watching.Watcher(), 1))
+    services.chores.append(Chore("Back-channel logout", backchannel.Notifier(), 1))

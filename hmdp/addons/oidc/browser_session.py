@@ -19,6 +19,7 @@ from hmdp.core.errors import Failure
 from hmdp.core.services import current_services
 from hmdp.core.settings import HOUR
 from hmdp.sessions.revocation.confirm import restore_index_entry
+from hmdp.sessions.store import Sessions
 from hmdp.sessions.types import SessionUser, public_id
 from hmdp.web.session_user import session_user, why_no_user
 
@@ -38,7 +39,7 @@ def _own_subject() -> Subject | None:
     services = current_services()
     if (user := user_or_nobody()) is None:
         return None
-    for lost in services.sessions.unindexed([user.ref]):  # a token finds its session by the index
+    for lost in services[Sessions].unindexed([user.ref]):  # a token finds its session by the index
         restore_index_entry(services, lost)
     return subject_of(services, user.id, public_id(user.ref), renew=False)
 

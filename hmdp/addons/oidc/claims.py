@@ -8,6 +8,7 @@ from urllib.parse import urljoin
 from authlib.oauth2.rfc6749 import InvalidRequestError, OAuth2Request
 from authlib.oidc.core import OpenIDCode, OpenIDToken, UserInfo, UserInfoEndpoint
 
+from hmdp.accounts.activity import ActivityLog
 from hmdp.addons.oidc.adapters import Client, Code
 from hmdp.addons.oidc.clients import issuer
 from hmdp.addons.oidc.grants import TOKEN_LIFETIME, Subject
@@ -55,7 +56,7 @@ class UserInfoAnswer(UserInfoEndpoint[Client, Subject]):
     def generate_user_info(self, user: Subject, scope: str, claims: Any) -> UserInfo:
         info, phone = _profile(user, scope), user.account.phone
         if "phone" in scope.split() and not is_placeholder(phone):
-            is_verified = current_services().activity.is_verified(user.account.id, phone)
+            is_verified = current_services()[ActivityLog].is_verified(user.account.id, phone)
             info.update(phone_number=to_e164(phone), phone_number_verified=is_verified)
         return info
 

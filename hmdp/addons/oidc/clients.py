@@ -11,6 +11,7 @@ from urllib.parse import urlsplit
 
 from sqlalchemy import delete, insert, select
 
+from hmdp.accounts.audit import AuditTrail
 from hmdp.addons.oidc.models import ClientRow, Grant, Watch
 from hmdp.admin.service_keys import NAME_FORM
 from hmdp.core.crypto import digest_of
@@ -84,7 +85,7 @@ def add(
     try:
         with services.db.transaction() as tx:
             tx.execute(insert(ClientRow), row)
-            services.audit.add(tx, "add_oidc_client", None, admin, name)
+            services[AuditTrail].add(tx, "add_oidc_client", None, admin, name)
     except Conflict:
         raise taken from None
     return client_id, secret
@@ -119,7 +120,7 @@ def revoke(services: Services, admin: Visitor, *, name: str) -> None:
         tx.execute(delete(ClientRow).where(ClientRow.id == client.id))
         tx.execute(delete(Grant).where(Grant.client_id == client.id))
         tx.execute(delete(Watch).where(Watch.client_id == client.id))
-        services.audit.add(tx, "revoke_oidc_client", None, admin, client.name)
+        services[AuditTrail].add(tx, "revoke_oidc_client", None, admin, client.name)
 
 
 def find(services: Services, client_id: object) -> Record | None:

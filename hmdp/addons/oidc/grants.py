@@ -10,6 +10,7 @@ from itsdangerous import BadData, URLSafeSerializer
 from sqlalchemy import delete, insert, select, update
 
 from hmdp.accounts import queries as accounts
+from hmdp.accounts.audit import AuditTrail
 from hmdp.accounts.queries import Account
 from hmdp.addons.oidc.models import ClientRow, Grant, Watch
 from hmdp.core.crypto import key_for
@@ -19,6 +20,7 @@ from hmdp.core.errors import NotLoggedIn
 from hmdp.core.services import Services
 from hmdp.core.visitor import Visitor
 from hmdp.sessions.revocation.confirm import confirm
+from hmdp.sessions.store import Sessions
 from hmdp.sessions.types import Session, SessionUser
 from hmdp.web.shapes import iso_time
 
@@ -37,8 +39,8 @@ class Subject:
 
 
 def subject_of(services: Services, user_id: int, session_id: str, *, renew: bool) -> Subject | None:
-    session = next((s for s in services.sessions.of_user(user_id) if s.id == session_id), None)
-    user = services.sessions.touch_ref(session.ref, renew=renew) if session else None
+    session = next((s for s in services[Sessions].of_user(user_id) if s.id == session_id), None)
+    user = services[Sessions].touch_ref(session.ref, renew=renew) if session else None
     if session is None or user is None:
         return None
     try:
@@ -58,7 +60,7 @@ def add(services: Services, grant_id: str, subject: Subject, client: Record, sco
     with services.db.transaction() as tx:
         tx.execute(insert(Grant), whose | {"id": grant_id, "scope": scope, "created_at": now})
         upsert(tx, Watch, [whose | fresh | {"sweep_seen": session.sweep_seen}])
-        services.audit.add(tx, action, session.user_id, Visitor(), client.name)
+        services[AuditTrail].add(tx, action, session.user_id, Visitor(), client.name)
 
 
 def find(services: Services, grant_id: str) -> Record | None:

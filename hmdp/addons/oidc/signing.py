@@ -10,6 +10,7 @@ import orjson
 from joserfc.jwk import KeySet, RSAKey
 from sqlalchemy import delete, or_, select, update
 
+from hmdp.accounts.audit import AuditTrail
 from hmdp.addons.oidc.models import SigningKey
 from hmdp.core.crypto import key_for
 from hmdp.core.db.engine import Record, Transaction
@@ -69,7 +70,7 @@ def rotate(services: Services, admin: Visitor, *, at_once: bool) -> None:
         if at_once:
             tx.execute(delete(SigningKey))
         _replace(tx, services, secrets.token_hex(16), row)
-        services.audit.add(tx, "rotate_oidc_key", None, admin)
+        services[AuditTrail].add(tx, "rotate_oidc_key", None, admin)
 
 
 def _replace(tx: Transaction, services: Services, row_id: str, row: dict[str, Any]) -> None:

@@ -12,6 +12,7 @@ from hmdp.core.db.engine import Record, Transaction
 from hmdp.core.services import Services
 from hmdp.sessions.revocation import queries as endings
 from hmdp.sessions.revocation.queries import Ending
+from hmdp.sessions.store import Sessions
 from hmdp.sessions.types import Session, public_id
 
 _BATCH = 200
@@ -64,7 +65,7 @@ def _follow(services: Services, page: list[Ending]) -> None:
 
 
 def _look_at(services: Services, due: Sequence[Record]) -> None:
-    wanted, sessions = _ids_of(due), services.sessions
+    wanted, sessions = _ids_of(due), services[Sessions]
     indexed = sessions.index.refs_of_each({watch.user_id for watch in due})
     refs = [ref for own in indexed for ref in own if public_id(ref) in wanted]
     live = {each.id: each for each in sessions.read(refs) if each and each.deadline > time.time()}

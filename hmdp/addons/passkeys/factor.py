@@ -22,6 +22,7 @@ from hmdp.core.visitor import Visitor
 from hmdp.login.log_in import open_session
 from hmdp.login.rules.session import Login
 from hmdp.protocol.origins import host_of
+from hmdp.sessions.revocation.log import EndingLog
 from hmdp.web.shapes import Shape, Time, iso_time
 
 PASSKEY = "passkey"
@@ -96,7 +97,7 @@ class Passkeys:
 
 
 def handle_of(services: Services, user_id: int) -> bytes:
-    return f"{services.endings.site_name}:{user_id}".encode()
+    return f"{services[EndingLog].site_name}:{user_id}".encode()
 
 
 def doctors_notes(services: Services) -> Iterator[str]:

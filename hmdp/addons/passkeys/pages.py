@@ -6,6 +6,7 @@ from typing import Any
 from flask import redirect, render_template, url_for
 from flask.typing import ResponseReturnValue
 
+from hmdp.abuse.fixed_codes import FixedCodes
 from hmdp.accounts.queries import Account
 from hmdp.addons.factors.recovery_codes import RecoveryCodes
 from hmdp.addons.factors.tickets import Ticket
@@ -13,13 +14,13 @@ from hmdp.addons.factors.views import CODES_PAGE
 from hmdp.addons.passkeys import models as rows
 from hmdp.addons.passkeys.factor import LISTED, PASSKEY
 from hmdp.addons.passkeys.party import current_party
-from hmdp.core.addon_points import PagePart
 from hmdp.core.errors import Failure
 from hmdp.core.services import current_services
 from hmdp.me.pages import own_credentials
 from hmdp.web import refusals
 from hmdp.web.host import OurBlueprint
 from hmdp.web.redirects import next_page
+from hmdp.web.templating import PagePart
 
 blueprint = OurBlueprint("hmdp_passkey_pages", __name__, has_pages=True)
 refusals.answer_errors_of(blueprint)
@@ -42,7 +43,7 @@ def _is_due() -> bool:
         PASSKEY in account.factors or current_party() is None or not own["is_recent_login"],
         next_page().startswith(need_the_recent_login),
         account.is_admin and services.settings.admin_second_factor,  # it would not count
-        services.test_phones.lists(account.phone),  # it would shut the other testers out
+        services[FixedCodes].lists(account.phone),  # it would shut the other testers out
     )
     return not any(reasons_against) and rows.note_offer(services.db, account.id)
 

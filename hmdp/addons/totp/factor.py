@@ -10,6 +10,8 @@ from typing import Any
 import pyotp
 from sqlalchemy import delete, select, update
 
+from hmdp.abuse.limits import Limits
+from hmdp.accounts.failed_attempts import FailedAttempts
 from hmdp.accounts.queries import Account
 from hmdp.addons.factors.guesses import pay_for_a_guess
 from hmdp.addons.totp.tables import Totp
@@ -50,14 +52,14 @@ class Authenticator:
         try:
             step = step_of(secret, given)
         except WrongCode:
-            services.failed_attempts.record("wrong_factor", account.phone, visitor)
+            services[FailedAttempts].record("wrong_factor", account.phone, visitor)
             raise
         # In the database, which settles a race and which no failover of Redis can undo.
         spend = update(Totp).where(Totp.user_id == account.id, Totp.last_step < step)
         with services.db.transaction() as tx:
             if not tx.execute(spend.values(last_step=step)).rowcount:
                 raise WrongCode("used_totp", field=TOTP)
-        services.limits.refund(paid.budget.spends, paid.at)
+        services[Limits].refund(paid.budget.spends, paid.at)
         yield bool(row.counts_for_admin)
 
     def describe(self, user_id: int) -> dict[str, Any]:

@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from hmdp.abuse.roles import refuse_test_phone
 from hmdp.accounts import queries as accounts
+from hmdp.accounts.audit import AuditTrail
 from hmdp.addons.wechat import permits, ties
 from hmdp.core.errors import Banned, Failure, LinkRequired
 from hmdp.core.services import current_services
@@ -41,7 +42,7 @@ def permit(user: SessionUser, visitor: Visitor, *, proofs: Proofs) -> None:
     with proving(services, account, proofs, visitor):
         with services.db.transaction() as tx:
             note_own_change(tx, account)
-            services.audit.add(tx, "allow_wechat", user.id, visitor)
+            services[AuditTrail].add(tx, "allow_wechat", user.id, visitor)
         permits.give(account._replace(generation=account.generation + 1))
 
 

@@ -4,6 +4,7 @@ from hmdp.accounts.queries import Account
 from hmdp.core.redis import keys
 from hmdp.core.redis.short_lived import ShortLived
 from hmdp.core.services import current_services
+from hmdp.sessions.revocation.log import EndingLog
 
 _ANYBODY = "*"  # no openid is spelt so
 
@@ -35,4 +36,4 @@ def _store() -> ShortLived:
 
 def _name(user_id: int, generation: int) -> str:
     """Any change of credentials leaves it behind."""
-    return f"{current_services().endings.site_name}:{user_id}:{generation}"
+    return f"{current_services()[EndingLog].site_name}:{user_id}:{generation}"

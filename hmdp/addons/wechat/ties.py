@@ -17,6 +17,7 @@ from sqlalchemy.orm import Mapped, mapped_column
 
 from hmdp.accounts import queries as accounts
 from hmdp.accounts import standing
+from hmdp.accounts.audit import AuditTrail
 from hmdp.accounts.models import Base, Id
 from hmdp.addons.wechat import permits
 from hmdp.core.crypto import digest_of, keyed_digest
@@ -105,7 +106,7 @@ def add(user_id: int, visitor: Visitor, *, openid: str, phone: str, generation: 
 
 def store(tx: Transaction, user_id: int, phone: str, openid: str, visitor: Visitor) -> bool:
     """Replace any tie of the account or of the identity. False if they have this one already."""
-    audit = current_services().audit
+    audit = current_services()[AuditTrail]
     row = {"user_id": user_id, "identity": _identity(openid), "phone": phone}
     if tx.execute(select(Tie).filter_by(**row)).first():
         return False
@@ -124,7 +125,7 @@ def remove(user_id: int, visitor: Visitor) -> None:
         note_own_change(tx, account)  # a login by WeChat that is under way then fails
         if not _end(tx, Tie.user_id == user_id):
             raise NotFound("no_wechat")
-        services.audit.add(tx, "remove_wechat", user_id, visitor)
+        services[AuditTrail].add(tx, "remove_wechat", user_id, visitor)
 
 
 def remove_if_made_with(user_id: int, phone: str) -> None:

@@ -8,7 +8,7 @@ from flask import Response, current_app
 from marshmallow import fields
 from marshmallow.validate import Length, OneOf
 
-from hmdp.abuse.limits import Budget
+from hmdp.abuse.limits import Budget, Limits
 from hmdp.accounts.queries import Account
 from hmdp.addons.wechat import linking, permits, ties
 from hmdp.addons.wechat.login import log_in_with_wechat
@@ -63,7 +63,7 @@ def login(code: str, phone_code: str | None, **options: Any) -> Response:
 @contextmanager
 def _counting_wrong_codes() -> Iterator[None]:
     """Made-up codes would spend the mini program's quota, so they count as wrong SMS codes do."""
-    limits = current_services().limits
+    limits = current_services()[Limits]
     guesses = [limits.code_guesses_from(visitor().network)]
     paid = limits.charge(Budget(guesses))
     try:

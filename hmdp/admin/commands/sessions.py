@@ -7,6 +7,8 @@ from hmdp.core.commands import account_of, local_time, need_real_redis, print_ta
 from hmdp.core.services import Services
 from hmdp.core.visitor import COMMAND_LINE
 from hmdp.protocol.device_labels import UNKNOWN_DEVICE
+from hmdp.sessions.stats import Stats
+from hmdp.sessions.store import Sessions
 
 
 @click.group()
@@ -28,7 +30,7 @@ def list_sessions(services: Services, phone: str) -> None:
             s.address,
             *map(local_time, (s.login_at, s.seen_at)),
         )
-        for s in services.sessions.of_user(account_of(services, phone).id)
+        for s in services[Sessions].of_user(account_of(services, phone).id)
     )
     print_table(("ID", "CLIENT", "DEVICE", "ADDRESS", "LOGGED IN", "LAST SEEN"), rows)
 
@@ -48,4 +50,4 @@ def kick(services: Services, phone: str) -> None:
 def stats(services: Services) -> None:
     """Show online users, and today's logins and messages."""
     need_real_redis(services)
-    print_table(("FIGURE", "VALUE"), services.stats.summary().items())
+    print_table(("FIGURE", "VALUE"), services[Stats].summary().items())

@@ -3,6 +3,7 @@
 import click
 
 from hmdp.accounts import queries as accounts
+from hmdp.accounts.audit import AuditTrail
 from hmdp.accounts.queries import Account
 from hmdp.admin import moderation
 from hmdp.admin.commands.service_keys import offer_to_revoke
@@ -62,7 +63,7 @@ def _state_of(account: Account) -> str:
 @with_services
 def history(services: Services, phone: str, page: int) -> None:
     """Show a user's entries in the audit trail, newest first."""
-    entries, has_more = services.audit.recent(account_of(services, phone).id, page=page)
+    entries, has_more = services[AuditTrail].recent(account_of(services, phone).id, page=page)
     rows = ((local_time(e.at), e.action, e.actor, e.address or "-", _detail(e)) for e in entries)
     print_table(("WHEN", "WHAT", "WHO", "FROM", "DETAIL"), rows)
     if has_more:

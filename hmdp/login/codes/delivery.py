@@ -14,8 +14,10 @@ from hmdp.core.settings import Settings
 from hmdp.login.codes.records import begin_record, end_record
 from hmdp.login.codes.rules import Send, refund_refused
 from hmdp.sms import Message, Verdict
-from hmdp.sms.providers import overall_verdict
+from hmdp.sms.outbox import Outbox
+from hmdp.sms.providers import Providers, overall_verdict
 from hmdp.sms.routing import Route, plan_route
+from hmdp.sms.store import Deliveries
 from hmdp.sms.types import Attempt, Delivery, State
 
 log = logging.getLogger(__name__)
@@ -56,17 +58,17 @@ def deliver_code(services: Services, send: Send, code: str) -> Progress:
         is_discreet=send.is_discreet,
     )
     deliver = partial(_deliver, services, send, record, route, code)
-    if not send.is_discreet and (send.terms.fixed or services.providers.is_console):
+    if not send.is_discreet and (send.terms.fixed or services[Providers].is_console):
         return _answer(send, deliver(), services.settings)
 
-    queue = services.outbox.queue(for_known_device=send.terms.is_for_known_device)
+    queue = services[Outbox].queue(for_known_device=send.terms.is_for_known_device)
     queued = queue.submit(deliver, hold=route.hold)
     verdict = None if queued else _give_up(services, send, "queue_full")
     if send.is_discreet:  # a send to nobody was queued too, so that both take as long
         return Progress(send.id, State.UNKNOWN)
     if queued:
         patience = send.payment.at / 1000 + ANSWER_WITHIN - time.time()
-        if route.hold > patience or not services.outbox.ends_within(queued, patience):
+        if route.hold > patience or not services[Outbox].ends_within(queued, patience):
             return Progress(send.id, State.SENDING)
         verdict = queued.result()
     return _answer(send, verdict, services.settings)
@@ -81,7 +83,7 @@ def _deliver(
     if send.terms.is_unusable:
         return _give_up(services, send, "no_account")
     if send.terms.fixed:
-        services.deliveries.end(send.id, [Attempt(_TEST_PHONE, State.SENT)])
+        services[Deliveries].end(send.id, [Attempt(_TEST_PHONE, State.SENT)])
         return None
     if time.time() - send.payment.at / 1000 >= services.settings.code_ttl:
         log.warning("A code for %s expired in the SMS queue, and was not sent", mask(send.phone))
@@ -89,7 +91,9 @@ def _deliver(
 
     message = code_message(services, send.phone, code, send.language, send.id)
     # A stranger can use up a provider's limit for the number, but not that of the next one.
-    offers = services.providers.deliver(message, route.order, insist=send.terms.is_for_known_device)
+    offers = services[Providers].deliver(
+        message, route.order, insist=send.terms.is_for_known_device
+    )
     verdict = overall_verdict(offers)
     if verdict not in (None, Verdict.UNKNOWN):
         _refund(services, send)  # first, so that whoever sees the failure can ask again
@@ -99,7 +103,7 @@ def _deliver(
 
 def _give_up(services: Services, send: Send, why: str) -> Verdict:
     _refund(services, send)
-    services.deliveries.end(send.id, [Attempt("", State.FAILED, why)])
+    services[Deliveries].end(send.id, [Attempt("", State.FAILED, why)])
     return Verdict.REFUSED
 
 

@@ -7,6 +7,7 @@ from flask import Response, jsonify, request
 from hmdp.core.errors import NotFound
 from hmdp.core.services import current_services
 from hmdp.login.codes.records import take_receipts
+from hmdp.sms.providers import Providers
 from hmdp.sms.receipts import PATH, Callback, ReceiptReader
 from hmdp.web.host import OurBlueprint
 from hmdp.web.inputs import raw_body
@@ -22,7 +23,7 @@ def take(provider: str, secret: str) -> Response:
     services = current_services()
     expected, reader = (
         services.settings.sms_receipt_secret,
-        services.providers.senders.get(provider),
+        services[Providers].senders.get(provider),
     )
     is_right = expected and hmac.compare_digest(expected.encode(), secret.encode())
     if not is_right or not isinstance(reader, ReceiptReader):

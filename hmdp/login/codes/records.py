@@ -5,13 +5,16 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 
-from hmdp.abuse.limits import now_ms
+from hmdp.abuse.limits import Limits, now_ms
 from hmdp.core.errors import NotFound, Unavailable
 from hmdp.core.phone import mask
 from hmdp.core.services import Services
+from hmdp.login.codes.rules import SendGuards
+from hmdp.sessions.stats import Stats
 from hmdp.sms import Message, Verdict
-from hmdp.sms.providers import Offer, without_secrets
+from hmdp.sms.providers import Offer, Providers, without_secrets
 from hmdp.sms.receipts import Receipt
+from hmdp.sms.store import Deliveries
 from hmdp.sms.types import Attempt, Delivery, Report, State
 
 log = logging.getLogger(__name__)
@@ -29,7 +32,7 @@ def begin_record(
     hold: float = 0,
     is_discreet: bool = False,
 ) -> Delivery:
-    longest = hold + _QUEUE_SLACK + len(order) * services.providers.longest_offer
+    longest = hold + _QUEUE_SLACK + len(order) * services[Providers].longest_offer
     delivery = Delivery(
         id=delivery_id,
         phone=phone,
@@ -39,14 +42,14 @@ def begin_record(
         is_discreet=is_discreet,
         attempts=(Attempt(order[0] if order else "", State.SENDING),),
     )
-    services.deliveries.begin(delivery)
+    services[Deliveries].begin(delivery)
     return delivery
 
 
 def end_record(
     services: Services, delivery: Delivery, message: Message, offers: Sequence[Offer]
 ) -> None:
-    stats, attempts = services.stats, [_attempt(offer, message) for offer in offers]
+    stats, attempts = services[Stats], [_attempt(offer, message) for offer in offers]
     counts = [
         stats.code_count("refused" if state is State.FAILED else "sent", name, delivery.asked_at_ms)
         for name, state, _ in (attempts if delivery.kind == "code" else ())
@@ -54,15 +57,15 @@ def end_record(
     may_arrive = [o for o, a in zip(offers, attempts, strict=True) if a.state is not State.FAILED]
     if may_arrive:
         counts.append(stats.message_count())
-    services.deliveries.end(delivery.id, attempts, *counts)
+    services[Deliveries].end(delivery.id, attempts, *counts)
     for provider, _, reference in may_arrive if services.settings.sms_receipt_secret else ():
         with suppress(Unavailable):  # the record then stays as it is, without its receipt
-            early = services.deliveries.expect_receipt(provider, str(reference), delivery.id)
+            early = services[Deliveries].expect_receipt(provider, str(reference), delivery.id)
             _apply(services, early)
 
 
 def take_receipts(services: Services, provider: str, receipts: Sequence[Receipt]) -> None:
-    _apply(services, services.deliveries.match(provider, receipts))
+    _apply(services, services[Deliveries].match(provider, receipts))
 
 
 def note_code_used(services: Services, phone: str, *, by_known_device: bool) -> None:
@@ -75,7 +78,7 @@ def note_code_used(services: Services, phone: str, *, by_known_device: bool) -> 
 
 def state_of(services: Services, delivery_id: str) -> State:
     if re.fullmatch("[0-9a-f]{32}", delivery_id):
-        [delivery] = services.deliveries.read([delivery_id])
+        [delivery] = services[Deliveries].read([delivery_id])
         if delivery:
             return delivery.public_state
     raise NotFound("no_such_delivery")
@@ -83,7 +86,7 @@ def state_of(services: Services, delivery_id: str) -> State:
 
 def _carrier_of_the_code(services: Services, phone: str) -> Delivery | None:
     alive_at_ms, life_ms = now_ms(), (services.settings.code_ttl + _QUEUE_SLACK) * 1000
-    for delivery in (e for e in services.deliveries.to_phone(phone, 5) if e.kind == "code"):
+    for delivery in (e for e in services[Deliveries].to_phone(phone, 5) if e.kind == "code"):
         if delivery.asked_at_ms + life_ms < alive_at_ms:  # so it held an earlier code
             break
         if delivery.outcome.state is not State.FAILED:
@@ -94,15 +97,15 @@ def _carrier_of_the_code(services: Services, phone: str) -> Delivery | None:
 
 def _mark_used(services: Services, delivery: Delivery, *, by_known_device: bool) -> None:
     provider = delivery.outcome.provider
-    if provider not in services.providers.senders:  # a test phone's
-        return services.deliveries.mark_used(delivery.id)
-    count = services.stats.code_count("used", provider, delivery.asked_at_ms)
+    if provider not in services[Providers].senders:  # a test phone's
+        return services[Deliveries].mark_used(delivery.id)
+    count = services[Stats].code_count("used", provider, delivery.asked_at_ms)
     # A device that has only now become known takes its cooldown along.
-    cooldown = [] if by_known_device else [services.limits.cooldown(delivery.phone, extra=True)]
-    services.deliveries.mark_used(
-        delivery.id, count, *services.limits.uses_of(cooldown, delivery.asked_at_ms)
+    cooldown = [] if by_known_device else [services[Limits].cooldown(delivery.phone, extra=True)]
+    services[Deliveries].mark_used(
+        delivery.id, count, *services[Limits].uses_of(cooldown, delivery.asked_at_ms)
     )
-    for guard in services.addons.send_guards:
+    for guard in services[SendGuards]:
         guard.note_used(delivery.id)
 
 
@@ -114,13 +117,13 @@ def _attempt(offer: Offer, message: Message) -> Attempt:
 
 
 def _apply(services: Services, reports: Sequence[Report]) -> None:
-    are_news, counts = services.deliveries.apply(reports), []
-    deliveries = services.deliveries.read([report.delivery_id for report in reports])
+    are_news, counts = services[Deliveries].apply(reports), []
+    deliveries = services[Deliveries].read([report.delivery_id for report in reports])
     for report, is_news, delivery in zip(reports, are_news, deliveries, strict=True):
         # So that the user may ask again at once. A repeat does it too, in case the first broke off.
         if delivery and delivery.kind == "code" and delivery.public_state is State.FAILED:
-            both = [services.limits.cooldown(delivery.phone, extra=e) for e in (False, True)]
-            services.limits.refund(both, delivery.asked_at_ms)
+            both = [services[Limits].cooldown(delivery.phone, extra=e) for e in (False, True)]
+            services[Limits].refund(both, delivery.asked_at_ms)
         if not (delivery and is_news):
             continue
         _, provider, delivered, error = report
@@ -130,5 +133,5 @@ def _apply(services: Services, reports: Sequence[Report]) -> None:
             log.warning("sms undelivered: provider=%s phone=%s error=%s", provider, phone, error)
         if delivery.kind == "code":
             event = "delivered" if delivered else "undelivered"
-            counts.append(services.stats.code_count(event, provider, delivery.asked_at_ms))
-    services.stats.add(counts)
+            counts.append(services[Stats].code_count(event, provider, delivery.asked_at_ms))
+    services[Stats].add(counts)

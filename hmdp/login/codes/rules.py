@@ -3,12 +3,13 @@
 import secrets
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from hmdp import signals
 from hmdp.abuse.blocks import refuse_if_blocked
+from hmdp.abuse.fixed_codes import FixedCodes
 from hmdp.abuse.known_devices import is_known
-from hmdp.abuse.limits import Budget, Payment
+from hmdp.abuse.limits import Budget, Limits, Payment
 from hmdp.accounts import queries as accounts
 from hmdp.accounts.consent import require_consent
 from hmdp.core.errors import Failure, InvalidPhone, SmsFailed
@@ -16,6 +17,21 @@ from hmdp.core.phone import is_mainland, is_placeholder
 from hmdp.core.services import Services
 from hmdp.core.visitor import Visitor
 from hmdp.login.codes.store import Terms
+from hmdp.sms.providers import Providers
+
+
+class SendGuard(Protocol):
+    """May refuse a send, and is told what became of the code."""
+
+    def admit(self, delivery_id: str, proof: str, *, is_known_device: bool) -> None: ...
+
+    def note_unsent(self, delivery_id: str) -> None: ...
+
+    def note_used(self, delivery_id: str) -> None: ...
+
+
+class SendGuards(list[SendGuard]):
+    """What add-ons check before a code is sent, such as a proof of work."""
 
 
 class CodeRequest(NamedTuple):
@@ -40,23 +56,23 @@ class Send(NamedTuple):
 def allowed_send(services: Services, phone: str, request: CodeRequest) -> Iterator[Send]:
     """Refuse the send, or spend its limits. They are refunded if Redis or the database fails."""
     visitor, send_id = request.visitor, secrets.token_hex(16)
-    fixed, seconds_left = services.test_phones.current(phone) or (None, None)
+    fixed, seconds_left = services[FixedCodes].current(phone) or (None, None)
     if not visitor.is_logged_in:
         require_consent(services, agree=request.agree)
     if is_placeholder(phone):
         raise InvalidPhone("has_no_phone")
     refuse_if_blocked(services, phone, visitor)
-    if not fixed and not services.providers.serving("code", mainland=is_mainland(phone)):
+    if not fixed and not services[Providers].serving("code", mainland=is_mainland(phone)):
         raise SmsFailed("sms_no_provider")
     known = is_known(services, phone, visitor)
 
     with ExitStack() as unless_sent:
-        for guard in services.addons.send_guards:
+        for guard in services[SendGuards]:
             guard.admit(send_id, request.challenge, is_known_device=known)
             unless_sent.callback(guard.note_unsent, send_id)
         signals.before_code.ask(services.app, phone=phone)
         budgets = _budgets(services, phone, visitor, is_known_device=known, is_free=bool(fixed))
-        payment = services.limits.charge(*budgets)
+        payment = services[Limits].charge(*budgets)
         if not fixed:
             unless_sent.pop_all()
 
@@ -67,14 +83,14 @@ def allowed_send(services: Services, phone: str, request: CodeRequest) -> Iterat
         terms = Terms(known, is_to_nobody, fixed, seconds_left)
         yield Send(send_id, phone, visitor.language, payment, terms, is_discreet)
     except Failure:
-        services.limits.refund(payment.budget.spends, payment.at)
+        services[Limits].refund(payment.budget.spends, payment.at)
         _tell_guards_of_no_message(services, send_id)
         raise
 
 
 def refund_refused(services: Services, send: Send) -> None:
     """Nothing was sent. The address stays charged, and the refusal counts, which bound retries."""
-    limits, budget = services.limits, send.payment.budget
+    limits, budget = services[Limits], send.payment.budget
     failures = limits.failed_sends_to(send.phone)
     if failures not in budget.needs:
         failures = limits.failed_sends_to(send.phone, extra=True)
@@ -87,7 +103,7 @@ def _budgets(
     services: Services, phone: str, visitor: Visitor, *, is_known_device: bool, is_free: bool
 ) -> Iterator[Budget]:
     """Everybody's, and then the extra one of a known device. No stranger can spend that."""
-    limits = services.limits
+    limits = services[Limits]
     site = [] if is_free else [limits.site_budget(with_reserve=is_known_device)]
     own_cooldown = [limits.cooldown(phone, extra=True)] if is_known_device else []
     usual = limits.cooldown(phone), limits.sends_to(phone), limits.sends_from(visitor.network)
@@ -106,5 +122,5 @@ def _budgets(
 
 
 def _tell_guards_of_no_message(services: Services, send_id: str) -> None:
-    for guard in services.addons.send_guards:
+    for guard in services[SendGuards]:
         guard.note_unsent(send_id)

@@ -3,7 +3,10 @@
 import secrets
 from contextlib import suppress
 
-from hmdp.abuse.limits import Budget
+from hmdp.abuse.block_list import BlockList
+from hmdp.abuse.fixed_codes import FixedCodes
+from hmdp.abuse.limits import Budget, Limits
+from hmdp.accounts.audit import AuditTrail
 from hmdp.accounts.queries import Account
 from hmdp.core.errors import RateLimited, Unavailable
 from hmdp.core.phone import is_placeholder, to_e164
@@ -11,26 +14,27 @@ from hmdp.core.services import Services
 from hmdp.core.visitor import Visitor
 from hmdp.login.codes.records import begin_record, end_record
 from hmdp.sms import Message, Verdict
-from hmdp.sms.providers import overall_verdict
+from hmdp.sms.outbox import Outbox
+from hmdp.sms.providers import Providers, overall_verdict
 
 
 def is_new_network(services: Services, user_id: int, visitor: Visitor) -> bool:
     """Ask before the login is recorded. A first login has nothing to differ from."""
     if not services.settings.new_ip_alert or visitor.network is None:
         return False
-    return services.audit.has_logins_only_from_elsewhere(user_id, visitor.network)
+    return services[AuditTrail].has_logins_only_from_elsewhere(user_id, visitor.network)
 
 
 def send_alert(services: Services, account: Account, visitor: Visitor) -> None:
-    limits, phone, site = services.limits, account.phone, services.settings.site_name
+    limits, phone, site = services[Limits], account.phone, services.settings.site_name
     text = services.texts.translate(
         visitor.language, "sms.alert", site=site, address=visitor.address
     )
     alert_id = secrets.token_hex(16)
     message = Message(to_e164(phone), "alert", text, id=alert_id)
-    order = services.providers.serving("alert", message.is_mainland)
-    gets_none = is_placeholder(phone) or services.test_phones.current(phone)
-    if not order or gets_none or services.blocks.covers_phone(phone):
+    order = services[Providers].serving("alert", message.is_mainland)
+    gets_none = is_placeholder(phone) or services[FixedCodes].current(phone)
+    if not order or gets_none or services[BlockList].covers_phone(phone):
         return
 
     def deliver() -> None:
@@ -39,9 +43,9 @@ def send_alert(services: Services, account: Account, visitor: Visitor) -> None:
             record = begin_record(
                 services, alert_id, phone, kind="alert", asked_at_ms=at, order=order
             )
-            offers = services.providers.deliver(message, order, insist=False)
+            offers = services[Providers].deliver(message, order, insist=False)
             if overall_verdict(offers) not in (None, Verdict.UNKNOWN):
                 limits.refund([limits.site_budget()], at)
             end_record(services, record, message, offers)
 
-    services.outbox.queue().submit(deliver)
+    services[Outbox].queue().submit(deliver)

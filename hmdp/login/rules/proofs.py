@@ -3,12 +3,16 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
+from hmdp.abuse.fixed_codes import FixedCodes
 from hmdp.abuse.known_devices import is_known
-from hmdp.abuse.limits import Budget
+from hmdp.abuse.limits import Budget, Limits
 from hmdp.accounts import passwords
 from hmdp.accounts import queries as accounts
+from hmdp.accounts.activity import ActivityLog
+from hmdp.accounts.failed_attempts import FailedAttempts
+from hmdp.accounts.passwords import Passwords
 from hmdp.accounts.queries import Account
 from hmdp.core.db.engine import Transaction
 from hmdp.core.errors import (
@@ -24,11 +28,26 @@ from hmdp.core.errors import (
 from hmdp.core.services import Services
 from hmdp.core.visitor import Visitor
 from hmdp.login.codes.records import note_code_used
+from hmdp.login.codes.store import Codes
+from hmdp.sessions.store import Sessions
 from hmdp.sessions.types import SessionUser
 
 RECENT = 300  # seconds
 Given = TypeVar("Given")
 Result = TypeVar("Result")
+
+
+class Factor(Protocol):
+    """A proof beside codes and passwords, with the rows that it keeps for a user."""
+
+    def using(self, account: Account, given: Any, visitor: Visitor) -> AbstractContextManager[bool]:
+        """Refuses a wrong one. It gives whether this one counts for ADMIN_SECOND_FACTOR."""
+
+    def erase(self, tx: Transaction, user_id: int) -> None: ...
+
+
+class Factors(dict[str, Factor]):
+    """The add-ons' factors, by the request's field that carries each."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -76,7 +95,7 @@ def with_any(proofs: Sequence[Given], use: Callable[[Given], Result]) -> Result:
 
 def is_recent_login(services: Services, account: Account, user: SessionUser) -> bool:
     """A change of credentials moves the generation on, so such a login proves only one."""
-    return services.sessions.proved_generation(user.ref, within=RECENT) == account.generation
+    return services[Sessions].proved_generation(user.ref, within=RECENT) == account.generation
 
 
 @contextmanager
@@ -84,15 +103,15 @@ def using_code(
     services: Services, phone: str, code: str, visitor: Visitor, *, field: str = "code"
 ) -> Iterator[None]:
     """Use a code up. If the work that it was for fails, it is put back for another try."""
-    limits, known = services.limits, is_known(services, phone, visitor)
+    limits, known = services[Limits], is_known(services, phone, visitor)
     budgets = [Budget([limits.code_guesses_from(visitor.network)], [limits.code_guesses_at(phone)])]
     if known:
         budgets.append(Budget([], [limits.code_guesses_at(phone, extra=True)]))
     paid = limits.charge(*budgets)
     at_phone = [limit for each in budgets[budgets.index(paid.budget) :] for limit in each.needs]
-    judged = services.codes.judge(phone, code, at_phone, is_known_device=known)
+    judged = services[Codes].judge(phone, code, at_phone, is_known_device=known)
     if judged.outcome in ("none_pending", "wrong"):
-        services.failed_attempts.record("wrong_code", phone, visitor)
+        services[FailedAttempts].record("wrong_code", phone, visitor)
     if judged.outcome == "none_pending":
         # Only the address pays, or anyone could lock a number out for free.
         raise WrongCode("expired_code", attempts_left=0, field=field)
@@ -103,7 +122,7 @@ def using_code(
     if judged.outcome == "limited":
         raise limits.refusal(*(Budget([limit]) for limit in at_phone))
     try:
-        with put_back_on_failure(lambda: services.codes.restore(phone, code, judged)):
+        with put_back_on_failure(lambda: services[Codes].restore(phone, code, judged)):
             yield
     except AnotherStep:
         note_code_used(services, phone, by_known_device=known)
@@ -113,8 +132,8 @@ def using_code(
 
 def record_code(tx: Transaction, services: Services, user_id: int, phone: str) -> None:
     """Record that the account holds that number now. A test phone's fixed code shows nothing."""
-    is_fixed = services.test_phones.current(phone)
-    services.activity.add(tx, user_id, code_phone=None if is_fixed else phone)
+    is_fixed = services[FixedCodes].current(phone)
+    services[ActivityLog].add(tx, user_id, code_phone=None if is_fixed else phone)
 
 
 @contextmanager
@@ -133,19 +152,19 @@ def put_back_on_failure(put_back: Callable[[], None]) -> Iterator[None]:
 def check_password(
     services: Services, phone: str, account: Account | None, password: str, visitor: Visitor
 ) -> Account:
-    limits = services.limits
+    limits = services[Limits]
     guesses = [limits.password_guesses_at(phone), limits.password_guesses_from(visitor.network)]
     budgets = [Budget(guesses)]
     if is_known(services, phone, visitor):
         budgets.append(Budget([limits.password_guesses_at(phone, extra=True)]))
-    with services.passwords.turn():
+    with services[Passwords].turn():
         paid = limits.charge(*budgets)
-        matches = services.passwords.matches(account.password if account else "", password)
+        matches = services[Passwords].matches(account.password if account else "", password)
         if account is None or not matches:
-            services.failed_attempts.record("wrong_password", phone, visitor)
+            services[FailedAttempts].record("wrong_password", phone, visitor)
             raise WrongPassword
         limits.refund(paid.budget.spends, paid.at)
-        stronger = passwords.is_outdated(account.password) and services.passwords.hash(password)
+        stronger = passwords.is_outdated(account.password) and services[Passwords].hash(password)
     if stronger:
         with services.db.transaction() as tx:
             accounts.upgrade_hash(tx, account, stronger)
@@ -155,9 +174,9 @@ def check_password(
 def using_factor(
     services: Services, account: Account, proof: FactorProof, visitor: Visitor
 ) -> AbstractContextManager[bool]:
-    if proof.name not in services.addons.factors:
+    if proof.name not in services[Factors]:
         raise WrongCode(field=proof.name)
-    return services.addons.factors[proof.name].using(account, proof.given, visitor)
+    return services[Factors][proof.name].using(account, proof.given, visitor)
 
 
 @contextmanager

@@ -7,7 +7,10 @@ from contextlib import suppress
 
 from hmdp import signals
 from hmdp.accounts import queries as accounts
+from hmdp.accounts.activity import ActivityLog
 from hmdp.accounts.consent import note_consent, require_consent
+from hmdp.accounts.failed_attempts import FailedAttempts
+from hmdp.accounts.profile_cache import ProfileCache
 from hmdp.accounts.queries import Account
 from hmdp.core.db.engine import Transaction
 from hmdp.core.errors import Conflict, Forbidden, InternalError, InvalidRequest, Unavailable
@@ -63,10 +66,10 @@ def add_account(
     nick_name: str | None = None,
     consent_of: Visitor | None = None,
 ) -> Account:
-    services.failed_attempts.forget(phone)
+    services[FailedAttempts].forget(phone)
     [account] = accounts.add(tx, {phone: nick_name or random_nickname()})
     if services.settings.dormant_after:  # `create_time` has no time zone, so it could seem older
-        services.activity.vouch(tx, account.id)
+        services[ActivityLog].vouch(tx, account.id)
     if consent_of:
         note_consent(tx, services, account.id, consent_of)
     return account
@@ -75,7 +78,7 @@ def add_account(
 def announce(services: Services, account: Account) -> None:
     """After `add_account` is committed."""
     with suppress(Unavailable):  # a cached "no such user" lasts half a minute at most
-        services.profiles.forget(account.id)
+        services[ProfileCache].forget(account.id)
     signals.registered.tell(services.app, user=account.record)
 
 

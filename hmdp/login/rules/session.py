@@ -10,8 +10,11 @@ from typing import Any
 
 from hmdp import signals
 from hmdp.abuse.known_devices import credential_for
+from hmdp.abuse.known_store import KnownDevices
 from hmdp.abuse.roles import as_it_acts
 from hmdp.accounts import queries as accounts
+from hmdp.accounts.activity import ActivityLog
+from hmdp.accounts.audit import AuditTrail
 from hmdp.accounts.consent import note_consent
 from hmdp.accounts.queries import Account
 from hmdp.core.errors import Banned, InvalidRequest, Unavailable, WrongCode, WrongPassword
@@ -22,7 +25,10 @@ from hmdp.login.rules.proofs import record_code
 from hmdp.me import profile
 from hmdp.protocol.device_labels import UNKNOWN_DEVICE
 from hmdp.sessions import devices
+from hmdp.sessions.revocation.log import EndingLog
 from hmdp.sessions.revocation.revoke import end_sessions
+from hmdp.sessions.stats import Stats
+from hmdp.sessions.store import Sessions
 from hmdp.sessions.types import Details, Kind, SessionUser
 
 CLIENTS = ("web", "app")
@@ -49,10 +55,14 @@ class Login:
     hand_over: Callable[[str], None]  # takes the credential that makes the device known
 
 
+class LoginGuards(list[Callable[[Account, Login], None]]):
+    """What add-ons check before a session opens. Each raises a Refusal, or returns."""
+
+
 def allow_login(services: Services, account: Account, login: Login) -> Details:
     if account.banned:
         raise Banned
-    for guard in services.addons.login_guards:  # such as a second factor
+    for guard in services[LoginGuards]:  # such as a second factor
         guard(account, login)
     account = as_it_acts(services, account)
     signals.before_login.ask(services.app, user=account.record, method=login.method)
@@ -70,7 +80,7 @@ def allow_login(services: Services, account: Account, login: Login) -> Details:
         login.visitor.device or UNKNOWN_DEVICE,  # only a Java backend's session has none
         login.visitor.address,
         sweep_seen=account.swept_at,
-        site_name=services.endings.site_name,
+        site_name=services[EndingLog].site_name,
         proved_generation=account.generation if "code" in login.proved else None,
         has_admin_factor=login.has_admin_factor,
         second_step=login.second_step,
@@ -86,23 +96,23 @@ def complete_login(services: Services, account: Account, login: Login, ref: str)
         with services.db.transaction() as tx:
             if login.agree:
                 note_consent(tx, services, account.id, visitor)
-            services.audit.add(
+            services[AuditTrail].add(
                 tx, "login", account.id, visitor, visitor.device, method=login.method
             )
             if "code" in login.proved:
                 record_code(tx, services, account.id, account.phone)
             else:
-                services.activity.add(tx, account.id)
+                services[ActivityLog].add(tx, account.id)
         for earlier in _replaced_by(services, account, login):
             end_sessions(services, earlier.id, [earlier.ref])
         devices.replace_oldest(services, account.id)
     except Exception:
         with suppress(Unavailable):
-            services.sessions.end(account.id, [ref])
+            services[Sessions].end(account.id, [ref])
         raise
-    services.activity.note_saved(account.id)
-    known = services.known_devices.note(account.id, latest.swept_at)
-    services.stats.count_login(account.id, known, services.sessions.expiry_note(ref))
+    services[ActivityLog].note_saved(account.id)
+    known = services[KnownDevices].note(account.id, latest.swept_at)
+    services[Stats].count_login(account.id, known, services[Sessions].expiry_note(ref))
     login.hand_over(credential_for(services, latest))
     if is_new_network:
         alerts.send_alert(services, account, visitor)
@@ -129,7 +139,7 @@ def _look_again(services: Services, account: Account, login: Login, ref: str) ->
     if (
         latest.swept_at != account.swept_at
     ):  # a kick came first, so its replay must spare this login
-        services.sessions.note_sweep_seen(ref, latest.swept_at)
+        services[Sessions].note_sweep_seen(ref, latest.swept_at)
     if (latest.nick_name, latest.icon) != (account.nick_name, account.icon):
         profile.show_on_devices(services, account.id)
     return latest

@@ -3,11 +3,12 @@
 from hmdp.core.errors import EndReason, NotLoggedIn
 from hmdp.core.services import Services
 from hmdp.sessions.revocation.confirm import confirm
+from hmdp.sessions.store import Sessions
 from hmdp.sessions.types import SessionUser
 
 
 def look_at_login(services: Services, token: str) -> SessionUser:
-    found = services.sessions.touch(token, renew=False)
+    found = services[Sessions].touch(token, renew=False)
     if isinstance(found, EndReason):
         raise NotLoggedIn(found)
     confirm(services, found, is_activity=False)

@@ -10,8 +10,10 @@ from hmdp.core.errors import Failure, RateLimited, Unavailable
 from hmdp.core.redis import keys
 from hmdp.core.services import Services
 from hmdp.ops.key_audit.report import Tally
+from hmdp.ops.key_audit.store import KeyAudits
 from hmdp.ops.key_audit.walk import KeyFacts, Walk
 from hmdp.sessions.revocation.confirm import restore_index_entry
+from hmdp.sessions.store import Sessions
 from hmdp.sessions.types import Session
 
 
@@ -19,10 +21,10 @@ def run(services: Services, fix: bool, progress: Callable[[int], None]) -> dict[
     try:
         report = _walk(services, fix, progress)
     except Exception:
-        services.key_audits.mark_unfinished()
+        services[KeyAudits].mark_unfinished()
         raise
     with suppress(Unavailable):  # a full Redis is when the report is needed most
-        services.key_audits.save(report)
+        services[KeyAudits].save(report)
     return report
 
 
@@ -44,7 +46,7 @@ def _walk(services: Services, fix: bool, progress: Callable[[int], None]) -> dic
 
 
 def start_in_background(services: Services) -> None:
-    audits = services.key_audits
+    audits = services[KeyAudits]
     if not audits.mark_running():
         raise RateLimited("audit_running", retry_after=10)
     audits.mark_unfinished()  # now, as nothing can be written once Redis or this worker has failed
@@ -61,8 +63,8 @@ def start_in_background(services: Services) -> None:
 
 def _restore_ttl(services: Services, key: KeyFacts, declared: keys.Key) -> None:
     ttl = declared.ttl(services.settings)
-    if declared in services.sessions.declared_keys:
-        [session] = services.sessions.read([services.sessions.ref_of(key.name)])
+    if declared in services[Sessions].declared_keys:
+        [session] = services[Sessions].read([services[Sessions].ref_of(key.name)])
         if session and session.deadline:
             ttl = min(session.idle, session.deadline - int(time.time()))
     services.store.restore_ttl(key.name, ttl)
@@ -71,18 +73,18 @@ def _restore_ttl(services: Services, key: KeyFacts, declared: keys.Key) -> None:
 def _restore_index_entry(services: Services, session: Session) -> None:
     if session.deadline:
         restore_index_entry(services, session)
-    elif services.sessions.adopter:
-        services.sessions.adopter(session.user_id, session.ref, in_use=False)
+    elif adopt := services[Sessions].adopter:
+        adopt(session.user_id, session.ref, in_use=False)
 
 
 def _check_index(services: Services, batch: list[KeyFacts], tally: Tally, fix: bool) -> None:
     hashes = (
-        k for k in batch if k.declared in services.sessions.declared_keys and k.type == "hash"
+        k for k in batch if k.declared in services[Sessions].declared_keys and k.type == "hash"
     )
-    found = {services.sessions.ref_of(key.name): key for key in hashes}
-    if suspects := services.sessions.unindexed(list(found)):
+    found = {services[Sessions].ref_of(key.name): key for key in hashes}
+    if suspects := services[Sessions].unindexed(list(found)):
         time.sleep(0.05)  # a login or logout under way is between its two steps; look again
-        for session in services.sessions.unindexed([session.ref for session in suspects]):
+        for session in services[Sessions].unindexed([session.ref for session in suspects]):
             tally.flag("unindexed", found[session.ref])
             if fix:
                 with suppress(Failure):  # it stays in the report as not fixed

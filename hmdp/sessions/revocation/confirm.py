@@ -1,16 +1,20 @@
 """Catch a session that an ending has missed, because it was not in its user's index."""
 
 from hmdp.accounts import standing
+from hmdp.accounts.activity import ActivityLog
 from hmdp.core.errors import EndReason, NotLoggedIn
 from hmdp.core.services import Services
 from hmdp.sessions import devices
 from hmdp.sessions.revocation import queries as endings
+from hmdp.sessions.revocation.log import EndingLog
+from hmdp.sessions.stats import Stats
+from hmdp.sessions.store import Sessions
 from hmdp.sessions.types import Session, SessionUser, public_id
 
 
 def confirm(services: Services, user: SessionUser, *, is_activity: bool = True) -> None:
     """Usually this asks nobody. Raises NotLoggedIn, or a Failure when it cannot tell."""
-    sessions, log = services.sessions, services.endings
+    sessions, log = services[Sessions], services[EndingLog]
     if log.concerns(user.id) and (
         ending := log.recent_one_for(user.id, public_id(user.ref), user.sweep_seen)
     ):
@@ -26,20 +30,20 @@ def confirm(services: Services, user: SessionUser, *, is_activity: bool = True) 
             raise NotLoggedIn(reason)
     if is_activity:  # only now, so that a confirmation which failed stays due
         notes = sessions.activity_note(user.ref), sessions.expiry_note(user.ref)
-        services.stats.mark_online(user.id, *notes)
-        services.activity.note(user.id)
+        services[Stats].mark_online(user.id, *notes)
+        services[ActivityLog].note(user.id)
 
 
 def _ask_the_database(
     services: Services, user: SessionUser, *, is_indexed: bool
 ) -> EndReason | None:
     if not is_indexed:
-        [session] = services.sessions.read([user.ref])
+        [session] = services[Sessions].read([user.ref])
         return restore_index_entry(services, session) if session else EndReason.UNTOLD
     session_id = public_id(user.ref)
     for ending in endings.that_may_cover(services.db, user.id, session_id):
         if ending.covers(session_id, user.sweep_seen):
-            services.sessions.end(user.id, [user.ref], ending.reason)
+            services[Sessions].end(user.id, [user.ref], ending.reason)
             return ending.reason
     return None
 
@@ -49,7 +53,7 @@ def restore_index_entry(services: Services, session: Session) -> EndReason | Non
     user_id, ref = session.user_id, session.ref
     # Before, so that a failure leaves it outside. After, so that a sweep finds it or shows here.
     if (reason := end_if_missed(services, user_id, ref, session.sweep_seen)) is None:
-        services.sessions.index.add(user_id, ref, session.login_at * 1000, session.deadline)
+        services[Sessions].index.add(user_id, ref, session.login_at * 1000, session.deadline)
         reason = end_if_missed(services, user_id, ref, session.sweep_seen)
     if reason is None and ref in devices.replace_oldest(services, user_id):
         return EndReason.REPLACED
@@ -59,7 +63,7 @@ def restore_index_entry(services: Services, session: Session) -> EndReason | Non
 def end_if_missed(services: Services, user_id: int, ref: str, sweep_seen: int) -> EndReason | None:
     reason = _missed_ending(services, user_id, public_id(ref), sweep_seen)
     if reason is not None:
-        services.sessions.end(user_id, [ref], reason)
+        services[Sessions].end(user_id, [ref], reason)
     return reason
 
 

@@ -4,12 +4,17 @@ import logging
 from collections import defaultdict
 from collections.abc import Iterator
 
+from hmdp.abuse.known_store import KnownDevices
+from hmdp.accounts.profile_cache import ProfileCache
 from hmdp.core.errors import EndReason, Unavailable
 from hmdp.core.services import Services
 from hmdp.sessions.revocation import queries as endings
+from hmdp.sessions.revocation.log import EndingLog
+from hmdp.sessions.revocation.marks import Marks
 from hmdp.sessions.revocation.progress import PAGE_SIZE, Progress
 from hmdp.sessions.revocation.queries import Ending
 from hmdp.sessions.revocation.revoke import note_departures
+from hmdp.sessions.store import Sessions
 from hmdp.sessions.types import Verdict, public_id
 
 log = logging.getLogger(__name__)
@@ -20,15 +25,15 @@ class Replay:
         self._to_repeat: list[Ending] = []
 
     def __call__(self, services: Services) -> None:
-        services.endings.save_soon()
+        services[EndingLog].save_soon()
         # The marks first, or another worker could have moved them past `highest_id`.
-        marks = services.marks.read(services.endings.site_name)
+        marks = services[Marks].read(services[EndingLog].site_name)
         highest_id = endings.highest_id(services.db)
-        services.endings.learn_of_others(highest_id)
+        services[EndingLog].learn_of_others(highest_id)
         self._repeat(services)
         caught_up = [self._catch_up(services, marks[value], value, highest_id) for value in marks]
         if all(caught_up):
-            services.endings.replay_is_far_behind = False
+            services[EndingLog].replay_is_far_behind = False
 
     def _catch_up(self, services: Services, marks: list[str], value: str, highest_id: int) -> bool:
         """False if another worker has moved the marks meanwhile, and may still be at it."""
@@ -37,14 +42,14 @@ class Replay:
             progress = Progress()
         for page in progress.pages(services.db, highest_id):
             left = progress.left_in(page)
-            services.endings.replay_is_far_behind |= len(left) == PAGE_SIZE
+            services[EndingLog].replay_is_far_behind |= len(left) == PAGE_SIZE
             done = _apply_where_possible(services, left)
             progress = progress.having_done(page, done)
             if progress.text != value:
                 # After a failover between the two steps, the new master would have the mark
                 # without the deletions. So they are made once more.
                 self._to_repeat += done
-                has_moved = services.marks.move(marks, value, progress.text)
+                has_moved = services[Marks].move(marks, value, progress.text)
                 self._repeat(services)
                 if not has_moved:
                     return False
@@ -86,30 +91,30 @@ def _apply_where_possible(services: Services, rows: list[Ending]) -> list[Ending
 
 def _apply(services: Services, by_user: dict[int, list[Ending]]) -> None:
     verdicts = list(_covered(services, by_user))
-    if ended := services.sessions.end_each(verdicts):
+    if ended := services[Sessions].end_each(verdicts):
         log.info("Sessions that the replay of endings found alive, and ended: %d", ended)
         note_departures(services, {verdict.user_id for verdict in verdicts})
     cutoffs = [(e.user_id, e.cutoff) for own in by_user.values() for e in own if e.cutoff]
-    services.known_devices.note_each(cutoffs)
+    services[KnownDevices].note_each(cutoffs)
     for user_id, own in by_user.items():
         # An earlier release recorded a deletion as a sweep with no reason.
         if any(e.cutoff and e.reason in (EndReason.DELETED, EndReason.UNTOLD) for e in own):
-            services.profiles.forget(user_id)
+            services[ProfileCache].forget(user_id)
 
 
 def _covered(services: Services, by_user: dict[int, list[Ending]]) -> Iterator[Verdict]:
     sweeps = {user_id: [e for e in own if e.cutoff] for user_id, own in by_user.items()}
     singles = {e.session_id: e for own in by_user.values() for e in own if e.session_id}
     maybe_swept = []
-    for user_id, refs in zip(by_user, services.sessions.index.refs_of_each(by_user), strict=True):
+    for user_id, refs in zip(by_user, services[Sessions].index.refs_of_each(by_user), strict=True):
         for ref in refs:
             if single := singles.get(public_id(ref)):
                 yield Verdict(user_id, ref, single.reason)
             elif sweeps[user_id]:
                 maybe_swept.append(ref)
-    for session in filter(None, services.sessions.read(maybe_swept)):
+    for session in filter(None, services[Sessions].read(maybe_swept)):
         # Another database's user of the same id is somebody else, as after a test has made it anew.
-        if session.site_name in ("", services.endings.site_name):
+        if session.site_name in ("", services[EndingLog].site_name):
             for sweep in sweeps.get(session.user_id, ()):
                 if sweep.covers(session.id, session.sweep_seen):
                     yield Verdict(session.user_id, session.ref, sweep.reason)

@@ -3,11 +3,15 @@
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 
+from hmdp.abuse.known_store import KnownDevices
 from hmdp.accounts import audit, standing
 from hmdp.core.errors import EndReason, Unavailable
 from hmdp.core.services import Services
 from hmdp.core.visitor import Visitor
+from hmdp.sessions.revocation.log import EndingLog
 from hmdp.sessions.revocation.queries import Ending
+from hmdp.sessions.stats import Stats
+from hmdp.sessions.store import Sessions
 from hmdp.sessions.types import SessionUser, public_id
 
 
@@ -29,19 +33,21 @@ def end_sessions(
         return
     entries = []
     try:
-        if services.sessions.end(user_id, refs, reason) and entry:
+        if services[Sessions].end(user_id, refs, reason) and entry:
             entries.append(entry)
     finally:  # after a failure the hash may be gone too, and then no retry would record it
-        services.endings.record([Ending(user_id, reason, public_id(ref)) for ref in refs], entries)
+        services[EndingLog].record(
+            [Ending(user_id, reason, public_id(ref)) for ref in refs], entries
+        )
     if reason is not EndReason.REPLACED:
         note_departures(services, [user_id])
 
 
 def sweep(services: Services, user_id: int, reason: EndReason, *, keep: str | None = None) -> int:
     """After `standing.note_sweep` is committed. The user's devices stop being known too."""
-    ended = services.sessions.end_all(user_id, reason, keep=keep)
+    ended = services[Sessions].end_all(user_id, reason, keep=keep)
     if row := standing.of(services.db, user_id):
-        services.known_devices.note_each([(user_id, row.swept_at)])
+        services[KnownDevices].note_each([(user_id, row.swept_at)])
     if keep is None:
         note_departures(services, [user_id])
     return ended
@@ -50,4 +56,4 @@ def sweep(services: Services, user_id: int, reason: EndReason, *, keep: str | No
 def note_departures(services: Services, user_ids: Collection[int]) -> None:
     """These users stop counting as online, unless they are active in another session."""
     with suppress(Unavailable):
-        services.stats.mark_offline(services.sessions.last_seen(user_ids))
+        services[Stats].mark_offline(services[Sessions].last_seen(user_ids))
