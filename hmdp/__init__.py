@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from hmdp.core.errors import Refusal, Refused
     from hmdp.extension import Hmdp
     from hmdp.login.web.attempt import log_in
-    from hmdp.web.open_routes import public
+    from hmdp.web.access import public
 
 __all__ = [
     "Hmdp",
@@ -37,7 +37,7 @@ _HOMES = {
     "create_app": "app",
     "include_object": "accounts.models",
     "log_in": "login.web.attempt",
-    "public": "web.open_routes",
+    "public": "web.access",
 }
 
 

@@ -5,7 +5,6 @@ import time
 from hmdp.accounts import phone_tails
 from hmdp.accounts.activity import ActivityLog
 from hmdp.accounts.failed_attempts import FailedAttempts
-from hmdp.core.db import site
 from hmdp.core.services import Services
 from hmdp.sessions.revocation import queries as endings
 from hmdp.sessions.revocation.log import EndingLog
@@ -21,6 +20,6 @@ def tidy(services: Services) -> bool:
     """Do a little, and say whether more is left."""
     services[EndingLog].save_soon()
     _ = services[ActivityLog].strict_since  # so that it counts from the server's start
-    lifetime = site.longest_lifetime(services.db, services.settings.session_lifetime)
+    lifetime = endings.longest_lifetime(services.db, services.settings.session_lifetime)
     more_to_prune = endings.prune(services.db, before=time.time() - lifetime - _CLOCKS_DIFFER_BY)
     return phone_tails.index_more(services.db) or more_to_prune

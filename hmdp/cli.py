@@ -5,8 +5,9 @@ from flask import Flask
 from flask.cli import ScriptInfo, run_command
 
 import hmdp
-from hmdp.admin.commands import blocks, service_keys, sessions, users
+from hmdp.admin.commands import service_keys, users
 from hmdp.admin.commands import support as phones
+from hmdp.admin.commands.users import sessions
 from hmdp.ops import commands as setup
 from hmdp.ops.key_audit import commands as key_audit
 from hmdp.server import commands as serve
@@ -17,9 +18,9 @@ COMMANDS: list[click.Command] = [  # an add-on may add its own
     setup.doctor,
     setup.sms,
     users.users,
-    sessions.sessions,
+    sessions,
     phones.phones,
-    blocks.blocks,
+    phones.blocks,
     service_keys.group,
     key_audit.keys,
 ]

@@ -9,8 +9,7 @@ from urllib.parse import quote
 import altcha
 import urllib3
 
-from hmdp.protocol import device_credentials
-from hmdp.protocol.tokens import COOKIE_NAME, find_tokens
+from hmdp.protocol.tokens import COOKIE_NAME, DEVICE_HEADER, find_tokens, unpack_credentials
 
 __all__ = ["Client", "HmdpError", "NotLoggedIn", "Session", "Unavailable", "User"]
 
@@ -173,7 +172,7 @@ class Client:
     def _log_in(self, path: str, body: dict[str, Any], ip: str | None, device: str | None) -> Token:
         answer, headers = self._exchange("POST", path, _of_end_user(ip, device), body)
         token = Token(answer["data"])
-        token.device = headers.get(device_credentials.HEADER)
+        token.device = headers.get(DEVICE_HEADER)
         token.recovery_codes_left = answer.get("recoveryCodesLeft")
         return token
 
@@ -264,8 +263,8 @@ class Client:
 
 
 def _of_end_user(ip: str | None, device: str | None) -> dict[str, str]:
-    credentials = "~".join(device_credentials.unpack(device or ""))  # only what is well formed
-    headers = {"X-Forwarded-For": ip, device_credentials.HEADER: credentials}
+    credentials = "~".join(unpack_credentials(device or ""))  # only what is well formed
+    headers = {"X-Forwarded-For": ip, DEVICE_HEADER: credentials}
     return {name: value for name, value in headers.items() if value}
 
 

@@ -6,9 +6,7 @@ from flask import Flask
 
 from hmdp import addons, cli
 from hmdp import routes as web
-from hmdp.abuse.block_copy import BlockCopy
-from hmdp.abuse.block_list import BlockList
-from hmdp.abuse.blocks import follow_blocks
+from hmdp.abuse.blocks import BlockCopy, BlockList, follow_blocks
 from hmdp.abuse.fixed_codes import FixedCodes
 from hmdp.abuse.known_store import KnownDevices
 from hmdp.abuse.limits import Limits
@@ -35,10 +33,9 @@ from hmdp.me.export import Exporters
 from hmdp.ops import startup
 from hmdp.ops.doctor import DatabaseNotes
 from hmdp.ops.doctor_redis import RedisNotes
-from hmdp.ops.key_audit.store import KeyAudits
+from hmdp.ops.key_audit.audit import KeyAudits
 from hmdp.sessions.revocation.log import EndingLog
-from hmdp.sessions.revocation.marks import Marks
-from hmdp.sessions.revocation.replay import CommandSweeps, Replay
+from hmdp.sessions.revocation.replay import CommandSweeps, Marks, Replay
 from hmdp.sessions.stats import Stats
 from hmdp.sessions.store import AdoptionGuards, Sessions
 from hmdp.sms import Sender

@@ -13,9 +13,8 @@ from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 from hmdp.client import Client, CookieToken, HmdpError, NotLoggedIn, User
 from hmdp.core.texts import BUILT_IN
-from hmdp.protocol.origins import SAFE_METHODS, is_cross_origin, origin_of
-from hmdp.protocol.paths import Paths, way_back
 from hmdp.protocol.tokens import CHALLENGE, MOST_COOKIES, Headers, find_tokens, headers_for_cookie
+from hmdp.protocol.urls import SAFE_METHODS, Paths, is_cross_origin, origin_of, way_back
 
 __all__ = ["ASGIMiddleware", "Identity", "WSGIMiddleware"]
 

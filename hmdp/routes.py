@@ -7,36 +7,46 @@ from flask import Blueprint, Flask
 from flask_cors import CORS
 from werkzeug.exceptions import HTTPException
 
+import hmdp.login.web.pages
+import hmdp.me.pages  # noqa: F401
 from hmdp.admin import pages as admin_pages
-from hmdp.admin import support_views as support_api
 from hmdp.admin import views as admin_api
 from hmdp.core.errors import Refusal
-from hmdp.core.redact import hide_receipt_secret
 from hmdp.core.services import Services
+from hmdp.core.user_text import hide_receipt_secret
 from hmdp.login import views as login
 from hmdp.login.codes import receipts
 from hmdp.login.web import plain_forms
-from hmdp.me import pages
-from hmdp.me import profile_views as profile
 from hmdp.me import views as account
 from hmdp.ops import metrics as monitoring
 from hmdp.ops import views as probes
-from hmdp.protocol import device_credentials
-from hmdp.web import api_docs, assets, refusals, templating
+from hmdp.protocol.tokens import DEVICE_HEADER
+from hmdp.web import api_docs, assets, pages, refusals, templating
 from hmdp.web.edge import EDGE, Edge
 from hmdp.web.host import IdConverter, is_ours
 
-_API = (login, profile, account, admin_api, support_api, receipts, probes, monitoring)
-_MODULES = (*_API, api_docs, pages, admin_pages)
-for _module in _MODULES:
-    refusals.answer_errors_of(_module.blueprint)
+_BLUEPRINTS = (
+    login.blueprint,
+    account.profile_api,
+    account.account_api,
+    admin_api.admin_api,
+    admin_api.support_api,
+    receipts.blueprint,
+    probes.blueprint,
+    monitoring.blueprint,
+    api_docs.blueprint,
+    pages.blueprint,
+    admin_pages.blueprint,
+)
+for _blueprint in _BLUEPRINTS:
+    refusals.answer_errors_of(_blueprint)
 plain_forms.answer_them_for(login.blueprint, form_page="hmdp_pages.login")
 assets.blueprint.before_request(refusals.refuse_if_overdue)
 
 
 def register(app: Flask, services: Services) -> None:
     owns_app = services.owns_app
-    add_routes(services, *(module.blueprint for module in _MODULES))
+    add_routes(services, *_BLUEPRINTS)
     _register_assets(app, services.settings.url_prefix, owns_app)
     templating.register(app, services)
     app.register_error_handler(Refusal, refusals.refuse)
@@ -82,7 +92,7 @@ def _allow_origins(services: Services, origins: tuple[str, ...], *, with_cookie:
             "Retry-After",
             "WWW-Authenticate",
             "X-Error-Field",
-            device_credentials.HEADER,
+            DEVICE_HEADER,
         ],
         supports_credentials=with_cookie,
         max_age=600,

@@ -1,6 +1,6 @@
 """Users, for an application's own code. Each function needs an application context."""
 
-from hmdp.abuse.roles import as_it_acts
+from hmdp.abuse.fixed_codes import as_it_acts
 from hmdp.accounts import queries as accounts
 from hmdp.accounts.queries import Account, UserRecord
 from hmdp.core.errors import InvalidPhone

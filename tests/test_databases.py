@@ -9,7 +9,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
 
 from hmdp import create_app
-from hmdp.accounts.models import Base
+from hmdp.core.db.models import Base
 from hmdp.core.settings import SettingsError
 from tests.servers import eventually
 from tests.support import OTHER_PHONE, PHONE, at_once, edit, outcome, phones, run_hmdp

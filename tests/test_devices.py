@@ -5,7 +5,7 @@ from functools import partial
 
 import pytest
 
-from hmdp.protocol.device_labels import device_label
+from hmdp.sessions.devices import device_label
 from tests.support import OTHER_PHONE, PASSWORD, PHONE, at_once, outcome, phones
 
 WECHAT = "Mozilla/5.0 (iPhone; CPU iPhone OS 17_0 like Mac OS X) Mobile/15E148 MicroMessenger/8.0"

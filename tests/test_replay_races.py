@@ -6,12 +6,11 @@ import time
 import pytest
 from sqlalchemy import insert
 
-from hmdp.accounts.models import EndingRow
 from hmdp.core.errors import Unavailable
 from hmdp.sessions.revocation.log import EndingLog
-from hmdp.sessions.revocation.marks import Marks
 from hmdp.sessions.revocation.progress import PAGE_SIZE
-from hmdp.sessions.revocation.replay import Replay
+from hmdp.sessions.revocation.queries import EndingRow
+from hmdp.sessions.revocation.replay import Marks, Replay
 from hmdp.sessions.store import Sessions
 from tests.servers import eventually
 from tests.support import API, OTHER_PHONE, at_once, outcome, stored

@@ -1,24 +1,125 @@
 """Block a phone prefix or a network. The database has the list, and every worker follows it."""
 
+import re
+import time
+from collections.abc import Sequence
 from contextlib import suppress
+from ipaddress import IPv4Network, IPv6Network, ip_address, ip_network
+from itertools import count
 from time import monotonic
 
-from hmdp.abuse import block_queries as blocks
-from hmdp.abuse.block_copy import BlockCopy
-from hmdp.abuse.block_list import BlockList, canonical_pattern
+from sqlalchemy import BigInteger, String, delete, insert, select
+from sqlalchemy.orm import Mapped, mapped_column
+
 from hmdp.accounts.audit import AuditTrail
-from hmdp.core.errors import Conflict, Failure, Forbidden, NotFound, Unavailable
+from hmdp.core.db.engine import Database, Record, Transaction
+from hmdp.core.db.models import Base
+from hmdp.core.errors import (
+    Conflict,
+    Failure,
+    Forbidden,
+    InvalidPhone,
+    InvalidRequest,
+    NotFound,
+    Unavailable,
+)
+from hmdp.core.phone import LONGEST_INPUT, clean_digits, normalise, to_e164
+from hmdp.core.redis import keys
+from hmdp.core.redis.calls import command
+from hmdp.core.redis.connection import Store
 from hmdp.core.services import Services
+from hmdp.core.settings import Settings
 from hmdp.core.visitor import Visitor
+from hmdp.protocol.addresses import UNKNOWN, canonical_address
 
 _COPY_EVERY = 60
 
 
+class Block(Base):
+    __tablename__ = "hmdp_block"
+
+    pattern: Mapped[str] = mapped_column(String(64), primary_key=True)
+    created_at: Mapped[int] = mapped_column(BigInteger)
+
+
+def all_blocks(db: Database) -> Sequence[Record]:
+    with db.reading() as connection:
+        return connection.execute(select(Block).order_by(Block.pattern)).all()
+
+
+def add(tx: Transaction, pattern: str) -> None:
+    tx.execute(insert(Block), {"pattern": pattern, "created_at": int(time.time())})
+
+
+def remove(tx: Transaction, pattern: str) -> bool:
+    return bool(tx.execute(delete(Block).where(Block.pattern == pattern)).rowcount)
+
+
+def canonical_pattern(typed: str, regions: Sequence[str]) -> str:
+    """`+86170` or `203.0.113.0/24`, however it was typed."""
+    text = clean_digits(typed).replace("。", ".") if len(typed) <= LONGEST_INPUT else ""
+    if prefix := re.fullmatch(r"(?:\+|00)([1-9][0-9]{0,14})\**", re.sub("[()-]", "", text)):
+        return f"+{prefix[1]}"
+    address, slash, bits = text.partition("/")
+    with suppress(ValueError):
+        ip_address(address)
+        network = ip_network(canonical_address(address) + slash + bits, strict=False)
+        if not network.prefixlen:
+            raise InvalidRequest("blocks_everybody", field="pattern")
+        return str(network)
+    with suppress(InvalidPhone):  # only a whole phone is unambiguous without its country code
+        return to_e164(normalise(typed, regions))
+    raise InvalidRequest("bad_pattern", field="pattern")
+
+
+class BlockList:
+    def __init__(self) -> None:
+        self.patterns: Sequence[str] | None = None  # until they have been read once
+        self.copied_at = 0.0
+        self.turns = count(1)
+        self._turn = 0
+        self._prefixes: tuple[str, ...] = ()
+        self._networks: list[IPv4Network | IPv6Network] = []
+
+    def take(self, patterns: Sequence[str], turn: int) -> bool:
+        """Whether that changed them. `turn` was drawn before the reading, so a stale one loses."""
+        is_stale, self._turn = turn < self._turn, max(turn, self._turn)
+        if is_stale or patterns == self.patterns:
+            return False
+        self._prefixes = tuple(each for each in patterns if each.startswith("+"))
+        self._networks = [ip_network(each) for each in patterns if not each.startswith("+")]
+        self.patterns = patterns
+        return True
+
+    def covers_phone(self, phone: str) -> bool:
+        return to_e164(phone).startswith(self._prefixes)
+
+    def covers_address(self, address: str) -> bool:
+        if not self._networks or address in ("", UNKNOWN):
+            return False
+        parsed = ip_address(address)
+        return any(parsed in network for network in self._networks)
+
+
+class BlockCopy:
+    def __init__(self, store: Store, settings: Settings) -> None:
+        self._store = store
+        self._ttl = keys.BLOCKS.ttl(settings)
+
+    def read(self) -> list[str]:
+        return str(self._store.call("GET", keys.BLOCKS()) or "").split()
+
+    def write(self, patterns: Sequence[str]) -> None:
+        """A failure is ignored, as the copy is written again every minute."""
+        save = command("SET", keys.BLOCKS(), " ".join(patterns), "EX", self._ttl)
+        self._store.each([save if patterns else command("DEL", keys.BLOCKS())])
+
+
 def add_block(services: Services, typed: str, admin: Visitor) -> str:
     pattern = canonical_pattern(typed, services.settings.regions)
-    if pattern not in {row.pattern for row in blocks.listing(services.db)}:
+    if pattern not in {row.pattern for row in all_blocks(services.db)}:
         with suppress(Conflict), services.db.transaction() as tx:  # another admin was quicker
-            blocks.add(tx, pattern)
+            add(tx, pattern)
             services[AuditTrail].add(tx, "add_block", None, admin, pattern)
     with suppress(Failure):
         follow_blocks(services)
@@ -28,7 +129,7 @@ def add_block(services: Services, typed: str, admin: Visitor) -> str:
 def remove_block(services: Services, typed: str, admin: Visitor) -> str:
     pattern = canonical_pattern(typed, services.settings.regions)
     with services.db.transaction() as tx:
-        if not blocks.remove(tx, pattern):
+        if not remove(tx, pattern):
             raise NotFound("no_such_block")
         services[AuditTrail].add(tx, "remove_block", None, admin, pattern)
     with suppress(Failure):
@@ -43,7 +144,7 @@ def follow_blocks(services: Services) -> None:
         with suppress(Unavailable):
             known.take(services[BlockCopy].read(), turn=0)
     turn = next(known.turns)
-    patterns = [row.pattern for row in blocks.listing(services.db)]
+    patterns = [row.pattern for row in all_blocks(services.db)]
     if known.take(patterns, turn) or (patterns and monotonic() > known.copied_at + _COPY_EVERY):
         services[BlockCopy].write(patterns)
         known.copied_at = monotonic()

@@ -2,8 +2,10 @@
 
 from datetime import datetime
 
-from hmdp.core.errors import InvalidPhone
+from hmdp.accounts.queries import Account
+from hmdp.core.errors import Forbidden, InvalidPhone
 from hmdp.core.phone import normalise
+from hmdp.core.services import Services
 from hmdp.core.settings import Settings, SettingsError
 from hmdp.core.settings.types import FixedCode
 
@@ -30,3 +32,22 @@ class FixedCodes:
         last_moment = datetime.combine(entry.last_day, datetime.max.time())
         left = (last_moment - datetime.now()).total_seconds()
         return (entry.code, max(1, int(left))) if left > 0 else None
+
+
+def as_it_acts(services: Services, account: Account) -> Account:
+    """A test phone's code is shared with outsiders, so its account is never an admin."""
+    return (
+        account._replace(is_admin=False) if services[FixedCodes].lists(account.phone) else account
+    )
+
+
+def refuse_test_admin(services: Services, account: Account, phone: str) -> None:
+    """Whoever has a test phone's code must not make an admin's account their own."""
+    if account.is_admin and services[FixedCodes].lists(phone):
+        raise Forbidden("test_phone_admin")
+
+
+def refuse_test_phone(services: Services, phone: str) -> None:
+    """Whoever has a test phone's code must not get a way in that outlasts the code."""
+    if services[FixedCodes].lists(phone):
+        raise Forbidden("test_phone_fixed")

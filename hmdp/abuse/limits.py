@@ -1,7 +1,6 @@
 """Sliding-window limits. Each is a list of the times of its latest uses, newest first."""
 
 import logging
-import time
 from collections.abc import Sequence
 from decimal import Decimal
 from operator import itemgetter
@@ -11,7 +10,7 @@ from hmdp.core.crypto import digest_of
 from hmdp.core.errors import RateLimited, Unavailable
 from hmdp.core.metrics import Metrics, start_at_zero
 from hmdp.core.redis import keys
-from hmdp.core.redis.calls import Call, Script, command
+from hmdp.core.redis.calls import Call, Script, command, now_ms
 from hmdp.core.redis.connection import Store, raise_any_failure
 from hmdp.core.settings import Settings
 from hmdp.core.settings.types import Window
@@ -48,10 +47,6 @@ class Budget(NamedTuple):
 class Payment(NamedTuple):
     budget: Budget
     at: int  # which finds the uses again, for a refund
-
-
-def now_ms() -> int:
-    return int(time.time() * 1000)
 
 
 class Limits:

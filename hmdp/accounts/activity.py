@@ -5,11 +5,12 @@ from datetime import UTC, datetime
 from functools import cached_property
 from itertools import islice
 
-from sqlalchemy import select
+from sqlalchemy import select, update
 
 from hmdp.accounts.models import Activity, User
 from hmdp.core.db import site
 from hmdp.core.db.engine import Database, Record, Transaction
+from hmdp.core.db.site import Site, read
 from hmdp.core.db.statements import upsert
 from hmdp.core.settings import Settings
 
@@ -93,7 +94,7 @@ class ActivityLog:
     @cached_property
     def strict_since(self) -> int | None:
         """Since when dormancy has counted from codes. The first call records that, or its end."""
-        return site.strict_dormancy_since(self._db, is_on=self._is_strict)
+        return strict_dormancy_since(self._db, is_on=self._is_strict)
 
     def _row(self, user_id: int) -> Record | None:
         with self._db.reading() as connection:
@@ -109,3 +110,13 @@ class ActivityLog:
         if (period := int(time.time()) // self._period_length) != self._period:
             self._period, self._noted = period, set()
         return self._noted
+
+
+def strict_dormancy_since(db: Database, *, is_on: bool) -> int | None:
+    """Record when it was turned on, or forget that when it is off, and return the record."""
+    since: int | None = read(db).strict_dormancy_since
+    if is_on != bool(since):
+        since = int(time.time()) if is_on else None
+        with db.transaction() as tx:
+            tx.execute(update(Site).values(strict_dormancy_since=since))
+    return since

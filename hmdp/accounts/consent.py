@@ -1,8 +1,13 @@
 """Agreeing to the terms and the privacy policy, on a site that has them."""
 
-from hmdp.accounts import consent_queries as consents
+import time
+from collections.abc import Sequence
+
+from sqlalchemy import insert, select
+
 from hmdp.accounts.audit import AuditTrail
-from hmdp.core.db.engine import Transaction
+from hmdp.accounts.models import Consent
+from hmdp.core.db.engine import Database, Record, Transaction
 from hmdp.core.errors import ConsentRequired
 from hmdp.core.services import Services
 from hmdp.core.visitor import Visitor
@@ -17,5 +22,19 @@ def note_consent(tx: Transaction, services: Services, user_id: int, visitor: Vis
     """Once for each user and pair of addresses. Unlike an audit entry, the row never ages out."""
     settings = services.settings
     documents = {"terms_url": settings.terms_url, "privacy_url": settings.privacy_url}
-    if settings.needs_consent and consents.add_if_new(tx, user_id, **documents):
+    if settings.needs_consent and _add_if_new(tx, user_id, **documents):
         services[AuditTrail].add(tx, "consent", user_id, visitor)
+
+
+def consents_of(db: Database, user_id: int) -> Sequence[Record]:
+    query = select(Consent).where(Consent.user_id == user_id).order_by(Consent.id)
+    with db.reading() as connection:
+        return connection.execute(query).all()
+
+
+def _add_if_new(tx: Transaction, user_id: int, *, terms_url: str, privacy_url: str) -> bool:
+    row = {"user_id": user_id, "terms_url": terms_url, "privacy_url": privacy_url}
+    if tx.scalar(select(Consent.id).filter_by(**row).limit(1)):
+        return False
+    tx.execute(insert(Consent), {**row, "at": int(time.time())})
+    return True

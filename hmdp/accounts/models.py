@@ -1,47 +1,12 @@
 """Tables. The two `tb_*` are the tutorial's and are never altered; ours begin with `hmdp_`."""
 
-import secrets
-import time
 from datetime import date, datetime
 from typing import Any
 
-from sqlalchemy import (
-    TIMESTAMP,
-    BigInteger,
-    Dialect,
-    Index,
-    Integer,
-    SmallInteger,
-    String,
-    Text,
-    TypeDecorator,
-    UniqueConstraint,
-    func,
-)
-from sqlalchemy.dialects import mysql
-from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
+from sqlalchemy import TIMESTAMP, BigInteger, Index, String, Text, UniqueConstraint, func
+from sqlalchemy.orm import Mapped, mapped_column
 
-# SQLite numbers rows only in a column declared exactly INTEGER.
-Id = (
-    BigInteger()
-    .with_variant(Integer(), "sqlite")
-    .with_variant(mysql.BIGINT(unsigned=True), "mysql", "mariadb")
-)
-Count = Integer().with_variant(mysql.INTEGER(unsigned=True), "mysql", "mariadb")
-
-
-class Flag(TypeDecorator[int]):
-    """The tutorial's tinyint(1). It takes True and False, which PostgreSQL would not convert."""
-
-    impl = SmallInteger().with_variant(mysql.TINYINT(1), "mysql", "mariadb")
-    cache_ok = True
-
-    def process_bind_param(self, value: int | None, dialect: Dialect) -> int | None:
-        return None if value is None else int(value)
-
-
-class Base(DeclarativeBase):
-    pass
+from hmdp.core.db.models import Base, Count, Flag, Id
 
 
 class Timestamped:
@@ -113,37 +78,6 @@ class Activity(Base):
     vouched_at: Mapped[int | None] = mapped_column(BigInteger)
 
 
-class EndingRow(Base):
-    """See `Ending` in endings.py."""
-
-    __tablename__ = "hmdp_ending"
-    __table_args__ = (
-        Index("hmdp_ending_user", "user_id", "session_id"),
-        Index("hmdp_ending_at", "at"),
-    )
-
-    id: Mapped[int] = mapped_column(Id, primary_key=True)
-    at: Mapped[int] = mapped_column(BigInteger)
-    user_id: Mapped[int] = mapped_column(Id)
-    reason: Mapped[str] = mapped_column(String(16))
-    session_id: Mapped[str | None] = mapped_column(String(16))
-    cutoff: Mapped[int | None] = mapped_column(BigInteger)
-    kept_id: Mapped[str | None] = mapped_column(String(16))
-
-
-class Site(Base):
-    __tablename__ = "hmdp_site"
-
-    id: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)  # always 1
-    # Tells this database's sessions and marks from those of another that used the same Redis.
-    name: Mapped[str] = mapped_column(String(8), default=lambda: secrets.token_hex(4))
-    longest_lifetime: Mapped[int] = mapped_column(BigInteger, default=0)
-    tails_up_to: Mapped[int] = mapped_column(Id, default=0)  # the last id in hmdp_phone_tail
-    activity_since: Mapped[int | None] = mapped_column(BigInteger, default=lambda: int(time.time()))
-    verified_up_to: Mapped[int | None] = mapped_column(BigInteger)  # users from before `code_at`
-    strict_dormancy_since: Mapped[int | None] = mapped_column(BigInteger)
-
-
 class PhoneTail(Base):
     __tablename__ = "hmdp_phone_tail"
 
@@ -177,24 +111,6 @@ class Consent(Base):
     at: Mapped[int] = mapped_column(BigInteger)
     terms_url: Mapped[str] = mapped_column(Text)
     privacy_url: Mapped[str] = mapped_column(Text)
-
-
-class ServiceKey(Base):
-    __tablename__ = "hmdp_service_key"
-    __table_args__ = (UniqueConstraint("digest", name="hmdp_service_key_digest"),)
-
-    name: Mapped[str] = mapped_column(String(64), primary_key=True)
-    digest: Mapped[str] = mapped_column(String(64))
-    scope: Mapped[str] = mapped_column(String(16))
-    created_at: Mapped[int] = mapped_column(BigInteger)
-    made_by: Mapped[str | None] = mapped_column(String(80))  # an actor, as in the audit trail
-
-
-class Block(Base):
-    __tablename__ = "hmdp_block"
-
-    pattern: Mapped[str] = mapped_column(String(64), primary_key=True)
-    created_at: Mapped[int] = mapped_column(BigInteger)
 
 
 def include_object(

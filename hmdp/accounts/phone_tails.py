@@ -5,9 +5,10 @@ It follows `tb_user` by id in the background, so it also gets the users that oth
 
 from sqlalchemy import delete, exists, func, insert, select, update
 
-from hmdp.accounts.models import PhoneTail, Site, User
+from hmdp.accounts.models import PhoneTail, User
 from hmdp.core.db import site
 from hmdp.core.db.engine import Database, Transaction
+from hmdp.core.db.site import Site
 from hmdp.core.db.statements import insert_if_missing
 
 DIGITS = 4

@@ -18,8 +18,8 @@ from hmdp.core.errors import Unavailable
 from hmdp.core.redis import keys
 from hmdp.core.redis.calls import Script, command
 from hmdp.core.redis.connection import Store
+from hmdp.core.redis.keys import jittered
 from hmdp.core.settings import Settings
-from hmdp.sessions.store import jittered
 
 Profile = dict[str, Any] | None
 _FILL = Script("fill_cache")

@@ -6,16 +6,14 @@ from typing import Any, cast
 
 from flask import Flask, current_app, request
 
-from hmdp.abuse.roles import refuse_test_admin
+from hmdp.abuse.fixed_codes import refuse_test_admin
 from hmdp.accounts import queries as accounts
 from hmdp.accounts.queries import Account
-from hmdp.admin import service_key_queries as service_keys
-from hmdp.admin.service_keys import KEY_FORM
+from hmdp.admin.service_keys import KEY_FORM, find_key
 from hmdp.core.errors import Forbidden, NotLoggedIn
 from hmdp.core.services import current_services
 from hmdp.sessions.types import SessionUser
-from hmdp.web.open_routes import View, public
-from hmdp.web.session_user import logged_in_user, session_user, why_no_user
+from hmdp.web.access import View, logged_in_user, public, session_user, why_no_user
 from hmdp.web.visitors import ACTOR
 
 
@@ -69,7 +67,7 @@ def _service_name(scopes: tuple[str, ...]) -> str | None:
     scheme, _, presented = request.headers.get("Authorization", "").partition(" ")
     if scheme.lower() != "bearer" or not KEY_FORM.fullmatch(presented.strip()):
         return None
-    key = service_keys.find(current_services().db, presented.strip())
+    key = find_key(current_services().db, presented.strip())
     if key is None:
         raise NotLoggedIn
     if key.scope not in scopes:
@@ -96,3 +94,7 @@ def _admin_name() -> str:
     for guard in current_services()[AdminGuards]:
         guard(account, user)
     return f"admin:{account.id}"
+
+
+admins_and_services = for_admins(or_service_scopes=("admin",))
+admins_only = for_admins()  # a leaked key must not be able to make more keys, or take an account

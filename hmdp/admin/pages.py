@@ -5,29 +5,28 @@ from typing import Any
 
 from flask import render_template, request
 
-from hmdp.abuse import block_queries as blocks
+from hmdp.abuse.blocks import all_blocks
 from hmdp.accounts import audit, standing
 from hmdp.accounts import queries as accounts
 from hmdp.accounts.audit import AuditTrail
-from hmdp.admin import moderation, search
-from hmdp.admin import service_key_queries as service_keys
-from hmdp.admin import support as phone_support
+from hmdp.admin import schemas, search, support
 from hmdp.admin.access import for_admins
 from hmdp.admin.history import find_entries, id_in, people_in
-from hmdp.admin.service_keys import SCOPES, keys_by_maker, names_in
+from hmdp.admin.service_keys import SCOPES, all_keys, keys_by_maker, names_in
 from hmdp.core.db.engine import Record
 from hmdp.core.errors import InvalidPhone, InvalidRequest, NotFound
 from hmdp.core.phone import mask, normalise
 from hmdp.core.redis import keys
 from hmdp.core.services import current_services
 from hmdp.core.texts import BUILT_IN
-from hmdp.ops.key_audit.store import KeyAudits
+from hmdp.me.schemas import SESSIONS
+from hmdp.ops.key_audit.audit import KeyAudits
 from hmdp.sessions.stats import Stats
 from hmdp.sessions.store import Sessions
-from hmdp.web import schemas, shapes
 from hmdp.web.host import OurBlueprint
 from hmdp.web.inputs import takes
 from hmdp.web.languages import explain
+from hmdp.web.schemas import iso_time
 
 blueprint = OurBlueprint("hmdp_admin_pages", __name__, url_prefix="/admin", has_pages=True)
 _ACTIONS = [
@@ -39,11 +38,11 @@ _ACTIONS = [
 @for_admins()
 @takes(schemas.UserSearch(), body=False, query=True)
 def users(q: str, page: int) -> str:
-    found, total = moderation.find_users(current_services(), q, page)
+    found, total = search.find_users(current_services(), q, page)
     return render_template(
         "hmdp/admin/users.html",
         stats=current_services()[Stats].summary(),
-        users=shapes.LISTED_USERS.dump(user._asdict() for user in found),
+        users=schemas.LISTED_USERS.dump(user._asdict() for user in found),
         key_names=_key_names_by_maker(),
         total=total,
         q=q,
@@ -67,8 +66,8 @@ def user(user_id: int, **filters: Any) -> str:
         account=account,
         former_phone=row and row.former_phone and mask(row.former_phone),
         key_names=_key_names_by_maker(),
-        user=account and shapes.LISTED_USERS.dump(account._asdict(), many=False),
-        sessions=shapes.SESSIONS.dump(services[Sessions].of_user(user_id)),
+        user=account and schemas.LISTED_USERS.dump(account._asdict(), many=False),
+        sessions=SESSIONS.dump(services[Sessions].of_user(user_id)),
         history=_history(user_id, **filters),
     )
 
@@ -99,7 +98,7 @@ def _history(user_id: int | None, page: int, **filters: str) -> dict[str, Any]:
     except InvalidRequest as refusal:
         error = explain(refusal)
     return {
-        "entries": shapes.AUDIT_ENTRIES.dump(found.entries),
+        "entries": schemas.AUDIT_ENTRIES.dump(found.entries),
         "people": people_in(services, found),
         "actions": _ACTIONS,
         "filters": filters,
@@ -117,7 +116,7 @@ def messages() -> str:
     try:
         if typed.strip():
             phone = normalise(typed, services.settings.regions)
-            findings = shapes.FINDINGS.dump(phone_support.look_up(services, phone))
+            findings = schemas.FINDINGS.dump(support.look_up(services, phone))
     except InvalidPhone as refusal:
         error = explain(refusal)
     return render_template(
@@ -127,7 +126,7 @@ def messages() -> str:
         findings=findings,
         error=error,
         retention=services.settings.delivery_retention,
-        blocks=shapes.BLOCKS.dump(blocks.listing(services.db)),
+        blocks=schemas.BLOCKS.dump(all_blocks(services.db)),
         counts=services[Stats].code_counts(),
     )
 
@@ -135,10 +134,10 @@ def messages() -> str:
 @blueprint.get("/services", strict_slashes=False)
 @for_admins()
 def service_list() -> str:
-    listed = service_keys.listing(current_services().db)
+    listed = all_keys(current_services().db)
     return render_template(
         "hmdp/admin/services.html",
-        keys=shapes.SERVICE_KEYS.dump(listed),
+        keys=schemas.SERVICE_KEYS.dump(listed),
         makers=makers_of(listed),
         scopes=SCOPES,
     )
@@ -161,6 +160,6 @@ def key_dashboard() -> str:
             for name in ("SESSION_TTL", "REMEMBER_TTL", "APP_TTL", "ADMIN_TTL", "SESSION_LIFETIME")
         },
         report=report,
-        finished_at=report and shapes.iso_time(report["finishedAt"]),
+        finished_at=report and iso_time(report["finishedAt"]),
         state=state,
     )

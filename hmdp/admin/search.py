@@ -1,19 +1,62 @@
-"""The admin's search for users. Each gives a page of matches, and their total."""
+"""The admin's search for users. Each kind gives a page of matches, and their total."""
 
+import re
+from contextlib import suppress
 from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Select, func, or_, select, union
 from sqlalchemy.exc import DBAPIError
 
+from hmdp.abuse.limits import Budget, Limits
 from hmdp.accounts import phone_tails
+from hmdp.accounts import queries as accounts
+from hmdp.accounts.audit import AuditTrail
 from hmdp.accounts.models import PhoneTail, User
 from hmdp.accounts.queries import ACCOUNTS, Account
 from hmdp.core.db import site
 from hmdp.core.db.engine import Database
 from hmdp.core.db.failures import is_unfit_text
+from hmdp.core.errors import InvalidPhone
+from hmdp.core.phone import clean_digits, normalise
+from hmdp.core.services import Services
+from hmdp.core.visitor import Visitor
 
 PAGE_SIZE = 20
 Found = tuple[list[Account], int]
+_MASKED_PHONE = re.compile(r"(?:\+86)?(?P<head>\+?[0-9]{1,7})[*•]{2,}(?P<tail>[0-9]{1,4})")
+
+
+def find_users(services: Services, text: str, page: int) -> Found:
+    """Digits use indexes. Other text, and anything in quotes, is looked for in the whole table."""
+    text = text.strip()
+    with suppress(InvalidPhone):
+        phone = normalise(text, services.settings.regions)
+        holder = accounts.by_phone(services.db, phone)
+        if found := [*filter(None, [holder]), *accounts.that_had(services.db, phone)]:
+            return found if page == 1 else [], len(found)
+    if masked := _MASKED_PHONE.fullmatch(clean_digits(text)):
+        return by_ends(services.db, masked["head"], masked["tail"], page)
+    quoted = re.fullmatch('["“”](.+)["“”]', text)
+    text = quoted[1] if quoted else text
+    dialled = re.sub(r"^\+86(?=[0-9])|[+()-]", "", clean_digits(text))
+    digits = dialled if re.fullmatch("[0-9]{1,18}", dialled) else ""
+    if digits and not quoted:
+        return by_digits(services.db, text, digits, page)
+    with services.slow_work.place():
+        return anywhere(services.db, text, digits, page)
+
+
+def record_search(services: Services, text: str, visitor: Visitor) -> None:
+    """Limit and audit a service key's search by digits, since a few of them unmask a number."""
+    typed = clean_digits(text)
+    digits_at = [digit.start() for digit in re.finditer("[0-9]", typed)]
+    if visitor.key_name is None or not digits_at:
+        return
+    services[Limits].charge(Budget([services[Limits].searches_by(visitor.key_name)]))
+    # Keys read the audit trail too, so it shows no more digits than a mask does.
+    shown = "".join("#" if at in digits_at[3:-4] else each for at, each in enumerate(typed))
+    with services.db.transaction() as tx:
+        services[AuditTrail].add(tx, "search_digits", None, visitor, shown[:64])
 
 
 def by_digits(db: Database, text: str, digits: str, page: int) -> Found:

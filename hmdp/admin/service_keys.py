@@ -1,14 +1,19 @@
-"""Making and revoking the keys of other backends."""
+"""The keys of other backends. Only a digest of each is stored."""
 
 import re
 import secrets
+import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
+from sqlalchemy import BigInteger, String, UniqueConstraint, delete, insert, select
+from sqlalchemy.orm import Mapped, mapped_column
+
 from hmdp.accounts.audit import AuditTrail
-from hmdp.admin import service_key_queries as service_keys
-from hmdp.core.db.engine import Record
+from hmdp.core.crypto import digest_of
+from hmdp.core.db.engine import Database, Record, Transaction
+from hmdp.core.db.models import Base
 from hmdp.core.errors import Conflict, InvalidRequest, NotFound
 from hmdp.core.services import Services
 from hmdp.core.visitor import Visitor
@@ -16,6 +21,44 @@ from hmdp.core.visitor import Visitor
 SCOPES = ("admin", "metrics", "phones")
 KEY_FORM = re.compile("hmdp_[0-9a-f]{48}")
 NAME_FORM = re.compile(r"\w[\w.-]{0,63}")
+
+
+class ServiceKey(Base):
+    __tablename__ = "hmdp_service_key"
+    __table_args__ = (UniqueConstraint("digest", name="hmdp_service_key_digest"),)
+
+    name: Mapped[str] = mapped_column(String(64), primary_key=True)
+    digest: Mapped[str] = mapped_column(String(64))
+    scope: Mapped[str] = mapped_column(String(16))
+    created_at: Mapped[int] = mapped_column(BigInteger)
+    made_by: Mapped[str | None] = mapped_column(String(80))  # an actor, as in the audit trail
+
+
+def all_keys(db: Database) -> Sequence[Record]:
+    with db.reading() as connection:
+        return connection.execute(select(ServiceKey).order_by(ServiceKey.name)).all()
+
+
+def keys_made_by(db: Database, admin_id: int) -> list[Record]:
+    return [key for key in all_keys(db) if key.made_by == f"admin:{admin_id}"]
+
+
+def find_key(db: Database, key: str) -> Record | None:
+    query = select(ServiceKey).where(ServiceKey.digest == digest_of(key))
+    with db.reading() as connection:
+        return connection.execute(query).first()
+
+
+def _add(tx: Transaction, key: str, *, name: str, scope: str, made_by: str) -> None:
+    row = {"name": name, "digest": digest_of(key), "scope": scope, "made_by": made_by}
+    tx.execute(insert(ServiceKey), row | {"created_at": int(time.time())})
+
+
+def _remove(tx: Transaction, name: str) -> str | None:
+    """The name as it was stored, which on MySQL may be in another case. None if there is none."""
+    stored = tx.scalar(select(ServiceKey.name).where(ServiceKey.name == name))
+    tx.execute(delete(ServiceKey).where(ServiceKey.name == name))
+    return stored
 
 
 class KeyKind(NamedTuple):
@@ -37,7 +80,7 @@ def make_key(services: Services, admin: Visitor, *, name: str, scope: str) -> st
     key = f"hmdp_{secrets.token_hex(24)}"
     try:
         with services.db.transaction() as tx:
-            service_keys.add(tx, key, name=name, scope=scope, made_by=admin.name)
+            _add(tx, key, name=name, scope=scope, made_by=admin.name)
             services[AuditTrail].add(tx, "add_service_key", None, admin, name)
     except Conflict:
         raise InvalidRequest("service_exists", field="name") from None
@@ -46,14 +89,14 @@ def make_key(services: Services, admin: Visitor, *, name: str, scope: str) -> st
 
 def revoke_key(services: Services, admin: Visitor, *, name: str) -> None:
     with services.db.transaction() as tx:
-        removed = NAME_FORM.fullmatch(name) and service_keys.remove(tx, name)
+        removed = NAME_FORM.fullmatch(name) and _remove(tx, name)
         if not removed:
             raise NotFound("no_such_service")
         services[AuditTrail].add(tx, "revoke_service_key", None, admin, removed)
 
 
 SERVICE_KEYS = KeyKind(
-    "serviceKeys", "service keys", lambda services: service_keys.listing(services.db), revoke_key
+    "serviceKeys", "service keys", lambda services: all_keys(services.db), revoke_key
 )
 Keys = dict[KeyKind, list[Record]]
 

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from hmdp.abuse.block_list import BlockList
+from hmdp.abuse.blocks import BlockList
 from hmdp.abuse.limits import Limit, Limits
 from hmdp.accounts import queries as accounts
 from hmdp.accounts.audit import AuditTrail

@@ -4,13 +4,15 @@ from typing import Any
 
 from flask import Response
 
+from hmdp.abuse.blocks import add_block, all_blocks, remove_block
 from hmdp.accounts import queries as accounts
-from hmdp.admin import moderation
-from hmdp.admin import service_key_queries as service_keys
-from hmdp.admin.access import for_admins, for_services
+from hmdp.admin import moderation, schemas, search, support
+from hmdp.admin.access import admins_and_services, admins_only, for_services
 from hmdp.admin.history import find_entries
+from hmdp.admin.moderation import move_account
 from hmdp.admin.service_keys import (
     SERVICE_KEYS,
+    all_keys,
     keys_of,
     make_key,
     names_in,
@@ -19,50 +21,49 @@ from hmdp.admin.service_keys import (
 )
 from hmdp.core.phone import is_phone
 from hmdp.core.services import current_services
-from hmdp.me.change_phone import move_account
+from hmdp.me.schemas import SESSIONS
 from hmdp.ops.key_audit import audit as key_audit
 from hmdp.sessions.stats import Stats
 from hmdp.sessions.store import Sessions
-from hmdp.web import schemas, shapes
 from hmdp.web.envelope import ok
 from hmdp.web.host import OurBlueprint
 from hmdp.web.inputs import gives, takes
+from hmdp.web.schemas import Phone
 from hmdp.web.visitors import visitor
 
-blueprint = OurBlueprint("hmdp_admin", __name__, url_prefix="/admin/api")
-admins_and_services = for_admins(or_service_scopes=("admin",))
-admins_only = for_admins()  # a leaked key must not be able to make more keys, or take an account
+admin_api = OurBlueprint("hmdp_admin", __name__, url_prefix="/admin/api")
+support_api = OurBlueprint("hmdp_support", __name__, url_prefix="/admin/api")
 
 
-@blueprint.get("/users")
+@admin_api.get("/users")
 @admins_and_services
-@gives(shapes.LISTED_USERS)
+@gives(schemas.LISTED_USERS)
 @takes(schemas.UserSearch(), body=False, query=True)
 def users(q: str, page: int) -> Response:
     """Search by phone, id or nickname, 20 to a page. The top-level `total` counts all matches."""
-    moderation.record_search(current_services(), q, visitor())
-    found, total = moderation.find_users(current_services(), q, page)
-    return ok(shapes.LISTED_USERS.dump(user._asdict() for user in found), total=total)
+    search.record_search(current_services(), q, visitor())
+    found, total = search.find_users(current_services(), q, page)
+    return ok(schemas.LISTED_USERS.dump(user._asdict() for user in found), total=total)
 
 
-@blueprint.get("/users/<id:user_id>/sessions")
+@admin_api.get("/users/<id:user_id>/sessions")
 @admins_and_services
-@gives(shapes.SESSIONS)
+@gives(SESSIONS)
 def sessions(user_id: int) -> Response:
     """A user's live sessions."""
     accounts.existing(current_services().db, user_id)
-    return ok(shapes.SESSIONS.dump(current_services()[Sessions].of_user(user_id)))
+    return ok(SESSIONS.dump(current_services()[Sessions].of_user(user_id)))
 
 
-@blueprint.get("/users/<id:user_id>/phone")
+@admin_api.get("/users/<id:user_id>/phone")
 @for_services("phones")
-@gives(shapes.FullPhone())
+@gives(schemas.FullPhone())
 def phone(user_id: int) -> Response:
     """A user's full phone, for a service key with the scope `phones`. Each reading is audited."""
     return ok({"phone": moderation.read_phone(current_services(), user_id, visitor())})
 
 
-@blueprint.post("/users/<id:user_id>/kick")
+@admin_api.post("/users/<id:user_id>/kick")
 @admins_and_services
 def kick(user_id: int) -> Response:
     """End all of a user's sessions."""
@@ -70,7 +71,7 @@ def kick(user_id: int) -> Response:
     return ok()
 
 
-@blueprint.post("/users/<id:user_id>/ban")
+@admin_api.post("/users/<id:user_id>/ban")
 @admins_and_services
 def ban(user_id: int) -> Response:
     """End all of a user's sessions, and refuse their logins. The last admin cannot be banned.
@@ -84,7 +85,7 @@ def ban(user_id: int) -> Response:
     return ok(**names)
 
 
-@blueprint.post("/users/<id:user_id>/unban")
+@admin_api.post("/users/<id:user_id>/unban")
 @admins_and_services
 def unban(user_id: int) -> Response:
     """Let a user log in again."""
@@ -92,7 +93,7 @@ def unban(user_id: int) -> Response:
     return ok()
 
 
-@blueprint.put("/users/<id:user_id>/phone")
+@admin_api.put("/users/<id:user_id>/phone")
 @admins_only
 @takes(schemas.PhoneForUser())
 def set_phone(user_id: int, new_phone: str) -> Response:
@@ -101,7 +102,7 @@ def set_phone(user_id: int, new_phone: str) -> Response:
     return ok()
 
 
-@blueprint.delete("/users/<id:user_id>/services")
+@admin_api.delete("/users/<id:user_id>/services")
 @admins_only
 @gives({"type": "array", "items": {"type": "string"}, "description": "Their names"})
 def revoke_services_of(user_id: int) -> Response:
@@ -112,36 +113,36 @@ def revoke_services_of(user_id: int) -> Response:
     return ok(names.pop(SERVICE_KEYS.field, []), **names)
 
 
-@blueprint.get("/stats")
+@admin_api.get("/stats")
 @admins_and_services
-@gives(shapes.Stats())
+@gives(schemas.Stats())
 def stats() -> Response:
     """Users active in the last five minutes, and today's logins and messages."""
     return ok(current_services()[Stats].summary())
 
 
-@blueprint.get("/audit")
+@admin_api.get("/audit")
 @admins_and_services
-@gives(shapes.AUDIT_ENTRIES)
+@gives(schemas.AUDIT_ENTRIES)
 @takes(schemas.AuditFilter(), body=False, query=True)
 def audit_trail(**filters: Any) -> Response:
     """The audit trail, newest first, 20 to a page."""
     services = current_services()
     for typed in (filters["user"], filters["actor"]):
         if is_phone(typed, services.settings.regions):  # the answer shows whose it is
-            moderation.record_search(services, typed, visitor())
-    return ok(shapes.AUDIT_ENTRIES.dump(find_entries(services, **filters).entries))
+            search.record_search(services, typed, visitor())
+    return ok(schemas.AUDIT_ENTRIES.dump(find_entries(services, **filters).entries))
 
 
-@blueprint.get("/services")
+@admin_api.get("/services")
 @admins_only
-@gives(shapes.SERVICE_KEYS)
+@gives(schemas.SERVICE_KEYS)
 def list_services() -> Response:
     """The names of the service keys."""
-    return ok(shapes.SERVICE_KEYS.dump(service_keys.listing(current_services().db)))
+    return ok(schemas.SERVICE_KEYS.dump(all_keys(current_services().db)))
 
 
-@blueprint.post("/services")
+@admin_api.post("/services")
 @admins_only
 @gives({"type": "string", "description": "The key, shown only this once"})
 @takes(schemas.NewServiceKey())
@@ -150,7 +151,7 @@ def add_service(name: str, scope: str) -> Response:
     return ok(make_key(current_services(), visitor(), name=name, scope=scope))
 
 
-@blueprint.delete("/services/<name>")
+@admin_api.delete("/services/<name>")
 @admins_only
 def revoke_service(name: str) -> Response:
     """Revoke a service key."""
@@ -158,9 +159,61 @@ def revoke_service(name: str) -> Response:
     return ok()
 
 
-@blueprint.post("/keys/audit")
+@admin_api.post("/keys/audit")
 @admins_only
 def start_key_audit() -> Response:
     """Start a key audit in the background."""
     key_audit.start_in_background(current_services())
+    return ok()
+
+
+@support_api.post("/phones/lookup")
+@admins_and_services
+@gives(schemas.FINDINGS)
+@takes(Phone())
+def look_up(phone: str) -> Response:
+    """Any phone's latest messages, newest first, and the limits that refuse it now."""
+    return ok(schemas.FINDINGS.dump(support.look_up(current_services(), phone)))
+
+
+@support_api.post("/phones/unlock")
+@admins_and_services
+@takes(Phone())
+def unlock(phone: str) -> Response:
+    """Lift a phone's own limits on sends and guesses. A key leaves that on wrong app codes."""
+    support.unlock(current_services(), phone, visitor())
+    return ok()
+
+
+@support_api.get("/stats/codes")
+@admins_and_services
+@gives(schemas.CODE_COUNTS)
+def code_counts() -> Response:
+    """What became of the last 14 days' codes, by day and provider."""
+    return ok(schemas.CODE_COUNTS.dump(current_services()[Stats].code_counts()))
+
+
+@support_api.get("/blocks")
+@admins_and_services
+@gives(schemas.BLOCKS)
+def list_blocks() -> Response:
+    """The phone prefixes and networks that get no code."""
+    return ok(schemas.BLOCKS.dump(all_blocks(current_services().db)))
+
+
+@support_api.post("/blocks")
+@admins_and_services
+@takes(schemas.BlockPattern(), query=True)
+def block(pattern: str) -> Response:
+    """Block a phone prefix such as `+86170`, or a network such as `203.0.113.0/24`."""
+    add_block(current_services(), pattern, visitor())
+    return ok()
+
+
+@support_api.delete("/blocks")
+@admins_and_services
+@takes(schemas.BlockPattern(), query=True)
+def unblock(pattern: str) -> Response:
+    """Remove a block. The query may give `pattern` instead."""
+    remove_block(current_services(), pattern, visitor())
     return ok()

@@ -1,10 +1,12 @@
-"""Work that each worker repeats in the background."""
+"""Work that each worker repeats in the background, and starting it again after a fork."""
 
 import logging
+import os
 import weakref
 from collections.abc import Callable
 from threading import Event, Thread, local
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
+from weakref import WeakKeyDictionary
 
 from hmdp.core.errors import Failure
 
@@ -12,6 +14,7 @@ log = logging.getLogger(__name__)
 Owner = TypeVar("Owner")
 _BREATHER = 0.05
 _this_thread = local()
+_resets: WeakKeyDictionary[Any, Callable[[Any], object]] = WeakKeyDictionary()
 
 
 class Repeater(Thread, Generic[Owner]):
@@ -70,3 +73,17 @@ def report_outages_myself() -> None:
 def unless_repeating(record: logging.LogRecord) -> bool:
     """The log filter that `report_outages_myself` relies on."""
     return not getattr(_this_thread, "is_repeating", False)
+
+
+def after_fork(owner: Owner, reset: Callable[[Owner], object]) -> None:
+    """Call `reset(owner)` in each child, for as long as the owner lives."""
+    _resets[owner] = reset
+
+
+def _reset_all() -> None:
+    for owner, reset in list(_resets.items()):
+        reset(owner)
+
+
+if hasattr(os, "register_at_fork"):  # not on Windows
+    os.register_at_fork(after_in_child=_reset_all)

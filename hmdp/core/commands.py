@@ -8,13 +8,10 @@ from typing import Any
 import click
 from flask.cli import with_appcontext
 
-from hmdp.accounts import queries as accounts
-from hmdp.accounts.queries import Account
 from hmdp.core.db.failures import as_failures
-from hmdp.core.errors import Failure, NotFound, Refusal
-from hmdp.core.phone import normalise
-from hmdp.core.redact import printable
+from hmdp.core.errors import Failure, Refusal
 from hmdp.core.services import Services, current_services
+from hmdp.core.user_text import printable
 
 
 def with_services(command: Callable[..., None]) -> Callable[..., None]:
@@ -42,19 +39,6 @@ def need_real_redis(services: Services) -> None:
             "The embedded store lives inside the running server, where a command cannot reach it. "
             "Use /admin, or set REDIS_URL."
         )
-
-
-def sessions_ended(services: Services, count: int) -> str:
-    """For a sweep that is on record, which a server with the embedded store applies itself."""
-    if services.settings.redis_url:
-        return f"Sessions ended: {count}"
-    return "A running server ends their sessions within a second."
-
-
-def account_of(services: Services, phone: str) -> Account:
-    if account := accounts.by_phone(services.db, normalise(phone, services.settings.regions)):
-        return account
-    raise NotFound("no_such_user")
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

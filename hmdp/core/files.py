@@ -1,6 +1,12 @@
-"""Where our files are. In a checkout, templates/ and migrations/ lie beside the package."""
+"""Where our own files are, and reading those that people have saved."""
 
 from pathlib import Path
+
+import charset_normalizer
+
+# GB18030 includes GBK. The first that fits counts, because the library's own ranking would read
+# some UTF-8 emoji as Chinese.
+_ENCODINGS = ["utf_8", "utf_16", "gb18030"]
 
 
 def _find(name: str) -> Path:
@@ -11,3 +17,13 @@ def _find(name: str) -> Path:
 STATIC = _find("static")
 TEMPLATES = _find("templates")
 MIGRATIONS = _find("migrations")
+
+
+def read_text(file: Path) -> str | None:
+    """None if the file is in none of these encodings."""
+    # Secrets look like noise, and a "charset=" in a URL is not the file's own.
+    readings = charset_normalizer.from_path(
+        file, cp_isolation=_ENCODINGS, threshold=100, preemptive_behaviour=False
+    )
+    best = min(readings, key=lambda each: _ENCODINGS.index(each.encoding), default=None)
+    return None if best is None or "\0" in str(best) else str(best)

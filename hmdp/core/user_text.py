@@ -1,5 +1,7 @@
-"""What a user's own text may hold."""
+"""What users' text may hold, and making text from elsewhere safe for logs and terminals."""
 
+import logging
+import re
 import unicodedata
 
 from hmdp.core.errors import InvalidRequest
@@ -7,6 +9,9 @@ from hmdp.core.errors import InvalidRequest
 LONGEST_NICKNAME = 32
 # Letters and symbols by their category, but fonts draw nothing: Hangul fillers, blank Braille…
 _BLANKS = "\u115f\u1160\u3164\uffa0\u2800\ufffc\U0001d159"
+_SECRET_LIKE = re.compile(r"[\w+/=.-]{20,}|[0-9a-fA-F]{16,}|\d{6,}", re.ASCII)
+_QUERY = re.compile(r"\?.*?(?= HTTP/|$)", re.DOTALL)
+_RECEIPT_SECRET = re.compile(r"(/sms/receipts/[^/\s]*/)\S+")
 
 
 def has_controls(text: str, allowed: str = "") -> bool:
@@ -22,3 +27,26 @@ def checked_nickname(typed: str) -> str:
     if len(text) > LONGEST_NICKNAME or has_controls(text) or not is_visible(text):
         raise InvalidRequest("bad_nickName", field="nickName")
     return text
+
+
+def printable(text: str) -> str:
+    """Spell out control characters, so that they cannot drive a terminal or forge a log line."""
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+
+
+def redact(text: str) -> str:
+    """Hide whatever is shaped like a token, a phone or a code."""
+    return printable(_SECRET_LIKE.sub("***", text))
+
+
+def drop_query(record: logging.LogRecord) -> bool:
+    """A filter for other libraries' request logs, whose query strings hold phones and codes."""
+    record.msg, record.args = _QUERY.sub("", record.getMessage()), ()
+    return hide_receipt_secret(record)
+
+
+def hide_receipt_secret(record: logging.LogRecord) -> bool:
+    """A filter for logs that name a request's path, as Flask's does after a crash."""
+    if isinstance(record.msg, str):
+        record.msg = _RECEIPT_SECRET.sub(r"\1***", record.msg)
+    return True

@@ -7,8 +7,7 @@ from hmdp.core.services import current_services
 from hmdp.login.check_login import check_login
 from hmdp.login.web.cookies import token_that_counts
 from hmdp.web import browser
-from hmdp.web.open_routes import needs_no_login
-from hmdp.web.session_user import FOUND, why_no_user
+from hmdp.web.access import FOUND, needs_no_login, why_no_user
 
 
 def load_user() -> None:

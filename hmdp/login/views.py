@@ -16,14 +16,13 @@ from hmdp.login.log_in import log_in_with_code, log_in_with_password
 from hmdp.login.rules.proofs import Code, Password, with_any
 from hmdp.login.send_code import send_code
 from hmdp.login.web.attempt import attempt
-from hmdp.login.web.cookies import live_sessions
-from hmdp.sessions.revocation.revoke import log_out
-from hmdp.web import browser, schemas, shapes
+from hmdp.login.web.cookies import log_out_of_this_browser
+from hmdp.login.web.schemas import TOKEN, CodeForm, DeliveryState, LoginForm
+from hmdp.web import browser
+from hmdp.web.access import logged_in_user, public
 from hmdp.web.envelope import ok
 from hmdp.web.host import OurBlueprint
 from hmdp.web.inputs import gives, takes
-from hmdp.web.open_routes import public
-from hmdp.web.session_user import logged_in_user
 from hmdp.web.visitors import visitor
 
 blueprint = OurBlueprint("hmdp_login", __name__, url_prefix="/user")
@@ -31,7 +30,7 @@ blueprint = OurBlueprint("hmdp_login", __name__, url_prefix="/user")
 
 @blueprint.post("/code")
 @public
-@takes(schemas.CodeRequest(), query=True)
+@takes(CodeForm(), query=True)
 def code(phone: str, agree: bool, challenge: str) -> Response:
     """Send a code. The query may give `phone` instead.
 
@@ -58,7 +57,7 @@ def _sent(delivery: Progress, phone: str, *, shown_as: Callable[[str], str]) -> 
 
 @blueprint.get("/code/<delivery_id>")
 @public
-@gives(shapes.DeliveryState())
+@gives(DeliveryState())
 def delivery_state(delivery_id: str) -> Response:
     """What has become of a code's message, by the `id` that its send gave."""
     return ok({"state": state_of(current_services(), delivery_id)})
@@ -66,8 +65,8 @@ def delivery_state(delivery_id: str) -> Response:
 
 @blueprint.post("/login")
 @public
-@gives(shapes.TOKEN)
-@takes(schemas.Login())
+@gives(TOKEN)
+@takes(LoginForm())
 def login(phone: str, proofs: list[Code | Password], cookie: bool, **options: Any) -> Response:
     """Log in with a code or a password. A code registers an unknown phone."""
     token = with_any(proofs, partial(_log_in, phone, cookie=cookie, **options))
@@ -87,11 +86,3 @@ def logout() -> Response:
     """End this session."""
     log_out_of_this_browser()
     return ok()
-
-
-def log_out_of_this_browser() -> None:
-    services, cookies = current_services(), browser.cookie_tokens(request.environ)
-    # A second live cookie would keep the browser logged in.
-    for user in live_sessions(services, cookies) if len(cookies) > 1 else [logged_in_user()]:
-        log_out(services, user, visitor())
-    browser.clear_cookie(request.environ)

@@ -4,11 +4,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from hmdp import signals
-from hmdp.abuse.limits import Limits
-from hmdp.abuse.roles import refuse_own_account, refuse_test_admin, refuse_test_phone
+from hmdp.abuse.fixed_codes import refuse_test_phone
 from hmdp.accounts import queries as accounts
-from hmdp.accounts import standing
-from hmdp.accounts.activity import ActivityLog
 from hmdp.accounts.audit import AuditTrail
 from hmdp.accounts.queries import Account
 from hmdp.core.db.engine import Transaction
@@ -25,7 +22,6 @@ from hmdp.me.credential_change import (
     own_account,
     sweep_others,
 )
-from hmdp.sessions.revocation.revoke import sweep
 from hmdp.sessions.types import SessionUser
 from hmdp.sms.store import Deliveries
 
@@ -53,7 +49,7 @@ def change_phone(
         # First, since it can be put back, and an app's code or a passkey's answer cannot.
         using_code(services, new_phone, new_code, visitor, field="newCode"),
         proving_a_change(services, account, visitor, **proofs),
-        _moving(services, account, new_phone, visitor, "change_phone") as tx,
+        moving(services, account, new_phone, visitor, "change_phone") as tx,
     ):
         begin_change(tx, account, user, EndReason.PHONE_CHANGED)
         record_code(tx, services, account.id, new_phone)
@@ -61,26 +57,8 @@ def change_phone(
         sweep_others(services, user, EndReason.PHONE_CHANGED)
 
 
-def move_account(services: Services, user_id: int, admin: Visitor, *, new_phone: str) -> int:
-    """No code is sent, so the admin answers for both the owner and the number."""
-    account = accounts.existing(services.db, user_id)
-    refuse_own_account(account, admin)
-    refuse_test_admin(services, account, new_phone)
-    if new_phone == account.phone:
-        raise InvalidRequest("has_that_phone", field="newPhone")
-    if accounts.by_phone(services.db, new_phone):  # the unique index would log it as a fault
-        raise PhoneTaken("phone_taken_for_admin", field="newPhone")
-    with _moving(services, account, new_phone, admin, "set_phone") as tx:
-        standing.note_credential_change(tx, account)
-        standing.note_sweep(tx, user_id, EndReason.PHONE_CHANGED)
-        services[ActivityLog].vouch(tx, user_id, has_moved=True)  # or it might be dormant
-    with leaving_the_phone(services, account, new_phone):
-        services[Limits].lift(services[Limits].of_account(user_id))  # a thief may have spent them
-        return sweep(services, user_id, EndReason.PHONE_CHANGED)
-
-
 @contextmanager
-def _moving(
+def moving(
     services: Services, account: Account, new_phone: str, visitor: Visitor, action: str
 ) -> Iterator[Transaction]:
     """The block locks the account's standing, and the move is committed with it."""

@@ -8,7 +8,7 @@ spent or outdated by then, so the database remembers which session is owed that.
 import time
 from collections.abc import Callable
 
-from hmdp.abuse.roles import refuse_test_admin, refuse_test_phone
+from hmdp.abuse.fixed_codes import refuse_test_admin, refuse_test_phone
 from hmdp.accounts import queries as accounts
 from hmdp.accounts import standing
 from hmdp.accounts.queries import Account

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from hmdp import signals
-from hmdp.abuse.roles import refuse_test_admin
+from hmdp.abuse.fixed_codes import refuse_test_admin
 from hmdp.accounts import queries as accounts
 from hmdp.accounts import standing
 from hmdp.accounts.audit import AuditTrail

@@ -3,21 +3,22 @@
 from collections.abc import Callable
 from typing import Any
 
-from hmdp.accounts import consent_queries as consents
 from hmdp.accounts import queries as accounts
 from hmdp.accounts import standing
 from hmdp.accounts.activity import ActivityLog
 from hmdp.accounts.audit import AuditTrail
+from hmdp.accounts.consent import consents_of
 from hmdp.accounts.queries import Account
-from hmdp.admin import service_key_queries as service_keys
+from hmdp.admin.schemas import SERVICE_KEYS
+from hmdp.admin.service_keys import keys_made_by
 from hmdp.core.services import Services
 from hmdp.core.visitor import Visitor
-from hmdp.me import profile
+from hmdp.me import profile, schemas
 from hmdp.sessions.revocation import queries as endings
 from hmdp.sessions.store import Sessions
+from hmdp.sessions.types import card
 from hmdp.sms.store import Deliveries
-from hmdp.web import shapes
-from hmdp.web.shapes import iso_time
+from hmdp.web.schemas import iso_time
 
 
 class Exporters(list[Callable[[int], dict[str, Any]]]):
@@ -29,22 +30,22 @@ def everything_about(services: Services, user_id: int, visitor: Visitor) -> dict
     with db.transaction() as tx:  # as for any other reading of the whole phone
         services[AuditTrail].add(tx, "export", user_id, visitor)
     with services.slow_work.place():  # a busy account has thousands
-        entries = shapes.OWN_ACTIVITY.dump(services[AuditTrail].all_of(user_id))
+        entries = schemas.OWN_ACTIVITY.dump(services[AuditTrail].all_of(user_id))
     exported = {
         "account": _account(services, account),
         "info": profile.load_info(services, user_id) or {},
         "consents": [
             {"at": iso_time(each.at), "termsUrl": each.terms_url, "privacyUrl": each.privacy_url}
-            for each in consents.of_user(db, user_id)
+            for each in consents_of(db, user_id)
         ],
-        "sessions": shapes.SESSIONS.dump(services[Sessions].of_user(user_id)),
+        "sessions": schemas.SESSIONS.dump(services[Sessions].of_user(user_id)),
         "endings": [
             {"at": iso_time(each.at), "reason": each.reason or "logout", "session": each.session_id}
             for each in endings.of_user(db, user_id)
         ],
         "activity": entries,
-        "messages": shapes.Message(many=True).dump(services[Deliveries].to_phone(account.phone)),
-        "serviceKeys": shapes.SERVICE_KEYS.dump(service_keys.made_by(db, user_id)),
+        "messages": schemas.Message(many=True).dump(services[Deliveries].to_phone(account.phone)),
+        "serviceKeys": SERVICE_KEYS.dump(keys_made_by(db, user_id)),
     }
     for describe in services[Exporters]:
         exported |= describe(user_id)
@@ -58,7 +59,7 @@ def _account(services: Services, account: Account) -> dict[str, Any]:
         services[ActivityLog].recorded(account.id),
     )
     code_at = services[ActivityLog].last_code_at(account.id)
-    return profile.card(account) | {
+    return card(account) | {
         "phone": account.phone,
         "formerPhone": row and row.former_phone,
         "hasPassword": bool(account.password),

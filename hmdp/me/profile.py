@@ -1,23 +1,27 @@
-"""Reading and editing profiles."""
+"""Profiles: the nickname and icon in `tb_user`, and the details in `tb_user_info`."""
 
 from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
+from sqlalchemy import select, update
+from sqlalchemy.exc import DBAPIError
+
 from hmdp.accounts import queries as accounts
 from hmdp.accounts import standing
+from hmdp.accounts.models import User, UserInfo
 from hmdp.accounts.profile_cache import Profile, ProfileCache
 from hmdp.accounts.queries import Account
-from hmdp.core.errors import NotFound
+from hmdp.core.db.engine import Database, Record, Transaction
+from hmdp.core.db.failures import is_unfit_text
+from hmdp.core.db.statements import insert_if_missing
+from hmdp.core.errors import InvalidRequest, NotFound
 from hmdp.core.redis import keys
 from hmdp.core.services import Services
-from hmdp.me import queries as profiles
-from hmdp.sessions.store import Sessions
-from hmdp.sessions.types import SessionUser
+from hmdp.sessions.devices import show_on_devices
+from hmdp.sessions.types import card
 
-
-def card(user: Account | SessionUser) -> dict[str, Any]:
-    return {"id": user.id, "nickName": user.nick_name, "icon": user.icon}
+_ON_THE_CARD = {"nick_name", "icon"}
 
 
 def cached_card(services: Services, user_id: int) -> Profile:
@@ -36,7 +40,7 @@ def _load_card(services: Services, user_id: int) -> Profile:
 
 
 def load_info(services: Services, user_id: int) -> Profile:
-    row = profiles.details_of(services.db, user_id)
+    row = _details_of(services.db, user_id)
     if row is None:
         return None
     info = {
@@ -59,15 +63,33 @@ def edit(services: Services, user_id: int, changes: Mapping[str, Any]) -> Accoun
         # This locks the standing's row, so edits and a deletion take turns.
         if not standing.note_profile_edit(tx, user_id):
             raise NotFound("no_such_user")
-        profiles.change(tx, user_id, changes)
+        _change(tx, user_id, changes)
     services[ProfileCache].forget(user_id)
     return show_on_devices(services, user_id)
 
 
-def show_on_devices(services: Services, user_id: int) -> Account:
-    """Copy the profile into every live session, again if another edit came in between."""
-    shown = None
-    while shown != card(account := accounts.existing(services.db, user_id)):
-        services[Sessions].show_profile(user_id, account.nick_name, account.icon)
-        shown = card(account)
-    return account
+def _details_of(db: Database, user_id: int) -> Record | None:
+    with db.reading() as connection:
+        return connection.execute(select(UserInfo).where(UserInfo.user_id == user_id)).first()
+
+
+def _change(tx: Transaction, user_id: int, changes: Mapping[str, Any]) -> None:
+    if changes.keys() - _ON_THE_CARD:
+        insert_if_missing(tx, UserInfo, user_id=user_id)
+    for name, value in changes.items():
+        if not _store_whole(tx, user_id, name, value):
+            raise InvalidRequest("unfit_text", field="nickName" if name == "nick_name" else name)
+
+
+def _store_whole(tx: Transaction, user_id: int, name: str, value: Any) -> bool:
+    """False if the column cannot hold the value, as with an emoji in utf8mb3."""
+    table, key = (User, User.id) if name in _ON_THE_CARD else (UserInfo, UserInfo.user_id)
+    try:
+        tx.execute(update(table).where(key == user_id).values({name: value}))
+    except DBAPIError as error:
+        if is_unfit_text(error):
+            return False
+        raise
+    # Outside its strict mode, MySQL stores "?" or cuts the text short, and reports no error.
+    stored = select(getattr(table, name)).where(key == user_id)
+    return not isinstance(value, str) or tx.scalar(stored) == value

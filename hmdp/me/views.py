@@ -1,4 +1,4 @@
-"""A user's own devices and credentials."""
+"""The JSON routes of a user's own profile, devices and credentials."""
 
 from typing import Any
 
@@ -7,53 +7,86 @@ from flask import Response, request
 from hmdp.abuse.known_devices import renewed_credential
 from hmdp.accounts.audit import AuditTrail
 from hmdp.core.services import current_services
-from hmdp.me import export
+from hmdp.login.web.schemas import ProvenChange
+from hmdp.me import export, profile, schemas
 from hmdp.me.change_phone import change_phone
 from hmdp.me.delete_account import delete_account
 from hmdp.me.set_password import set_password
 from hmdp.sessions import devices
 from hmdp.sessions.store import Sessions
-from hmdp.web import browser, device_credential, schemas, shapes
+from hmdp.sessions.types import card
+from hmdp.web import browser, device_credential
+from hmdp.web.access import logged_in_user
 from hmdp.web.envelope import ok
 from hmdp.web.host import OurBlueprint
 from hmdp.web.inputs import gives, takes
-from hmdp.web.session_user import logged_in_user
+from hmdp.web.schemas import Paging
 from hmdp.web.visitors import visitor
 
-blueprint = OurBlueprint("hmdp_account", __name__, url_prefix="/user")
+account_api = OurBlueprint("hmdp_account", __name__, url_prefix="/user")
+profile_api = OurBlueprint("hmdp_profile", __name__, url_prefix="/user")
 
 
-@blueprint.get("/sessions")
-@gives(shapes.SESSIONS)
+@profile_api.get("/me")
+@gives(schemas.USER)
+def me() -> Response:
+    """The logged-in user, from the session alone."""
+    return ok(card(logged_in_user()))
+
+
+@profile_api.patch("/me")
+@gives(schemas.USER)
+@takes(schemas.ProfileEdit())
+def edit(**changes: Any) -> Response:
+    """Edit your profile. Every device shows it at once."""
+    return ok(card(profile.edit(current_services(), logged_in_user().id, changes)))
+
+
+@profile_api.get("/<id:user_id>")
+@gives(schemas.USER)
+def user(user_id: int) -> Response:
+    """Any user. There is no `data` if the id is unknown."""
+    return ok(profile.cached_card(current_services(), user_id))
+
+
+@profile_api.get("/info/<id:user_id>")
+@gives(schemas.UserInfo())
+def info(user_id: int) -> Response:
+    """A user's details. There is no `data` if they have given none, or profiles are private."""
+    return ok(profile.cached_info(current_services(), user_id, viewer_id=logged_in_user().id))
+
+
+@account_api.get("/sessions")
+@gives(schemas.SESSIONS)
 def sessions() -> Response:
     """Your live sessions, newest first."""
-    return ok(shapes.SESSIONS.dump(current_services()[Sessions].of_user(logged_in_user().id)))
+    return ok(schemas.SESSIONS.dump(current_services()[Sessions].of_user(logged_in_user().id)))
 
 
-@blueprint.delete("/sessions/<session_id>")
+@account_api.delete("/sessions/<session_id>")
 def end_session(session_id: str) -> Response:
     """End one of your sessions."""
     devices.end_one(current_services(), logged_in_user(), session_id, visitor())
     return ok()
 
 
-@blueprint.delete("/sessions")
+@account_api.delete("/sessions")
 def end_other_sessions() -> Response:
     """End all your sessions but this one."""
     devices.end_others(current_services(), logged_in_user(), visitor())
     return ok_and_still_known()
 
 
-@blueprint.get("/activity")
-@gives(shapes.OWN_ACTIVITY)
-@takes(schemas.Paging(), body=False, query=True)
+@account_api.get("/activity")
+@gives(schemas.OWN_ACTIVITY)
+@takes(Paging(), body=False, query=True)
 def activity(page: int) -> Response:
     """Your entries in the audit trail, newest first, 20 to a page."""
     found = current_services()[AuditTrail].recent(logged_in_user().id, page=page)
-    return ok(shapes.OWN_ACTIVITY.dump(found.entries))
+    return ok(schemas.OWN_ACTIVITY.dump(found.entries))
 
 
-@blueprint.get("/export")
+@account_api.get("/export")
 @gives({"type": "object"})
 def export_data() -> Response:
     """Everything that is stored about you, apart from secrets."""
@@ -63,7 +96,7 @@ def export_data() -> Response:
     return response
 
 
-@blueprint.put("/password")
+@account_api.put("/password")
 @takes(schemas.NewPassword())
 def put_password(**given: Any) -> Response:
     """Set a password, by `code`, `oldPassword`, `passkey` or `recentLogin`. Ends other sessions."""
@@ -71,7 +104,7 @@ def put_password(**given: Any) -> Response:
     return ok_and_still_known()
 
 
-@blueprint.put("/phone")
+@account_api.put("/phone")
 @takes(schemas.NewPhone())
 def put_phone(**given: Any) -> Response:
     """Change your phone, proved by `code`, `password` or `passkey`. Ends your other sessions."""
@@ -79,8 +112,8 @@ def put_phone(**given: Any) -> Response:
     return ok_and_still_known()
 
 
-@blueprint.delete("/me")
-@takes(schemas.ProvenChange())
+@account_api.delete("/me")
+@takes(ProvenChange())
 def delete_me(**given: Any) -> Response:
     """Delete your account, proved by `code`, `password` or `passkey`."""
     delete_account(current_services(), logged_in_user(), visitor(), **given)

@@ -10,9 +10,8 @@ from hmdp.core.errors import Failure
 from hmdp.core.phone import mask
 from hmdp.core.services import Services
 from hmdp.core.settings import Settings
-from hmdp.ops.diagnosis import Check, check
-from hmdp.ops.doctor_redis import examine_redis
-from hmdp.protocol.origins import is_under
+from hmdp.ops.doctor_redis import Check, check, examine_redis
+from hmdp.protocol.urls import is_under
 from hmdp.sms.providers import Providers
 
 

@@ -1,7 +1,7 @@
 """`doctor`'s checks of Redis."""
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 from hmdp.core.errors import Unavailable
 from hmdp.core.redis import keys
@@ -9,11 +9,19 @@ from hmdp.core.redis.connection import describe
 from hmdp.core.services import Services
 from hmdp.core.settings import Settings
 from hmdp.ops import redis_health as health
-from hmdp.ops.diagnosis import Check, check
 from hmdp.ops.rehearsal import rehearse
 
 OLDEST_REDIS = (3, 2)
 SLOW_MS = 10
+
+
+class Check(NamedTuple):
+    result: Literal["ok", "note", "problem"]
+    text: str
+
+
+def check(passed: bool, good: str, bad: str) -> Check:
+    return Check("ok", good) if passed else Check("problem", bad)
 
 
 class RedisNotes(list[Callable[[], Iterable[str]]]):

@@ -18,7 +18,7 @@ from hmdp.core.redis.url import topology_for
 from hmdp.core.settings import Settings
 from hmdp.core.settings.types import Window
 from hmdp.login.codes.store import Codes, Terms, random_code
-from hmdp.sessions.revocation.marks import Marks
+from hmdp.sessions.revocation.replay import Marks
 from hmdp.sessions.stats import Stats
 from hmdp.sessions.store import Sessions
 from hmdp.sessions.types import Details, Kind, SessionUser

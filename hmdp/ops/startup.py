@@ -12,9 +12,9 @@ from flask.logging import default_handler, has_level_handler
 
 from hmdp.core.db import schema
 from hmdp.core.errors import Unavailable
-from hmdp.core.redact import drop_query
 from hmdp.core.services import Services
 from hmdp.core.settings import Settings, SettingsError
+from hmdp.core.user_text import drop_query
 from hmdp.ops import redis_health as health
 from hmdp.sms.providers import Providers
 

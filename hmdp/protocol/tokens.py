@@ -1,6 +1,7 @@
-"""Tokens in a request's headers, and the session cookie in an answer's."""
+"""How session tokens and a known device's credentials travel in headers and cookies."""
 
 import re
+from collections.abc import Sequence
 
 Headers = list[tuple[str, str]]
 COOKIE_NAME = "hmdp_session"
@@ -11,6 +12,10 @@ TOKEN_FORM = "[0-9a-f]{32}|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 _IN_HEADER = re.compile(rf"\s*(?:(?i:bearer) +)?({TOKEN_FORM})\s*")
 _IN_COOKIES = re.compile(rf"(?:^|[;,])\s*{COOKIE_NAME}=({TOKEN_FORM})\s*(?=[;,]|$)")
 _FOR_ONE_BROWSER = re.compile(r"(?:^|,)\s*(?:private|no-store)\s*(?:,|$)", re.IGNORECASE)
+DEVICE_HEADER, DEVICE_COOKIE = "X-Hmdp-Device", "hmdp_device"
+_MOST_CREDENTIALS = 5
+# The user's id, the last sweep that the login saw, the time, and a signature.
+_CREDENTIAL = re.compile(r"[0-9]{1,19}\.[0-9]{1,12}\.[\w-]{1,11}\.[\w-]{43}", re.ASCII)
 
 
 def find_tokens(authorization: str, cookies: str) -> tuple[list[str], bool]:
@@ -33,3 +38,13 @@ def headers_for_cookie(cookie: str, status: int, own: Headers) -> Headers:
     if status >= 400 or (caching and not _FOR_ONE_BROWSER.search(",".join(caching))):
         return []
     return [("set-cookie", cookie)] + ([] if caching else [("cache-control", "private")])
+
+
+def unpack_credentials(text: str) -> list[str]:
+    return _CREDENTIAL.findall(text[:1024])[:_MOST_CREDENTIALS]
+
+
+def pack_credentials(newest: str, earlier: Sequence[str]) -> str:
+    user = newest.partition(".")[0]
+    others = [each for each in earlier if each.partition(".")[0] != user]
+    return "~".join([newest, *others][:_MOST_CREDENTIALS])

@@ -1,16 +1,63 @@
-"""A user's own sessions: the caps, and ending one or all the others."""
+"""A user's devices: their labels, the caps on them, and ending one or all the others."""
 
 from collections import Counter
 from math import inf
 
+from hmdp.accounts import queries as accounts
 from hmdp.accounts import standing
 from hmdp.accounts.audit import AuditTrail
+from hmdp.accounts.queries import Account
 from hmdp.core.errors import EndReason, NotFound
 from hmdp.core.services import Services
 from hmdp.core.visitor import Visitor
 from hmdp.sessions.revocation.revoke import end_sessions, sweep
 from hmdp.sessions.store import Sessions
-from hmdp.sessions.types import SessionUser, public_id
+from hmdp.sessions.types import SessionUser, card, public_id
+
+# First match wins: an in-app browser also claims to be Chrome, and Chrome to be Safari.
+_PROGRAMS = {
+    "WeCom": ("wxwork",),
+    "WeChat": ("micromessenger",),
+    "Alipay": ("alipayclient",),
+    "DingTalk": ("dingtalk",),
+    "QQ": (" qq/", "qqbrowser"),
+    "Quark": ("quark/", "quarkpc/"),
+    "UC Browser": ("ucbrowser",),
+    "Huawei Browser": ("huaweibrowser",),
+    "Mi Browser": ("miuibrowser",),
+    "vivo Browser": ("vivobrowser",),
+    "OPPO Browser": ("heytapbrowser", "oppobrowser"),
+    "Samsung Internet": ("samsungbrowser",),
+    "Edge": ("edg/", "edga/", "edgios/"),
+    "Opera": ("opr/",),
+    "Firefox": ("firefox/", "fxios/"),
+    "Chrome": ("chrome/", "crios/"),
+    "Safari": ("safari/",),
+    "App": ("okhttp", "cfnetwork", "dalvik", "dart/"),
+    "curl": ("curl/",),
+    "Python": ("python",),
+}
+_SYSTEMS = {
+    "iPad": ("ipad",),
+    "iPhone": ("iphone",),
+    "HarmonyOS": ("harmony",),
+    "Android": ("android", "okhttp"),
+    "Windows": ("windows",),
+    "Mac": ("macintosh",),
+    "ChromeOS": ("cros ",),
+    "Linux": ("linux",),
+}
+UNKNOWN_DEVICE = "Unknown device"
+
+
+def device_label(user_agent: str) -> str:
+    """Such as "WeChat on iPhone". Made of our own words only, never of the client's."""
+    agent = user_agent[:512].lower()
+    names = (
+        next((name for name, marks in table.items() if any(mark in agent for mark in marks)), None)
+        for table in (_PROGRAMS, _SYSTEMS)
+    )
+    return " on ".join(filter(None, names)) or UNKNOWN_DEVICE
 
 
 def replace_oldest(services: Services, user_id: int) -> list[str]:
@@ -52,3 +99,12 @@ def end_others(services: Services, user: SessionUser, visitor: Visitor) -> None:
         standing.note_sweep(tx, user.id, EndReason.KICKED, kept_id=public_id(user.ref))
         services[AuditTrail].add(tx, "end_other_sessions", user.id, visitor)
     sweep(services, user.id, EndReason.KICKED, keep=user.ref)
+
+
+def show_on_devices(services: Services, user_id: int) -> Account:
+    """Copy the profile into every live session, again if another edit came in between."""
+    shown = None
+    while shown != card(account := accounts.existing(services.db, user_id)):
+        services[Sessions].show_profile(user_id, account.nick_name, account.icon)
+        shown = card(account)
+    return account

@@ -4,9 +4,8 @@ import random
 import time
 from collections.abc import Iterable
 
-from hmdp.abuse.limits import now_ms
 from hmdp.core.redis import keys
-from hmdp.core.redis.calls import Script, command
+from hmdp.core.redis.calls import Script, command, now_ms
 from hmdp.core.redis.connection import Store
 from hmdp.core.settings import Settings
 

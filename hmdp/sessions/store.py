@@ -22,6 +22,7 @@ from hmdp.core.errors import EndReason, Unavailable
 from hmdp.core.redis import keys
 from hmdp.core.redis.calls import Call, Script, command
 from hmdp.core.redis.connection import NOT_SENT, Store, scan
+from hmdp.core.redis.keys import jittered
 from hmdp.core.settings import Settings
 from hmdp.sessions.index import SessionIndex
 from hmdp.sessions.types import Details, Kind, Session, SessionUser, Verdict
@@ -53,10 +54,6 @@ class Adopter(Protocol):
 
 class AdoptionGuards(list[Callable[[Account], bool]]):
     """Each is asked about the user of another backend's session. True ends that session."""
-
-
-def jittered(seconds: int, settings: Settings) -> int:
-    return seconds + int(seconds * settings.ttl_jitter * random.random())
 
 
 def _layout_1(token: str) -> str:

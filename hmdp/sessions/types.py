@@ -4,8 +4,9 @@ import hashlib
 import re
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from hmdp.accounts.queries import Account
 from hmdp.core.errors import EndReason
 
 
@@ -102,3 +103,7 @@ class Verdict(NamedTuple):
 
 def public_id(ref: str) -> str:
     return hashlib.sha256(f"id:{ref}".encode()).hexdigest()[:16]
+
+
+def card(user: Account | SessionUser) -> dict[str, Any]:
+    return {"id": user.id, "nickName": user.nick_name, "icon": user.icon}

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Protocol, runtime_checkable
 import orjson
 
 from hmdp.core.errors import InvalidRequest
-from hmdp.core.redact import printable
+from hmdp.core.user_text import printable
 
 PATH = "/sms/receipts"
 

@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from hmdp.abuse.limits import now_ms
 from hmdp.core.phone import is_mainland
+from hmdp.core.redis.calls import now_ms
 from hmdp.core.services import Services
 from hmdp.sms.providers import ONE_A_MINUTE, Providers
 from hmdp.sms.store import Deliveries

@@ -11,9 +11,8 @@ from typing import Any
 
 import orjson
 
-from hmdp.abuse.limits import now_ms
 from hmdp.core.redis import keys
-from hmdp.core.redis.calls import Call, Script, command
+from hmdp.core.redis.calls import Call, Script, command, now_ms
 from hmdp.core.redis.connection import Store
 from hmdp.core.settings import Settings
 from hmdp.core.settings.types import PROVIDERS

@@ -13,10 +13,10 @@ from werkzeug.routing import Rule
 
 from hmdp.core.services import current_services
 from hmdp.login.web import verify
+from hmdp.web.access import is_public, public
 from hmdp.web.api_examples import example_for
 from hmdp.web.assets import send_asset
 from hmdp.web.host import OurBlueprint, is_ours
-from hmdp.web.open_routes import is_public, public
 
 blueprint = OurBlueprint("hmdp_docs", __name__)
 _DOCUMENTED = (

@@ -5,20 +5,23 @@ from typing import Any
 import phonenumbers
 from marshmallow import Schema
 
+from hmdp.admin.schemas import BlockPattern, NewServiceKey, PhoneForUser
 from hmdp.core.settings import Settings
-from hmdp.web import schemas
+from hmdp.login.web.schemas import CodeForm, LoginForm, ProvenChange
+from hmdp.me.schemas import NewPassword, NewPhone, ProfileEdit
+from hmdp.web.schemas import Phone
 
 
 def example_for(schema: Schema, settings: Settings) -> dict[str, Any]:
     phone, other_phone = example_phones(settings.regions[0])
     consent = {"agree": True} if settings.needs_consent else {}
     examples: dict[type[Schema], dict[str, Any]] = {
-        schemas.CodeRequest: {"phone": phone, **consent},
-        schemas.Login: {"phone": phone, "code": "123456", **consent},
-        schemas.ProvenChange: {"code": "123456"},
-        schemas.NewPassword: {"password": "choose your own", "code": "123456"},
-        schemas.NewPhone: {"newPhone": other_phone, "newCode": "654321", "code": "123456"},
-        schemas.ProfileEdit: {
+        CodeForm: {"phone": phone, **consent},
+        LoginForm: {"phone": phone, "code": "123456", **consent},
+        ProvenChange: {"code": "123456"},
+        NewPassword: {"password": "choose your own", "code": "123456"},
+        NewPhone: {"newPhone": other_phone, "newCode": "654321", "code": "123456"},
+        ProfileEdit: {
             "nickName": "小鱼同学",
             "icon": "",
             "city": "杭州",
@@ -26,10 +29,10 @@ def example_for(schema: Schema, settings: Settings) -> dict[str, Any]:
             "gender": True,
             "birthday": "1990-01-31",
         },
-        schemas.PhoneForUser: {"newPhone": other_phone},
-        schemas.Phone: {"phone": phone},
-        schemas.Block: {"pattern": "203.0.113.0/24"},
-        schemas.NewServiceKey: {"name": "shop", "scope": "admin"},
+        PhoneForUser: {"newPhone": other_phone},
+        Phone: {"phone": phone},
+        BlockPattern: {"pattern": "203.0.113.0/24"},
+        NewServiceKey: {"name": "shop", "scope": "admin"},
     }
     return examples.get(type(schema)) or dict(getattr(schema, "example", {}))
 

@@ -9,13 +9,11 @@ from werkzeug.http import dump_cookie
 from werkzeug.sansio.http import parse_cookie
 
 from hmdp.core.errors import AccountChanged, Forbidden
-from hmdp.core.services import Services
 from hmdp.core.settings import Settings
-from hmdp.login.web.cookies import token_that_counts
-from hmdp.protocol.origins import SAFE_METHODS, is_cross_origin, is_under, origin_of
 from hmdp.protocol.tokens import COOKIE_NAME, Headers, find_tokens, headers_for_cookie
+from hmdp.protocol.urls import SAFE_METHODS, is_cross_origin, is_under, origin_of
 from hmdp.sessions.types import SessionUser
-from hmdp.web.session_user import FOUND
+from hmdp.web.access import FOUND
 
 PENDING_COOKIE = "hmdp.cookie"
 OUR_PAGE = "HTTP_X_HMDP_PAGE"  # our pages are told more than the released API says
@@ -91,13 +89,6 @@ def renew_cookie(environ: WSGIEnvironment, token: str, user: SessionUser) -> Non
     """A remembered cookie lasts as long as its session, so it slides with it."""
     if user.kind.remembered:
         environ[PENDING_COOKIE] = token, user.ttl, True
-
-
-def share_cookie(environ: WSGIEnvironment, services: Services, user: SessionUser) -> None:
-    """One from before COOKIE_DOMAIN reaches no subdomain, which would keep sending it back."""
-    if services.settings.cookie_domain and (tokens := cookie_tokens(environ)):
-        max_age = user.ttl if user.kind.remembered else None
-        set_cookie(environ, token_that_counts(services, tokens), max_age)
 
 
 def clear_cookie(environ: WSGIEnvironment) -> None:

@@ -7,8 +7,13 @@ from werkzeug.http import dump_cookie
 from hmdp.abuse.known_store import KnownDevices
 from hmdp.core.services import Services
 from hmdp.core.settings import DAY
-from hmdp.protocol.device_credentials import COOKIE_NAME, HEADER, pack, unpack
-from hmdp.protocol.tokens import Headers
+from hmdp.protocol.tokens import (
+    DEVICE_COOKIE,
+    DEVICE_HEADER,
+    Headers,
+    pack_credentials,
+    unpack_credentials,
+)
 from hmdp.web.browser import cookies_of, is_secure
 
 PENDING = "hmdp.device"
@@ -26,11 +31,14 @@ def hand_over(environ: WSGIEnvironment, credential: str, *, cookie: bool) -> Non
 
 def with_pending(environ: WSGIEnvironment, services: Services, headers: Headers) -> Headers:
     credential, as_cookie = environ[PENDING]
-    ours = [("cache-control", "no-store"), (HEADER, pack(credential, _in_header(environ)))]
+    ours = [
+        ("cache-control", "no-store"),
+        (DEVICE_HEADER, pack_credentials(credential, _in_header(environ))),
+    ]
     if as_cookie:
         cookie = dump_cookie(
-            COOKIE_NAME,
-            pack(credential, _in_cookie(environ)),
+            DEVICE_COOKIE,
+            pack_credentials(credential, _in_cookie(environ)),
             _LONGEST_COOKIE if services.settings.dormant_after else services[KnownDevices].lifetime,
             secure=is_secure(environ, services.settings),
             httponly=True,
@@ -41,8 +49,8 @@ def with_pending(environ: WSGIEnvironment, services: Services, headers: Headers)
 
 
 def _in_header(environ: WSGIEnvironment) -> list[str]:
-    return unpack(environ.get("HTTP_X_HMDP_DEVICE", ""))
+    return unpack_credentials(environ.get("HTTP_X_HMDP_DEVICE", ""))
 
 
 def _in_cookie(environ: WSGIEnvironment) -> list[str]:
-    return unpack("~".join(cookies_of(environ).getlist(COOKIE_NAME)))
+    return unpack_credentials("~".join(cookies_of(environ).getlist(DEVICE_COOKIE)))

@@ -11,8 +11,8 @@ from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 from werkzeug.middleware.proxy_fix import ProxyFix
 
 from hmdp.admin import access
+from hmdp.core.background import after_fork
 from hmdp.core.errors import Unavailable
-from hmdp.core.forks import after_fork
 from hmdp.core.metrics import start_at_zero
 from hmdp.core.services import Services
 from hmdp.login.web import verify

@@ -9,7 +9,7 @@ from flask import request
 from marshmallow import Schema, ValidationError
 
 from hmdp.core.errors import InvalidPhone, InvalidRequest, TooLarge, UnsupportedRegion
-from hmdp.web.open_routes import View
+from hmdp.web.access import View
 
 LARGEST_BODY = 16 * 1024
 _PHONES = ("phone", "newPhone")

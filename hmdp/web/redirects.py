@@ -6,7 +6,7 @@ from typing import NamedTuple
 from flask import Response, render_template, request, url_for
 
 from hmdp.core.services import current_services
-from hmdp.protocol.paths import is_local, may_lead_to
+from hmdp.protocol.urls import is_local, may_lead_to
 from hmdp.sessions.types import SessionUser
 
 

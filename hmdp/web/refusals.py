@@ -7,8 +7,8 @@ from werkzeug.wrappers import Response as BaseResponse
 from hmdp.core import errors
 from hmdp.core.errors import NotLoggedIn, Refusal
 from hmdp.core.services import current_services
-from hmdp.protocol.paths import way_back
 from hmdp.protocol.tokens import CHALLENGE
+from hmdp.protocol.urls import way_back
 from hmdp.web.envelope import JSON, refusal_body
 from hmdp.web.host import OurBlueprint, is_ours
 from hmdp.web.languages import explain

@@ -1,32 +1,29 @@
-"""What routes take. A field's rule is explained by `bad_<field>` in the translations."""
+"""Fields and base classes for schemas. `bad_<field>` in the texts explains a field's rule."""
 
 import re
-from base64 import b64encode
-from contextlib import suppress
-from datetime import date
+from datetime import UTC, datetime
 from typing import Any, ClassVar
 
-import orjson
-from marshmallow import EXCLUDE, Schema, ValidationError, fields, missing, post_load, pre_load
-from marshmallow.validate import Length, OneOf, Range, Regexp
+from marshmallow import (
+    EXCLUDE,
+    Schema,
+    ValidationError,
+    fields,
+    missing,
+    post_dump,
+    post_load,
+    pre_load,
+)
+from marshmallow.validate import Range
 
-from hmdp.admin.service_keys import SCOPES
 from hmdp.core.errors import InvalidPhone, InvalidRequest, UnsupportedRegion
 from hmdp.core.phone import check_region, clean_digits, normalise
 from hmdp.core.services import current_services
-from hmdp.core.user_text import LONGEST_NICKNAME, has_controls, is_visible
+from hmdp.core.user_text import has_controls, is_visible
 from hmdp.login.rules.proofs import Code, FactorProof, Password, Proof, RecentLogin
-from hmdp.login.rules.session import CLIENTS
-from hmdp.web.session_user import logged_in_user
+from hmdp.web.access import logged_in_user
 
-# Empty, a path, or an http(s) URL. Browsers read "//" and "/\" as the start of another host.
-# It goes into the OpenAPI document, so it must mean the same in JavaScript.
-_URL, _ROOTED = r"[Hh][Tt][Tt][Pp][Ss]?://[^\s/\\?#][^\s\\]*", r"/(?!/)[^\s\\]*"
-_HOST_WITHOUT_SCHEME = r"[Ww]{3}\.|([^/.]+\.)+(([A-Za-z]+|[0-9]+)/|(com|cn|net|org)$)"
-_ICON = rf"^({_URL}|{_ROOTED}|(?!//|{_HOST_WITHOUT_SCHEME})[^\s\\:]*)$"
 LAST_PAGE = 1_000_000
-_RECENT_LOGIN = {"description": "Proof, once, just after a code login"}
-_RETRY = {"description": "The last answer was lost. Succeed if that request made this change"}
 
 
 class Digits(fields.String):
@@ -56,23 +53,6 @@ class Tick(fields.Boolean):
         return is_a_yes(value)
 
 
-class Solution(fields.String):
-    """Base64 text, or the object that it encodes. Whatever else it is, it solves nothing."""
-
-    def _deserialize(self, value: Any, *args: Any, **kwargs: Any) -> str:
-        if isinstance(value, dict):
-            with suppress(orjson.JSONEncodeError):
-                return b64encode(orjson.dumps(value)).decode()
-        return value if isinstance(value, str) else ""
-
-
-class PasskeyAnswer(fields.Raw):
-    """What the browser's `navigator.credentials` gave, as JSON. The add-on judges it."""
-
-    def __init__(self, **kwargs: Any) -> None:
-        super().__init__(metadata={"type": "object"}, **kwargs)
-
-
 class Line(fields.String):
     """Text without control characters, trimmed."""
 
@@ -90,11 +70,6 @@ class Line(fields.String):
 def visible(text: str) -> None:
     if not is_visible(text):
         raise ValidationError("nothing to see")
-
-
-def _born(day: date) -> None:
-    if not date(1900, 1, 1) <= day <= date.today():
-        raise ValidationError("out of range")
 
 
 class Input(Schema):
@@ -165,119 +140,20 @@ class Phone(Input):
     region = fields.String(metadata={"description": "Assumed when the phone has no `+`"})
 
 
-class _PhoneAndConsent(Phone):
-    agree = Tick(load_default=False, metadata={"description": "Consent, where the site has terms"})
-
-
-class CodeRequest(_PhoneAndConsent):
-    challenge = Solution(load_default="", metadata={"description": "A solved `/user/challenge`"})
-
-
-class SessionOptions(Input):
-    client = fields.String(load_default="web", validate=OneOf(CLIENTS))
-    remember = fields.Boolean(load_default=False)
-    cookie = fields.Boolean(
-        load_default=False, metadata={"description": "Set the cookie, and return no token"}
-    )
-
-
-class Login(_PhoneAndConsent, SessionOptions):
-    password_field = "password"
-    code = SixDigits()
-    password = fields.String()
-
-
-class Proven(Input):
-    password_field = "password"
-    code = SixDigits()
-    password = fields.String()
-    passkey = PasskeyAnswer()
-
-
-class RecentlyProven(Proven):
-    example: ClassVar[dict[str, Any]] = {"code": "123456"}
-
-    recent_login = Tick(data_key="recentLogin", metadata=_RECENT_LOGIN)
-
-
-class SecondFactors(Input):
-    """Those of `second_fields` that are given are passed on as `second`."""
-
-    second_fields: ClassVar[tuple[str, ...]] = ("totp", "recovery_code")
-
-    totp = SixDigits(metadata={"description": "From the authenticator app"})
-    recovery_code = fields.String(data_key="recoveryCode", validate=Length(max=128))
-
-    def shape(self, data: dict[str, Any]) -> None:
-        given = [name for name in self.second_fields if name in data]
-        data["second"] = [FactorProof(self.fields[n].data_key or n, data.pop(n)) for n in given]
-
-
-class ProvenChange(Proven, SecondFactors):
-    pass
-
-
-class NewPassword(SecondFactors):
-    password_field = "old_password"
-    password = fields.String(load_default="")  # so that a blank one is weak, not malformed
-    code = SixDigits()
-    old_password = fields.String(data_key="oldPassword")
-    passkey = PasskeyAnswer()
-    recent_login = Tick(data_key="recentLogin", metadata=_RECENT_LOGIN)
-    retry = Tick(load_default=False, metadata=_RETRY)
-
-
-class NewPhone(ProvenChange):
-    new_phone = Digits(data_key="newPhone", required=True)
-    new_code = SixDigits(data_key="newCode", required=True)
-    region = fields.String()
-    retry = Tick(load_default=False, metadata=_RETRY)
-
-
-class PhoneForUser(Input):
-    new_phone = Digits(data_key="newPhone", required=True)
-    region = fields.String()
-
-
-class ProfileEdit(Schema):
-    nick_name = Line(data_key="nickName", validate=[Length(1, LONGEST_NICKNAME), visible])
-    icon = Line(validate=[Length(max=255), Regexp(_ICON)])
-    city = Line(validate=Length(max=64), allow_none=True)
-    introduce = Line(lines=True, validate=Length(max=128), allow_none=True)
-    gender = fields.Boolean(allow_none=True)
-    birthday = fields.Date(validate=_born, allow_none=True)
-
-    class Meta:
-        unknown = EXCLUDE
-
-    @pre_load
-    def _blanks_clear(self, data: dict[str, Any], **_: Any) -> dict[str, Any]:
-        cleared: dict[str, Any] = {k: None for k in ("gender", "birthday") if data.get(k) == ""}
-        return data | cleared | ({"icon": ""} if data.get("icon", "") is None else {})
-
-
 class Paging(Input):
     page = fields.Integer(load_default=1, validate=Range(1, LAST_PAGE))
 
 
-class UserSearch(Paging):
-    q = Line(load_default="", validate=Length(max=64))
+def iso_time(seconds: int) -> str:
+    return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
-class AuditFilter(Paging):
-    user = Line(load_default="", validate=Length(max=64), metadata={"description": "Id or phone"})
-    action = Line(load_default="", validate=Length(max=32))
-    actor = Line(
-        load_default="",
-        validate=Length(max=80),
-        metadata={"description": "As an entry has it, or a kind such as `admin`, an id or a phone"},
-    )
+class Time(fields.DateTime):
+    def _serialize(self, value: Any, *_: Any, **__: Any) -> str | None:
+        return iso_time(value) if value else None
 
 
-class Block(Input):
-    pattern = fields.String(required=True)
-
-
-class NewServiceKey(Input):
-    name = fields.String(required=True)
-    scope = fields.String(load_default="admin", validate=OneOf(SCOPES))
+class Shape(Schema):
+    @post_dump
+    def _leave_nulls_out(self, data: dict[str, Any], **_: Any) -> dict[str, Any]:
+        return {name: value for name, value in data.items() if value is not None}

@@ -17,11 +17,11 @@ from hmdp.core.services import Services
 from hmdp.core.texts import DEFAULT_LANGUAGE
 from hmdp.sessions.types import SessionUser
 from hmdp.sms.providers import Providers
+from hmdp.web.access import session_user, why_no_user
 from hmdp.web.edge import EDGE
 from hmdp.web.host import has_own_home, is_ours
 from hmdp.web.languages import page_language
 from hmdp.web.refusals import way_back_here
-from hmdp.web.session_user import session_user, why_no_user
 
 _SCRIPTS_TEXTS = (
     "error.account_changed",

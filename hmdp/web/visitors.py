@@ -5,10 +5,10 @@ from flask import has_request_context, request
 from hmdp.core.services import current_services
 from hmdp.core.visitor import Visitor
 from hmdp.protocol.addresses import canonical_address, network_of
-from hmdp.protocol.device_labels import device_label
+from hmdp.sessions.devices import device_label
 from hmdp.web import device_credential
+from hmdp.web.access import session_user
 from hmdp.web.envelope import language_of
-from hmdp.web.session_user import session_user
 
 ACTOR = "hmdp.actor"  # in the environ: the admin or service that a guard has let in
 _FORWARDING_HEADERS = ("X-Forwarded-For", "Forwarded", "X-Real-IP")

@@ -5,10 +5,10 @@ from flask import Response
 from hmdp.addons.challenge.work import new_challenge
 from hmdp.core.services import current_services
 from hmdp.web import refusals
+from hmdp.web.access import public
 from hmdp.web.envelope import ok
 from hmdp.web.host import OurBlueprint
 from hmdp.web.inputs import gives
-from hmdp.web.open_routes import public
 
 blueprint = OurBlueprint("hmdp_challenge", __name__, url_prefix="/user")
 refusals.answer_errors_of(blueprint)

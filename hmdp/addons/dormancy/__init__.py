@@ -2,8 +2,7 @@
 
 from functools import partial
 
-from hmdp.addons.dormancy import commands
-from hmdp.addons.dormancy import views as routes
+from hmdp.addons.dormancy import commands, views
 from hmdp.addons.dormancy.rules import is_dormant, stop_if_dormant
 from hmdp.admin.commands.users import users
 from hmdp.core.services import Services
@@ -16,8 +15,8 @@ users.add_command(commands.wake)
 
 
 def register(services: Services) -> None:
-    add_routes(services, routes.blueprint)
+    add_routes(services, views.blueprint)
     if services.settings.dormant_after:
         services[LoginGuards].append(partial(stop_if_dormant, services))
         services[AdoptionGuards].append(partial(is_dormant, services))
-        services[PageParts].extend(routes.PARTS)
+        services[PageParts].extend(views.PARTS)

@@ -3,8 +3,8 @@
 import click
 
 from hmdp.addons.dormancy import rules
-from hmdp.admin.commands.users import phone_argument
-from hmdp.core.commands import account_of, with_services
+from hmdp.admin.commands.users import account_of, phone_argument
+from hmdp.core.commands import with_services
 from hmdp.core.services import Services
 from hmdp.core.visitor import COMMAND_LINE
 

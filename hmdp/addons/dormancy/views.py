@@ -13,18 +13,17 @@ from hmdp.addons.dormancy.fresh_start import shows_the_number, start_fresh
 from hmdp.addons.factors import tickets
 from hmdp.addons.factors.schemas import WithTicket
 from hmdp.addons.factors.views import SECOND_PAGE, go_on_with
-from hmdp.admin.views import admins_only
+from hmdp.admin.access import admins_only
 from hmdp.core.phone import mask
 from hmdp.core.services import current_services
 from hmdp.login.web import plain_forms
+from hmdp.login.web.schemas import TOKEN
 from hmdp.web import refusals
+from hmdp.web.access import logged_in_user, public
 from hmdp.web.envelope import ok
 from hmdp.web.host import OurBlueprint
 from hmdp.web.inputs import gives, takes
-from hmdp.web.open_routes import public
-from hmdp.web.schemas import Input, SixDigits, Tick
-from hmdp.web.session_user import logged_in_user
-from hmdp.web.shapes import TOKEN, iso_time
+from hmdp.web.schemas import Input, SixDigits, Tick, iso_time
 from hmdp.web.templating import PagePart
 from hmdp.web.visitors import visitor
 

@@ -5,8 +5,7 @@ See docs/factors.md.
 
 from functools import partial
 
-from hmdp.addons.factors import admins, commands, pages
-from hmdp.addons.factors import views as routes
+from hmdp.addons.factors import admins, commands, pages, views
 from hmdp.addons.factors.changes import erase_all
 from hmdp.addons.factors.recovery_codes import RECOVERY_CODE, RecoveryCodes
 from hmdp.addons.factors.second_step import ask_for_a_factor
@@ -27,7 +26,7 @@ users.add_command(commands.reset)
 
 
 def register(services: Services) -> None:
-    add_routes(services, routes.blueprint, pages.blueprint)
+    add_routes(services, views.blueprint, pages.blueprint)
     services.app.register_error_handler(AnotherStep, pages.lead_to_the_second_step)
     codes = RecoveryCodes(services)
     services[Factors][RECOVERY_CODE] = codes

@@ -19,7 +19,7 @@ from hmdp.core.settings import HOUR
 from hmdp.core.visitor import Visitor
 from hmdp.sessions.store import Sessions
 from hmdp.sessions.types import SessionUser, public_id
-from hmdp.web.shapes import iso_time
+from hmdp.web.schemas import iso_time
 
 LINK_LIFETIME = HOUR
 

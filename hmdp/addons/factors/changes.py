@@ -6,8 +6,8 @@ from contextlib import suppress
 from typing import Any
 
 from hmdp import signals
+from hmdp.abuse.fixed_codes import as_it_acts
 from hmdp.abuse.limits import Limits
-from hmdp.abuse.roles import as_it_acts, refuse_own_account
 from hmdp.accounts import queries as accounts
 from hmdp.accounts import standing
 from hmdp.accounts.activity import ActivityLog
@@ -15,6 +15,7 @@ from hmdp.accounts.audit import AuditTrail
 from hmdp.accounts.queries import Account
 from hmdp.addons.factors import admins
 from hmdp.addons.factors.recovery_codes import RecoveryCodes
+from hmdp.admin.moderation import refuse_own_account
 from hmdp.core.db.engine import Transaction
 from hmdp.core.errors import EndReason, Failure, InvalidRequest
 from hmdp.core.services import Services

@@ -6,8 +6,8 @@ import click
 
 from hmdp.addons.factors import admins
 from hmdp.addons.factors.changes import reset_factors
-from hmdp.admin.commands.users import phone_argument
-from hmdp.core.commands import account_of, sessions_ended, with_services
+from hmdp.admin.commands.users import account_of, phone_argument, sessions_ended
+from hmdp.core.commands import with_services
 from hmdp.core.services import Services
 from hmdp.core.visitor import COMMAND_LINE
 

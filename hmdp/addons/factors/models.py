@@ -3,7 +3,7 @@
 from sqlalchemy import BigInteger, String
 from sqlalchemy.orm import Mapped, mapped_column
 
-from hmdp.accounts.models import Base, Id
+from hmdp.core.db.models import Base, Id
 
 
 class OfEveryFactor:

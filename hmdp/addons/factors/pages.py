@@ -17,10 +17,9 @@ from hmdp.core.redis import keys
 from hmdp.core.services import current_services
 from hmdp.login.web import plain_forms
 from hmdp.web import browser, refusals
+from hmdp.web.access import logged_in_user, public, session_user
 from hmdp.web.host import OurBlueprint
-from hmdp.web.open_routes import public
 from hmdp.web.redirects import next_page
-from hmdp.web.session_user import logged_in_user, session_user
 from hmdp.web.templating import PagePart
 
 _COOKIE = "hmdp_ticket"  # in an address, the ticket would reach logs and the history

@@ -24,7 +24,7 @@ from hmdp.core.visitor import Visitor
 from hmdp.login.rules.proofs import put_back_on_failure
 from hmdp.sessions.store import Sessions
 from hmdp.sessions.types import SessionUser
-from hmdp.web.shapes import iso_time
+from hmdp.web.schemas import iso_time
 
 RECOVERY_CODE = "recoveryCode"
 _COUNT, _LENGTH = 10, 24  # 120 bits each

@@ -6,7 +6,8 @@ from marshmallow import fields
 from marshmallow.validate import Length
 
 from hmdp.core.errors import InvalidRequest
-from hmdp.web import schemas
+from hmdp.login.web.schemas import PasskeyAnswer, RecentlyProven, SecondFactors
+from hmdp.web.schemas import Input, Tick
 
 RECOVERY_CODES = {
     "type": "object",
@@ -14,10 +15,10 @@ RECOVERY_CODES = {
 }
 
 
-class AnyFactor(schemas.SecondFactors):
+class AnyFactor(SecondFactors):
     second_fields: ClassVar[tuple[str, ...]] = ("passkey", "totp", "recovery_code")
     example: ClassVar[dict[str, Any]] = {"totp": "123456"}
-    passkey = schemas.PasskeyAnswer()
+    passkey = PasskeyAnswer()
 
     def shape(self, data: dict[str, Any]) -> None:
         super().shape(data)
@@ -25,7 +26,7 @@ class AnyFactor(schemas.SecondFactors):
             raise InvalidRequest("factor_missing")
 
 
-class WithTicket(schemas.Input):
+class WithTicket(Input):
     example: ClassVar[dict[str, Any]] = {"ticket": "from the answer of /user/login"}
     ticket = fields.String(required=True, validate=Length(max=128))
     cookie = fields.Boolean(metadata={"description": "Without it, as the first step asked"})
@@ -37,16 +38,16 @@ class SecondStep(AnyFactor, WithTicket):
     password = fields.String(metadata={"description": "Where `methods` lists it"})
 
 
-class FullyProven(schemas.RecentlyProven, schemas.SecondFactors):
+class FullyProven(RecentlyProven, SecondFactors):
     pass
 
 
-class SavedCodes(schemas.Input):
+class SavedCodes(Input):
     example: ClassVar[dict[str, Any]] = {"recoveryCode": "one of the codes"}
 
     recovery_code = fields.String(data_key="recoveryCode", required=True, validate=Length(max=128))
 
 
-class Reset(schemas.Input):
+class Reset(Input):
     example: ClassVar[dict[str, Any]] = {"removePassword": False}
-    password = schemas.Tick(data_key="removePassword", load_default=False)
+    password = Tick(data_key="removePassword", load_default=False)

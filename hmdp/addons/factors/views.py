@@ -9,20 +9,19 @@ from flask import Response, request, url_for
 from hmdp.addons.factors import changes, schemas, tickets
 from hmdp.addons.factors.recovery_codes import RECOVERY_CODE, RecoveryCodes
 from hmdp.addons.factors.second_step import finish_login
-from hmdp.admin.views import admins_only
+from hmdp.admin.access import admins_only
 from hmdp.core.errors import Failure
 from hmdp.core.services import current_services
 from hmdp.login.rules.proofs import FactorProof, with_any
 from hmdp.login.rules.session import Login
 from hmdp.login.web import plain_forms
 from hmdp.login.web.attempt import attempt
+from hmdp.login.web.schemas import TOKEN
 from hmdp.web import browser, refusals
+from hmdp.web.access import logged_in_user, public
 from hmdp.web.envelope import ok
 from hmdp.web.host import OurBlueprint
 from hmdp.web.inputs import gives, takes
-from hmdp.web.open_routes import public
-from hmdp.web.session_user import logged_in_user
-from hmdp.web.shapes import TOKEN
 from hmdp.web.visitors import visitor
 
 SECOND_PAGE, CODES_PAGE = "hmdp_factor_pages.second_step", "hmdp_factor_pages.recovery"

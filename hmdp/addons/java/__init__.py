@@ -3,7 +3,7 @@
 from functools import partial
 
 from hmdp.addons.java import adoption, commands
-from hmdp.admin.commands.sessions import sessions
+from hmdp.admin.commands.users import sessions
 from hmdp.core.services import Services
 from hmdp.ops.doctor_redis import RedisNotes
 from hmdp.sessions.store import Sessions

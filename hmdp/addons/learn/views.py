@@ -12,9 +12,9 @@ from hmdp.core.errors import NotFound
 from hmdp.core.services import current_services
 from hmdp.sessions.store import LOGIN_AT
 from hmdp.web import refusals
+from hmdp.web.access import public
 from hmdp.web.api_examples import example_phones
 from hmdp.web.host import OurBlueprint
-from hmdp.web.open_routes import public
 
 RECORDER = "hmdp.recorder"  # in app.extensions
 _MOST_KEYS = 300

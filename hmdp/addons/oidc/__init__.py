@@ -25,10 +25,9 @@ def register(services: Services) -> None:
     services[DatabaseNotes].append(partial(clients.doctors_notes, services))
     if clients.what_is_missing(services):
         return
-    from hmdp.addons.oidc import admin, backchannel, browser_session, watching
-    from hmdp.addons.oidc import views as routes
+    from hmdp.addons.oidc import admin, backchannel, browser_session, views, watching
 
-    add_routes(services, routes.blueprint, routes.pages, admin.blueprint, admin.pages)
+    add_routes(services, views.blueprint, views.pages, admin.blueprint, admin.pages)
     services[WaysOut].append(WayOut("hmdp_oidc_pages.authorize", browser_session.wants_a_new_login))
     services[WaysOut].append(WayOut("hmdp_oidc_pages.logout"))
     services[PageParts].append(PagePart("admin_tabs", "hmdp/oidc/tab.html"))

@@ -6,15 +6,14 @@ from flask import Response, render_template
 from marshmallow import Schema, fields
 
 from hmdp.addons.oidc import clients
+from hmdp.admin.access import admins_only
 from hmdp.admin.pages import makers_of
-from hmdp.admin.views import admins_only
 from hmdp.core.services import current_services
 from hmdp.web import refusals
 from hmdp.web.envelope import ok
 from hmdp.web.host import OurBlueprint
 from hmdp.web.inputs import gives, takes
-from hmdp.web.schemas import Input, Line, Tick
-from hmdp.web.shapes import Shape, Time
+from hmdp.web.schemas import Input, Line, Shape, Tick, Time
 from hmdp.web.visitors import visitor
 
 blueprint = OurBlueprint("hmdp_oidc_admin", __name__, url_prefix="/admin/api/oidc")

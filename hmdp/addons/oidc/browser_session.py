@@ -21,7 +21,7 @@ from hmdp.core.settings import HOUR
 from hmdp.sessions.revocation.confirm import restore_index_entry
 from hmdp.sessions.store import Sessions
 from hmdp.sessions.types import SessionUser, public_id
-from hmdp.web.session_user import session_user, why_no_user
+from hmdp.web.access import session_user, why_no_user
 
 _NOTE, _SIGNATURE = "hmdp_asked", "hmdp_signed"
 _NOTE_FORM = re.compile("([0-9]{1,12})-([0-9a-f]*)")

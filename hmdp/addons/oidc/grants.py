@@ -22,7 +22,7 @@ from hmdp.core.visitor import Visitor
 from hmdp.sessions.revocation.confirm import confirm
 from hmdp.sessions.store import Sessions
 from hmdp.sessions.types import Session, SessionUser
-from hmdp.web.shapes import iso_time
+from hmdp.web.schemas import iso_time
 
 TOKEN_LIFETIME = 300  # of access and ID tokens
 SOONEST_LOOK = 30  # seconds from one look at a watched session to the next

@@ -3,7 +3,7 @@
 from sqlalchemy import BigInteger, Index, String, Text, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column
 
-from hmdp.accounts.models import Base, Id
+from hmdp.core.db.models import Base, Id
 
 
 class ClientRow(Base):

@@ -16,16 +16,14 @@ from hmdp.addons.oidc.grants import Subject, subject_of
 from hmdp.addons.oidc.provider import metadata, server
 from hmdp.core.errors import InvalidRequest, NotFound, Unavailable
 from hmdp.core.services import current_services
-from hmdp.login.views import log_out_of_this_browser
-from hmdp.login.web.cookies import live_sessions
-from hmdp.protocol.paths import is_local
+from hmdp.login.web.cookies import live_sessions, log_out_of_this_browser
+from hmdp.protocol.urls import is_local
 from hmdp.sessions.revocation.revoke import log_out
 from hmdp.sessions.types import public_id
 from hmdp.web import browser, refusals
+from hmdp.web.access import FOUND, logged_in_user, public
 from hmdp.web.host import OurBlueprint
 from hmdp.web.inputs import LARGEST_BODY, raw_body
-from hmdp.web.open_routes import public
-from hmdp.web.session_user import FOUND, logged_in_user
 from hmdp.web.visitors import visitor
 
 blueprint = OurBlueprint("hmdp_oidc", __name__)

@@ -2,8 +2,7 @@
 
 from functools import partial
 
-from hmdp.addons.passkeys import pages
-from hmdp.addons.passkeys import views as routes
+from hmdp.addons.passkeys import pages, views
 from hmdp.addons.passkeys.factor import PASSKEY, Passkeys, doctors_notes
 from hmdp.addons.passkeys.models import erase_offer
 from hmdp.core.services import Services
@@ -17,7 +16,7 @@ from hmdp.web.templating import PageParts
 
 def register(services: Services) -> None:
     """Also without the extra, so that passkeys which exist can be listed and removed."""
-    add_routes(services, routes.blueprint, pages.blueprint)
+    add_routes(services, views.blueprint, pages.blueprint)
     passkeys = Passkeys(services)
     services[Factors][PASSKEY] = passkeys
     services[Exporters].append(passkeys.describe)

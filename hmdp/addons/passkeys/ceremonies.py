@@ -4,9 +4,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
-from hmdp.addons.passkeys.challenges import LIFETIME
+from hmdp.addons.passkeys.challenges import LIFETIME, refused
 from hmdp.addons.passkeys.party import Party
-from hmdp.addons.passkeys.refusals import refused
 from hmdp.core.db.engine import Record
 
 _LONGEST_ID = 1023  # bytes

@@ -3,17 +3,20 @@
 Only one that has been answered rightly is stored, as spent.
 """
 
+import logging
 import secrets
 
 from itsdangerous import BadData, TimestampSigner
 
-from hmdp.addons.passkeys.refusals import refused
 from hmdp.core.crypto import signer_for
+from hmdp.core.errors import WrongCode
 from hmdp.core.redis import keys
 from hmdp.core.redis.short_lived import ShortLived
 from hmdp.core.services import Services
+from hmdp.core.user_text import printable
 
 LIFETIME = 300  # less than that of keys.PASSKEY_SPENT, or an answer would work twice
+log = logging.getLogger(__name__)
 
 
 def make(services: Services, purpose: str) -> bytes:
@@ -33,3 +36,8 @@ def spend(services: Services, purpose: str, challenge: bytes) -> None:
 
 def _signer(services: Services, purpose: str) -> TimestampSigner:
     return signer_for(services.secret_key, f"passkey:{purpose}")
+
+
+def refused(message: str, cause: str) -> WrongCode:
+    log.warning("A passkey was refused: %s", printable(cause[:300]))
+    return WrongCode(message, field="passkey")

@@ -7,8 +7,7 @@ from sqlalchemy import insert
 
 from hmdp.accounts.queries import Account
 from hmdp.addons.factors.changes import add_factor, remove_factor
-from hmdp.addons.passkeys import ceremonies, challenges
-from hmdp.addons.passkeys import models as rows
+from hmdp.addons.passkeys import ceremonies, challenges, models
 from hmdp.addons.passkeys.factor import PASSKEY, handle_of
 from hmdp.addons.passkeys.party import required_party
 from hmdp.core.crypto import digest_of
@@ -29,7 +28,7 @@ def begin(
 ) -> dict[str, Any]:
     """The proof comes first, or a wrong one would leave a useless passkey on the device."""
     account, party = own_account(services, user), required_party()
-    existing = rows.of_user(services.db, user.id)
+    existing = models.of_user(services.db, user.id)
     if len(existing) >= _MOST:
         raise InvalidRequest("too_many_passkeys", most=_MOST)
     owner = ceremonies.Owner(handle_of(services, user.id), mask(account.phone), account.nick_name)
@@ -46,11 +45,11 @@ def add(
     account = own_account(services, user)
     challenge, row = ceremonies.verify_creation(required_party(), passkey)
     challenges.spend(services, _purpose(account, user), challenge)
-    name = name or visitor.device[: rows.LONGEST_NAME]
+    name = name or visitor.device[: models.LONGEST_NAME]
     added: dict[str, Any] = {"id": digest_of(row["credential_id"]), "name": name}
 
     def save(tx: Transaction, shared: dict[str, Any]) -> None:
-        tx.execute(insert(rows.Passkey), row | added | shared)
+        tx.execute(insert(models.Passkey), row | added | shared)
 
     try:
         codes = add_factor(services, account, user, visitor, name=PASSKEY, detail=name, save=save)
@@ -62,21 +61,21 @@ def add(
 def rename(services: Services, user: SessionUser, passkey_id: str, name: str) -> None:
     row = _own(services, user, passkey_id)
     with services.db.transaction() as tx:
-        rows.rename(tx, row, name)
+        models.rename(tx, row, name)
 
 
 def remove(
     services: Services, user: SessionUser, visitor: Visitor, passkey_id: str, **proofs: Proofs
 ) -> None:
     account, row = own_account(services, user, only_removes=True), _own(services, user, passkey_id)
-    erase = partial(rows.remove, row=row)
+    erase = partial(models.remove, row=row)
     remove_factor(
         services, account, user, visitor, name=PASSKEY, detail=row.name, erase=erase, **proofs
     )
 
 
 def _own(services: Services, user: SessionUser, passkey_id: str) -> Record:
-    for row in rows.of_user(services.db, user.id):
+    for row in models.of_user(services.db, user.id):
         if row.id == passkey_id:
             return row
     raise NotFound("no_such_passkey")

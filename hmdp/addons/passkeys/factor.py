@@ -10,20 +10,19 @@ from sqlalchemy import delete
 
 from hmdp.accounts import queries as accounts
 from hmdp.accounts.queries import Account
-from hmdp.addons.passkeys import ceremonies, challenges
-from hmdp.addons.passkeys import models as rows
+from hmdp.addons.passkeys import ceremonies, challenges, models
+from hmdp.addons.passkeys.challenges import refused
 from hmdp.addons.passkeys.party import required_party
-from hmdp.addons.passkeys.refusals import refused
 from hmdp.core.crypto import digest_of
 from hmdp.core.db.engine import Record, Transaction
-from hmdp.core.redact import printable
 from hmdp.core.services import Services
+from hmdp.core.user_text import printable
 from hmdp.core.visitor import Visitor
 from hmdp.login.log_in import open_session
 from hmdp.login.rules.session import Login
-from hmdp.protocol.origins import host_of
+from hmdp.protocol.urls import host_of
 from hmdp.sessions.revocation.log import EndingLog
-from hmdp.web.shapes import Shape, Time, iso_time
+from hmdp.web.schemas import Shape, Time, iso_time
 
 PASSKEY = "passkey"
 _PURPOSE = "use"
@@ -47,7 +46,7 @@ class Passkeys:
     def options(self, user_id: int | None) -> dict[str, Any]:
         """Without a user, the browser offers every passkey that it has for the site."""
         services, party = self._services, required_party()
-        allowed = () if user_id is None else rows.of_user(services.db, user_id)
+        allowed = () if user_id is None else models.of_user(services.db, user_id)
         return ceremonies.request_options(party, challenges.make(services, _PURPOSE), allowed)
 
     def log_in(self, answer: Any, login: Login) -> str:
@@ -67,14 +66,14 @@ class Passkeys:
 
     def describe(self, user_id: int) -> dict[str, Any]:
         db = self._services.db
-        offered_at = rows.offered_at(db, user_id)
+        offered_at = models.offered_at(db, user_id)
         return {
-            "passkeys": LISTED.dump(rows.of_user(db, user_id)),
+            "passkeys": LISTED.dump(models.of_user(db, user_id)),
             "passkeyOfferedAt": offered_at and iso_time(offered_at),
         }
 
     def erase(self, tx: Transaction, user_id: int) -> None:
-        tx.execute(delete(rows.Passkey).where(rows.Passkey.user_id == user_id))
+        tx.execute(delete(models.Passkey).where(models.Passkey.user_id == user_id))
 
     def _spend(self, row: Record, answer: Any, *, needs_handle: bool = False) -> bool:
         """Returns whether the passkey counts for admin rights."""
@@ -84,14 +83,14 @@ class Passkeys:
             raise refused("wrong_passkey", "it has no userHandle, which STRICT_SECURITY requires")
         challenges.spend(services, _PURPOSE, use.challenge)
         with services.db.transaction() as tx:
-            if not rows.note_use(tx, row, party.id, use.sign_count, is_synced=use.is_backed_up):
+            if not models.note_use(tx, row, party.id, use.sign_count, is_synced=use.is_backed_up):
                 counts = f"its counter is {use.sign_count} after {row.sign_count}"
                 raise refused("wrong_passkey", f"user {row.user_id}'s was removed, or {counts}")
         return bool(row.counts_for_admin)
 
     def _row(self, answer: Any) -> Record:
         credential_id = answer.get("id") if isinstance(answer, dict) else None
-        if row := rows.by_id(self._services.db, digest_of(str(credential_id))):
+        if row := models.by_id(self._services.db, digest_of(str(credential_id))):
             return row
         raise refused("unknown_passkey", "no account has its id")
 
@@ -102,7 +101,7 @@ def handle_of(services: Services, user_id: int) -> bytes:
 
 def doctors_notes(services: Services) -> Iterator[str]:
     own = host_of(services.settings.public_url)
-    for host, count in rows.count_by_host(services.db).items():
+    for host, count in models.count_by_host(services.db).items():
         if own and host != own:
             yield (
                 f"{count} passkeys were made for {printable(host)}, and do not work at {own}. "

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from sqlalchemy import BigInteger, Index, String, Text, delete, func, insert, select, update
 from sqlalchemy.orm import Mapped, mapped_column
 
-from hmdp.accounts.models import Base, Id
 from hmdp.addons.factors.models import OfEveryFactor
 from hmdp.core.db.engine import Database, Record, Transaction
+from hmdp.core.db.models import Base, Id
 from hmdp.core.errors import Conflict
 
 LONGEST_NAME = 64

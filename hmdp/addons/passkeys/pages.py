@@ -11,7 +11,7 @@ from hmdp.accounts.queries import Account
 from hmdp.addons.factors.recovery_codes import RecoveryCodes
 from hmdp.addons.factors.tickets import Ticket
 from hmdp.addons.factors.views import CODES_PAGE
-from hmdp.addons.passkeys import models as rows
+from hmdp.addons.passkeys import models
 from hmdp.addons.passkeys.factor import LISTED, PASSKEY
 from hmdp.addons.passkeys.party import current_party
 from hmdp.core.errors import Failure
@@ -45,7 +45,7 @@ def _is_due() -> bool:
         account.is_admin and services.settings.admin_second_factor,  # it would not count
         services[FixedCodes].lists(account.phone),  # it would shut the other testers out
     )
-    return not any(reasons_against) and rows.note_offer(services.db, account.id)
+    return not any(reasons_against) and models.note_offer(services.db, account.id)
 
 
 @blueprint.get("/me/passkey")
@@ -72,7 +72,7 @@ def _proof(account: Account | None, **_: Any) -> dict[str, Any] | None:
 
 
 def _section(account: Account, **_: Any) -> dict[str, Any]:
-    own = rows.of_user(current_services().db, account.id) if PASSKEY in account.factors else ()
+    own = models.of_user(current_services().db, account.id) if PASSKEY in account.factors else ()
     return {"party": current_party(), "passkeys": LISTED.dump(own)}
 
 

@@ -8,7 +8,7 @@ from flask import request
 
 from hmdp.core.errors import Forbidden
 from hmdp.core.services import current_services
-from hmdp.protocol.origins import host_of, origin_of
+from hmdp.protocol.urls import host_of, origin_of
 
 
 class Party(NamedTuple):

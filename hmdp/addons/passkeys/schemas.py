@@ -5,14 +5,15 @@ from typing import Any, ClassVar
 from marshmallow import ValidationError, fields
 from marshmallow.validate import Length
 
-from hmdp.addons.passkeys import models as rows
+from hmdp.addons.passkeys import models
 from hmdp.core.errors import InvalidRequest
-from hmdp.web.schemas import Input, Line, PasskeyAnswer, SessionOptions, visible
+from hmdp.login.web.schemas import PasskeyAnswer, SessionOptions
+from hmdp.web.schemas import Input, Line, visible
 
 
 class Name(Line):
     def __init__(self, **kwargs: Any) -> None:
-        super().__init__(validate=[Length(1, rows.LONGEST_NAME), visible], **kwargs)
+        super().__init__(validate=[Length(1, models.LONGEST_NAME), visible], **kwargs)
 
     def deserialize(self, *args: Any, **kwargs: Any) -> Any:
         try:

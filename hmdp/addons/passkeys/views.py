@@ -7,19 +7,17 @@ from flask import Response
 
 from hmdp.addons.factors import tickets
 from hmdp.addons.factors.schemas import FullyProven
-from hmdp.addons.passkeys import changes, schemas
-from hmdp.addons.passkeys import models as rows
+from hmdp.addons.passkeys import changes, models, schemas
 from hmdp.addons.passkeys.factor import LISTED, PASSKEY, Passkeys
 from hmdp.core.services import current_services
 from hmdp.login.web.attempt import attempt
+from hmdp.login.web.schemas import TOKEN
 from hmdp.me.views import ok_and_still_known
 from hmdp.web import refusals
+from hmdp.web.access import logged_in_user, public
 from hmdp.web.envelope import ok
 from hmdp.web.host import OurBlueprint
 from hmdp.web.inputs import gives, takes
-from hmdp.web.open_routes import public
-from hmdp.web.session_user import logged_in_user
-from hmdp.web.shapes import TOKEN
 from hmdp.web.visitors import visitor
 
 blueprint = OurBlueprint("hmdp_passkeys", __name__, url_prefix="/user")
@@ -53,7 +51,7 @@ def login(passkey: Any, cookie: bool, **options: Any) -> Response:
 @gives(LISTED)
 def listing() -> Response:
     """Your passkeys, oldest first."""
-    return ok(LISTED.dump(rows.of_user(current_services().db, logged_in_user().id)))
+    return ok(LISTED.dump(models.of_user(current_services().db, logged_in_user().id)))
 
 
 @blueprint.post("/passkeys/options")

@@ -2,8 +2,7 @@
 
 from functools import partial
 
-from hmdp.addons.totp import commands
-from hmdp.addons.totp import views as routes
+from hmdp.addons.totp import commands, views
 from hmdp.addons.totp.factor import TOTP, Authenticator
 from hmdp.addons.totp.rotation import doctors_notes
 from hmdp.cli import COMMANDS
@@ -18,12 +17,12 @@ COMMANDS.append(commands.totp)
 
 
 def register(services: Services) -> None:
-    add_routes(services, routes.blueprint)
+    add_routes(services, views.blueprint)
     authenticator = Authenticator(services)
     services[Factors][TOTP] = authenticator
     services[Exporters].append(authenticator.describe)
-    services[PageParts].append(PagePart("factors", "hmdp/totp/section.html", routes.section))
+    services[PageParts].append(PagePart("factors", "hmdp/totp/section.html", views.section))
     services[PageParts].append(
-        PagePart("after_recovery", "hmdp/totp/replace.html", routes.replacement)
+        PagePart("after_recovery", "hmdp/totp/replace.html", views.replacement)
     )
     services[DatabaseNotes].append(partial(doctors_notes, services))

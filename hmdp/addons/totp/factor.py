@@ -8,23 +8,33 @@ from contextlib import contextmanager
 from typing import Any
 
 import pyotp
-from sqlalchemy import delete, select, update
+from sqlalchemy import BigInteger, String, delete, select, update
+from sqlalchemy.orm import Mapped, mapped_column
 
 from hmdp.abuse.limits import Limits
 from hmdp.accounts.failed_attempts import FailedAttempts
 from hmdp.accounts.queries import Account
 from hmdp.addons.factors.guesses import pay_for_a_guess
-from hmdp.addons.totp.tables import Totp
+from hmdp.addons.factors.models import OfEveryFactor
+from hmdp.core.crypto import unseal
 from hmdp.core.db.engine import Record, Transaction
+from hmdp.core.db.models import Base, Id
 from hmdp.core.errors import InternalError, WrongCode
-from hmdp.core.sealing import unseal
 from hmdp.core.services import Services
 from hmdp.core.visitor import Visitor
-from hmdp.web.shapes import iso_time
+from hmdp.web.schemas import iso_time
 
 log = logging.getLogger(__name__)
 TOTP = "totp"
 _STEP = 30  # seconds
+
+
+class Totp(OfEveryFactor, Base):
+    __tablename__ = "hmdp_totp"
+
+    user_id: Mapped[int] = mapped_column(Id, primary_key=True, autoincrement=False)
+    sealed_secret: Mapped[str] = mapped_column(String(255))
+    last_step: Mapped[int] = mapped_column(BigInteger)  # this one and all before it are spent
 
 
 def step_of(secret: str, digits: str) -> int:

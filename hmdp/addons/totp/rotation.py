@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from sqlalchemy import select, update
 
-from hmdp.addons.totp.tables import Totp
+from hmdp.addons.totp.factor import Totp
+from hmdp.core.crypto import seal, unseal
 from hmdp.core.db.engine import Record
-from hmdp.core.sealing import seal, unseal
 from hmdp.core.services import Services
 
 _BATCH = 500

@@ -9,15 +9,14 @@ from hmdp.accounts.queries import Account
 from hmdp.addons.factors import admins
 from hmdp.addons.factors.changes import add_factor, remove_factor
 from hmdp.addons.factors.recovery_codes import RecoveryCodes
-from hmdp.addons.totp.factor import TOTP, Authenticator, step_of
-from hmdp.addons.totp.tables import Totp
+from hmdp.addons.totp.factor import TOTP, Authenticator, Totp, step_of
+from hmdp.core.crypto import seal, unseal
 from hmdp.core.db.engine import Transaction
 from hmdp.core.db.statements import upsert
 from hmdp.core.errors import InvalidRequest
 from hmdp.core.phone import mask
 from hmdp.core.redis import keys
 from hmdp.core.redis.short_lived import ShortLived
-from hmdp.core.sealing import seal, unseal
 from hmdp.core.services import Services
 from hmdp.core.visitor import Visitor
 from hmdp.login.rules.proofs import Proofs, RecentLogin, proving

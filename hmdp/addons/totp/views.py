@@ -10,13 +10,14 @@ from hmdp.addons.factors import schemas
 from hmdp.addons.factors.recovery_codes import RecoveryLogin
 from hmdp.addons.totp import setup
 from hmdp.core.services import current_services
+from hmdp.login.web.schemas import RecentlyProven
 from hmdp.me.views import ok_and_still_known
 from hmdp.web import refusals
+from hmdp.web.access import logged_in_user
 from hmdp.web.envelope import ok
 from hmdp.web.host import OurBlueprint
 from hmdp.web.inputs import gives, takes
-from hmdp.web.schemas import Input, RecentlyProven, SixDigits
-from hmdp.web.session_user import logged_in_user
+from hmdp.web.schemas import Input, SixDigits
 from hmdp.web.visitors import visitor
 
 blueprint = OurBlueprint("hmdp_totp", __name__, url_prefix="/user")

@@ -1,8 +1,7 @@
 """Logging in from a WeChat mini program. See docs/wechat.md."""
 
 from hmdp import signals
-from hmdp.addons.wechat import login, ties
-from hmdp.addons.wechat import views as routes
+from hmdp.addons.wechat import login, ties, views
 from hmdp.addons.wechat.api import WeChat
 from hmdp.core.services import Services
 from hmdp.me.credential_change import Resetters
@@ -20,8 +19,8 @@ def register(services: Services) -> None:
     services[Erasers].append(ties.erase)
     services[Exporters].append(ties.export)
     if services.settings.wechat_app_id:
-        app.extensions[routes.API] = WeChat(services)
+        app.extensions[views.API] = WeChat(services)
         signals.before_login.connect(login.check_the_proof_again, app)
         signals.carried.connect(login.tie_once_logged_in, app)
-        add_routes(services, routes.blueprint)
-        services[PageParts].append(PagePart("account_cards", "hmdp/wechat/card.html", routes.card))
+        add_routes(services, views.blueprint)
+        services[PageParts].append(PagePart("account_cards", "hmdp/wechat/card.html", views.card))

@@ -6,13 +6,13 @@ from urllib.parse import urlencode
 
 import orjson
 
+from hmdp.core.crypto import seal, unseal
 from hmdp.core.errors import Forbidden, RateLimited, Unavailable, WrongCode
 from hmdp.core.outbound import NoAnswer, Outbound
-from hmdp.core.redact import printable
 from hmdp.core.redis import keys
 from hmdp.core.redis.short_lived import ShortLived
-from hmdp.core.sealing import seal, unseal
 from hmdp.core.services import Services
+from hmdp.core.user_text import printable
 
 log = logging.getLogger(__name__)
 TIMEOUT = 3

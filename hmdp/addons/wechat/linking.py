@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from contextlib import suppress
 
-from hmdp.abuse.roles import refuse_test_phone
+from hmdp.abuse.fixed_codes import refuse_test_phone
 from hmdp.accounts import queries as accounts
 from hmdp.accounts.audit import AuditTrail
 from hmdp.addons.wechat import permits, ties

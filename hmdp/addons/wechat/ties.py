@@ -18,17 +18,16 @@ from sqlalchemy.orm import Mapped, mapped_column
 from hmdp.accounts import queries as accounts
 from hmdp.accounts import standing
 from hmdp.accounts.audit import AuditTrail
-from hmdp.accounts.models import Base, Id
 from hmdp.addons.wechat import permits
-from hmdp.core.crypto import digest_of, keyed_digest
+from hmdp.core.crypto import all_secret_keys, digest_of, keyed_digest
 from hmdp.core.db.engine import Record, Transaction
+from hmdp.core.db.models import Base, Id
 from hmdp.core.db.statements import insert_if_missing
 from hmdp.core.errors import NotFound
-from hmdp.core.sealing import all_secret_keys
 from hmdp.core.services import current_services
 from hmdp.core.visitor import Visitor
 from hmdp.me.credential_change import note_own_change
-from hmdp.web.shapes import iso_time
+from hmdp.web.schemas import iso_time
 
 
 class Tie(Base):

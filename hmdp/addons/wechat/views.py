@@ -16,14 +16,13 @@ from hmdp.core.errors import WrongCode
 from hmdp.core.services import current_services
 from hmdp.login.rules.proofs import Proofs
 from hmdp.login.rules.session import CLIENTS
+from hmdp.login.web.schemas import TOKEN, RecentlyProven, SessionOptions
 from hmdp.web import refusals
+from hmdp.web.access import logged_in_user, public
 from hmdp.web.envelope import ok
 from hmdp.web.host import OurBlueprint
 from hmdp.web.inputs import gives, takes
-from hmdp.web.open_routes import public
-from hmdp.web.schemas import Line, RecentlyProven, SessionOptions, SixDigits, Tick
-from hmdp.web.session_user import logged_in_user
-from hmdp.web.shapes import TOKEN
+from hmdp.web.schemas import Line, SixDigits, Tick
 from hmdp.web.visitors import visitor
 
 API = "hmdp.wechat"  # in app.extensions

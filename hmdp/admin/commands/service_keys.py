@@ -5,8 +5,7 @@ from collections.abc import Iterable
 
 import click
 
-from hmdp.admin import service_key_queries as service_keys
-from hmdp.admin.service_keys import SCOPES, keys_of, make_key, revoke_all, revoke_key
+from hmdp.admin.service_keys import SCOPES, all_keys, keys_of, make_key, revoke_all, revoke_key
 from hmdp.core.commands import local_time, print_table, with_services
 from hmdp.core.db.engine import Record
 from hmdp.core.services import Services
@@ -38,7 +37,7 @@ def add(services: Services, name: str, scope: str) -> None:
 @with_services
 def list_keys(services: Services, name: str | None) -> None:
     """List the keys, or the one called NAME."""
-    keys = (key for key in service_keys.listing(services.db) if name in (None, key.name))
+    keys = (key for key in all_keys(services.db) if name in (None, key.name))
     _print_keys(keys)
 
 

@@ -1,9 +1,9 @@
-"""`phones …`"""
+"""`phones …` and `blocks …`"""
 
 import click
 
-from hmdp.abuse.blocks import follow_blocks
-from hmdp.admin import support as phone_support
+from hmdp.abuse.blocks import add_block, all_blocks, follow_blocks, remove_block
+from hmdp.admin import support
 from hmdp.core.commands import local_time, need_real_redis, print_table, with_services
 from hmdp.core.phone import normalise
 from hmdp.core.services import Services
@@ -23,7 +23,7 @@ def show(services: Services, phone: str) -> None:
     need_real_redis(services)
     phone = normalise(phone, services.settings.regions)
     follow_blocks(services)
-    messages, limits = phone_support.look_up(services, phone)
+    messages, limits = support.look_up(services, phone)
     rows = []
     for message in messages:
         when, outcome = local_time(message.asked_at_ms // 1000), message.outcome
@@ -48,5 +48,35 @@ def show(services: Services, phone: str) -> None:
 def unlock(services: Services, phone: str) -> None:
     """Lift a phone's own limits on sends and guesses."""
     need_real_redis(services)
-    phone_support.unlock(services, normalise(phone, services.settings.regions), COMMAND_LINE)
+    support.unlock(services, normalise(phone, services.settings.regions), COMMAND_LINE)
     click.echo("Lifted the phone's own limits. Blocks and the site's budget still apply.")
+
+
+@click.group()
+def blocks() -> None:
+    """Phone prefixes and networks that get no code."""
+
+
+@blocks.command()
+@click.argument("pattern")
+@with_services
+def add(services: Services, pattern: str) -> None:
+    """Block a prefix such as +86170, or a network such as 203.0.113.0/24."""
+    click.echo(f"Blocked {add_block(services, pattern, COMMAND_LINE)}. Servers follow in seconds.")
+
+
+@blocks.command("list")
+@click.argument("pattern", default="")
+@with_services
+def list_blocks(services: Services, pattern: str) -> None:
+    """List the blocks, or those that hold PATTERN."""
+    rows = (row for row in all_blocks(services.db) if pattern in row.pattern)
+    print_table(("PATTERN", "CREATED"), ((row.pattern, local_time(row.created_at)) for row in rows))
+
+
+@blocks.command()
+@click.argument("pattern")
+@with_services
+def remove(services: Services, pattern: str) -> None:
+    """Remove a block."""
+    click.echo(f"Removed {remove_block(services, pattern, COMMAND_LINE)}.")

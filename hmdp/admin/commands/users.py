@@ -1,26 +1,23 @@
-"""`users …`"""
+"""`users …` and `sessions …`"""
 
 import click
 
 from hmdp.accounts import queries as accounts
 from hmdp.accounts.audit import AuditTrail
 from hmdp.accounts.queries import Account
-from hmdp.admin import moderation
+from hmdp.admin import moderation, search
 from hmdp.admin.commands.service_keys import offer_to_revoke
 from hmdp.admin.commands.user_import import import_file
-from hmdp.core.commands import (
-    account_of,
-    local_time,
-    need_real_redis,
-    print_table,
-    sessions_ended,
-    with_services,
-)
+from hmdp.admin.moderation import move_account
+from hmdp.core.commands import local_time, need_real_redis, print_table, with_services
 from hmdp.core.db.engine import Record
+from hmdp.core.errors import NotFound
 from hmdp.core.phone import is_placeholder, mask, normalise
 from hmdp.core.services import Services
 from hmdp.core.visitor import COMMAND_LINE
-from hmdp.me.change_phone import move_account
+from hmdp.sessions.devices import UNKNOWN_DEVICE
+from hmdp.sessions.stats import Stats
+from hmdp.sessions.store import Sessions
 
 phone_argument = click.argument("phone")
 page_option = click.option("--page", default=1, type=click.IntRange(1, 1_000_000))
@@ -39,13 +36,13 @@ def users() -> None:
 users.add_command(import_file)
 
 
-@users.command()
+@users.command("search")
 @click.argument("text", default="")
 @page_option
 @with_services
-def search(services: Services, text: str, page: int) -> None:
+def search_users(services: Services, text: str, page: int) -> None:
     """List users by phone, id or nickname. To find digits anywhere, type them as '"0013"'."""
-    found, total = moderation.find_users(services, text, page)
+    found, total = search.find_users(services, text, page)
     rows = ((u.id, mask(u.phone), _state_of(u), u.nick_name) for u in found)
     print_table(("ID", "PHONE", "STATE", "NICKNAME"), rows)
     click.echo(f"{len(found)} of {total}")
@@ -142,3 +139,58 @@ def _only_account_of(services: Services, typed: str) -> Account:
             "Run `users search` with it to see them all, and name one with --id."
         )
     return account_of(services, typed)
+
+
+def sessions_ended(services: Services, count: int) -> str:
+    """For a sweep that is on record, which a server with the embedded store applies itself."""
+    if services.settings.redis_url:
+        return f"Sessions ended: {count}"
+    return "A running server ends their sessions within a second."
+
+
+def account_of(services: Services, phone: str) -> Account:
+    if account := accounts.by_phone(services.db, normalise(phone, services.settings.regions)):
+        return account
+    raise NotFound("no_such_user")
+
+
+@click.group()
+def sessions() -> None:
+    """See, end and adopt sessions."""
+
+
+@sessions.command("list")
+@click.argument("phone")
+@with_services
+def list_sessions(services: Services, phone: str) -> None:
+    """List a user's live sessions."""
+    need_real_redis(services)
+    rows = (
+        (
+            s.id,
+            s.client,
+            s.device or UNKNOWN_DEVICE,
+            s.address,
+            *map(local_time, (s.login_at, s.seen_at)),
+        )
+        for s in services[Sessions].of_user(account_of(services, phone).id)
+    )
+    print_table(("ID", "CLIENT", "DEVICE", "ADDRESS", "LOGGED IN", "LAST SEEN"), rows)
+
+
+@sessions.command()
+@click.argument("phone")
+@with_services
+def kick(services: Services, phone: str) -> None:
+    """End all of a user's sessions."""
+    need_real_redis(services)
+    ended = moderation.kick(services, account_of(services, phone).id, COMMAND_LINE)
+    click.echo(f"Sessions ended: {ended}")
+
+
+@sessions.command()
+@with_services
+def stats(services: Services) -> None:
+    """Show online users, and today's logins and messages."""
+    need_real_redis(services)
+    print_table(("FIGURE", "VALUE"), services[Stats].summary().items())

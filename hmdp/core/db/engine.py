@@ -9,10 +9,10 @@ from typing import Any
 
 from sqlalchemy import URL, Connection, Engine, QueuePool, Row, create_engine, event, exc, make_url
 
+from hmdp.core.background import after_fork
 from hmdp.core.db.failures import as_failures
 from hmdp.core.db.timeouts import TIMEOUT, pause_after_timeouts, stop_abandoned_queries
 from hmdp.core.errors import CommitInDoubt, Unavailable
-from hmdp.core.forks import after_fork
 from hmdp.core.settings import SettingsError
 
 Transaction = Connection

@@ -10,7 +10,7 @@ from sqlalchemy import exc
 
 from hmdp.core.background import unless_repeating
 from hmdp.core.errors import Conflict, Failure, InternalError, Unavailable
-from hmdp.core.redact import redact
+from hmdp.core.user_text import redact
 
 log = logging.getLogger(__name__)
 log.addFilter(unless_repeating)

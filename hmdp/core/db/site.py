@@ -1,12 +1,27 @@
 """The one row of facts about the whole site."""
 
+import secrets
 import time
 
-from sqlalchemy import select, update
+from sqlalchemy import BigInteger, String, select
+from sqlalchemy.orm import Mapped, mapped_column
 
-from hmdp.accounts.models import Site
 from hmdp.core.db.engine import Database, Record
+from hmdp.core.db.models import Base, Id
 from hmdp.core.db.statements import insert_if_missing
+
+
+class Site(Base):
+    __tablename__ = "hmdp_site"
+
+    id: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)  # always 1
+    # Tells this database's sessions and marks from those of another that used the same Redis.
+    name: Mapped[str] = mapped_column(String(8), default=lambda: secrets.token_hex(4))
+    longest_lifetime: Mapped[int] = mapped_column(BigInteger, default=0)
+    tails_up_to: Mapped[int] = mapped_column(Id, default=0)  # the last id in hmdp_phone_tail
+    activity_since: Mapped[int | None] = mapped_column(BigInteger, default=lambda: int(time.time()))
+    verified_up_to: Mapped[int | None] = mapped_column(BigInteger)  # users from before `code_at`
+    strict_dormancy_since: Mapped[int | None] = mapped_column(BigInteger)
 
 
 def read(db: Database) -> Record:
@@ -16,22 +31,3 @@ def read(db: Database) -> Record:
     with db.transaction() as tx:
         insert_if_missing(tx, Site, id=1)
         return tx.execute(select(Site)).one()
-
-
-def longest_lifetime(db: Database, current: int) -> int:
-    """Lowering SESSION_LIFETIME does not shorten the sessions that exist."""
-    if (longest := read(db).longest_lifetime) < current:
-        with db.transaction() as tx:
-            longer = update(Site).where(Site.longest_lifetime < current)
-            tx.execute(longer.values(longest_lifetime=current))
-    return max(int(longest), current)
-
-
-def strict_dormancy_since(db: Database, *, is_on: bool) -> int | None:
-    """Record when it was turned on, or forget that when it is off, and return the record."""
-    since: int | None = read(db).strict_dormancy_since
-    if is_on != bool(since):
-        since = int(time.time()) if is_on else None
-        with db.transaction() as tx:
-            tx.execute(update(Site).values(strict_dormancy_since=since))
-    return since

@@ -7,8 +7,8 @@ from typing import Any
 from sqlalchemy import Executable
 from sqlalchemy.dialects import mysql, postgresql, sqlite
 
-from hmdp.accounts.models import Base
 from hmdp.core.db.engine import MYSQL, Transaction
+from hmdp.core.db.models import Base
 
 
 def insert_if_missing(

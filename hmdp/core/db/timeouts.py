@@ -7,7 +7,7 @@ from typing import Any
 
 from sqlalchemy import Engine, ExceptionContext, event
 
-from hmdp.core.breaker import Breaker
+from hmdp.core.concurrency import Breaker
 from hmdp.core.errors import Unavailable
 from hmdp.core.settings import SettingsError
 

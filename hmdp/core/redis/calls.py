@@ -1,6 +1,7 @@
 """Commands and scripts, and one round trip that carries any number of them."""
 
 import hashlib
+import time
 from collections.abc import Sequence
 from functools import cached_property
 from importlib.resources import files
@@ -79,3 +80,7 @@ def _send(connection: redis.Connection, packed: bytes, count: int) -> list[Any]:
         except redis.ResponseError as error:
             replies.append(error)
     return replies
+
+
+def now_ms() -> int:
+    return int(time.time() * 1000)

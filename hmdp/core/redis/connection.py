@@ -14,9 +14,9 @@ from redis.exceptions import NoPermissionError, NoScriptError
 from hmdp.core.background import unless_repeating
 from hmdp.core.errors import Unavailable
 from hmdp.core.metrics import Metrics, start_at_zero
-from hmdp.core.redact import redact
 from hmdp.core.redis.calls import Call, Command, Script, command, round_trip
 from hmdp.core.redis.topology import Node, Topology
+from hmdp.core.user_text import redact
 
 log = logging.getLogger(__name__)
 log.addFilter(unless_repeating)

@@ -3,6 +3,7 @@
 A name that holds `{another key}` shares that key's Cluster slot, so one script can use both.
 """
 
+import random
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -232,3 +233,7 @@ PROBE = Key("login:doctor:probe", "string", lambda s: 10, "doctors_commands")
 REHEARSAL = Key("login:doctor:<run>", "any", lambda s: s.session_lifetime + HOUR, "doctors_scripts")
 AUDIT_RUNNING = Key("login:audit:running", "string", lambda s: 10, "audit_running")
 AUDIT_UNFINISHED = Key("login:audit:unfinished", "string", lambda s: 30 * DAY, "audit_unfinished")
+
+
+def jittered(seconds: int, settings: Settings) -> int:
+    return seconds + int(seconds * settings.ttl_jitter * random.random())

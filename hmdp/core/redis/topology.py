@@ -10,8 +10,8 @@ from typing import Any
 
 import redis
 
-from hmdp.core.breaker import Breaker
-from hmdp.core.forks import after_fork
+from hmdp.core.background import after_fork
+from hmdp.core.concurrency import Breaker
 
 Address = tuple[str, int]
 

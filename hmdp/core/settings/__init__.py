@@ -9,8 +9,7 @@ import click
 
 from hmdp.core.settings import types
 from hmdp.core.settings.types import Window
-from hmdp.protocol.origins import is_under, origin_of
-from hmdp.protocol.paths import Paths
+from hmdp.protocol.urls import Paths, is_under, origin_of
 
 PREFIX = "HMDP_"
 HOUR, DAY = 3600, 86400

@@ -11,8 +11,8 @@ from typing import Any
 
 from dotenv import dotenv_values
 
+from hmdp.core.files import read_text
 from hmdp.core.settings import PARSERS, PREFIX, SettingsError
-from hmdp.core.text_files import read_text
 
 log = logging.getLogger(__name__)
 

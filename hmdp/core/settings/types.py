@@ -11,8 +11,7 @@ from urllib.parse import urlsplit
 
 import phonenumbers
 
-from hmdp.protocol.origins import origin_of
-from hmdp.protocol.paths import Paths
+from hmdp.protocol.urls import Paths, origin_of
 
 _UNITS = {"second": 1, "minute": 60, "hour": 3600, "day": 86400}
 _WINDOW = re.compile(r"([1-9]\d{0,8}) */ *([1-9]\d{0,4})? *(second|minute|hour|day)s?", re.ASCII)

@@ -7,8 +7,8 @@ import tomllib
 from pathlib import Path
 from string import Formatter
 
+from hmdp.core.files import read_text
 from hmdp.core.settings import SettingsError
-from hmdp.core.text_files import read_text
 from hmdp.core.texts import BUILT_IN, Texts, flatten, narrow_to_wide
 
 log = logging.getLogger(__name__)

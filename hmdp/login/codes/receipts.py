@@ -9,9 +9,9 @@ from hmdp.core.services import current_services
 from hmdp.login.codes.records import take_receipts
 from hmdp.sms.providers import Providers
 from hmdp.sms.receipts import PATH, Callback, ReceiptReader
+from hmdp.web.access import public
 from hmdp.web.host import OurBlueprint
 from hmdp.web.inputs import raw_body
-from hmdp.web.open_routes import public
 
 blueprint = OurBlueprint("hmdp_receipts", __name__, url_prefix=PATH)
 _LARGEST_BATCH = 1024 * 1024

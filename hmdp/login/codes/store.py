@@ -4,9 +4,9 @@ import secrets
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from hmdp.abuse.limits import Limit, now_ms
+from hmdp.abuse.limits import Limit
 from hmdp.core.redis import keys
-from hmdp.core.redis.calls import Script
+from hmdp.core.redis.calls import Script, now_ms
 from hmdp.core.redis.connection import Store
 from hmdp.core.settings import Settings
 

@@ -3,7 +3,7 @@
 import secrets
 from contextlib import suppress
 
-from hmdp.abuse.block_list import BlockList
+from hmdp.abuse.blocks import BlockList
 from hmdp.abuse.fixed_codes import FixedCodes
 from hmdp.abuse.limits import Budget, Limits
 from hmdp.accounts.audit import AuditTrail

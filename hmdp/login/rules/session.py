@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from hmdp import signals
+from hmdp.abuse.fixed_codes import as_it_acts
 from hmdp.abuse.known_devices import credential_for
 from hmdp.abuse.known_store import KnownDevices
-from hmdp.abuse.roles import as_it_acts
 from hmdp.accounts import queries as accounts
 from hmdp.accounts.activity import ActivityLog
 from hmdp.accounts.audit import AuditTrail
@@ -22,9 +22,8 @@ from hmdp.core.services import Services
 from hmdp.core.visitor import Visitor
 from hmdp.login.rules import alerts
 from hmdp.login.rules.proofs import record_code
-from hmdp.me import profile
-from hmdp.protocol.device_labels import UNKNOWN_DEVICE
 from hmdp.sessions import devices
+from hmdp.sessions.devices import UNKNOWN_DEVICE, show_on_devices
 from hmdp.sessions.revocation.log import EndingLog
 from hmdp.sessions.revocation.revoke import end_sessions
 from hmdp.sessions.stats import Stats
@@ -141,5 +140,5 @@ def _look_again(services: Services, account: Account, login: Login, ref: str) ->
     ):  # a kick came first, so its replay must spare this login
         services[Sessions].note_sweep_seen(ref, latest.swept_at)
     if (latest.nick_name, latest.icon) != (account.nick_name, account.icon):
-        profile.show_on_devices(services, account.id)
+        show_on_devices(services, account.id)
     return latest

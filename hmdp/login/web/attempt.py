@@ -13,8 +13,8 @@ from hmdp.login.log_in import open_session
 from hmdp.login.rules.session import CLIENTS, Login
 from hmdp.login.web.cookies import live_sessions
 from hmdp.web import browser, device_credential
+from hmdp.web.access import session_user
 from hmdp.web.schemas import is_a_yes
-from hmdp.web.session_user import session_user
 from hmdp.web.visitors import visitor
 
 

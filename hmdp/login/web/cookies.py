@@ -1,12 +1,20 @@
 """A browser sends one session cookie for each domain that has set one, and does not say whose."""
 
 from collections.abc import Callable, Sequence
+from wsgiref.types import WSGIEnvironment
+
+from flask import request
 
 from hmdp.core.errors import NotLoggedIn
-from hmdp.core.services import Services
+from hmdp.core.services import Services, current_services
 from hmdp.login.check_login import check_login
 from hmdp.protocol.tokens import MOST_COOKIES
+from hmdp.sessions.revocation.revoke import log_out
 from hmdp.sessions.types import SessionUser
+from hmdp.web import browser
+from hmdp.web.access import logged_in_user
+from hmdp.web.browser import cookie_tokens, set_cookie
+from hmdp.web.visitors import visitor
 
 Check = Callable[[Services, str], SessionUser]
 
@@ -41,3 +49,18 @@ def _check_each(
             if refusal.code != "not_logged_in" or not why_not.reason:  # a ban outranks a timeout
                 why_not = refusal
     return live, why_not
+
+
+def share_cookie(environ: WSGIEnvironment, services: Services, user: SessionUser) -> None:
+    """One from before COOKIE_DOMAIN reaches no subdomain, which would keep sending it back."""
+    if services.settings.cookie_domain and (tokens := cookie_tokens(environ)):
+        max_age = user.ttl if user.kind.remembered else None
+        set_cookie(environ, token_that_counts(services, tokens), max_age)
+
+
+def log_out_of_this_browser() -> None:
+    services, cookies = current_services(), browser.cookie_tokens(request.environ)
+    # A second live cookie would keep the browser logged in.
+    for user in live_sessions(services, cookies) if len(cookies) > 1 else [logged_in_user()]:
+        log_out(services, user, visitor())
+    browser.clear_cookie(request.environ)

@@ -14,11 +14,10 @@ from itsdangerous import BadData, URLSafeTimedSerializer
 from werkzeug.wrappers import Response as BaseResponse
 
 from hmdp.core.services import current_services
-from hmdp.web import browser
-from hmdp.web import redirects as onward
+from hmdp.web import browser, redirects
+from hmdp.web.access import session_user
 from hmdp.web.inputs import LARGEST_BODY
 from hmdp.web.languages import page_language, page_text
-from hmdp.web.session_user import session_user
 
 _COOKIE, _KEPT_FOR = "hmdp_form", 600
 _TYPED = ("phone", "region", "agree", "remember")
@@ -61,7 +60,7 @@ def _as_a_page(form_page: str, response: Response) -> BaseResponse:
     answer = response.get_json(silent=True)
     if not isinstance(answer, dict) or "success" not in answer:
         return response  # it is a page already, or the application's own answer
-    target = onward.first_allowed(request.form["hmdp_next"], or_="hmdp_pages.me")
+    target = redirects.first_allowed(request.form["hmdp_next"], or_="hmdp_pages.me")
     is_logout = request.endpoint == "hmdp_login.logout"
     if is_logout and not answer["success"] and response.status_code != 401:
         status = 409 if answer["errorCode"] == "account_changed" else response.status_code
@@ -82,8 +81,8 @@ def _as_a_page(form_page: str, response: Response) -> BaseResponse:
 
 
 def _redirect(target: str, kept: dict[str, Any] | None, replaced: Response) -> BaseResponse:
-    leaves = onward.may_leave_the_site(target)
-    response = onward.page_that_goes_to(target) if leaves else redirect(target, 303)
+    leaves = redirects.may_leave_the_site(target)
+    response = redirects.page_that_goes_to(target) if leaves else redirect(target, 303)
     response.headers.setlist("Set-Cookie", replaced.headers.getlist("Set-Cookie"))
     if kept or _COOKIE in request.cookies:
         response.set_cookie(

@@ -8,13 +8,14 @@ from wsgiref.types import StartResponse, WSGIEnvironment
 
 import orjson
 
-from hmdp.core.errors import Forbidden, NotLoggedIn, Refusal
+from hmdp.core.errors import EndReason, Forbidden, NotLoggedIn, Refusal
 from hmdp.core.services import Services
 from hmdp.login.check_login import check_login
 from hmdp.login.web.cookies import token_that_counts
-from hmdp.login.web.login_status import look_at_login
-from hmdp.me.profile import card
-from hmdp.protocol.origins import SAFE_METHODS, origin_of
+from hmdp.protocol.urls import SAFE_METHODS, origin_of
+from hmdp.sessions.revocation.confirm import confirm
+from hmdp.sessions.store import Sessions
+from hmdp.sessions.types import SessionUser, card
 from hmdp.web import browser
 from hmdp.web.envelope import json_headers, wsgi_refusal
 
@@ -72,3 +73,11 @@ def _other_origin(services: Services, environ: WSGIEnvironment) -> str | None:
 
 def _is_write(environ: WSGIEnvironment) -> bool:
     return environ.get("HTTP_X_FORWARDED_METHOD", environ["REQUEST_METHOD"]) not in SAFE_METHODS
+
+
+def look_at_login(services: Services, token: str) -> SessionUser:
+    found = services[Sessions].touch(token, renew=False)
+    if isinstance(found, EndReason):
+        raise NotLoggedIn(found)
+    confirm(services, found, is_activity=False)
+    return found

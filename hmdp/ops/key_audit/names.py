@@ -2,7 +2,7 @@
 
 import re
 
-from hmdp.core.redact import printable
+from hmdp.core.user_text import printable
 
 HIDDEN = "***"
 _HEX = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{16,}", re.IGNORECASE)

@@ -11,12 +11,11 @@ from threading import Lock
 from cachetools import TTLCache
 
 from hmdp.accounts import audit
-from hmdp.core.background import report_outages_myself
+from hmdp.core.background import after_fork, report_outages_myself
 from hmdp.core.concurrency import Allowance
 from hmdp.core.db import site
 from hmdp.core.db.engine import Database
 from hmdp.core.db.failures import describe
-from hmdp.core.forks import after_fork
 from hmdp.sessions.revocation import queries as endings
 from hmdp.sessions.revocation.progress import PAGE_SIZE, Progress
 from hmdp.sessions.revocation.queries import Ending

@@ -4,13 +4,44 @@ import time
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from sqlalchemy import Executable, delete, func, insert, or_, select
+from sqlalchemy import (
+    BigInteger,
+    Executable,
+    Index,
+    String,
+    delete,
+    func,
+    insert,
+    or_,
+    select,
+    update,
+)
+from sqlalchemy.orm import Mapped, mapped_column
 
-from hmdp.accounts.models import EndingRow
 from hmdp.core.db.engine import Database, Transaction
+from hmdp.core.db.models import Base, Id
+from hmdp.core.db.site import Site, read
 from hmdp.core.errors import EndReason
 
 _PRUNE_BATCH = 1000
+
+
+class EndingRow(Base):
+    """See `Ending` in endings.py."""
+
+    __tablename__ = "hmdp_ending"
+    __table_args__ = (
+        Index("hmdp_ending_user", "user_id", "session_id"),
+        Index("hmdp_ending_at", "at"),
+    )
+
+    id: Mapped[int] = mapped_column(Id, primary_key=True)
+    at: Mapped[int] = mapped_column(BigInteger)
+    user_id: Mapped[int] = mapped_column(Id)
+    reason: Mapped[str] = mapped_column(String(16))
+    session_id: Mapped[str | None] = mapped_column(String(16))
+    cutoff: Mapped[int | None] = mapped_column(BigInteger)
+    kept_id: Mapped[str | None] = mapped_column(String(16))
 
 
 class Ending(NamedTuple):
@@ -87,3 +118,12 @@ def _read(db: Database, query: Executable) -> list[Ending]:
     with db.reading() as connection:
         rows = connection.execute(query).all()
     return [Ending(user_id, EndReason(reason), *rest) for user_id, reason, *rest in rows]
+
+
+def longest_lifetime(db: Database, current: int) -> int:
+    """Lowering SESSION_LIFETIME does not shorten the sessions that exist."""
+    if (longest := read(db).longest_lifetime) < current:
+        with db.transaction() as tx:
+            longer = update(Site).where(Site.longest_lifetime < current)
+            tx.execute(longer.values(longest_lifetime=current))
+    return max(int(longest), current)

@@ -7,10 +7,13 @@ from collections.abc import Iterator
 from hmdp.abuse.known_store import KnownDevices
 from hmdp.accounts.profile_cache import ProfileCache
 from hmdp.core.errors import EndReason, Unavailable
+from hmdp.core.redis import keys
+from hmdp.core.redis.calls import Script, command
+from hmdp.core.redis.connection import Store
 from hmdp.core.services import Services
+from hmdp.core.settings import Settings
 from hmdp.sessions.revocation import queries as endings
 from hmdp.sessions.revocation.log import EndingLog
-from hmdp.sessions.revocation.marks import Marks
 from hmdp.sessions.revocation.progress import PAGE_SIZE, Progress
 from hmdp.sessions.revocation.queries import Ending
 from hmdp.sessions.revocation.revoke import note_departures
@@ -18,6 +21,27 @@ from hmdp.sessions.store import Sessions
 from hmdp.sessions.types import Verdict, public_id
 
 log = logging.getLogger(__name__)
+_MOVE = Script("move_mark")
+
+
+class Marks:
+    def __init__(self, store: Store, settings: Settings) -> None:
+        self._store = store
+        self._ttl = keys.MARK.ttl(settings)
+
+    def read(self, site: str) -> dict[str, list[str]]:
+        """Each value, and the marks that have it. A master that does not answer is left out."""
+        names = [keys.MARK(f"{site}:{{{tag}}}") for tag in self._store.hash_tags()]
+        values = self._store.each([command("GET", name) for name in names], repeatable=True)
+        found = defaultdict(list)
+        for name, value in zip(names, values, strict=True):
+            if not isinstance(value, Unavailable):
+                found[value or ""].append(name)
+        return found
+
+    def move(self, names: list[str], old: str, new: str) -> bool:
+        """False if one of them no longer has the value `old`."""
+        return all(self._store.batch([_MOVE.call([name], old, new, self._ttl) for name in names]))
 
 
 class Replay:

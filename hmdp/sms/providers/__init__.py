@@ -6,11 +6,11 @@ from importlib import import_module
 from itertools import product
 from typing import NamedTuple
 
-from hmdp.core.deadline import Deadline, Overdue, Stuck
 from hmdp.core.metrics import Metrics
+from hmdp.core.outbound import Deadline, Overdue, Stuck
 from hmdp.core.phone import mask
-from hmdp.core.redact import printable
 from hmdp.core.settings import Settings, SettingsError
+from hmdp.core.user_text import printable
 from hmdp.sms.providers.templates import Templates
 from hmdp.sms.sender import Accepted, Message, Sender, SendError, Verdict, timeout
 

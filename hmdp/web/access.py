@@ -1,4 +1,4 @@
-"""Which routes need no login: the tutorial's `excludePathPatterns`."""
+"""Who is logged in, and which routes need no login: the tutorial's `excludePathPatterns`."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -6,10 +6,13 @@ from typing import Any, TypeVar
 from flask import current_app, request
 from werkzeug.routing import Rule
 
+from hmdp.core.errors import NotLoggedIn, Refusal
 from hmdp.core.services import current_services
+from hmdp.sessions.types import SessionUser
 from hmdp.web.host import is_ours
 
 View = TypeVar("View", bound=Callable[..., Any])
+FOUND = "hmdp.found"  # in the environ: the user, or why there is none
 
 
 def public(view: View) -> View:
@@ -40,3 +43,18 @@ def _is_a_public_file(rule: Rule) -> bool:
         return False
     # Under create_app a blueprint's files need a login, and applications may rely on that.
     return not name or not current_services().owns_app
+
+
+def session_user() -> SessionUser | None:
+    found = request.environ.get(FOUND)
+    return found if isinstance(found, SessionUser) else None
+
+
+def logged_in_user() -> SessionUser:
+    if user := session_user():
+        return user
+    raise why_no_user()
+
+
+def why_no_user() -> Refusal:
+    return request.environ.get(FOUND) or NotLoggedIn()

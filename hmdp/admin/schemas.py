@@ -1,0 +1,107 @@
+"""What the admin's routes take and give."""
+
+from typing import Any
+
+from marshmallow import fields
+from marshmallow.validate import Length, OneOf
+
+from hmdp.admin.service_keys import SCOPES
+from hmdp.core.phone import mask
+from hmdp.me.schemas import Entry, Message, User
+from hmdp.web.schemas import Digits, Input, Line, Paging, Shape, Time
+
+
+class PhoneForUser(Input):
+    new_phone = Digits(data_key="newPhone", required=True)
+    region = fields.String()
+
+
+class UserSearch(Paging):
+    q = Line(load_default="", validate=Length(max=64))
+
+
+class AuditFilter(Paging):
+    user = Line(load_default="", validate=Length(max=64), metadata={"description": "Id or phone"})
+    action = Line(load_default="", validate=Length(max=32))
+    actor = Line(
+        load_default="",
+        validate=Length(max=80),
+        metadata={"description": "As an entry has it, or a kind such as `admin`, an id or a phone"},
+    )
+
+
+class BlockPattern(Input):
+    pattern = fields.String(required=True)
+
+
+class NewServiceKey(Input):
+    name = fields.String(required=True)
+    scope = fields.String(load_default="admin", validate=OneOf(SCOPES))
+
+
+class MaskedPhone(fields.String):
+    def _serialize(self, value: Any, *_: Any, **__: Any) -> str:
+        return mask(value)
+
+
+class ListedUser(User):
+    phone = MaskedPhone()
+    is_admin = fields.Boolean(data_key="admin")
+    banned = fields.Boolean()
+
+
+class FullPhone(Shape):
+    phone = fields.String()
+
+
+class AuditEntry(Entry):
+    address = fields.String(data_key="ip", metadata={"description": "The actor's"})
+    ended_address = fields.String(data_key="endedIp")
+    actor = fields.String()
+    user_id = fields.Integer(data_key="userId")
+
+
+class ServiceKey(Shape):
+    name = fields.String()
+    scope = fields.String()
+    created_at = Time(data_key="createdAt")
+    made_by = fields.String(data_key="madeBy", metadata={"description": "Such as `admin:7`"})
+
+
+class Stats(Shape):
+    online_users = fields.Integer(data_key="onlineUsers")
+    logins_today = fields.Integer(data_key="loginsToday")
+    messages_today = fields.Integer(data_key="messagesToday")
+
+
+class Obstacle(Shape):
+    name = fields.String()
+    retry_after = fields.Integer(data_key="retryAfter")
+
+
+class Findings(Shape):
+    messages = fields.List(fields.Nested(Message))
+    limits = fields.List(fields.Nested(Obstacle))
+
+
+class Block(Shape):
+    pattern = fields.String()
+    created_at = Time(data_key="createdAt")
+
+
+class CodeCounts(Shape):
+    day = fields.Date()
+    provider = fields.String()
+    sent = fields.Integer()
+    refused = fields.Integer()
+    delivered = fields.Integer()
+    undelivered = fields.Integer()
+    used = fields.Integer()
+
+
+LISTED_USERS = ListedUser(many=True)
+AUDIT_ENTRIES = AuditEntry(many=True)
+SERVICE_KEYS = ServiceKey(many=True)
+FINDINGS = Findings()
+BLOCKS = Block(many=True)
+CODE_COUNTS = CodeCounts(many=True)

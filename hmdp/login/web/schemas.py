@@ -1,0 +1,90 @@
+"""What the login's routes take and give, and the proofs that other routes take."""
+
+from base64 import b64encode
+from contextlib import suppress
+from typing import Any, ClassVar
+
+import orjson
+from marshmallow import fields
+from marshmallow.validate import Length, OneOf
+
+from hmdp.login.rules.proofs import FactorProof
+from hmdp.login.rules.session import CLIENTS
+from hmdp.sms.types import State
+from hmdp.web.schemas import Input, Phone, Shape, SixDigits, Tick
+
+RECENT_LOGIN = {"description": "Proof, once, just after a code login"}
+TOKEN = {"type": "string", "description": "The token"}
+
+
+class Solution(fields.String):
+    """Base64 text, or the object that it encodes. Whatever else it is, it solves nothing."""
+
+    def _deserialize(self, value: Any, *args: Any, **kwargs: Any) -> str:
+        if isinstance(value, dict):
+            with suppress(orjson.JSONEncodeError):
+                return b64encode(orjson.dumps(value)).decode()
+        return value if isinstance(value, str) else ""
+
+
+class PasskeyAnswer(fields.Raw):
+    """What the browser's `navigator.credentials` gave, as JSON. The add-on judges it."""
+
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(metadata={"type": "object"}, **kwargs)
+
+
+class _PhoneAndConsent(Phone):
+    agree = Tick(load_default=False, metadata={"description": "Consent, where the site has terms"})
+
+
+class CodeForm(_PhoneAndConsent):
+    challenge = Solution(load_default="", metadata={"description": "A solved `/user/challenge`"})
+
+
+class SessionOptions(Input):
+    client = fields.String(load_default="web", validate=OneOf(CLIENTS))
+    remember = fields.Boolean(load_default=False)
+    cookie = fields.Boolean(
+        load_default=False, metadata={"description": "Set the cookie, and return no token"}
+    )
+
+
+class LoginForm(_PhoneAndConsent, SessionOptions):
+    password_field = "password"
+    code = SixDigits()
+    password = fields.String()
+
+
+class Proven(Input):
+    password_field = "password"
+    code = SixDigits()
+    password = fields.String()
+    passkey = PasskeyAnswer()
+
+
+class RecentlyProven(Proven):
+    example: ClassVar[dict[str, Any]] = {"code": "123456"}
+
+    recent_login = Tick(data_key="recentLogin", metadata=RECENT_LOGIN)
+
+
+class SecondFactors(Input):
+    """Those of `second_fields` that are given are passed on as `second`."""
+
+    second_fields: ClassVar[tuple[str, ...]] = ("totp", "recovery_code")
+
+    totp = SixDigits(metadata={"description": "From the authenticator app"})
+    recovery_code = fields.String(data_key="recoveryCode", validate=Length(max=128))
+
+    def shape(self, data: dict[str, Any]) -> None:
+        given = [name for name in self.second_fields if name in data]
+        data["second"] = [FactorProof(self.fields[n].data_key or n, data.pop(n)) for n in given]
+
+
+class ProvenChange(Proven, SecondFactors):
+    pass
+
+
+class DeliveryState(Shape):
+    state = fields.Enum(State, by_value=True)

@@ -1,0 +1,143 @@
+"""What the routes of a user's own account take and give."""
+
+from datetime import date
+from typing import Any
+
+from marshmallow import EXCLUDE, Schema, ValidationError, fields, pre_dump, pre_load
+from marshmallow.validate import Length, Regexp
+
+from hmdp.core.user_text import LONGEST_NICKNAME
+from hmdp.login.web.schemas import (
+    RECENT_LOGIN,
+    DeliveryState,
+    PasskeyAnswer,
+    ProvenChange,
+    SecondFactors,
+)
+from hmdp.sessions.devices import UNKNOWN_DEVICE
+from hmdp.sms.types import Delivery
+from hmdp.web.access import session_user
+from hmdp.web.schemas import Digits, Line, Shape, SixDigits, Tick, Time, visible
+
+# Empty, a path, or an http(s) URL. Browsers read "//" and "/\" as the start of another host.
+# It goes into the OpenAPI document, so it must mean the same in JavaScript.
+_URL, _ROOTED = r"[Hh][Tt][Tt][Pp][Ss]?://[^\s/\\?#][^\s\\]*", r"/(?!/)[^\s\\]*"
+_HOST_WITHOUT_SCHEME = r"[Ww]{3}\.|([^/.]+\.)+(([A-Za-z]+|[0-9]+)/|(com|cn|net|org)$)"
+_ICON = rf"^({_URL}|{_ROOTED}|(?!//|{_HOST_WITHOUT_SCHEME})[^\s\\:]*)$"
+_RETRY = {"description": "The last answer was lost. Succeed if that request made this change"}
+
+
+def _born(day: date) -> None:
+    if not date(1900, 1, 1) <= day <= date.today():
+        raise ValidationError("out of range")
+
+
+class NewPassword(SecondFactors):
+    password_field = "old_password"
+    password = fields.String(load_default="")  # so that a blank one is weak, not malformed
+    code = SixDigits()
+    old_password = fields.String(data_key="oldPassword")
+    passkey = PasskeyAnswer()
+    recent_login = Tick(data_key="recentLogin", metadata=RECENT_LOGIN)
+    retry = Tick(load_default=False, metadata=_RETRY)
+
+
+class NewPhone(ProvenChange):
+    new_phone = Digits(data_key="newPhone", required=True)
+    new_code = SixDigits(data_key="newCode", required=True)
+    region = fields.String()
+    retry = Tick(load_default=False, metadata=_RETRY)
+
+
+class ProfileEdit(Schema):
+    nick_name = Line(data_key="nickName", validate=[Length(1, LONGEST_NICKNAME), visible])
+    icon = Line(validate=[Length(max=255), Regexp(_ICON)])
+    city = Line(validate=Length(max=64), allow_none=True)
+    introduce = Line(lines=True, validate=Length(max=128), allow_none=True)
+    gender = fields.Boolean(allow_none=True)
+    birthday = fields.Date(validate=_born, allow_none=True)
+
+    class Meta:
+        unknown = EXCLUDE
+
+    @pre_load
+    def _blanks_clear(self, data: dict[str, Any], **_: Any) -> dict[str, Any]:
+        cleared: dict[str, Any] = {k: None for k in ("gender", "birthday") if data.get(k) == ""}
+        return data | cleared | ({"icon": ""} if data.get("icon", "") is None else {})
+
+
+class User(Shape):
+    id = fields.Integer()
+    nick_name = fields.String(data_key="nickName")
+    icon = fields.String()
+
+
+class UserInfo(Shape):
+    user_id = fields.Integer(data_key="userId")
+    city = fields.String()
+    introduce = fields.String()
+    fans = fields.Integer()
+    followee = fields.Integer()
+    gender = fields.Boolean()
+    birthday = fields.Date()
+    credits = fields.Integer()
+    level = fields.Boolean()
+
+
+class Session(Shape):
+    id = fields.String()
+    client = fields.String()
+    device = fields.Function(lambda s: s.device or UNKNOWN_DEVICE, metadata={"type": "string"})
+    address = fields.String(data_key="ip")
+    login_at = Time(data_key="loginAt")
+    seen_at = Time(data_key="lastSeenAt")
+    current = fields.Function(
+        lambda s: s.ref == getattr(session_user(), "ref", None), metadata={"type": "boolean"}
+    )
+
+
+class Entry(Shape):
+    at = Time()
+    action = fields.String()
+    detail = fields.String()
+    method = fields.String(metadata={"description": "Of a login"})
+    attempts = fields.Integer(metadata={"description": "How many failed attempts it stands for"})
+
+
+def _own_address(entry: Any) -> Any:
+    """That of the device in `detail`. An admin's name and address are not the user's business."""
+    if entry.action == "end_session":
+        return entry.ended_address
+    return entry.address if entry.actor.startswith("user:") else None
+
+
+class OwnActivity(Entry):
+    address = fields.Function(_own_address, data_key="ip", metadata={"type": "string"})
+
+
+class Attempt(DeliveryState):
+    provider = fields.String()
+    error = fields.Function(lambda each: each["error"] or None, metadata={"type": "string"})
+
+
+class Message(Attempt):
+    at = Time()
+    kind = fields.String(metadata={"description": "`alert`. A code has none"})
+    used = fields.Boolean()
+    others = fields.List(fields.Nested(Attempt), metadata={"description": "Also tried"})
+
+    @pre_dump
+    def _from_the_record(self, delivery: Delivery, **_: Any) -> dict[str, Any]:
+        outcome = delivery.outcome
+        others = [each._asdict() for each in delivery.attempts if each.provider != outcome.provider]
+        return outcome._asdict() | {
+            "at": delivery.asked_at_ms // 1000,
+            "kind": None if delivery.kind == "code" else delivery.kind,
+            "used": delivery.is_used or None,
+            "others": others or None,
+        }
+
+
+USER = User()
+SESSIONS = Session(many=True)
+OWN_ACTIVITY = OwnActivity(many=True)
