@@ -5,25 +5,15 @@ from flask import Flask
 from flask.cli import ScriptInfo, run_command
 
 import hmdp
-from hmdp.admin.commands import service_keys, users
-from hmdp.admin.commands import support as phones
-from hmdp.admin.commands.users import sessions
-from hmdp.ops import commands as setup
-from hmdp.ops.key_audit import commands as key_audit
-from hmdp.server import commands as serve
+from hmdp.admin.commands import service_keys
+from hmdp.admin.commands.support import blocks, phones
+from hmdp.admin.commands.users import sessions, users
+from hmdp.core.commands import COMMANDS
+from hmdp.ops.commands import db, doctor, sms
+from hmdp.ops.key_audit.commands import keys
+from hmdp.server.commands import serve
 
-COMMANDS: list[click.Command] = [  # an add-on may add its own
-    serve.serve,
-    setup.db,
-    setup.doctor,
-    setup.sms,
-    users.users,
-    sessions,
-    phones.phones,
-    phones.blocks,
-    service_keys.group,
-    key_audit.keys,
-]
+COMMANDS.extend([serve, db, doctor, sms, keys, users, sessions, phones, blocks, service_keys.group])
 
 
 def register_commands(app: Flask) -> None:

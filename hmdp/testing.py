@@ -15,7 +15,7 @@ from hmdp.admin.moderation import set_admin
 from hmdp.core.services import current_services
 from hmdp.core.settings import PARSERS, PREFIX
 from hmdp.core.visitor import COMMAND_LINE
-from hmdp.login.web import attempt as login_attempt
+from hmdp.login.web import attempt
 from hmdp.protocol.tokens import COOKIE_NAME
 
 __all__ = ["config", "log_in"]
@@ -65,6 +65,6 @@ def log_in(
         user = users.create(phone)
         if user.is_admin != admin:
             set_admin(services, user.id, COMMAND_LINE, is_admin=admin)
-        token = login_attempt.log_in(user.id, "test")
+        token = attempt.log_in(user.id, "test")
         client.set_cookie(COOKIE_NAME, token, domain=str(urlsplit(context.request.url).hostname))
         return users.get(user.id) or user

@@ -6,7 +6,7 @@ from functools import partial
 import pytest
 
 from hmdp import Refusal, Refused, log_in, signals, users
-from hmdp.background import save_activity, tidy
+from hmdp.accounts import save_activity, tidy
 from tests.factors import FRESH, App, data_of, second, ticket_of
 from tests.support import (
     ADMIN_PHONE,

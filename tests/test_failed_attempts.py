@@ -3,7 +3,7 @@
 import pytest
 from sqlalchemy import event
 
-from hmdp.background import save_activity
+from hmdp.accounts import save_activity
 from hmdp.core.errors import Failure
 from tests.factors import App, second, ticket_of
 from tests.servers import eventually

@@ -11,17 +11,7 @@ from hmdp.me import views as account
 from hmdp.sessions.stats import Stats
 from tests.providers import webhook
 from tests.servers import eventually
-from tests.support import (
-    API,
-    DEVICE,
-    OTHER_PHONE,
-    PASSWORD,
-    PHONE,
-    at_once,
-    outcome,
-    phones,
-    wrong,
-)
+from tests.support import API, DEVICE, OTHER_PHONE, PASSWORD, PHONE, at_once, outcome, phones, wrong
 
 IP = "203.0.113.7"
 

@@ -14,13 +14,7 @@ from hmdp.client import Client, NotLoggedIn
 from hmdp.middleware import ASGIMiddleware, WSGIMiddleware
 from tests import servers
 from tests.servers import PROJECT
-from tests.support import (
-    FOREIGN,
-    HTML,
-    OTHER_PHONE,
-    UUID,
-    jar,
-)
+from tests.support import FOREIGN, HTML, OTHER_PHONE, UUID, jar
 
 
 @pytest.mark.parametrize(

@@ -60,9 +60,7 @@ def test_doctor_runs_every_script_and_leaves_other_keys_alone(make, tmp_path, st
     assert contents() == before
     assert all("doctor" in name for line in seen for name in re.findall(r"login:\S+", line))
 
-    lua = {
-        file.stem: file.read_text("utf-8") for file in (PROJECT / "hmdp/core/redis/lua").iterdir()
-    }
+    lua = {file.stem: file.read_text("utf-8") for file in (PROJECT / "hmdp").rglob("*.lua")}
     shared = ["", lua.pop("windows"), lua.pop("set_fields")]
     for name, source in lua.items():
         digests = (hashlib.sha1((each + source).encode()).hexdigest() for each in shared)

@@ -12,7 +12,7 @@ from sqlalchemy import BigInteger, String, delete, insert, select
 from sqlalchemy.orm import Mapped, mapped_column
 
 from hmdp.accounts.audit import AuditTrail
-from hmdp.core.db.engine import Database, Record, Transaction
+from hmdp.core.db.engine import Database, Record
 from hmdp.core.db.models import Base
 from hmdp.core.errors import (
     Conflict,
@@ -24,15 +24,16 @@ from hmdp.core.errors import (
     Unavailable,
 )
 from hmdp.core.phone import LONGEST_INPUT, clean_digits, normalise, to_e164
-from hmdp.core.redis import keys
 from hmdp.core.redis.calls import command
 from hmdp.core.redis.connection import Store
+from hmdp.core.redis.keys import Key
 from hmdp.core.services import Services
-from hmdp.core.settings import Settings
+from hmdp.core.settings import DAY, Settings
 from hmdp.core.visitor import Visitor
 from hmdp.protocol.addresses import UNKNOWN, canonical_address
 
 _COPY_EVERY = 60
+BLOCKS = Key("login:blocks", "string", lambda s: 30 * DAY, "copy_of_blocks", site_wide=True)
 
 
 class Block(Base):
@@ -45,14 +46,6 @@ class Block(Base):
 def all_blocks(db: Database) -> Sequence[Record]:
     with db.reading() as connection:
         return connection.execute(select(Block).order_by(Block.pattern)).all()
-
-
-def add(tx: Transaction, pattern: str) -> None:
-    tx.execute(insert(Block), {"pattern": pattern, "created_at": int(time.time())})
-
-
-def remove(tx: Transaction, pattern: str) -> bool:
-    return bool(tx.execute(delete(Block).where(Block.pattern == pattern)).rowcount)
 
 
 def canonical_pattern(typed: str, regions: Sequence[str]) -> str:
@@ -104,22 +97,22 @@ class BlockList:
 class BlockCopy:
     def __init__(self, store: Store, settings: Settings) -> None:
         self._store = store
-        self._ttl = keys.BLOCKS.ttl(settings)
+        self._ttl = BLOCKS.ttl(settings)
 
     def read(self) -> list[str]:
-        return str(self._store.call("GET", keys.BLOCKS()) or "").split()
+        return str(self._store.call("GET", BLOCKS()) or "").split()
 
     def write(self, patterns: Sequence[str]) -> None:
         """A failure is ignored, as the copy is written again every minute."""
-        save = command("SET", keys.BLOCKS(), " ".join(patterns), "EX", self._ttl)
-        self._store.each([save if patterns else command("DEL", keys.BLOCKS())])
+        save = command("SET", BLOCKS(), " ".join(patterns), "EX", self._ttl)
+        self._store.each([save if patterns else command("DEL", BLOCKS())])
 
 
 def add_block(services: Services, typed: str, admin: Visitor) -> str:
     pattern = canonical_pattern(typed, services.settings.regions)
     if pattern not in {row.pattern for row in all_blocks(services.db)}:
         with suppress(Conflict), services.db.transaction() as tx:  # another admin was quicker
-            add(tx, pattern)
+            tx.execute(insert(Block), {"pattern": pattern, "created_at": int(time.time())})
             services[AuditTrail].add(tx, "add_block", None, admin, pattern)
     with suppress(Failure):
         follow_blocks(services)
@@ -129,7 +122,7 @@ def add_block(services: Services, typed: str, admin: Visitor) -> str:
 def remove_block(services: Services, typed: str, admin: Visitor) -> str:
     pattern = canonical_pattern(typed, services.settings.regions)
     with services.db.transaction() as tx:
-        if not remove(tx, pattern):
+        if not tx.execute(delete(Block).where(Block.pattern == pattern)).rowcount:
             raise NotFound("no_such_block")
         services[AuditTrail].add(tx, "remove_block", None, admin, pattern)
     with suppress(Failure):

@@ -3,19 +3,43 @@
 Its credential opens a second budget for that phone, and lets a code open a dormant account.
 """
 
+from collections.abc import Sequence
 from contextlib import suppress
 
 from itsdangerous import BadData, TimestampSigner
 
-from hmdp.abuse.known_store import KnownDevices
 from hmdp.accounts import queries as accounts
 from hmdp.accounts.queries import Account
 from hmdp.core.crypto import signer_for
 from hmdp.core.errors import Failure
+from hmdp.core.redis.calls import Call, Script, command
+from hmdp.core.redis.connection import Store
+from hmdp.core.redis.keys import Key
 from hmdp.core.services import Services
+from hmdp.core.settings import DAY, Settings
 from hmdp.core.visitor import Visitor
 from hmdp.sessions.revocation.confirm import end_if_missed
 from hmdp.sessions.types import SessionUser
+
+_NOTE = Script.load(__file__, "note_known")
+KNOWN_DEVICES = Key("login:known:<id>", "string", lambda s: 180 * DAY, "known_devices")
+
+
+class KnownDevices:
+    def __init__(self, store: Store, settings: Settings) -> None:
+        self._store = store
+        self.lifetime = KNOWN_DEVICES.ttl(settings)
+
+    def note(self, user_id: int, swept_at: int) -> Call:
+        return _NOTE.call([KNOWN_DEVICES(user_id)], swept_at, self.lifetime)
+
+    def note_each(self, sweeps: Sequence[tuple[int, int]]) -> None:
+        self._store.batch([self.note(*sweep) for sweep in sweeps])
+
+    def any_counts(self, claims: Sequence[tuple[int, int]]) -> bool:
+        calls = [command("GET", KNOWN_DEVICES(user_id)) for user_id, _ in claims]
+        pairs = zip(claims, self._store.batch(calls, repeatable=True), strict=True)
+        return any(last is not None and seen >= int(last) for (_, seen), last in pairs)
 
 
 def credential_for(services: Services, account: Account) -> str:

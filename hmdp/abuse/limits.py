@@ -6,18 +6,20 @@ from decimal import Decimal
 from operator import itemgetter
 from typing import NamedTuple
 
+from hmdp.abuse import keys
 from hmdp.core.crypto import digest_of
 from hmdp.core.errors import RateLimited, Unavailable
 from hmdp.core.metrics import Metrics, start_at_zero
-from hmdp.core.redis import keys
 from hmdp.core.redis.calls import Call, Script, command, now_ms
 from hmdp.core.redis.connection import Store, raise_any_failure
+from hmdp.core.redis.keys import Key
 from hmdp.core.settings import Settings
 from hmdp.core.settings.types import Window
 
 log = logging.getLogger(__name__)
-_CHARGE = Script("windows", "charge_limit")
-_WAIT = Script("windows", "limit_wait")
+WINDOWS = Script.load(__file__, "windows")
+_CHARGE = Script.load(__file__, "charge_limit", uses=WINDOWS)
+_WAIT = Script.load(__file__, "limit_wait", uses=WINDOWS)
 _SPENT, _NEARLY_ALL_SPENT = [1, 0], [1, 1]
 _NOT_OF_A_PHONE = ("send_ip", "send_site", "code_ip", "password_ip", "alert", "key_search")
 
@@ -198,14 +200,12 @@ def _encoded(windows: tuple[Window, ...]) -> str:
 
 
 def _usual_or_extra(
-    name: str, key: keys.Key, whose: str | int, windows: tuple[Window, ...], extra: bool
+    name: str, key: Key, whose: str | int, windows: tuple[Window, ...], extra: bool
 ) -> Limit:
     if extra:
         name, key = f"known_{name}", keys.EXTRA_BUDGET[key]
     return Limit(name, key(whose), windows)
 
 
-def _per_network(
-    name: str, key: keys.Key, network: str | None, windows: tuple[Window, ...]
-) -> Limit:
+def _per_network(name: str, key: Key, network: str | None, windows: tuple[Window, ...]) -> Limit:
     return Limit(name, key(network or ""), windows if network else ())

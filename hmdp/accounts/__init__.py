@@ -1,1 +1,27 @@
 """Users' tables, their state and passwords, and the audit trail."""
+
+from hmdp.accounts import phone_tails
+from hmdp.accounts.activity import ActivityLog
+from hmdp.accounts.audit import AuditTrail
+from hmdp.accounts.failed_attempts import FailedAttempts
+from hmdp.accounts.passwords import Passwords
+from hmdp.accounts.profile_cache import ProfileCache
+from hmdp.core.services import Chore, Services
+
+
+def register(services: Services) -> None:
+    db, settings = services.db, services.settings
+    services.add(AuditTrail(db, settings.audit_retention), ActivityLog(db, settings))
+    services.add(FailedAttempts(db), Passwords(services.slow_work))
+    services.add(ProfileCache(services.store, settings))
+    services.chores.append(Chore("Saving the users' activity", save_activity, every=1))
+    services.chores.append(Chore("Tidying the database", tidy, every=5))
+
+
+def save_activity(services: Services) -> bool:
+    return services[ActivityLog].save() | services[FailedAttempts].save()
+
+
+def tidy(services: Services) -> bool:
+    _ = services[ActivityLog].strict_since  # so that it counts from the server's start
+    return phone_tails.index_more(services.db)

@@ -21,8 +21,9 @@ def require_consent(services: Services, *, agree: bool) -> None:
 def note_consent(tx: Transaction, services: Services, user_id: int, visitor: Visitor) -> None:
     """Once for each user and pair of addresses. Unlike an audit entry, the row never ages out."""
     settings = services.settings
-    documents = {"terms_url": settings.terms_url, "privacy_url": settings.privacy_url}
-    if settings.needs_consent and _add_if_new(tx, user_id, **documents):
+    row = {"user_id": user_id, "terms_url": settings.terms_url, "privacy_url": settings.privacy_url}
+    if settings.needs_consent and not tx.scalar(select(Consent.id).filter_by(**row).limit(1)):
+        tx.execute(insert(Consent), {**row, "at": int(time.time())})
         services[AuditTrail].add(tx, "consent", user_id, visitor)
 
 
@@ -30,11 +31,3 @@ def consents_of(db: Database, user_id: int) -> Sequence[Record]:
     query = select(Consent).where(Consent.user_id == user_id).order_by(Consent.id)
     with db.reading() as connection:
         return connection.execute(query).all()
-
-
-def _add_if_new(tx: Transaction, user_id: int, *, terms_url: str, privacy_url: str) -> bool:
-    row = {"user_id": user_id, "terms_url": terms_url, "privacy_url": privacy_url}
-    if tx.scalar(select(Consent.id).filter_by(**row).limit(1)):
-        return False
-    tx.execute(insert(Consent), {**row, "at": int(time.time())})
-    return True

@@ -18,14 +18,20 @@ from hmdp.core.errors import Unavailable
 from hmdp.core.redis import keys
 from hmdp.core.redis.calls import Script, command
 from hmdp.core.redis.connection import Store
-from hmdp.core.redis.keys import jittered
+from hmdp.core.redis.keys import Key, jittered
 from hmdp.core.settings import Settings
 
 Profile = dict[str, Any] | None
-_FILL = Script("fill_cache")
+_FILL = Script.load(__file__, "fill_cache")
 _LEASE, _LEASE_TTL = "lease:", 5
 _UNKNOWN_TTL = 30
 _POLLS, _POLL_INTERVAL = 100, 0.01
+CACHED_USER = Key(
+    "login:cache:user:<id>", "string", lambda s: s.profile_cache_ttl, "cached_user", jittered=True
+)
+CACHED_INFO = Key(
+    "login:cache:info:<id>", "string", lambda s: s.profile_cache_ttl, "cached_info", jittered=True
+)
 
 
 class ProfileCache:
@@ -47,7 +53,7 @@ class ProfileCache:
         return profile
 
     def forget(self, user_id: int) -> None:
-        both = keys.CACHED_USER(user_id), keys.CACHED_INFO(user_id)
+        both = CACHED_USER(user_id), CACHED_INFO(user_id)
         self._store.batch([command("DEL", key) for key in both])
         with self._lock:
             for key in both:

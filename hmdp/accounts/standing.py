@@ -1,6 +1,5 @@
 """A user's standing: role, ban, and the last sweep. Each change locks the user's row."""
 
-import time
 from collections.abc import Iterable
 from typing import Any
 
@@ -10,8 +9,7 @@ from hmdp.accounts.models import Standing
 from hmdp.accounts.queries import Account
 from hmdp.core.db.engine import Database, Record, Transaction
 from hmdp.core.db.statements import insert_if_missing
-from hmdp.core.errors import EndReason, InvalidRequest
-from hmdp.sessions.revocation import queries as endings
+from hmdp.core.errors import InvalidRequest
 
 
 def of(db: Database, user_id: int) -> Record | None:
@@ -19,49 +17,37 @@ def of(db: Database, user_id: int) -> Record | None:
         return connection.execute(select(Standing).where(Standing.user_id == user_id)).first()
 
 
-def note_sweep(
-    tx: Transaction, user_id: int, reason: EndReason, *, kept_id: str | None = None
-) -> None:
-    """Commit this before a sweep. It ends the sessions that the sweep misses, or Redis revives."""
-    insert_if_missing(tx, Standing, user_id=user_id)
-    last = select(Standing.swept_at).where(Standing.user_id == user_id).with_for_update()
-    cutoff = max(int(time.time()), (tx.scalar(last) or 0) + 1)
-    _change(tx, user_id, swept_at=cutoff, sweep_reason=reason.value)
-    endings.add(tx, [endings.Ending(user_id, reason, cutoff=cutoff, kept_id=kept_id)])
-
-
 def ban(tx: Transaction, user_id: int) -> None:
-    _change(tx, user_id, banned=True, generation=Standing.generation + 1)
-    note_sweep(tx, user_id, EndReason.BANNED)
+    change(tx, user_id, banned=True, generation=Standing.generation + 1)
 
 
 def unban(tx: Transaction, user_id: int) -> None:
-    _change(tx, user_id, banned=False)
+    change(tx, user_id, banned=False)
 
 
 def set_admin(tx: Transaction, user_id: int, *, is_admin: bool) -> None:
-    _change(tx, user_id, is_admin=is_admin, demotions=Standing.demotions + int(not is_admin))
+    change(tx, user_id, is_admin=is_admin, demotions=Standing.demotions + int(not is_admin))
 
 
 def note_profile_edit(tx: Transaction, user_id: int) -> bool:
     """False if the account has been deleted."""
-    return _change(tx, user_id, Standing.deleted.is_(False), profile_edited=True)
+    return change(tx, user_id, Standing.deleted.is_(False), profile_edited=True)
 
 
 def note_credential_change(tx: Transaction, account: Account, owed_by: str | None = None) -> None:
     """Refuses it if the account was changed or banned after it was read."""
     unchanged = Standing.generation == account.generation
     values = {"generation": account.generation + 1, "sweep_owed_by": owed_by}
-    if not _change(tx, account.id, unchanged, **values):
+    if not change(tx, account.id, unchanged, **values):
         raise InvalidRequest("changed_meanwhile")
 
 
 def lock_if_unchanged(tx: Transaction, user_id: int, generation: int) -> bool:
-    return _change(tx, user_id, Standing.generation == generation, generation=generation)
+    return change(tx, user_id, Standing.generation == generation, generation=generation)
 
 
 def set_factors(tx: Transaction, user_id: int, names: Iterable[str]) -> None:
-    _change(tx, user_id, factors=" ".join(sorted(names)))
+    change(tx, user_id, factors=" ".join(sorted(names)))
 
 
 def is_admin(tx: Transaction, user_id: int) -> bool:
@@ -69,14 +55,14 @@ def is_admin(tx: Transaction, user_id: int) -> bool:
 
 
 def note_deletion(tx: Transaction, user_id: int) -> None:
-    _change(tx, user_id, deleted=True, is_admin=False, factors=None, former_phone=None)
+    change(tx, user_id, deleted=True, is_admin=False, factors=None, former_phone=None)
 
 
 def note_sweep_finished(tx: Transaction, user_id: int) -> None:
-    _change(tx, user_id, sweep_owed_by=None)
+    change(tx, user_id, sweep_owed_by=None)
 
 
-def _change(tx: Transaction, user_id: int, *only_if: ColumnElement[bool], **values: Any) -> bool:
+def change(tx: Transaction, user_id: int, *only_if: ColumnElement[bool], **values: Any) -> bool:
     insert_if_missing(tx, Standing, user_id=user_id)
-    change = update(Standing).where(Standing.user_id == user_id, *only_if).values(values)
-    return bool(tx.execute(change).rowcount)
+    statement = update(Standing).where(Standing.user_id == user_id, *only_if).values(values)
+    return bool(tx.execute(statement).rowcount)

@@ -4,14 +4,14 @@ from collections.abc import Callable
 from functools import partial, wraps
 from typing import Any, cast
 
-from flask import Flask, current_app, request
+from flask import current_app, request
 
 from hmdp.abuse.fixed_codes import refuse_test_admin
 from hmdp.accounts import queries as accounts
 from hmdp.accounts.queries import Account
 from hmdp.admin.service_keys import KEY_FORM, find_key
 from hmdp.core.errors import Forbidden, NotLoggedIn
-from hmdp.core.services import current_services
+from hmdp.core.services import Services, current_services
 from hmdp.sessions.types import SessionUser
 from hmdp.web.access import View, logged_in_user, public, session_user, why_no_user
 from hmdp.web.visitors import ACTOR
@@ -28,11 +28,12 @@ def admin_required(view: View) -> View:
     return guarded
 
 
-def guard_marked_views(app: Flask) -> None:
+def guard_marked_views(services: Services) -> None:
     """Above a route's decorator, @admin_required comes too late: Flask has kept the bare view."""
-    for endpoint, view in app.view_functions.items():
+    views = services.app.view_functions
+    for endpoint, view in views.items():
         if getattr(view, "needs_admin_guard", False):
-            app.view_functions[endpoint] = _guarded(view, _admin_name)
+            views[endpoint] = _guarded(view, _admin_name)
 
 
 def for_admins(*, or_service_scopes: tuple[str, ...] = ()) -> Callable[[View], View]:

@@ -13,6 +13,7 @@ from hmdp.core.phone import is_placeholder
 from hmdp.core.services import Services
 from hmdp.core.visitor import Visitor
 from hmdp.me.change_phone import leaving_the_phone, moving
+from hmdp.sessions.revocation import queries as endings
 from hmdp.sessions.revocation.revoke import sweep
 
 
@@ -29,7 +30,7 @@ def read_phone(services: Services, user_id: int, service: Visitor) -> str:
 def kick(services: Services, user_id: int, admin: Visitor) -> int:
     accounts.existing(services.db, user_id)
     with services.db.transaction() as tx:
-        standing.note_sweep(tx, user_id, EndReason.KICKED)
+        endings.note_sweep(tx, user_id, EndReason.KICKED)
         services[AuditTrail].add(tx, "kick", user_id, admin)
     return sweep(services, user_id, EndReason.KICKED)
 
@@ -46,6 +47,7 @@ def ban(
             if [each.id for each in admins if each.is_admin] == [user_id]:
                 raise Forbidden("last_admin")
         standing.ban(tx, user_id)
+        endings.note_sweep(tx, user_id, EndReason.BANNED)
         services[AuditTrail].add(tx, "ban", user_id, admin)
     return sweep(services, user_id, EndReason.BANNED)
 
@@ -86,7 +88,7 @@ def move_account(services: Services, user_id: int, admin: Visitor, *, new_phone:
         raise PhoneTaken("phone_taken_for_admin", field="newPhone")
     with moving(services, account, new_phone, admin, "set_phone") as tx:
         standing.note_credential_change(tx, account)
-        standing.note_sweep(tx, user_id, EndReason.PHONE_CHANGED)
+        endings.note_sweep(tx, user_id, EndReason.PHONE_CHANGED)
         services[ActivityLog].vouch(tx, user_id, has_moved=True)  # or it might be dormant
     with leaving_the_phone(services, account, new_phone):
         services[Limits].lift(services[Limits].of_account(user_id))  # a thief may have spent them

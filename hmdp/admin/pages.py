@@ -23,7 +23,8 @@ from hmdp.me.schemas import SESSIONS
 from hmdp.ops.key_audit.audit import KeyAudits
 from hmdp.sessions.stats import Stats
 from hmdp.sessions.store import Sessions
-from hmdp.web.host import OurBlueprint
+from hmdp.sms.stats import CodeStats
+from hmdp.web.blueprints import OurBlueprint
 from hmdp.web.inputs import takes
 from hmdp.web.languages import explain
 from hmdp.web.schemas import iso_time
@@ -127,7 +128,7 @@ def messages() -> str:
         error=error,
         retention=services.settings.delivery_retention,
         blocks=schemas.BLOCKS.dump(all_blocks(services.db)),
-        counts=services[Stats].code_counts(),
+        counts=services[CodeStats].code_counts(),
     )
 
 

@@ -1,6 +1,6 @@
 """What the admin's routes take and give."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 from marshmallow import fields
 from marshmallow.validate import Length, OneOf
@@ -12,6 +12,8 @@ from hmdp.web.schemas import Digits, Input, Line, Paging, Shape, Time
 
 
 class PhoneForUser(Input):
+    example: ClassVar[dict[str, Any]] = {"newPhone": "13900139000"}
+
     new_phone = Digits(data_key="newPhone", required=True)
     region = fields.String()
 
@@ -31,10 +33,14 @@ class AuditFilter(Paging):
 
 
 class BlockPattern(Input):
+    example: ClassVar[dict[str, Any]] = {"pattern": "203.0.113.0/24"}
+
     pattern = fields.String(required=True)
 
 
 class NewServiceKey(Input):
+    example: ClassVar[dict[str, Any]] = {"name": "shop", "scope": "admin"}
+
     name = fields.String(required=True)
     scope = fields.String(load_default="admin", validate=OneOf(SCOPES))
 

@@ -12,7 +12,7 @@ from sqlalchemy.orm import Mapped, mapped_column
 
 from hmdp.accounts.audit import AuditTrail
 from hmdp.core.crypto import digest_of
-from hmdp.core.db.engine import Database, Record, Transaction
+from hmdp.core.db.engine import Database, Record
 from hmdp.core.db.models import Base
 from hmdp.core.errors import Conflict, InvalidRequest, NotFound
 from hmdp.core.services import Services
@@ -49,18 +49,6 @@ def find_key(db: Database, key: str) -> Record | None:
         return connection.execute(query).first()
 
 
-def _add(tx: Transaction, key: str, *, name: str, scope: str, made_by: str) -> None:
-    row = {"name": name, "digest": digest_of(key), "scope": scope, "made_by": made_by}
-    tx.execute(insert(ServiceKey), row | {"created_at": int(time.time())})
-
-
-def _remove(tx: Transaction, name: str) -> str | None:
-    """The name as it was stored, which on MySQL may be in another case. None if there is none."""
-    stored = tx.scalar(select(ServiceKey.name).where(ServiceKey.name == name))
-    tx.execute(delete(ServiceKey).where(ServiceKey.name == name))
-    return stored
-
-
 class KeyKind(NamedTuple):
     """A kind of secret that an admin makes, and that still works when they are one no longer."""
 
@@ -78,9 +66,10 @@ def make_key(services: Services, admin: Visitor, *, name: str, scope: str) -> st
     if not NAME_FORM.fullmatch(name):
         raise InvalidRequest("bad_name", field="name")
     key = f"hmdp_{secrets.token_hex(24)}"
+    row = {"name": name, "digest": digest_of(key), "scope": scope, "made_by": admin.name}
     try:
         with services.db.transaction() as tx:
-            _add(tx, key, name=name, scope=scope, made_by=admin.name)
+            tx.execute(insert(ServiceKey), row | {"created_at": int(time.time())})
             services[AuditTrail].add(tx, "add_service_key", None, admin, name)
     except Conflict:
         raise InvalidRequest("service_exists", field="name") from None
@@ -88,11 +77,13 @@ def make_key(services: Services, admin: Visitor, *, name: str, scope: str) -> st
 
 
 def revoke_key(services: Services, admin: Visitor, *, name: str) -> None:
+    named = ServiceKey.name == name  # MySQL also finds it in another case
     with services.db.transaction() as tx:
-        removed = NAME_FORM.fullmatch(name) and _remove(tx, name)
-        if not removed:
+        stored = NAME_FORM.fullmatch(name) and tx.scalar(select(ServiceKey.name).where(named))
+        if not stored:
             raise NotFound("no_such_service")
-        services[AuditTrail].add(tx, "revoke_service_key", None, admin, removed)
+        tx.execute(delete(ServiceKey).where(named))
+        services[AuditTrail].add(tx, "revoke_service_key", None, admin, stored)
 
 
 SERVICE_KEYS = KeyKind(

@@ -3,11 +3,12 @@
 from typing import Any
 
 from flask import Response
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from hmdp.abuse.blocks import add_block, all_blocks, remove_block
 from hmdp.accounts import queries as accounts
 from hmdp.admin import moderation, schemas, search, support
-from hmdp.admin.access import admins_and_services, admins_only, for_services
+from hmdp.admin.access import admins_and_services, admins_only, for_admins, for_services
 from hmdp.admin.history import find_entries
 from hmdp.admin.moderation import move_account
 from hmdp.admin.service_keys import (
@@ -23,15 +24,18 @@ from hmdp.core.phone import is_phone
 from hmdp.core.services import current_services
 from hmdp.me.schemas import SESSIONS
 from hmdp.ops.key_audit import audit as key_audit
+from hmdp.ops.metrics import Scrape
 from hmdp.sessions.stats import Stats
 from hmdp.sessions.store import Sessions
+from hmdp.sms.stats import CodeStats
+from hmdp.web.blueprints import OurBlueprint
 from hmdp.web.envelope import ok
-from hmdp.web.host import OurBlueprint
 from hmdp.web.inputs import gives, takes
 from hmdp.web.schemas import Phone
 from hmdp.web.visitors import visitor
 
 admin_api = OurBlueprint("hmdp_admin", __name__, url_prefix="/admin/api")
+monitoring = OurBlueprint("hmdp_monitoring", __name__)
 support_api = OurBlueprint("hmdp_support", __name__, url_prefix="/admin/api")
 
 
@@ -190,7 +194,7 @@ def unlock(phone: str) -> Response:
 @gives(schemas.CODE_COUNTS)
 def code_counts() -> Response:
     """What became of the last 14 days' codes, by day and provider."""
-    return ok(schemas.CODE_COUNTS.dump(current_services()[Stats].code_counts()))
+    return ok(schemas.CODE_COUNTS.dump(current_services()[CodeStats].code_counts()))
 
 
 @support_api.get("/blocks")
@@ -217,3 +221,10 @@ def unblock(pattern: str) -> Response:
     """Remove a block. The query may give `pattern` instead."""
     remove_block(current_services(), pattern, visitor())
     return ok()
+
+
+@monitoring.get("/metrics")
+@for_admins(or_service_scopes=("admin", "metrics"))
+def metrics() -> Response:
+    """Prometheus text."""
+    return Response(generate_latest(Scrape(current_services())), content_type=CONTENT_TYPE_LATEST)

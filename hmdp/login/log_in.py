@@ -6,20 +6,24 @@ from hmdp.accounts import queries as accounts
 from hmdp.accounts.queries import Account
 from hmdp.core.services import Services
 from hmdp.login.rules.proofs import check_password, using_code
-from hmdp.login.rules.registration import sign_up
+from hmdp.login.rules.registration import allow_sign_up, register
 from hmdp.login.rules.session import Login, allow_login, complete_login
 from hmdp.sessions.store import Sessions
 
 
 def log_in_with_code(services: Services, phone: str, code: str, login: Login) -> str:
-    # 1. Compare the code with the one in login:code:<phone>. A wrong one stops here.
+    # 1. Compare the code with the saved one. A wrong one stops here, and a right one is used up.
+    #    Redis: GET login:code:<phone>, and then DEL login:code:<phone>
     with using_code(services, phone, code, login.visitor):
-        # 2. Look the phone up in tb_user.
+        # 2. Look the phone up.
+        #    SQL: SELECT … FROM tb_user WHERE phone = <phone>
         account = accounts.by_phone(services.db, phone)
 
         # 3. If it is new, register it.
+        #    SQL: INSERT INTO tb_user (phone, nick_name) VALUES (<phone>, 'user_…')
         if account is None:
-            account = sign_up(services, phone, login)
+            allow_sign_up(services, phone, agree=login.agree)  # a site can close its sign-up
+            account = register(services, phone, consent_of=login.visitor)
 
         return open_session(services, account, login)
 
@@ -31,7 +35,8 @@ def open_session(services: Services, account: Account, login: Login) -> str:
     # 4. Make a random token.
     token = secrets.token_hex(16)
 
-    # 5. Save the user as a hash in login:token:<token>. The phone and the password stay out.
+    # 5. Save the user as a hash under the token. The phone and the password stay out.
+    #    Redis: HSET login:token:<token> id <id> …, and then EXPIRE login:token:<token> 1800
     user = {"id": str(account.id), "nickName": account.nick_name, "icon": account.icon}
     session = services[Sessions].create(token, user, details)
 

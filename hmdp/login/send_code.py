@@ -12,8 +12,9 @@ def send_code(services: Services, phone: str, request: CodeRequest) -> Progress:
         # 2. Make a code of six random digits.
         code = random_code()
 
-        # 3. Save it in login:code:<phone>, for two minutes. If a code is waiting there already,
-        #    we get that one back, so that a message which arrives late still works.
+        # 3. Save it for two minutes. If a code is waiting already, we get that one back, so that
+        #    a message which arrives late still works.
+        #    Redis: SET login:code:<phone> <code> EX 120
         code = services[Codes].save(phone, code, send.terms)
 
         # 4. Send it by SMS. The demo prints it in the terminal instead.

@@ -45,7 +45,7 @@ def begin_change(
 ) -> None:
     own_id = public_id(user.ref)
     note_own_change(tx, account, owed_by=own_id)
-    standing.note_sweep(tx, account.id, reason, kept_id=own_id if keeps_own else None)
+    endings.note_sweep(tx, account.id, reason, kept_id=own_id if keeps_own else None)
 
 
 def note_own_change(tx: Transaction, account: Account, *, owed_by: str | None = None) -> None:

@@ -9,8 +9,6 @@ from hmdp.accounts.activity import ActivityLog
 from hmdp.accounts.audit import AuditTrail
 from hmdp.accounts.consent import consents_of
 from hmdp.accounts.queries import Account
-from hmdp.admin.schemas import SERVICE_KEYS
-from hmdp.admin.service_keys import keys_made_by
 from hmdp.core.services import Services
 from hmdp.core.visitor import Visitor
 from hmdp.me import profile, schemas
@@ -45,7 +43,6 @@ def everything_about(services: Services, user_id: int, visitor: Visitor) -> dict
         ],
         "activity": entries,
         "messages": schemas.Message(many=True).dump(services[Deliveries].to_phone(account.phone)),
-        "serviceKeys": SERVICE_KEYS.dump(keys_made_by(db, user_id)),
     }
     for describe in services[Exporters]:
         exported |= describe(user_id)

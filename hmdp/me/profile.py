@@ -10,13 +10,12 @@ from sqlalchemy.exc import DBAPIError
 from hmdp.accounts import queries as accounts
 from hmdp.accounts import standing
 from hmdp.accounts.models import User, UserInfo
-from hmdp.accounts.profile_cache import Profile, ProfileCache
+from hmdp.accounts.profile_cache import CACHED_INFO, CACHED_USER, Profile, ProfileCache
 from hmdp.accounts.queries import Account
 from hmdp.core.db.engine import Database, Record, Transaction
 from hmdp.core.db.failures import is_unfit_text
 from hmdp.core.db.statements import insert_if_missing
 from hmdp.core.errors import InvalidRequest, NotFound
-from hmdp.core.redis import keys
 from hmdp.core.services import Services
 from hmdp.sessions.devices import show_on_devices
 from hmdp.sessions.types import card
@@ -25,13 +24,13 @@ _ON_THE_CARD = {"nick_name", "icon"}
 
 
 def cached_card(services: Services, user_id: int) -> Profile:
-    return services[ProfileCache].get(keys.CACHED_USER, user_id, partial(_load_card, services))
+    return services[ProfileCache].get(CACHED_USER, user_id, partial(_load_card, services))
 
 
 def cached_info(services: Services, user_id: int, *, viewer_id: int) -> Profile:
     if services.settings.profile_visibility == "own" and viewer_id != user_id:
         return None
-    return services[ProfileCache].get(keys.CACHED_INFO, user_id, partial(load_info, services))
+    return services[ProfileCache].get(CACHED_INFO, user_id, partial(load_info, services))
 
 
 def _load_card(services: Services, user_id: int) -> Profile:

@@ -1,7 +1,7 @@
 """What the routes of a user's own account take and give."""
 
 from datetime import date
-from typing import Any
+from typing import Any, ClassVar
 
 from marshmallow import EXCLUDE, Schema, ValidationError, fields, pre_dump, pre_load
 from marshmallow.validate import Length, Regexp
@@ -13,6 +13,7 @@ from hmdp.login.web.schemas import (
     PasskeyAnswer,
     ProvenChange,
     SecondFactors,
+    WithProofs,
 )
 from hmdp.sessions.devices import UNKNOWN_DEVICE
 from hmdp.sms.types import Delivery
@@ -32,7 +33,8 @@ def _born(day: date) -> None:
         raise ValidationError("out of range")
 
 
-class NewPassword(SecondFactors):
+class NewPassword(WithProofs, SecondFactors):
+    example: ClassVar[dict[str, Any]] = {"password": "choose your own", "code": "123456"}
     password_field = "old_password"
     password = fields.String(load_default="")  # so that a blank one is weak, not malformed
     code = SixDigits()
@@ -43,6 +45,12 @@ class NewPassword(SecondFactors):
 
 
 class NewPhone(ProvenChange):
+    example: ClassVar[dict[str, Any]] = {
+        "newPhone": "13900139000",
+        "newCode": "654321",
+        "code": "123456",
+    }
+
     new_phone = Digits(data_key="newPhone", required=True)
     new_code = SixDigits(data_key="newCode", required=True)
     region = fields.String()
@@ -50,6 +58,15 @@ class NewPhone(ProvenChange):
 
 
 class ProfileEdit(Schema):
+    example: ClassVar[dict[str, Any]] = {
+        "nickName": "小鱼同学",
+        "icon": "",
+        "city": "杭州",
+        "introduce": "Hello",
+        "gender": True,
+        "birthday": "1990-01-31",
+    }
+
     nick_name = Line(data_key="nickName", validate=[Length(1, LONGEST_NICKNAME), visible])
     icon = Line(validate=[Length(max=255), Regexp(_ICON)])
     city = Line(validate=Length(max=64), allow_none=True)

@@ -17,8 +17,8 @@ from hmdp.sessions.store import Sessions
 from hmdp.sessions.types import card
 from hmdp.web import browser, device_credential
 from hmdp.web.access import logged_in_user
+from hmdp.web.blueprints import OurBlueprint
 from hmdp.web.envelope import ok
-from hmdp.web.host import OurBlueprint
 from hmdp.web.inputs import gives, takes
 from hmdp.web.schemas import Paging
 from hmdp.web.visitors import visitor

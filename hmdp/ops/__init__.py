@@ -1,1 +1,15 @@
 """For whoever runs the site: starting up, `doctor`, and the key audit."""
+
+from hmdp.core.services import Services
+from hmdp.ops import views
+from hmdp.ops.doctor import DatabaseNotes
+from hmdp.ops.doctor_redis import RedisNotes
+from hmdp.ops.key_audit.audit import KeyAudits
+from hmdp.ops.rehearsal import RehearsalSteps
+from hmdp.web.blueprints import add_routes
+
+
+def register(services: Services) -> None:
+    services.add(KeyAudits(services.store, services.settings))
+    services.add(RedisNotes(), DatabaseNotes(), RehearsalSteps())
+    add_routes(services, views.blueprint)

@@ -7,7 +7,6 @@ from hmdp.core.errors import Unavailable
 from hmdp.core.redis import keys
 from hmdp.core.redis.connection import describe
 from hmdp.core.services import Services
-from hmdp.core.settings import Settings
 from hmdp.ops import redis_health as health
 from hmdp.ops.rehearsal import rehearse
 
@@ -37,7 +36,7 @@ def examine_redis(services: Services) -> Iterator[Check]:
             yield from (Check(result, f"{name}: {text}") for result, text in _server(found, url))
         yield (acl := _acl(services))
         if acl.result == "ok":
-            yield _scripts(services.settings)
+            yield _scripts(services)
             for notes in services[RedisNotes]:
                 yield from (Check("note", note) for note in notes())
     except Unavailable as failure:
@@ -58,9 +57,9 @@ def _acl(services: Services) -> Check:
     )
 
 
-def _scripts(settings: Settings) -> Check:
+def _scripts(services: Services) -> Check:
     try:
-        went_right = rehearse(settings)
+        went_right = rehearse(services)
     except Unavailable as failure:
         if not health.is_a_refusal_of_scripts(failure):
             raise

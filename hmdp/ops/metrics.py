@@ -1,22 +1,18 @@
-"""/metrics: the workers' counters, and figures read from Redis at each scrape."""
+"""What /metrics shows: the workers' counters, and figures read from Redis at each scrape."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 
-from flask import Response
-from prometheus_client import CONTENT_TYPE_LATEST, Metric, generate_latest
+from prometheus_client import Metric
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 from prometheus_client.registry import Collector
 
-from hmdp.admin.access import for_admins
 from hmdp.core.errors import Unavailable
-from hmdp.core.services import Services, current_services
+from hmdp.core.services import Services
 from hmdp.ops import redis_health as health
 from hmdp.sessions.stats import Stats
-from hmdp.web.host import OurBlueprint
 
-blueprint = OurBlueprint("hmdp_monitoring", __name__)
 # Our name, its kind, and the server's name for it.
 _REDIS_FIGURES = (
     ("memory_used_bytes", GaugeMetricFamily, "used_memory"),
@@ -30,15 +26,8 @@ _REDIS_FIGURES = (
 )
 
 
-@blueprint.get("/metrics")
-@for_admins(or_service_scopes=("admin", "metrics"))
-def metrics() -> Response:
-    """Prometheus text."""
-    return Response(generate_latest(_Scrape(current_services())), content_type=CONTENT_TYPE_LATEST)
-
-
 @dataclass
-class _Scrape(Collector):
+class Scrape(Collector):
     services: Services
 
     def collect(self) -> Iterable[Metric]:

@@ -8,11 +8,10 @@ from typing import Any, NamedTuple, TypeVar
 
 from redis.exceptions import ResponseError
 
-from hmdp.core.redis import keys
 from hmdp.core.redis.connection import Store
+from hmdp.core.redis.keys import Key
 
 Answer = TypeVar("Answer")
-_PROBE = keys.PROBE()
 # Before Redis 7, an error inside a script has no class of its own, only these words.
 _CANNOT_WRITE = re.compile("OutOfMemory|ReadOnly|Moved|Ask|ClusterDown|OOM|READONLY|MISCONF|BUSY")
 # Every command that we need, in scripts or outside. SET comes first and DEL last, so that
@@ -30,6 +29,7 @@ _NEEDED = (
     f"EVALSHA {'0' * 40} 1 {{key}}",
     "DEL {key}",
 )
+PROBE = Key("login:doctor:probe", "string", lambda s: 10, "doctors_commands")
 
 
 def if_allowed(question: Callable[[], Answer]) -> Answer | None:
@@ -41,8 +41,8 @@ def if_allowed(question: Callable[[], Answer]) -> Answer | None:
 
 
 def forbidden_commands(store: Store) -> list[str]:
-    commands = (tuple(command.format(key=_PROBE).split()) for command in _NEEDED)
-    return [command[0] for command in commands if not store.permits(_PROBE, command)]
+    commands = (tuple(command.format(key=PROBE()).split()) for command in _NEEDED)
+    return [command[0] for command in commands if not store.permits(PROBE(), command)]
 
 
 def may_use_sessions(store: Store, token_prefix: str) -> bool:

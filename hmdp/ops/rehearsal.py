@@ -1,21 +1,21 @@
 """Run every script as a login would, on keys that belong to nobody."""
 
 import secrets
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from hmdp.abuse.challenges import Challenges
-from hmdp.abuse.known_store import KnownDevices
+from hmdp.abuse.known_devices import KnownDevices
 from hmdp.abuse.limits import Budget, Limit, Limits
-from hmdp.accounts.profile_cache import ProfileCache
+from hmdp.accounts.profile_cache import CACHED_USER, ProfileCache
 from hmdp.core.errors import EndReason, Unavailable
 from hmdp.core.metrics import Metrics
-from hmdp.core.redis import keys
 from hmdp.core.redis.calls import Call, command
 from hmdp.core.redis.connection import Store
+from hmdp.core.redis.keys import Key
 from hmdp.core.redis.url import topology_for
-from hmdp.core.settings import Settings
+from hmdp.core.services import Services
+from hmdp.core.settings import HOUR, Settings
 from hmdp.core.settings.types import Window
 from hmdp.login.codes.store import Codes, Terms, random_code
 from hmdp.sessions.revocation.replay import Marks
@@ -26,6 +26,11 @@ from hmdp.sms.store import Deliveries
 from hmdp.sms.types import Attempt, Delivery, State
 
 _PHONE, _USER_ID = "0", 0
+REHEARSAL = Key("login:doctor:<run>", "any", lambda s: s.session_lifetime + HOUR, "doctors_scripts")
+
+
+class RehearsalSteps(list[Callable[[Store], object]]):
+    """Each runs an add-on's scripts on the store that it is given."""
 
 
 class _Stage(Store):
@@ -54,16 +59,18 @@ class _Stage(Store):
         return call._replace(key=self._stand_in(call.key), command=tuple(words))
 
     def _stand_in(self, key: str) -> str:
-        own = keys.REHEARSAL(f"{{{self._run_id}}}:{len(self._stand_ins)}")
+        own = REHEARSAL(f"{{{self._run_id}}}:{len(self._stand_ins)}")
         return self._stand_ins.setdefault(key, own)
 
 
-def rehearse(settings: Settings) -> bool:
+def rehearse(services: Services) -> bool:
     """Whether the scripts gave the right answers. Raises Unavailable if Redis refused one."""
-    stage = _Stage(settings)
+    settings, stage = services.settings, _Stage(services.settings)
     try:
         went_right = _log_in_and_out(stage, replace(settings, code_attempts=5))
         went_right &= _follow_a_message(stage, settings)
+        for step in services[RehearsalSteps]:
+            step(stage)
     finally:
         stage.clear()
     if stage.first_failure:
@@ -91,8 +98,8 @@ def _log_in_and_out(store: Store, settings: Settings) -> bool:
 
     Marks(store, settings).move(["mark"], "", "1")
     Stats(store, settings).count_login(_USER_ID, KnownDevices(store, settings).note(_USER_ID, 0))
-    ProfileCache(store, settings).get(keys.CACHED_USER, _USER_ID, lambda _: None)
-    store.restore_ttl(keys.CACHED_USER(_USER_ID), 10)
+    ProfileCache(store, settings).get(CACHED_USER, _USER_ID, lambda _: None)
+    store.restore_ttl(CACHED_USER(_USER_ID), 10)
     return (
         (wrong.outcome, right.outcome) == ("wrong", "right")
         and sessions.touch(token) is EndReason.KICKED
@@ -103,7 +110,6 @@ def _log_in_and_out(store: Store, settings: Settings) -> bool:
 
 def _follow_a_message(store: Store, settings: Settings) -> bool:
     deliveries, sent = Deliveries(store, settings), (Attempt("webhook", State.SENT),)
-    Challenges(store, settings).admit("0", is_proved=True)
     deliveries.begin(
         Delivery(id="0", phone=_PHONE, kind="code", asked_at_ms=0, due_ms=0, attempts=sent)
     )

@@ -8,8 +8,8 @@ from hmdp.core.errors import InternalError, Unavailable
 from hmdp.core.services import current_services
 from hmdp.sessions.store import Sessions
 from hmdp.web.access import public
+from hmdp.web.blueprints import OurBlueprint
 from hmdp.web.envelope import ok
-from hmdp.web.host import OurBlueprint
 
 blueprint = OurBlueprint("hmdp_health", __name__)
 

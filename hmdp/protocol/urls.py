@@ -4,6 +4,7 @@ import re
 from collections.abc import Container, Iterable
 from urllib.parse import quote
 
+VERIFY_PATH, STATUS_PATH = "/auth/verify", "/auth/status"
 SAFE_METHODS = frozenset({"GET", "HEAD", "OPTIONS"})
 # Browsers read "//" and "/\" as another host, and drop tabs and newlines before they look.
 _REST = r"[^\\\x00-\x1f\x7f]{0,2000}"

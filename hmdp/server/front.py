@@ -11,13 +11,13 @@ from flask import Flask
 from werkzeug.exceptions import ClientDisconnected, HTTPException
 
 from hmdp.core.services import Services
-from hmdp.login.web import verify
+from hmdp.protocol.urls import VERIFY_PATH
 from hmdp.server.check_batches import CheckBatches
 from hmdp.server.exchange import Exchange, Send
 from hmdp.server.lane import Lane
 from hmdp.server.request import Body, Message, Receive, body_size, environ_of
 from hmdp.sessions.store import Sessions
-from hmdp.web.edge import ARRIVED_AT, EDGE
+from hmdp.web.edge import ARRIVED_AT, Edge
 from hmdp.web.host import is_ours, plain_routes
 from hmdp.web.inputs import LARGEST_BODY
 from hmdp.web.refusals import OVERDUE
@@ -32,11 +32,11 @@ class Front:
     def __init__(self, app: Flask) -> None:
         services: Services = app.extensions["hmdp"]
         services.slow_work.size = _SLOW_PLACES
-        app.extensions[EDGE].start()
+        services[Edge].start()
         self._app = app
         self._routes = plain_routes(app).bind("")
-        self._verify_path = services.settings.url_prefix + verify.PATH
-        self._status_path = app.extensions[EDGE].status_path
+        self._verify_path = services.settings.url_prefix + VERIFY_PATH
+        self._status_path = services[Edge].status_path
         self._checks: Lane[Callable[[], None]] = Lane("check", _CHECK_THREADS)
         self._check_batches = CheckBatches(services[Sessions], self._checks)
         self._ours = Lane("hmdp", _OUR_THREADS, refuse=self._refuse)

@@ -1,1 +1,30 @@
 """Sessions in Redis: the hash, each user's index, and the limits on devices."""
+
+import time
+
+from hmdp.core.services import Chore, Services
+from hmdp.sessions.revocation import queries as endings
+from hmdp.sessions.revocation.log import EndingLog
+from hmdp.sessions.revocation.replay import CommandSweeps, Marks, Replay
+from hmdp.sessions.revocation.revoke import SweepListeners
+from hmdp.sessions.stats import Stats
+from hmdp.sessions.store import AdoptionGuards, Sessions
+
+_CLOCKS_DIFFER_BY = 60
+
+
+def register(services: Services) -> None:
+    store, settings = services.store, services.settings
+    services.add(Sessions(store, settings), Stats(store, settings), Marks(store, settings))
+    services.add(EndingLog(services.db, services.slow_work), AdoptionGuards(), SweepListeners())
+    # The embedded store cannot stall or go back in time, but no command can reach it.
+    replay = Replay() if settings.redis_url else CommandSweeps()
+    # Urgent, since Redis may have been restored while we were down.
+    services.chores.append(Chore("The replay of endings", replay, every=0.4, is_urgent=True))
+    services.chores.append(Chore("Pruning old endings", _prune, every=5))
+
+
+def _prune(services: Services) -> bool:
+    services[EndingLog].save_soon()
+    lifetime = endings.longest_lifetime(services.db, services.settings.session_lifetime)
+    return endings.prune(services.db, before=time.time() - lifetime - _CLOCKS_DIFFER_BY)

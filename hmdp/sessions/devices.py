@@ -4,12 +4,12 @@ from collections import Counter
 from math import inf
 
 from hmdp.accounts import queries as accounts
-from hmdp.accounts import standing
 from hmdp.accounts.audit import AuditTrail
 from hmdp.accounts.queries import Account
 from hmdp.core.errors import EndReason, NotFound
 from hmdp.core.services import Services
 from hmdp.core.visitor import Visitor
+from hmdp.sessions.revocation import queries as endings
 from hmdp.sessions.revocation.revoke import end_sessions, sweep
 from hmdp.sessions.store import Sessions
 from hmdp.sessions.types import SessionUser, card, public_id
@@ -96,7 +96,7 @@ def end_one(services: Services, user: SessionUser, session_id: str, visitor: Vis
 
 def end_others(services: Services, user: SessionUser, visitor: Visitor) -> None:
     with services.db.transaction() as tx:
-        standing.note_sweep(tx, user.id, EndReason.KICKED, kept_id=public_id(user.ref))
+        endings.note_sweep(tx, user.id, EndReason.KICKED, kept_id=public_id(user.ref))
         services[AuditTrail].add(tx, "end_other_sessions", user.id, visitor)
     sweep(services, user.id, EndReason.KICKED, keep=user.ref)
 

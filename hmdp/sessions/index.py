@@ -4,31 +4,32 @@ import random
 import time
 from collections.abc import Iterable
 
-from hmdp.core.redis import keys
 from hmdp.core.redis.calls import Script, command, now_ms
 from hmdp.core.redis.connection import Store
-from hmdp.core.settings import Settings
+from hmdp.core.redis.keys import Key
+from hmdp.core.settings import HOUR, Settings
 
-_ADD = Script("index_session")
+_ADD = Script.load(__file__, "index_session")
 _SAMPLE = 20
 _MOST_ARGUMENTS = 1000
+USER_INDEX = Key("login:user:<id>", "zset", lambda s: s.session_lifetime + HOUR, "sessions_of_user")
 
 
 class SessionIndex:
     def __init__(self, store: Store, settings: Settings) -> None:
         self._store = store
-        self._ttl = keys.USER_INDEX.ttl(settings)
+        self._ttl = USER_INDEX.ttl(settings)
 
     def add(self, user_id: int, ref: str, score: int | None = None, deadline: int = 0) -> None:
         """With no `score`, the session becomes the user's newest."""
         ttl = max(self._ttl, deadline - int(time.time()))
         placed = "" if score is None else score
-        self._store.run(_ADD, [keys.USER_INDEX(user_id)], ref, ttl, now_ms(), placed)
+        self._store.run(_ADD, [USER_INDEX(user_id)], ref, ttl, now_ms(), placed)
 
     def remove(self, refs_by_user: dict[int, list[str]]) -> None:
         self._store.batch(
             [
-                command("ZREM", keys.USER_INDEX(user_id), *refs[start : start + _MOST_ARGUMENTS])
+                command("ZREM", USER_INDEX(user_id), *refs[start : start + _MOST_ARGUMENTS])
                 for user_id, refs in refs_by_user.items()
                 for start in range(0, len(refs), _MOST_ARGUMENTS)
             ]
@@ -36,13 +37,11 @@ class SessionIndex:
 
     def holds(self, entries: Iterable[tuple[int, str]]) -> list[bool]:
         """For each user's id and ref."""
-        calls = [
-            command("ZSCORE", keys.USER_INDEX(i), ref, may_be_foreign=True) for i, ref in entries
-        ]
+        calls = [command("ZSCORE", USER_INDEX(i), ref, may_be_foreign=True) for i, ref in entries]
         return [score is not None for score in self._store.batch(calls, repeatable=True)]
 
     def count(self, user_id: int) -> int:
-        return int(self._store.call("ZCOUNT", keys.USER_INDEX(user_id), "-inf", "+inf"))
+        return int(self._store.call("ZCOUNT", USER_INDEX(user_id), "-inf", "+inf"))
 
     def refs(self, user_id: int) -> list[str]:
         return self.refs_of_each([user_id])[0]
@@ -51,13 +50,9 @@ class SessionIndex:
         self, user_ids: Iterable[int], *, only_newest: bool = False
     ) -> list[list[str]]:
         first = -_SAMPLE if only_newest else 0
-        return self._store.batch(
-            [command("ZRANGE", keys.USER_INDEX(i), first, -1) for i in user_ids]
-        )
+        return self._store.batch([command("ZRANGE", USER_INDEX(i), first, -1) for i in user_ids])
 
     def sample(self, user_id: int, count: int) -> list[str]:
         """A few neighbours, from anywhere in an index that has `count` entries."""
         first = random.randrange(0, count, _SAMPLE)
-        return list(
-            self._store.call("ZRANGE", keys.USER_INDEX(user_id), first, first + _SAMPLE - 1)
-        )
+        return list(self._store.call("ZRANGE", USER_INDEX(user_id), first, first + _SAMPLE - 1))

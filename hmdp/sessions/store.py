@@ -20,19 +20,17 @@ from hmdp.accounts.queries import Account
 from hmdp.core.crypto import digest_of
 from hmdp.core.errors import EndReason, Unavailable
 from hmdp.core.redis import keys
-from hmdp.core.redis.calls import Call, Script, command
+from hmdp.core.redis.calls import CREATE_HASH, SET_FIELDS, UPDATE_HASH, Call, Script, command
 from hmdp.core.redis.connection import NOT_SENT, Store, scan
-from hmdp.core.redis.keys import jittered
-from hmdp.core.settings import Settings
+from hmdp.core.redis.keys import Key, jittered
+from hmdp.core.settings import DAY, Settings
 from hmdp.sessions.index import SessionIndex
 from hmdp.sessions.types import Details, Kind, Session, SessionUser, Verdict
 
-_CREATE = Script("set_fields", "create_hash")
-_TOUCH = Script("touch_session")
-_UPDATE = Script("set_fields", "update_hash")
-_ADOPT = Script("set_fields", "adopt_session")
-_END = Script("end_session")
-_FORESEE = Script("foresee_end")
+_TOUCH = Script.load(__file__, "touch_session")
+_ADOPT = Script.load(__file__, "adopt_session", uses=SET_FIELDS)
+_END = Script.load(__file__, "end_session")
+_FORESEE = Script.load(__file__, "foresee_end")
 
 # Beside the tutorial's id, nickName and icon. Short, because every session repeats them.
 CLIENT, DEVICE, ADDRESS, LOGIN_AT, SEEN_AT, DEADLINE, IDLE, KIND, SWEEP_SEEN, SITE = (
@@ -44,6 +42,11 @@ _NOT_OURS = "foreign"  # the kind that touch_session.lua gives a hash without ou
 _USER_ID = re.compile("[0-9]{1,19}")
 # What `touch_together` got for the request that is being answered, by token. It is used once.
 touched_ahead: ContextVar[dict[str, Any]] = ContextVar("touched_ahead")
+SESSION = Key("login:token:<token>", "hash", lambda s: s.session_ttl, "session", jittered=True)
+SESSION_V2 = Key(
+    "login:v2:token:<digest>", "hash", lambda s: s.session_ttl, "session_v2", jittered=True
+)
+ENDED = Key("login:ended:{<session>}", "string", lambda s: DAY, "why_ended")
 
 
 class Adopter(Protocol):
@@ -71,16 +74,16 @@ class Sessions:
         mostly_v2 = settings.key_v2_percent > 50
         self._layouts = (_layout_2, _layout_1) if mostly_v2 else (_layout_1, _layout_2)
         self._renew_below = str(settings.renew_below)
-        self._session_v1 = keys.session_under(settings.token_prefix)
-        self.declared_keys = (self._session_v1, keys.SESSION_V2)
+        self._session_v1 = keys.under(settings.token_prefix, SESSION)
+        self.declared_keys = (self._session_v1, SESSION_V2)
         self.index = SessionIndex(store, settings)
         self.adopter: Adopter | None = None  # without one, others' sessions are no logins
 
     def key_of(self, ref: str) -> str:
-        return keys.SESSION_V2(ref[3:]) if ref.startswith("v2:") else self._session_v1(ref)
+        return SESSION_V2(ref[3:]) if ref.startswith("v2:") else self._session_v1(ref)
 
     def ref_of(self, key: str) -> str:
-        if keys.SESSION_V2.regex.fullmatch(key):
+        if SESSION_V2.regex.fullmatch(key):
             return f"v2:{key.rpartition(':')[2]}"
         return key.removeprefix(self._settings.token_prefix)
 
@@ -91,7 +94,7 @@ class Sessions:
         idle = jittered(details.idle, self._settings)
         values = {**user, **self._our_fields(details), IDLE: idle}
         ttl = min(idle, self._settings.session_lifetime)
-        self._store.run(_CREATE, [self.key_of(ref)], ttl, *chain(*values.items()))
+        self._store.run(CREATE_HASH, [self.key_of(ref)], ttl, *chain(*values.items()))
         self.index.add(int(user["id"]), ref)
         return ref
 
@@ -131,7 +134,7 @@ class Sessions:
 
     def _touch(self, ref: str, renew: bool = True) -> Call:
         key, only_looks = self.key_of(ref), () if renew else ("only looks",)
-        return _TOUCH.call((key, keys.ENDED(key)), int(time.time()), self._renew_below, *only_looks)
+        return _TOUCH.call((key, ENDED(key)), int(time.time()), self._renew_below, *only_looks)
 
     def look_up_nobody(self) -> None:
         """Raises Unavailable if Redis would refuse a check, though it may still answer PING."""
@@ -207,10 +210,10 @@ class Sessions:
 
     def end_each(self, verdicts: Sequence[Verdict]) -> int:
         """Returns how many of them were alive."""
-        calls, refs_by_user, ttl = [], defaultdict(list), keys.ENDED.ttl(self._settings)
+        calls, refs_by_user, ttl = [], defaultdict(list), ENDED.ttl(self._settings)
         for user_id, ref, reason in verdicts:
             key = self.key_of(ref)
-            calls.append(_END.call([key, keys.ENDED(key)], reason.value, ttl))
+            calls.append(_END.call([key, ENDED(key)], reason.value, ttl))
             refs_by_user[user_id].append(ref)
         ended: int = sum(self._store.batch(calls))
         self.index.remove(refs_by_user)
@@ -222,14 +225,12 @@ class Sessions:
         self._update(self.index.refs(user_id), "nickName", nick_name, "icon", icon)
 
     def activity_note(self, ref: str) -> Call:
-        return _UPDATE.call([self.key_of(ref)], SEEN_AT, int(time.time()))
+        return UPDATE_HASH.call([self.key_of(ref)], SEEN_AT, int(time.time()))
 
     def expiry_note(self, ref: str) -> Call:
         """Lets a device be told later that its session timed out, rather than was lost."""
         key = self.key_of(ref)
-        return _FORESEE.call(
-            [key, keys.ENDED(key)], int(time.time()), keys.ENDED.ttl(self._settings)
-        )
+        return _FORESEE.call([key, ENDED(key)], int(time.time()), ENDED.ttl(self._settings))
 
     def note_sweep_seen(self, ref: str, swept_at: int) -> None:
         self._update([ref], SWEEP_SEEN, swept_at)
@@ -242,7 +243,7 @@ class Sessions:
         self._store.run(_ADOPT, [self.key_of(ref)], idle, self._settings.session_lifetime, *values)
 
     def _update(self, refs: Sequence[str], *values: str | int) -> None:
-        self._store.batch([_UPDATE.call([self.key_of(ref)], *values) for ref in refs])
+        self._store.batch([UPDATE_HASH.call([self.key_of(ref)], *values) for ref in refs])
 
     def _our_fields(self, details: Details) -> dict[str, str | int]:
         now = int(time.time())

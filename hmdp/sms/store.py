@@ -11,30 +11,35 @@ from typing import Any
 
 import orjson
 
-from hmdp.core.redis import keys
-from hmdp.core.redis.calls import Call, Script, command, now_ms
+from hmdp.core.redis.calls import CREATE_HASH, UPDATE_HASH, Call, Script, command, now_ms
 from hmdp.core.redis.connection import Store
-from hmdp.core.settings import Settings
+from hmdp.core.redis.keys import Key
+from hmdp.core.settings import DAY, Settings
 from hmdp.core.settings.types import PROVIDERS
 from hmdp.sms.types import Attempt, Delivery, Report, State
 
-_CREATE = Script("set_fields", "create_hash")
-_UPDATE = Script("set_fields", "update_hash")
-_INDEX = Script("index_delivery")
-_MARK = Script("mark_delivery")
-_MEET = Script("meet_receipt")
+_INDEX = Script.load(__file__, "index_delivery")
+_MARK = Script.load(__file__, "mark_delivery")
+_MEET = Script.load(__file__, "meet_receipt")
 
 MOST_FOR_A_PHONE = 50
 _EARLY_RECEIPT_TTL = 300
 _RECEIPT_FIELDS = [f"{state}:{name}" for name in PROVIDERS for state in ("delivered", "failed")]
 _FIELDS = ("phone", "kind", "at", "due", "discreet", "used", "ended", "tried", *_RECEIPT_FIELDS)
+DELIVERY = Key("login:delivery:<random>", "hash", lambda s: s.delivery_retention, "delivery")
+DELIVERIES = Key(
+    "login:deliveries:<phone>", "zset", lambda s: s.delivery_retention, "deliveries_to_phone"
+)
+RECEIPT = Key(
+    "login:receipt:<digest>", "hash", lambda s: min(s.delivery_retention, 3 * DAY), "receipt"
+)
 
 
 class Deliveries:
     def __init__(self, store: Store, settings: Settings) -> None:
         self._store = store
-        self._ttl = keys.DELIVERY.ttl(settings)
-        self._receipt_ttl = keys.RECEIPT.ttl(settings)
+        self._ttl = DELIVERY.ttl(settings)
+        self._receipt_ttl = RECEIPT.ttl(settings)
 
     def begin(self, delivery: Delivery) -> None:
         fields = {
@@ -48,33 +53,33 @@ class Deliveries:
         entry = delivery.id, delivery.asked_at_ms, self._ttl, MOST_FOR_A_PHONE
         _, dropped = self._store.batch(
             [
-                _CREATE.call([keys.DELIVERY(delivery.id)], self._ttl, *chain(*fields.items())),
-                _INDEX.call([keys.DELIVERIES(delivery.phone)], *entry),
+                CREATE_HASH.call([DELIVERY(delivery.id)], self._ttl, *chain(*fields.items())),
+                _INDEX.call([DELIVERIES(delivery.phone)], *entry),
             ]
         )
-        self._store.each([command("DEL", keys.DELIVERY(each)) for each in dropped])
+        self._store.each([command("DEL", DELIVERY(each)) for each in dropped])
 
     def end(self, delivery_id: str, attempts: Sequence[Attempt], *in_the_same_trip: Call) -> None:
         """If this is lost, the record turns `unknown` by itself."""
         fields = "ended", now_ms(), "tried", _encoded(attempts)
-        self._store.each([_UPDATE.call([keys.DELIVERY(delivery_id)], *fields), *in_the_same_trip])
+        self._store.each([UPDATE_HASH.call([DELIVERY(delivery_id)], *fields), *in_the_same_trip])
 
     def read(self, ids: Sequence[str]) -> list[Delivery | None]:
-        calls = [command("HMGET", keys.DELIVERY(each), *_FIELDS) for each in ids]
+        calls = [command("HMGET", DELIVERY(each), *_FIELDS) for each in ids]
         return list(map(_delivery, ids, self._store.batch(calls, repeatable=True)))
 
     def to_phone(self, phone: str, most: int = MOST_FOR_A_PHONE) -> list[Delivery]:
         """Newest first."""
-        ids = self._store.call("ZRANGE", keys.DELIVERIES(phone), -most, -1)
+        ids = self._store.call("ZRANGE", DELIVERIES(phone), -most, -1)
         return list(filter(None, self.read(ids[::-1])))
 
     def forget(self, phone: str) -> None:
-        ids = self._store.call("ZRANGE", keys.DELIVERIES(phone), 0, -1)
-        self._store.batch([command("DEL", keys.DELIVERY(each)) for each in ids])
-        self._store.call("DEL", keys.DELIVERIES(phone))
+        ids = self._store.call("ZRANGE", DELIVERIES(phone), 0, -1)
+        self._store.batch([command("DEL", DELIVERY(each)) for each in ids])
+        self._store.call("DEL", DELIVERIES(phone))
 
     def mark_used(self, delivery_id: str, *in_the_same_trip: Call) -> None:
-        self._store.each([_MARK.call([keys.DELIVERY(delivery_id)], "used", 1), *in_the_same_trip])
+        self._store.each([_MARK.call([DELIVERY(delivery_id)], "used", 1), *in_the_same_trip])
 
     def expect_receipt(self, provider: str, reference: str, delivery_id: str) -> list[Report]:
         """Returns what has come already."""
@@ -99,7 +104,7 @@ class Deliveries:
         """Returns whether each was news."""
         calls = [
             _MARK.call(
-                [keys.DELIVERY(report.delivery_id)],
+                [DELIVERY(report.delivery_id)],
                 f"{'delivered' if report.delivered else 'failed'}:{report.provider}",
                 report.error,
             )
@@ -113,7 +118,7 @@ def _encoded(attempts: Sequence[Attempt]) -> bytes:
 
 
 def _meeting_place(provider: str, reference: str) -> str:
-    return keys.RECEIPT(hashlib.sha256(f"{provider}:{reference}".encode()).hexdigest()[:40])
+    return RECEIPT(hashlib.sha256(f"{provider}:{reference}".encode()).hexdigest()[:40])
 
 
 def _reports(provider: str, reply: list[Any]) -> Iterator[Report]:

@@ -5,6 +5,7 @@ from importlib.resources import files
 from inspect import getdoc
 from typing import Any
 
+import phonenumbers
 from apispec import APISpec
 from apispec.ext.marshmallow import MarshmallowPlugin
 from flask import Response, current_app, jsonify, render_template, request
@@ -12,11 +13,11 @@ from marshmallow import Schema
 from werkzeug.routing import Rule
 
 from hmdp.core.services import current_services
-from hmdp.login.web import verify
+from hmdp.protocol.urls import STATUS_PATH, VERIFY_PATH
 from hmdp.web.access import is_public, public
-from hmdp.web.api_examples import example_for
 from hmdp.web.assets import send_asset
-from hmdp.web.host import OurBlueprint, is_ours
+from hmdp.web.blueprints import OurBlueprint
+from hmdp.web.host import is_ours
 
 blueprint = OurBlueprint("hmdp_docs", __name__)
 _DOCUMENTED = (
@@ -36,8 +37,8 @@ _DOCUMENTED = (
     "monitoring",
 )
 _WITHOUT_FLASK = {
-    verify.PATH: "Check a token for a proxy or another service. Takes any method.",
-    verify.STATUS_PATH: "Check a token without renewing it, or counting as activity.",
+    VERIFY_PATH: "Check a token for a proxy or another service. Takes any method.",
+    STATUS_PATH: "Check a token without renewing it, or counting as activity.",
 }
 _PARAMETER = re.compile(r"<(id:)?(\w+)>")
 _REFUSAL = {
@@ -133,7 +134,12 @@ def _operation(rule: Rule, section: str) -> dict[str, Any]:
 
 
 def _request_body(schema: Schema) -> dict[str, Any]:
-    example = example_for(schema, current_services().settings)
+    """Its example is accepted as it stands, given a right code."""
+    settings, example = current_services().settings, dict(getattr(schema, "example", {}))
+    phones = zip(("phone", "newPhone"), example_phones(settings.regions[0]), strict=True)
+    example |= {name: phone for name, phone in phones if name in example}
+    if settings.needs_consent and "phone" in example and "agree" in schema.fields:
+        example["agree"] = True
     return {"content": {"application/json": {"schema": schema, "example": example}}}
 
 
@@ -143,3 +149,11 @@ def _refusals() -> dict[str, Any]:
 
 def _json(schema: Any) -> dict[str, Any]:
     return {"content": {"application/json": {"schema": schema}}}
+
+
+def example_phones(region: str) -> tuple[str, str]:
+    number = phonenumbers.example_number_for_type(region, phonenumbers.PhoneNumberType.MOBILE)
+    if region == "CN" or number is None:
+        return "13800138000", "13900139000"
+    phone = phonenumbers.format_number(number, phonenumbers.PhoneNumberFormat.E164)
+    return phone, f"{phone[:-1]}{(int(phone[-1]) + 1) % 10}"

@@ -9,7 +9,7 @@ from flask import Response, send_from_directory
 from hmdp.core.files import STATIC
 from hmdp.core.services import current_services
 from hmdp.web.access import public
-from hmdp.web.host import OurBlueprint
+from hmdp.web.blueprints import OurBlueprint
 
 blueprint = OurBlueprint("hmdp_assets", __name__)
 # Flask would ask the machine, and the Windows registry often says that .js is text/plain.

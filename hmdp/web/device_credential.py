@@ -4,7 +4,7 @@ from wsgiref.types import WSGIEnvironment
 
 from werkzeug.http import dump_cookie
 
-from hmdp.abuse.known_store import KnownDevices
+from hmdp.abuse.known_devices import KnownDevices
 from hmdp.core.services import Services
 from hmdp.core.settings import DAY
 from hmdp.protocol.tokens import (

@@ -1,7 +1,7 @@
 """Around Flask, where it costs least: proxy headers, security headers and request metrics."""
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from threading import Lock
 from time import perf_counter
 from typing import Any
@@ -10,18 +10,15 @@ from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 from werkzeug.middleware.proxy_fix import ProxyFix
 
-from hmdp.admin import access
 from hmdp.core.background import after_fork
 from hmdp.core.errors import Unavailable
 from hmdp.core.metrics import start_at_zero
 from hmdp.core.services import Services
-from hmdp.login.web import verify
-from hmdp.ops import startup
+from hmdp.protocol.urls import STATUS_PATH, VERIFY_PATH
 from hmdp.web import browser, device_credential, host
 from hmdp.web.envelope import wsgi_refusal
 
 log = logging.getLogger(__name__)
-EDGE = "hmdp.edge"  # in app.extensions, since the application may wrap wsgi_app again
 ARRIVED_AT = "hmdp.arrived_at"  # in the environ, where a server has begun the work itself
 # Each is added unless the view has set its own. Under Hmdp(app), only our views get them.
 DEFAULT_HEADERS = {
@@ -39,18 +36,27 @@ _MAIN_ROUTES = (
     ("/user/code", "POST"),
     ("/user/login", "POST"),
     ("/user/me", "GET"),
-    (verify.PATH, "GET"),
+    (VERIFY_PATH, "GET"),
 )
 
 
 class Edge:
-    def __init__(self, flask: WSGIApplication, services: Services) -> None:
-        self._flask = flask
+    """`answer_check` answers /auth/verify and /auth/status, which never reach Flask."""
+
+    def __init__(
+        self,
+        services: Services,
+        answer_check: Callable[[Services, WSGIEnvironment, StartResponse, bool], list[bytes]],
+        before_first_request: Sequence[Callable[[Services], None]],
+    ) -> None:
+        self._flask = services.app.wsgi_app
+        self._answer_check = answer_check
+        self._before_first_request = before_first_request
         self._services = services
         self._settings = settings = services.settings
         self._prefix = urlsplit(settings.public_url).path
-        self._verify_path = settings.url_prefix + verify.PATH
-        self.status_path: str | None = settings.url_prefix + verify.STATUS_PATH
+        self._verify_path = settings.url_prefix + VERIFY_PATH
+        self.status_path: str | None = settings.url_prefix + STATUS_PATH
         self._has_started, self._starting = False, Lock()
         self._has_made_room = False
         after_fork(self, Edge._start_again)
@@ -95,8 +101,8 @@ class Edge:
                 host.make_room(self._services.app, self._verify_path)
                 if self.status_path and host.hides(self._services.app, self.status_path):
                     self.status_path = None
-                access.guard_marked_views(self._services.app)
-                startup.warn_of_live_tests(self._services)
+                for prepare in self._before_first_request:
+                    prepare(self._services)
                 self._has_made_room = True
             if not self._has_started:
                 self._services.start_chores()
@@ -112,7 +118,7 @@ class Edge:
             log.error("The embedded store cannot serve several workers. Set REDIS_URL.")
             return wsgi_refusal(self._services, Unavailable(), environ, start)
         if (path := environ.get("PATH_INFO", "")) in (self._verify_path, self.status_path):
-            return verify.answer(self._services, environ, start, path == self._verify_path)
+            return self._answer_check(self._services, environ, start, path == self._verify_path)
         return self._flask(environ, start)
 
     def _route_taken(self, environ: WSGIEnvironment) -> tuple[str, bool]:

@@ -2,26 +2,13 @@
 
 import logging
 import re
-from typing import ClassVar
 
-from flask import Blueprint, Flask
+from flask import Flask
 from werkzeug.routing import IntegerConverter, Map, Rule
 
 log = logging.getLogger(__name__)
+OUR_BLUEPRINTS: set[str] = set()  # their names
 _HIDDEN = "The application's own %s hides hmdp's. To have both, set URL_PREFIX."
-
-
-class OurBlueprint(Blueprint):
-    names: ClassVar[set[str]] = set()
-    names_with_pages: ClassVar[set[str]] = set()  # a refusal there is a page, whoever asks
-
-    def __init__(
-        self, name: str, import_name: str, url_prefix: str | None = None, *, has_pages: bool = False
-    ) -> None:
-        super().__init__(name, import_name, url_prefix=url_prefix)
-        self.names.add(name)
-        if has_pages:
-            self.names_with_pages.add(name)
 
 
 class IdConverter(IntegerConverter):
@@ -29,7 +16,7 @@ class IdConverter(IntegerConverter):
 
 
 def is_ours(endpoint: str | None) -> bool:
-    return endpoint is not None and endpoint.rpartition(".")[0] in OurBlueprint.names
+    return endpoint is not None and endpoint.rpartition(".")[0] in OUR_BLUEPRINTS
 
 
 def plain_routes(app: Flask) -> Map:
@@ -48,7 +35,7 @@ def make_room(app: Flask, verify_path: str) -> None:
         log.warning("hmdp's %s hides the application's own. Set URL_PREFIX.", verify_path)
     if hasattr(csrf := app.extensions.get("csrf"), "exempt"):
         # Flask-WTF. Our routes check the origin instead, and their clients have no CSRF token.
-        for name in OurBlueprint.names & app.blueprints.keys():
+        for name in OUR_BLUEPRINTS & app.blueprints.keys():
             csrf.exempt(app.blueprints[name])  # type: ignore[union-attr]
 
 

@@ -8,7 +8,7 @@ from hmdp.core.services import current_services
 from hmdp.core.settings import DAY
 from hmdp.web import browser, languages
 from hmdp.web.access import public
-from hmdp.web.host import OurBlueprint
+from hmdp.web.blueprints import OurBlueprint
 from hmdp.web.redirects import next_page
 
 blueprint = OurBlueprint("hmdp_pages", __name__, has_pages=True)

@@ -1,6 +1,6 @@
 """Flask's error handlers: a refusal becomes the envelope, a page, or the way to the login."""
 
-from flask import Blueprint, Response, redirect, render_template, request, url_for
+from flask import Response, current_app, redirect, render_template, request, url_for
 from werkzeug.exceptions import HTTPException
 from werkzeug.wrappers import Response as BaseResponse
 
@@ -10,7 +10,7 @@ from hmdp.core.services import current_services
 from hmdp.protocol.tokens import CHALLENGE
 from hmdp.protocol.urls import way_back
 from hmdp.web.envelope import JSON, refusal_body
-from hmdp.web.host import OurBlueprint, is_ours
+from hmdp.web.host import is_ours
 from hmdp.web.languages import explain
 
 OVERDUE = "hmdp.overdue"  # in the environ: `serve` has found no thread for this request in time
@@ -24,14 +24,6 @@ _BY_STATUS: dict[int, type[Refusal]] = {
     429: errors.RateLimited,
     503: errors.Unavailable,
 }
-
-
-def answer_errors_of(blueprint: Blueprint) -> None:
-    """In our way, also inside an application that has error pages of its own."""
-    blueprint.before_request(refuse_if_overdue)
-    # By status too, since Flask prefers a host's handler for a status to ours for a class.
-    for error in (HTTPException, 400, 413):
-        blueprint.register_error_handler(error, refuse_for_http)
 
 
 def refuse(refusal: Refusal) -> BaseResponse:
@@ -111,7 +103,7 @@ def way_back_here() -> str:
 
 
 def is_for_a_page() -> bool:
-    if request.blueprint in OurBlueprint.names_with_pages:
+    if getattr(current_app.blueprints.get(request.blueprint or ""), "has_pages", False):
         return True
     if (request.endpoint is None or is_ours(request.endpoint)) and _is_under(*_JSON_PATHS):
         return False

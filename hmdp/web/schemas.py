@@ -4,24 +4,13 @@ import re
 from datetime import UTC, datetime
 from typing import Any, ClassVar
 
-from marshmallow import (
-    EXCLUDE,
-    Schema,
-    ValidationError,
-    fields,
-    missing,
-    post_dump,
-    post_load,
-    pre_load,
-)
+from marshmallow import EXCLUDE, Schema, ValidationError, fields, post_dump, post_load, pre_load
 from marshmallow.validate import Range
 
-from hmdp.core.errors import InvalidPhone, InvalidRequest, UnsupportedRegion
+from hmdp.core.errors import InvalidPhone, UnsupportedRegion
 from hmdp.core.phone import check_region, clean_digits, normalise
 from hmdp.core.services import current_services
 from hmdp.core.user_text import has_controls, is_visible
-from hmdp.login.rules.proofs import Code, FactorProof, Password, Proof, RecentLogin
-from hmdp.web.access import logged_in_user
 
 LAST_PAGE = 1_000_000
 
@@ -75,10 +64,7 @@ def visible(text: str) -> None:
 class Input(Schema):
     """Fields that a form left blank count as absent."""
 
-    # Set where a proof is needed: that field and `code` are then passed on as `proofs`.
-    password_field: ClassVar[str | None] = None
-    code_key: ClassVar[str] = "code"  # the SMS code's name in the request
-    example: ClassVar[dict[str, Any]] = {}  # an add-on's, for the OpenAPI document
+    example: ClassVar[dict[str, Any]] = {}  # for the OpenAPI document
     rules: ClassVar[dict[str, str]] = {}  # by field, where `bad_<field>` explains another rule
 
     class Meta:
@@ -86,16 +72,7 @@ class Input(Schema):
 
     @pre_load
     def _drop_blanks(self, data: dict[str, Any], **_: Any) -> dict[str, Any]:
-        given = {name: value for name, value in data.items() if value is not None and value != ""}
-        if (
-            self.password_field
-            and (self.fields[self.password_field].data_key or "password") in given
-        ):
-            try:
-                self.fields["code"].deserialize(given.get(self.code_key, missing))
-            except ValidationError:
-                del given[self.code_key]  # half a code, left in its field
-        return given
+        return {name: value for name, value in data.items() if value is not None and value != ""}
 
     @post_load
     def _finish(self, data: dict[str, Any], **_: Any) -> dict[str, Any]:
@@ -111,31 +88,16 @@ class Input(Schema):
                 if isinstance(refusal, UnsupportedRegion) and refusal.cure:
                     services.warn_once(f"A phone was refused for its region. {refusal.cure}")
                 raise
-        if self.password_field:
-            data["proofs"] = _take_proofs(data, self.code_key, self.password_field)
         self.shape(data)
         return data
 
     def shape(self, data: dict[str, Any]) -> None:
-        """An add-on's schema may change what its view gets."""
-
-
-def _take_proofs(data: dict[str, Any], code_key: str, password_field: str) -> list[Proof]:
-    proofs: list[Proof] = []
-    if passkey := data.pop("passkey", None):
-        proofs.append(FactorProof("passkey", passkey))
-    if code := data.pop("code", None):
-        proofs.append(Code(code, code_key))
-    if password := data.pop(password_field, None):
-        proofs.append(Password(password))
-    if data.pop("recent_login", False):
-        proofs.append(RecentLogin(logged_in_user()))
-    if not proofs:
-        raise InvalidRequest("proof_missing", field=code_key)
-    return proofs
+        """A subclass may change what its view gets."""
 
 
 class Phone(Input):
+    example: ClassVar[dict[str, Any]] = {"phone": "13800138000"}
+
     phone = Digits(required=True)
     region = fields.String(metadata={"description": "Assumed when the phone has no `+`"})
 

@@ -18,7 +18,7 @@ from hmdp.core.texts import DEFAULT_LANGUAGE
 from hmdp.sessions.types import SessionUser
 from hmdp.sms.providers import Providers
 from hmdp.web.access import session_user, why_no_user
-from hmdp.web.edge import EDGE
+from hmdp.web.edge import Edge
 from hmdp.web.host import has_own_home, is_ours
 from hmdp.web.languages import page_language
 from hmdp.web.refusals import way_back_here
@@ -107,7 +107,7 @@ class PageHelpers:
 
     def for_script(self, *more_texts: str) -> str:
         texts = {name: self._texts()[name] for name in (*_SCRIPTS_TEXTS, *more_texts)}
-        status_path = self._services.app.extensions[EDGE].status_path
+        status_path = self._services[Edge].status_path
         told = {
             "language": self.language,
             "user": self.user and str(self.user.id),  # as text, since JavaScript rounds large ids

@@ -14,11 +14,7 @@ from tests.pages.support import (
     toast,
     unfold,
 )
-from tests.support import (
-    OTHER_PHONE,
-    PASSWORD,
-    edit,
-)
+from tests.support import OTHER_PHONE, PASSWORD, edit
 
 
 def test_saving_sends_only_what_changed_and_keeps_the_focus(web, visit):

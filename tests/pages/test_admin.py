@@ -8,11 +8,7 @@ from playwright.sync_api import expect
 
 from hmdp.ops.key_audit.walk import Walk
 from tests.pages.support import MARKUP, cookie_names, follow, press, submit, toast
-from tests.support import (
-    API,
-    OTHER_PHONE,
-    edit,
-)
+from tests.support import API, OTHER_PHONE, edit
 
 
 def test_a_ban_is_confirmed_made_once_and_says_whom_it_hit(web, visit):

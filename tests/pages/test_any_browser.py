@@ -6,18 +6,8 @@ import pytest
 from playwright.sync_api import expect
 
 from tests import servers
-from tests.pages.support import (
-    cookie_names,
-    press,
-    send_code,
-    submit,
-    toast,
-)
-from tests.support import (
-    PASSWORD,
-    PHONE,
-    wrong,
-)
+from tests.pages.support import cookie_names, press, send_code, submit, toast
+from tests.support import PASSWORD, PHONE, wrong
 
 HANDICAPS = {
     "null storage": "Object.defineProperty(window, 'sessionStorage', {value: null})",

@@ -12,18 +12,8 @@ from playwright.sync_api import expect
 from tests import servers
 from tests.factors import App, Passkey, ticket_of
 from tests.oidc import CALLBACK, OIDC, Tool
-from tests.pages.support import (
-    fits_the_screen,
-    press,
-)
-from tests.support import (
-    ADMIN_PHONE,
-    API,
-    OTHER_PHONE,
-    PHONE,
-    edit,
-    outcome,
-)
+from tests.pages.support import fits_the_screen, press
+from tests.support import ADMIN_PHONE, API, OTHER_PHONE, PHONE, edit, outcome
 from tests.wechat import LOGIN
 
 LOOKS = {"zh-CN": ("light", 320), "en-GB": ("dark", 1100)}

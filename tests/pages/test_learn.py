@@ -5,13 +5,8 @@ import re
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
-from tests.pages.support import (
-    follow,
-    press,
-)
-from tests.support import (
-    PHONE,
-)
+from tests.pages.support import follow, press
+from tests.support import PHONE
 
 
 def test_a_first_login_beside_redis(demo, visit, clock):

@@ -20,12 +20,7 @@ from tests.pages.support import (
     toast,
 )
 from tests.providers import webhook
-from tests.support import (
-    OTHER_PHONE,
-    PHONE,
-    console_code,
-    wrong,
-)
+from tests.support import OTHER_PHONE, PHONE, console_code, wrong
 
 
 def test_logging_in_and_out(tmp_path, stack, visit):

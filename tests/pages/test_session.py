@@ -13,12 +13,7 @@ from tests.pages.support import (
     submit,
     unfold,
 )
-from tests.support import (
-    OTHER_PHONE,
-    PASSWORD,
-    PHONE,
-    edit,
-)
+from tests.support import OTHER_PHONE, PASSWORD, PHONE, edit
 
 
 def become(page, site, token):

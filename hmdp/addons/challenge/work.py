@@ -9,7 +9,7 @@ import altcha
 from hmdp.core.crypto import key_for
 
 _ITERATIONS, _COUNTERS = 5000, 500  # a solver tries half of the counters, on average
-_LIFETIME = 300  # less than that of keys.SOLVED, or a solution would work twice
+_LIFETIME = 300  # less than that of SOLVED, or a solution would work twice
 _LONGEST_SOLUTION = 2048
 
 

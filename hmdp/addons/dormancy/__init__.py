@@ -7,8 +7,8 @@ from hmdp.addons.dormancy.rules import is_dormant, stop_if_dormant
 from hmdp.admin.commands.users import users
 from hmdp.core.services import Services
 from hmdp.login.rules.session import LoginGuards
-from hmdp.routes import add_routes
 from hmdp.sessions.store import AdoptionGuards
+from hmdp.web.blueprints import add_routes
 from hmdp.web.templating import PageParts
 
 users.add_command(commands.wake)

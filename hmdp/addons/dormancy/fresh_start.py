@@ -12,9 +12,10 @@ from hmdp.core.phone import mask, placeholder
 from hmdp.core.services import Services
 from hmdp.core.visitor import Visitor
 from hmdp.login.log_in import open_session
-from hmdp.login.rules.registration import add_account, allow_sign_up, announce
+from hmdp.login.rules.registration import allow_sign_up, announce, random_nickname, set_up_account
 from hmdp.login.rules.session import Login
 from hmdp.me.change_phone import leaving_the_phone
+from hmdp.sessions.revocation import queries as endings
 from hmdp.sessions.revocation.revoke import sweep
 
 
@@ -40,9 +41,10 @@ def start_fresh(services: Services, held: Held, login: Login) -> str:
         standing.note_credential_change(tx, old)  # which locks the row against a promotion
         if standing.is_admin(tx, old.id):
             raise refusal
-        standing.note_sweep(tx, old.id, EndReason.PHONE_CHANGED)
+        endings.note_sweep(tx, old.id, EndReason.PHONE_CHANGED)
         accounts.set_phone(tx, old, stand_in)
-        new = add_account(tx, services, old.phone, consent_of=visitor)
+        [new] = accounts.add(tx, {old.phone: random_nickname()})
+        set_up_account(tx, services, new, consent_of=visitor)
         # Without the address, which the old account's owner would see in their activity.
         by_the_new_holder = Visitor(f"user:{new.id}")
         services[AuditTrail].add(tx, "lose_phone", old.id, by_the_new_holder, mask(old.phone))

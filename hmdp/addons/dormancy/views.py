@@ -1,7 +1,6 @@
 """A fresh start, confirming one's number, waking an account, and their parts of the pages."""
 
 import time
-from functools import partial
 from typing import Any, ClassVar
 
 from flask import Response
@@ -12,23 +11,22 @@ from hmdp.addons.dormancy import rules
 from hmdp.addons.dormancy.fresh_start import shows_the_number, start_fresh
 from hmdp.addons.factors import tickets
 from hmdp.addons.factors.schemas import WithTicket
-from hmdp.addons.factors.views import SECOND_PAGE, go_on_with
+from hmdp.addons.factors.views import SECOND_PAGE, resumed_attempt
 from hmdp.admin.access import admins_only
 from hmdp.core.phone import mask
 from hmdp.core.services import current_services
 from hmdp.login.web import plain_forms
+from hmdp.login.web.attempt import token_answer
 from hmdp.login.web.schemas import TOKEN
-from hmdp.web import refusals
 from hmdp.web.access import logged_in_user, public
+from hmdp.web.blueprints import OurBlueprint
 from hmdp.web.envelope import ok
-from hmdp.web.host import OurBlueprint
 from hmdp.web.inputs import gives, takes
 from hmdp.web.schemas import Input, SixDigits, Tick, iso_time
 from hmdp.web.templating import PagePart
 from hmdp.web.visitors import visitor
 
 blueprint = OurBlueprint("hmdp_dormancy", __name__)
-refusals.answer_errors_of(blueprint)
 plain_forms.answer_them_for(blueprint, form_page=SECOND_PAGE)
 
 
@@ -50,8 +48,9 @@ def fresh(ticket: str, agree: bool, **options: Any) -> Response:
     """After `dormant`: take the number off that account, and log in to a new one."""
     services = current_services()
     held = tickets.look_up(services, ticket)
-    flow = partial(start_fresh, services, held)
-    return ok(go_on_with(held.ticket, flow, agree=agree or held.ticket.agree, **options))
+    with resumed_attempt(held.ticket, agree=agree or held.ticket.agree, **options) as login:
+        token = start_fresh(services, held, login)
+    return token_answer(token, login)
 
 
 @blueprint.post("/user/phone/confirm")

@@ -18,7 +18,7 @@ from hmdp.login.rules.session import LoginGuards
 from hmdp.me.delete_account import Erasers
 from hmdp.me.export import Exporters
 from hmdp.ops.doctor import DatabaseNotes
-from hmdp.routes import add_routes
+from hmdp.web.blueprints import add_routes
 from hmdp.web.templating import PageParts
 
 users.add_command(commands.enrol_link)

@@ -22,6 +22,7 @@ from hmdp.core.services import Services
 from hmdp.core.visitor import Visitor
 from hmdp.login.rules.proofs import Factors, Proofs, proving_a_change, proving_fully
 from hmdp.me.credential_change import Resetters, note_own_change, own_account
+from hmdp.sessions.revocation import queries as endings
 from hmdp.sessions.revocation.revoke import sweep
 from hmdp.sessions.store import Sessions
 from hmdp.sessions.types import SessionUser, public_id
@@ -46,7 +47,7 @@ def add_factor(
     with services.db.transaction() as tx:
         note_own_change(tx, account)
         if raises_the_bar:
-            standing.note_sweep(tx, account.id, EndReason.KICKED, kept_id=public_id(user.ref))
+            endings.note_sweep(tx, account.id, EndReason.KICKED, kept_id=public_id(user.ref))
             codes = RecoveryCodes(services).replace(tx, account.id, counts_for_admin=counts)
         if by_link:
             admins.erase_link(tx, account.id)
@@ -77,7 +78,7 @@ def remove_factor(
     proven = proving_a_change(services, account, visitor, proofs=proofs, second=second)
     with proven, services.db.transaction() as tx:
         note_own_change(tx, account)
-        standing.note_sweep(tx, account.id, EndReason.KICKED, kept_id=public_id(user.ref))
+        endings.note_sweep(tx, account.id, EndReason.KICKED, kept_id=public_id(user.ref))
         left = account.factors if erase(tx) else account.factors - {name}
         standing.set_factors(tx, account.id, left)
         if not left:
@@ -111,7 +112,7 @@ def reset_factors(services: Services, user_id: int, admin: Visitor, *, password:
     refuse_own_account(account, admin)
     with services.db.transaction() as tx:
         standing.note_credential_change(tx, account)
-        standing.note_sweep(tx, user_id, EndReason.KICKED)
+        endings.note_sweep(tx, user_id, EndReason.KICKED)
         standing.set_factors(tx, user_id, ())
         erase_all(services, tx, user_id)
         for erase in services[Resetters]:

@@ -10,21 +10,20 @@ from werkzeug.wrappers import Response
 from hmdp.accounts.queries import Account
 from hmdp.addons.factors import admins, tickets
 from hmdp.addons.factors.recovery_codes import RecoveryCodes
+from hmdp.addons.factors.tickets import TICKET
 from hmdp.addons.factors.views import SECOND_PAGE
 from hmdp.core.errors import AnotherStep, WrongCode
 from hmdp.core.phone import mask
-from hmdp.core.redis import keys
 from hmdp.core.services import current_services
 from hmdp.login.web import plain_forms
 from hmdp.web import browser, refusals
 from hmdp.web.access import logged_in_user, public, session_user
-from hmdp.web.host import OurBlueprint
+from hmdp.web.blueprints import OurBlueprint
 from hmdp.web.redirects import next_page
 from hmdp.web.templating import PagePart
 
 _COOKIE = "hmdp_ticket"  # in an address, the ticket would reach logs and the history
 blueprint = OurBlueprint("hmdp_factor_pages", __name__, has_pages=True)
-refusals.answer_errors_of(blueprint)
 
 
 def lead_to_the_second_step(refusal: AnotherStep) -> Response:
@@ -37,7 +36,7 @@ def lead_to_the_second_step(refusal: AnotherStep) -> Response:
     else:
         return refusals.refuse(refusal)
     settings = current_services().settings
-    secure, lifetime = browser.is_secure(request.environ, settings), keys.TICKET.ttl(settings)
+    secure, lifetime = browser.is_secure(request.environ, settings), TICKET.ttl(settings)
     response.set_cookie(
         _COOKIE, str(refusal.ticket), lifetime, secure=secure, httponly=True, samesite="Lax"
     )

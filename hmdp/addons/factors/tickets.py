@@ -11,13 +11,15 @@ from hmdp.accounts import queries as accounts
 from hmdp.accounts.audit import AuditTrail
 from hmdp.accounts.queries import Account
 from hmdp.core.errors import AnotherStep, Dormant, WrongCode
-from hmdp.core.redis import keys
+from hmdp.core.redis.keys import Key
 from hmdp.core.redis.short_lived import ShortLived
 from hmdp.core.services import Services
 from hmdp.core.visitor import Visitor
 from hmdp.login.rules.proofs import put_back_on_failure
 from hmdp.login.rules.session import Login
 from hmdp.sessions.revocation.log import EndingLog
+
+TICKET = Key("login:ticket:<digest>", "string", lambda s: 300, "ticket")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -109,7 +111,7 @@ def _dead_ticket() -> WrongCode:
 
 
 def _store(services: Services) -> ShortLived:
-    return ShortLived(services.store, services.settings, keys.TICKET)
+    return ShortLived(services.store, services.settings, TICKET)
 
 
 def _name(services: Services, secret: str) -> str:

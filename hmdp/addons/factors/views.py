@@ -1,7 +1,6 @@
 """The second step of a login, new recovery codes, and an admin's reset."""
 
-from collections.abc import Callable
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from typing import Any
 
 from flask import Response, request, url_for
@@ -15,18 +14,17 @@ from hmdp.core.services import current_services
 from hmdp.login.rules.proofs import FactorProof, with_any
 from hmdp.login.rules.session import Login
 from hmdp.login.web import plain_forms
-from hmdp.login.web.attempt import attempt
+from hmdp.login.web.attempt import login_attempt, token_answer
 from hmdp.login.web.schemas import TOKEN
-from hmdp.web import browser, refusals
+from hmdp.web import browser
 from hmdp.web.access import logged_in_user, public
+from hmdp.web.blueprints import OurBlueprint
 from hmdp.web.envelope import ok
-from hmdp.web.host import OurBlueprint
 from hmdp.web.inputs import gives, takes
 from hmdp.web.visitors import visitor
 
 SECOND_PAGE, CODES_PAGE = "hmdp_factor_pages.second_step", "hmdp_factor_pages.recovery"
 blueprint = OurBlueprint("hmdp_factors", __name__)
-refusals.answer_errors_of(blueprint)
 plain_forms.answer_them_for(blueprint, form_page=SECOND_PAGE)
 
 
@@ -40,15 +38,11 @@ def second_step(ticket: str, second: list[FactorProof], **options: Any) -> Respo
     After a recovery code, the top-level `recoveryCodesLeft` counts the others.
     """
     services = current_services()
-    held, used = tickets.look_up(services, ticket), ""
-
-    def finish(login: Login) -> str:
-        nonlocal used
+    held = tickets.look_up(services, ticket)
+    with resumed_attempt(held.ticket, **options) as login:
         token, used = with_any(second, lambda p: (finish_login(services, held, p, login), p.name))
-        return token
-
-    token = go_on_with(held.ticket, finish, **options)
-    return ok(token, **(_after_a_recovery_code(held.account.id) if used == RECOVERY_CODE else {}))
+    told = _after_a_recovery_code(held.account.id) if used == RECOVERY_CODE else {}
+    return token_answer(token, login, **told)
 
 
 def _after_a_recovery_code(user_id: int) -> dict[str, Any]:
@@ -60,12 +54,10 @@ def _after_a_recovery_code(user_id: int) -> dict[str, Any]:
     return told
 
 
-def go_on_with(ticket: tickets.Ticket, flow: Callable[[Login], str], **changed: Any) -> str | None:
-    """Open the kind of session that the first step asked for. A cookie's token is not returned."""
+def resumed_attempt(ticket: tickets.Ticket, **changed: Any) -> AbstractContextManager[Login]:
+    """Go on with the login, for the kind of session that its first step asked for."""
     names = "method", "client", "remember", "cookie", "agree", "proved", "carry"
-    options = {name: getattr(ticket, name) for name in names} | changed
-    token = attempt(flow, **options)
-    return None if options["cookie"] else token
+    return login_attempt(**{name: getattr(ticket, name) for name in names} | changed)
 
 
 @blueprint.post("/user/recovery-codes")

@@ -86,9 +86,7 @@ def _telling(call: Call) -> Call:
 
 @cache
 def _wrapped(script: Script) -> Script:
-    around = Script(script.name)
-    around.source = _AROUND % script.source
-    return around
+    return Script(script.name, _AROUND % script.source)
 
 
 def _read(client: Any, name: str) -> Stored:

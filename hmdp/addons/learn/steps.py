@@ -8,8 +8,8 @@ from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 from hmdp.addons.learn.guard import is_local
 from hmdp.addons.learn.recorder import Given, Recorder
-from hmdp.core.redis import keys
 from hmdp.core.services import Services
+from hmdp.login.codes.store import CODE
 from hmdp.protocol.tokens import COOKIE_NAME, TOKEN_FORM
 from hmdp.sessions.store import Sessions
 from hmdp.web import browser
@@ -23,7 +23,7 @@ def shorten_tokens(text: str) -> str:
 
 
 def is_the_tutorials(services: Services, name: str) -> bool:
-    return any(key.regex.fullmatch(name) for key in (keys.CODE, *services[Sessions].declared_keys))
+    return any(key.regex.fullmatch(name) for key in (CODE, *services[Sessions].declared_keys))
 
 
 class RecordedSteps:

@@ -11,15 +11,13 @@ from hmdp.addons.learn.steps import is_the_tutorials, shorten_tokens
 from hmdp.core.errors import NotFound
 from hmdp.core.services import current_services
 from hmdp.sessions.store import LOGIN_AT
-from hmdp.web import refusals
 from hmdp.web.access import public
-from hmdp.web.api_examples import example_phones
-from hmdp.web.host import OurBlueprint
+from hmdp.web.api_docs import example_phones
+from hmdp.web.blueprints import OurBlueprint
 
 RECORDER = "hmdp.recorder"  # in app.extensions
 _MOST_KEYS = 300
 blueprint = OurBlueprint("hmdp_learn", __name__)
-refusals.answer_errors_of(blueprint)
 
 
 @blueprint.before_request

@@ -4,12 +4,12 @@ from functools import partial
 
 from hmdp.addons.oidc import clients, commands, grants
 from hmdp.admin.service_keys import KeyKind, KeyKinds
-from hmdp.cli import COMMANDS
+from hmdp.core.commands import COMMANDS
 from hmdp.core.services import Chore, Services
 from hmdp.me.delete_account import Erasers
 from hmdp.me.export import Exporters
 from hmdp.ops.doctor import DatabaseNotes
-from hmdp.routes import add_routes
+from hmdp.web.blueprints import add_routes
 from hmdp.web.redirects import WayOut, WaysOut
 from hmdp.web.templating import PagePart, PageParts
 

@@ -9,17 +9,14 @@ from hmdp.addons.oidc import clients
 from hmdp.admin.access import admins_only
 from hmdp.admin.pages import makers_of
 from hmdp.core.services import current_services
-from hmdp.web import refusals
+from hmdp.web.blueprints import OurBlueprint
 from hmdp.web.envelope import ok
-from hmdp.web.host import OurBlueprint
 from hmdp.web.inputs import gives, takes
 from hmdp.web.schemas import Input, Line, Shape, Tick, Time
 from hmdp.web.visitors import visitor
 
 blueprint = OurBlueprint("hmdp_oidc_admin", __name__, url_prefix="/admin/api/oidc")
 pages = OurBlueprint("hmdp_oidc_admin_pages", __name__, url_prefix="/admin", has_pages=True)
-refusals.answer_errors_of(blueprint)
-refusals.answer_errors_of(pages)
 
 
 class Addresses(fields.List[str]):

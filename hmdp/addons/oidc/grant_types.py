@@ -10,10 +10,9 @@ from authlib.oauth2.rfc7636 import CodeChallenge
 from hmdp.addons.oidc import clients, grants
 from hmdp.addons.oidc.adapters import AUTH_METHODS, Client, Code, Token
 from hmdp.addons.oidc.claims import Request
-from hmdp.addons.oidc.grants import Subject, TokenKind
+from hmdp.addons.oidc.grants import OIDC_CODE, Subject, TokenKind
 from hmdp.core.crypto import digest_of
 from hmdp.core.errors import Conflict
-from hmdp.core.redis import keys
 from hmdp.core.redis.short_lived import ShortLived
 from hmdp.core.services import current_services
 
@@ -111,4 +110,4 @@ def new_tokens(*, scope: str, include_refresh_token: bool, request: Request, **_
 
 def _codes() -> ShortLived:
     services = current_services()
-    return ShortLived(services.store, services.settings, keys.OIDC_CODE)
+    return ShortLived(services.store, services.settings, OIDC_CODE)

@@ -17,6 +17,7 @@ from hmdp.core.crypto import key_for
 from hmdp.core.db.engine import Record, Transaction
 from hmdp.core.db.statements import upsert
 from hmdp.core.errors import NotLoggedIn
+from hmdp.core.redis.keys import Key
 from hmdp.core.services import Services
 from hmdp.core.visitor import Visitor
 from hmdp.sessions.revocation.confirm import confirm
@@ -27,6 +28,7 @@ from hmdp.web.schemas import iso_time
 TOKEN_LIFETIME = 300  # of access and ID tokens
 SOONEST_LOOK = 30  # seconds from one look at a watched session to the next
 TokenKind = Literal["access", "refresh"]
+OIDC_CODE = Key("login:oidc-code:<digest>", "string", lambda s: 60, "oidc_code")
 
 
 @dataclass(frozen=True, repr=False)

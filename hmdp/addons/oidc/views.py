@@ -22,14 +22,12 @@ from hmdp.sessions.revocation.revoke import log_out
 from hmdp.sessions.types import public_id
 from hmdp.web import browser, refusals
 from hmdp.web.access import FOUND, logged_in_user, public
-from hmdp.web.host import OurBlueprint
+from hmdp.web.blueprints import OurBlueprint
 from hmdp.web.inputs import LARGEST_BODY, raw_body
 from hmdp.web.visitors import visitor
 
 blueprint = OurBlueprint("hmdp_oidc", __name__)
 pages = OurBlueprint("hmdp_oidc_pages", __name__, url_prefix="/oidc", has_pages=True)
-refusals.answer_errors_of(blueprint)
-refusals.answer_errors_of(pages)
 LogoutRequest = EndSessionRequest[Client, Subject]
 
 

@@ -10,13 +10,14 @@ from itsdangerous import BadData, TimestampSigner
 
 from hmdp.core.crypto import signer_for
 from hmdp.core.errors import WrongCode
-from hmdp.core.redis import keys
+from hmdp.core.redis.keys import Key
 from hmdp.core.redis.short_lived import ShortLived
 from hmdp.core.services import Services
 from hmdp.core.user_text import printable
 
-LIFETIME = 300  # less than that of keys.PASSKEY_SPENT, or an answer would work twice
+LIFETIME = 300  # less than that of PASSKEY_SPENT, or an answer would work twice
 log = logging.getLogger(__name__)
+PASSKEY_SPENT = Key("login:passkey-spent:<digest>", "string", lambda s: 600, "spent_challenge")
 
 
 def make(services: Services, purpose: str) -> bytes:
@@ -30,7 +31,7 @@ def spend(services: Services, purpose: str, challenge: bytes) -> None:
         raise refused(
             "stale_passkey", "its challenge has expired, or was not made for this"
         ) from None
-    if not ShortLived(services.store, services.settings, keys.PASSKEY_SPENT).mark(nonce):
+    if not ShortLived(services.store, services.settings, PASSKEY_SPENT).mark(nonce):
         raise refused("stale_passkey", "its challenge was used before")
 
 

@@ -17,13 +17,11 @@ from hmdp.addons.passkeys.party import current_party
 from hmdp.core.errors import Failure
 from hmdp.core.services import current_services
 from hmdp.me.pages import own_credentials
-from hmdp.web import refusals
-from hmdp.web.host import OurBlueprint
+from hmdp.web.blueprints import OurBlueprint
 from hmdp.web.redirects import next_page
 from hmdp.web.templating import PagePart
 
 blueprint = OurBlueprint("hmdp_passkey_pages", __name__, has_pages=True)
-refusals.answer_errors_of(blueprint)
 
 
 @blueprint.get("/me/passkey/offer")

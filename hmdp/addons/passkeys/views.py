@@ -1,6 +1,5 @@
 """`/user/login/passkey` and `/user/passkeys`"""
 
-from functools import partial
 from typing import Any
 
 from flask import Response
@@ -10,18 +9,16 @@ from hmdp.addons.factors.schemas import FullyProven
 from hmdp.addons.passkeys import changes, models, schemas
 from hmdp.addons.passkeys.factor import LISTED, PASSKEY, Passkeys
 from hmdp.core.services import current_services
-from hmdp.login.web.attempt import attempt
+from hmdp.login.web.attempt import login_attempt, token_answer
 from hmdp.login.web.schemas import TOKEN
 from hmdp.me.views import ok_and_still_known
-from hmdp.web import refusals
 from hmdp.web.access import logged_in_user, public
+from hmdp.web.blueprints import OurBlueprint
 from hmdp.web.envelope import ok
-from hmdp.web.host import OurBlueprint
 from hmdp.web.inputs import gives, takes
 from hmdp.web.visitors import visitor
 
 blueprint = OurBlueprint("hmdp_passkeys", __name__, url_prefix="/user")
-refusals.answer_errors_of(blueprint)
 _OPTIONS = {"type": "object", "description": "For `navigator.credentials`, with bytes in base64url"}
 
 
@@ -40,11 +37,11 @@ def login_options(ticket: str) -> Response:
 @public
 @gives(TOKEN)
 @takes(schemas.PasskeyLogin())
-def login(passkey: Any, cookie: bool, **options: Any) -> Response:
+def login(passkey: Any, **options: Any) -> Response:
     """Log in with a passkey. It needs no phone and no second step."""
-    flow = partial(Passkeys(current_services()).log_in, passkey)
-    token = attempt(flow, method=PASSKEY, proved=[PASSKEY], cookie=cookie, **options)
-    return ok(None if cookie else token)
+    with login_attempt(PASSKEY, proved=[PASSKEY], **options) as login:
+        token = Passkeys(current_services()).log_in(passkey, login)
+    return token_answer(token, login)
 
 
 @blueprint.get("/passkeys")

@@ -5,12 +5,12 @@ from functools import partial
 from hmdp.addons.totp import commands, views
 from hmdp.addons.totp.factor import TOTP, Authenticator
 from hmdp.addons.totp.rotation import doctors_notes
-from hmdp.cli import COMMANDS
+from hmdp.core.commands import COMMANDS
 from hmdp.core.services import Services
 from hmdp.login.rules.proofs import Factors
 from hmdp.me.export import Exporters
 from hmdp.ops.doctor import DatabaseNotes
-from hmdp.routes import add_routes
+from hmdp.web.blueprints import add_routes
 from hmdp.web.templating import PagePart, PageParts
 
 COMMANDS.append(commands.totp)

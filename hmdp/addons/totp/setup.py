@@ -15,13 +15,15 @@ from hmdp.core.db.engine import Transaction
 from hmdp.core.db.statements import upsert
 from hmdp.core.errors import InvalidRequest
 from hmdp.core.phone import mask
-from hmdp.core.redis import keys
+from hmdp.core.redis.keys import Key
 from hmdp.core.redis.short_lived import ShortLived
 from hmdp.core.services import Services
 from hmdp.core.visitor import Visitor
 from hmdp.login.rules.proofs import Proofs, RecentLogin, proving
 from hmdp.me.credential_change import own_account
 from hmdp.sessions.types import SessionUser
+
+TOTP_SETUP = Key("login:totp-setup:<digest>", "string", lambda s: 900, "totp_setup")
 
 
 class Setup(NamedTuple):
@@ -94,7 +96,7 @@ def turn_off(services: Services, user: SessionUser, visitor: Visitor, *, second:
 
 
 def _setups(services: Services) -> ShortLived:
-    return ShortLived(services.store, services.settings, keys.TOTP_SETUP)
+    return ShortLived(services.store, services.settings, TOTP_SETUP)
 
 
 def _name(account: Account, user: SessionUser) -> str:

@@ -12,16 +12,14 @@ from hmdp.addons.totp import setup
 from hmdp.core.services import current_services
 from hmdp.login.web.schemas import RecentlyProven
 from hmdp.me.views import ok_and_still_known
-from hmdp.web import refusals
 from hmdp.web.access import logged_in_user
+from hmdp.web.blueprints import OurBlueprint
 from hmdp.web.envelope import ok
-from hmdp.web.host import OurBlueprint
 from hmdp.web.inputs import gives, takes
 from hmdp.web.schemas import Input, SixDigits
 from hmdp.web.visitors import visitor
 
 blueprint = OurBlueprint("hmdp_totp", __name__, url_prefix="/user")
-refusals.answer_errors_of(blueprint)
 
 
 class Confirmation(Input):

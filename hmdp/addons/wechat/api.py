@@ -9,9 +9,10 @@ import orjson
 from hmdp.core.crypto import seal, unseal
 from hmdp.core.errors import Forbidden, RateLimited, Unavailable, WrongCode
 from hmdp.core.outbound import NoAnswer, Outbound
-from hmdp.core.redis import keys
+from hmdp.core.redis.keys import Key
 from hmdp.core.redis.short_lived import ShortLived
 from hmdp.core.services import Services
+from hmdp.core.settings import HOUR
 from hmdp.core.user_text import printable
 
 log = logging.getLogger(__name__)
@@ -27,6 +28,7 @@ _CURES = {
     48001: "The mini program may not use this API. Phones need a verified organisation.",
 }
 Answer = dict[str, Any]
+WECHAT_TOKEN = Key("login:wechat-token:<digest>", "string", lambda s: 2 * HOUR, "wechat_token")
 
 
 class WeChat:
@@ -34,7 +36,7 @@ class WeChat:
         self._services, settings = services, services.settings
         self._endpoint = settings.wechat_endpoint
         self._credentials = {"appid": settings.wechat_app_id, "secret": settings.wechat_app_secret}
-        self._tokens = ShortLived(services.store, settings, keys.WECHAT_TOKEN)
+        self._tokens = ShortLived(services.store, settings, WECHAT_TOKEN)
         self._http = Outbound(TIMEOUT)
 
     def openid_for(self, code: str) -> str:

@@ -1,12 +1,13 @@
 """Permission to tie WeChat by `phoneCode` where that alone is not enough. It works once."""
 
 from hmdp.accounts.queries import Account
-from hmdp.core.redis import keys
+from hmdp.core.redis.keys import Key
 from hmdp.core.redis.short_lived import ShortLived
 from hmdp.core.services import current_services
 from hmdp.sessions.revocation.log import EndingLog
 
 _ANYBODY = "*"  # no openid is spelt so
+WECHAT_PERMIT = Key("login:wechat-permit:<digest>", "string", lambda s: 600, "wechat_permit")
 
 
 def give(account: Account, openid: str = _ANYBODY) -> None:
@@ -31,7 +32,7 @@ def take(user_id: int, generation: int) -> bool:
 
 def _store() -> ShortLived:
     services = current_services()
-    return ShortLived(services.store, services.settings, keys.WECHAT_PERMIT)
+    return ShortLived(services.store, services.settings, WECHAT_PERMIT)
 
 
 def _name(user_id: int, generation: int) -> str:

@@ -17,17 +17,15 @@ from hmdp.core.services import current_services
 from hmdp.login.rules.proofs import Proofs
 from hmdp.login.rules.session import CLIENTS
 from hmdp.login.web.schemas import TOKEN, RecentlyProven, SessionOptions
-from hmdp.web import refusals
 from hmdp.web.access import logged_in_user, public
+from hmdp.web.blueprints import OurBlueprint
 from hmdp.web.envelope import ok
-from hmdp.web.host import OurBlueprint
 from hmdp.web.inputs import gives, takes
 from hmdp.web.schemas import Line, SixDigits, Tick
 from hmdp.web.visitors import visitor
 
 API = "hmdp.wechat"  # in app.extensions
 blueprint = OurBlueprint("hmdp_wechat", __name__, url_prefix="/user")
-refusals.answer_errors_of(blueprint)
 
 
 class WeChatLogin(SessionOptions):

@@ -3,8 +3,9 @@
 import hashlib
 import time
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property
-from importlib.resources import files
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import hiredis
@@ -15,13 +16,18 @@ from hmdp.core.redis.topology import Node
 Command = tuple[Any, ...]
 
 
+@dataclass(frozen=True)
 class Script:
-    """Files from lua/, joined. All the keys of one call are in one Cluster slot."""
+    """A Lua script. All the keys of one call must be in one Cluster slot."""
 
-    def __init__(self, *names: str) -> None:
-        folder = files("hmdp.core.redis") / "lua"
-        self.name = names[-1]
-        self.source = "".join((folder / f"{name}.lua").read_text("utf-8") for name in names)
+    name: str
+    source: str
+
+    @classmethod
+    def load(cls, module_file: str, name: str, *, uses: "Script | None" = None) -> "Script":
+        """Read lua/<name>.lua beside that module. It can call the functions that `uses` defines."""
+        source = (Path(module_file).with_name("lua") / f"{name}.lua").read_text("utf-8")
+        return cls(name, uses.source + source if uses else source)
 
     @cached_property
     def sha(self) -> str:
@@ -29,6 +35,12 @@ class Script:
 
     def call(self, keys: Sequence[str], *args: Any) -> "Call":
         return Call(keys[0], ("EVALSHA", self.sha, len(keys), *keys, *args), self)
+
+
+SET_FIELDS = Script.load(__file__, "set_fields")
+CREATE_HASH = Script.load(__file__, "create_hash", uses=SET_FIELDS)
+UPDATE_HASH = Script.load(__file__, "update_hash", uses=SET_FIELDS)
+NOTE_RECENT = Script.load(__file__, "note_recent")
 
 
 class Call(NamedTuple):

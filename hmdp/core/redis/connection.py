@@ -29,7 +29,7 @@ _ERROR_KINDS = [
 _MOST_REROUTES = 10
 _LONGEST_PIPELINE = 1000
 NOT_SENT = object()
-_RESTORE_TTL = Script("restore_ttl")
+_RESTORE_TTL = Script.load(__file__, "restore_ttl")
 
 
 class Store:

@@ -15,6 +15,7 @@ from hmdp.sessions.stats import Stats
 from hmdp.sms import Message, Verdict
 from hmdp.sms.providers import Offer, Providers, without_secrets
 from hmdp.sms.receipts import Receipt
+from hmdp.sms.stats import CodeStats
 from hmdp.sms.store import Deliveries
 from hmdp.sms.types import Attempt, Delivery, Report, State
 
@@ -50,14 +51,14 @@ def begin_record(
 def end_record(
     services: Services, delivery: Delivery, message: Message, offers: Sequence[Offer]
 ) -> None:
-    stats, attempts = services[Stats], [_attempt(offer, message) for offer in offers]
+    stats, attempts = services[CodeStats], [_attempt(offer, message) for offer in offers]
     counts = [
         stats.code_count("refused" if state is State.FAILED else "sent", name, delivery.asked_at_ms)
         for name, state, _ in (attempts if delivery.kind == "code" else ())
     ]
     may_arrive = [o for o, a in zip(offers, attempts, strict=True) if a.state is not State.FAILED]
     if may_arrive:
-        counts.append(stats.message_count())
+        counts.append(services[Stats].message_count())
     services[Deliveries].end(delivery.id, attempts, *counts)
     for provider, _, reference in may_arrive if services.settings.sms_receipt_secret else ():
         with suppress(Unavailable):  # the record then stays as it is, without its receipt
@@ -100,7 +101,7 @@ def _mark_used(services: Services, delivery: Delivery, *, by_known_device: bool)
     provider = delivery.outcome.provider
     if provider not in services[Providers].senders:  # a test phone's
         return services[Deliveries].mark_used(delivery.id)
-    count = services[Stats].code_count("used", provider, delivery.asked_at_ms)
+    count = services[CodeStats].code_count("used", provider, delivery.asked_at_ms)
     # A device that has only now become known takes its cooldown along.
     cooldown = [] if by_known_device else [services[Limits].cooldown(delivery.phone, extra=True)]
     services[Deliveries].mark_used(
@@ -134,5 +135,5 @@ def _apply(services: Services, reports: Sequence[Report]) -> None:
             log.warning("sms undelivered: provider=%s phone=%s error=%s", provider, phone, error)
         if delivery.kind == "code":
             event = "delivered" if delivered else "undelivered"
-            counts.append(services[Stats].code_count(event, provider, delivery.asked_at_ms))
-    services[Stats].add(counts)
+            counts.append(services[CodeStats].code_count(event, provider, delivery.asked_at_ms))
+    services[CodeStats].add(counts)

@@ -4,16 +4,26 @@ import secrets
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from hmdp.abuse.limits import Limit
-from hmdp.core.redis import keys
+from hmdp.abuse.limits import WINDOWS, Limit
 from hmdp.core.redis.calls import Script, now_ms
 from hmdp.core.redis.connection import Store
+from hmdp.core.redis.keys import Key
 from hmdp.core.settings import Settings
 
-_ISSUE = Script("issue_code")
-_JUDGE = Script("windows", "judge_code")
-_RESTORE = Script("restore_code")
+_ISSUE = Script.load(__file__, "issue_code")
+_JUDGE = Script.load(__file__, "judge_code", uses=WINDOWS)
+_RESTORE = Script.load(__file__, "restore_code")
 _LONGEST_LIFE = 600  # seconds for which resends may keep a code alive, with STRICT_SECURITY
+CODE = Key("login:code:<phone>", "string", lambda s: s.code_ttl, "pending_code")
+CODE_TRIES = Key(
+    "login:tries:{login:code:<phone>}", "string", lambda s: s.code_ttl, "wrong_guesses"
+)
+KNOWN_TRIES = Key(
+    "login:known-tries:{login:code:<phone>}", "string", lambda s: s.code_ttl, "known_wrong_guesses"
+)
+CODE_MADE_AT = Key(
+    "login:made-at:{login:code:<phone>}", "string", lambda s: s.code_ttl, "code_made_at"
+)
 
 
 class Judgement(NamedTuple):
@@ -44,7 +54,7 @@ class Codes:
 
     def save(self, phone: str, code: str, terms: Terms) -> str:
         """Keep the code that is pending, or else store this one. Returns it, with a full TTL."""
-        code, ttl = terms.fixed or code, keys.CODE.ttl(self._settings)
+        code, ttl = terms.fixed or code, CODE.ttl(self._settings)
         if terms.is_unusable:
             # Random, because a Java backend that shares the key takes any text for a guess.
             code = f"unsent:{secrets.token_hex(16)}"
@@ -52,7 +62,7 @@ class Codes:
         flags = int(terms.is_for_known_device), int(code == terms.fixed)
         attempts = self._settings.code_attempts
         age = now_ms() // 1000, _LONGEST_LIFE if self._settings.strict_security else 0
-        used_keys = [*_keys(phone), keys.CODE_MADE_AT(phone)]
+        used_keys = [*_keys(phone), CODE_MADE_AT(phone)]
         return str(self._store.run(_ISSUE, used_keys, code, ttl, attempts, *flags, *age))
 
     def judge(
@@ -67,7 +77,7 @@ class Codes:
             [*_keys(phone), *(limit.key for limit in limits)],
             guess,
             self._settings.code_attempts,
-            keys.CODE.ttl(self._settings),
+            CODE.ttl(self._settings),
             limits[0].encoded_windows,
             now_ms(),
             int(is_known_device),
@@ -83,4 +93,4 @@ class Codes:
 
 
 def _keys(phone: str) -> list[str]:
-    return [keys.CODE(phone), keys.CODE_TRIES(phone), keys.KNOWN_TRIES(phone)]
+    return [CODE(phone), CODE_TRIES(phone), KNOWN_TRIES(phone)]

@@ -16,16 +16,9 @@ from hmdp.core.db.engine import Transaction
 from hmdp.core.errors import Conflict, Forbidden, InternalError, InvalidRequest, Unavailable
 from hmdp.core.services import Services
 from hmdp.core.visitor import Visitor
-from hmdp.login.rules.session import Login
 
 log = logging.getLogger(__name__)
 _NICKNAME_LETTERS = string.ascii_lowercase + string.digits
-
-
-def sign_up(services: Services, phone: str, login: Login) -> Account:
-    """Register a visitor who has proved the phone, if the site's rules allow it."""
-    allow_sign_up(services, phone, agree=login.agree)
-    return register(services, phone, consent_of=login.visitor)
 
 
 def allow_sign_up(services: Services, phone: str, *, agree: bool) -> None:
@@ -44,7 +37,8 @@ def register(
 ) -> Account:
     try:
         with services.db.transaction() as tx:
-            account = add_account(tx, services, phone, nick_name=nick_name, consent_of=consent_of)
+            [account] = accounts.add(tx, {phone: nick_name or random_nickname()})
+            set_up_account(tx, services, account, consent_of)
     except Conflict:
         if winner := accounts.by_phone(services.db, phone):
             return winner  # the unique index has settled a race between two first logins
@@ -58,25 +52,19 @@ def register(
     return account
 
 
-def add_account(
-    tx: Transaction,
-    services: Services,
-    phone: str,
-    *,
-    nick_name: str | None = None,
-    consent_of: Visitor | None = None,
-) -> Account:
-    services[FailedAttempts].forget(phone)
-    [account] = accounts.add(tx, {phone: nick_name or random_nickname()})
+def set_up_account(
+    tx: Transaction, services: Services, account: Account, consent_of: Visitor | None
+) -> None:
+    """Record what we keep of a new user beside their row in `tb_user`."""
+    services[FailedAttempts].forget(account.phone)
     if services.settings.dormant_after:  # `create_time` has no time zone, so it could seem older
         services[ActivityLog].vouch(tx, account.id)
     if consent_of:
         note_consent(tx, services, account.id, consent_of)
-    return account
 
 
 def announce(services: Services, account: Account) -> None:
-    """After `add_account` is committed."""
+    """After the new account is committed."""
     with suppress(Unavailable):  # a cached "no such user" lasts half a minute at most
         services[ProfileCache].forget(account.id)
     signals.registered.tell(services.app, user=account.record)

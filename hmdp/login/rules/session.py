@@ -10,8 +10,7 @@ from typing import Any
 
 from hmdp import signals
 from hmdp.abuse.fixed_codes import as_it_acts
-from hmdp.abuse.known_devices import credential_for
-from hmdp.abuse.known_store import KnownDevices
+from hmdp.abuse.known_devices import KnownDevices, credential_for
 from hmdp.accounts import queries as accounts
 from hmdp.accounts.activity import ActivityLog
 from hmdp.accounts.audit import AuditTrail

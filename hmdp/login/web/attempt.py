@@ -1,10 +1,11 @@
 """What every way of logging in does with the request: the cookie, and the count of attempts."""
 
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
-from flask import has_request_context, request
+from flask import Response, has_request_context, request
 
 from hmdp.accounts import queries as accounts
 from hmdp.core.errors import Refusal
@@ -14,6 +15,7 @@ from hmdp.login.rules.session import CLIENTS, Login
 from hmdp.login.web.cookies import live_sessions
 from hmdp.web import browser, device_credential
 from hmdp.web.access import session_user
+from hmdp.web.envelope import ok
 from hmdp.web.schemas import is_a_yes
 from hmdp.web.visitors import visitor
 
@@ -38,29 +40,32 @@ def log_in(
     if client not in CLIENTS:
         raise ValueError("client must be web or app")
     services = current_services()
-    return attempt(
-        lambda login: open_session(services, accounts.existing(services.db, user_id), login),
-        method=method,
+    with login_attempt(
+        method,
         client=client,
         remember=remember,
         cookie=cookie,
         agree=is_a_yes(agree),  # it may come straight from a form
         proved=["link"] if linked else [],
         carry=json.loads(json.dumps(carry)),  # the same with or without a ticket between
-    )
+    ) as login:
+        token = open_session(services, accounts.existing(services.db, user_id), login)
+    _set_any_cookie(token, login)
+    return token
 
 
-def attempt(
-    flow: Callable[[Login], str],
-    *,
+@contextmanager
+def login_attempt(
     method: str,
+    *,
     client: str,
     remember: bool,
     cookie: bool,
     agree: bool = False,
     proved: Iterable[str] = (),
     carry: Any = None,
-) -> str:
+) -> Iterator[Login]:
+    """Describe the request as a `Login`, and count how the block ends for /metrics."""
     services = current_services()
     if cookie:
         browser.check_who_uses_the_cookie(request.environ, services.settings)
@@ -73,7 +78,7 @@ def attempt(
             device_credential.hand_over(request.environ, credential, cookie=cookie)
 
     try:
-        login = Login(
+        yield Login(
             method=method,
             visitor=visitor(),
             client=client,
@@ -86,12 +91,20 @@ def attempt(
             header_session=session_user() if by_header else None,
             hand_over=hand_over,
         )
-        token = flow(login)
     except Refusal as refusal:
         services.metrics.logins.labels(method, refusal.code).inc()
         raise
     services.metrics.logins.labels(method, "ok").inc()
-    if cookie:
-        longest = min(services.settings.remember_ttl, services.settings.session_lifetime)
-        browser.set_cookie(request.environ, token, max_age=longest if remember else None)
-    return token
+
+
+def token_answer(token: str, login: Login, **beside: Any) -> Response:
+    """Answer with the token, or put it in the cookie instead if the login asked for that."""
+    _set_any_cookie(token, login)
+    return ok(None if login.cookie else token, **beside)
+
+
+def _set_any_cookie(token: str, login: Login) -> None:
+    if login.cookie:
+        settings = current_services().settings
+        longest = min(settings.remember_ttl, settings.session_lifetime)
+        browser.set_cookie(request.environ, token, max_age=longest if login.remember else None)

@@ -5,12 +5,14 @@ from contextlib import suppress
 from typing import Any, ClassVar
 
 import orjson
-from marshmallow import fields
+from marshmallow import ValidationError, fields, missing, pre_load
 from marshmallow.validate import Length, OneOf
 
-from hmdp.login.rules.proofs import FactorProof
+from hmdp.core.errors import InvalidRequest
+from hmdp.login.rules.proofs import Code, FactorProof, Password, Proof, RecentLogin
 from hmdp.login.rules.session import CLIENTS
 from hmdp.sms.types import State
+from hmdp.web.access import logged_in_user
 from hmdp.web.schemas import Input, Phone, Shape, SixDigits, Tick
 
 RECENT_LOGIN = {"description": "Proof, once, just after a code login"}
@@ -50,22 +52,60 @@ class SessionOptions(Input):
     )
 
 
-class LoginForm(_PhoneAndConsent, SessionOptions):
-    password_field = "password"
+class _CodeOrPassword(Input):
+    code_key: ClassVar[str] = "code"  # the SMS code's name in the request
+    password_field: ClassVar[str] = "password"
+
+    @pre_load
+    def _drop_blanks(self, data: dict[str, Any], **_: Any) -> dict[str, Any]:
+        given: dict[str, Any] = super()._drop_blanks(data)
+        if (self.fields[self.password_field].data_key or "password") in given:
+            try:
+                self.fields["code"].deserialize(given.get(self.code_key, missing))
+            except ValidationError:
+                del given[self.code_key]  # half a code, left in its field
+        return given
+
+
+class LoginForm(_CodeOrPassword, _PhoneAndConsent, SessionOptions):
+    example: ClassVar[dict[str, Any]] = {"phone": "13800138000", "code": "123456"}
+
     code = SixDigits()
     password = fields.String()
 
+    def shape(self, data: dict[str, Any]) -> None:
+        if "code" not in data and "password" not in data:
+            raise InvalidRequest("proof_missing", field="code")
 
-class Proven(Input):
-    password_field = "password"
+
+class WithProofs(_CodeOrPassword):
+    """The passkey, code, password and recent login that are given are passed on as `proofs`."""
+
+    def shape(self, data: dict[str, Any]) -> None:
+        proofs: list[Proof] = []
+        if passkey := data.pop("passkey", None):
+            proofs.append(FactorProof("passkey", passkey))
+        if code := data.pop("code", None):
+            proofs.append(Code(code, self.code_key))
+        if password := data.pop(self.password_field, None):
+            proofs.append(Password(password))
+        if data.pop("recent_login", False):
+            proofs.append(RecentLogin(logged_in_user()))
+        if not proofs:
+            raise InvalidRequest("proof_missing", field=self.code_key)
+        data["proofs"] = proofs
+        super().shape(data)
+
+
+class Proven(WithProofs):
+    example: ClassVar[dict[str, Any]] = {"code": "123456"}
+
     code = SixDigits()
     password = fields.String()
     passkey = PasskeyAnswer()
 
 
 class RecentlyProven(Proven):
-    example: ClassVar[dict[str, Any]] = {"code": "123456"}
-
     recent_login = Tick(data_key="recentLogin", metadata=RECENT_LOGIN)
 
 

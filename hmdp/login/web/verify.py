@@ -19,8 +19,6 @@ from hmdp.sessions.types import SessionUser, card
 from hmdp.web import browser
 from hmdp.web.envelope import json_headers, wsgi_refusal
 
-PATH, STATUS_PATH = "/auth/verify", "/auth/status"
-
 
 def answer(
     services: Services, environ: WSGIEnvironment, start: StartResponse, renews: bool

@@ -12,8 +12,9 @@ from hmdp.core.errors import Failure, RateLimited, Unavailable
 from hmdp.core.redis import keys
 from hmdp.core.redis.calls import command
 from hmdp.core.redis.connection import Store
+from hmdp.core.redis.keys import Key
 from hmdp.core.services import Services
-from hmdp.core.settings import Settings
+from hmdp.core.settings import DAY, Settings
 from hmdp.ops.key_audit.report import Tally
 from hmdp.ops.key_audit.walk import KeyFacts, Walk
 from hmdp.sessions.revocation.confirm import restore_index_entry
@@ -21,6 +22,11 @@ from hmdp.sessions.store import Sessions
 from hmdp.sessions.types import Session
 
 Report = dict[str, Any]
+AUDIT_REPORT = Key(
+    "login:audit:latest", "string", lambda s: 30 * DAY, "latest_audit", site_wide=True
+)
+AUDIT_RUNNING = Key("login:audit:running", "string", lambda s: 10, "audit_running")
+AUDIT_UNFINISHED = Key("login:audit:unfinished", "string", lambda s: 30 * DAY, "audit_unfinished")
 
 
 class KeyAudits:
@@ -29,36 +35,36 @@ class KeyAudits:
         self._settings = settings
 
     def save(self, report: Report) -> None:
-        ttl = keys.AUDIT_REPORT.ttl(self._settings)
-        self._store.call("SET", keys.AUDIT_REPORT(), orjson.dumps(report), "EX", ttl)
-        self._store.call("DEL", keys.AUDIT_UNFINISHED())
+        ttl = AUDIT_REPORT.ttl(self._settings)
+        self._store.call("SET", AUDIT_REPORT(), orjson.dumps(report), "EX", ttl)
+        self._store.call("DEL", AUDIT_UNFINISHED())
 
     def latest(self) -> Report | None:
-        report: Report | None = orjson.loads(self._store.call("GET", keys.AUDIT_REPORT()) or "null")
+        report: Report | None = orjson.loads(self._store.call("GET", AUDIT_REPORT()) or "null")
         return report
 
     def mark_running(self) -> bool:
         """False if one is running already."""
-        ttl = keys.AUDIT_RUNNING.ttl(self._settings)
-        return bool(self._store.call("SET", keys.AUDIT_RUNNING(), 1, "NX", "EX", ttl))
+        ttl = AUDIT_RUNNING.ttl(self._settings)
+        return bool(self._store.call("SET", AUDIT_RUNNING(), 1, "NX", "EX", ttl))
 
     def keep_running(self) -> None:
         """The mark is short-lived, so that it soon goes with a worker that has died."""
-        ttl = keys.AUDIT_RUNNING.ttl(self._settings)
-        self._store.call("SET", keys.AUDIT_RUNNING(), 1, "EX", ttl)
+        ttl = AUDIT_RUNNING.ttl(self._settings)
+        self._store.call("SET", AUDIT_RUNNING(), 1, "EX", ttl)
 
     def mark_stopped(self) -> None:
-        self._store.call("DEL", keys.AUDIT_RUNNING())
+        self._store.call("DEL", AUDIT_RUNNING())
 
     def mark_unfinished(self) -> None:
         """Until a report is saved. This is worth trying even while Redis is failing."""
-        ttl = keys.AUDIT_UNFINISHED.ttl(self._settings)
-        self._store.each([command("SET", keys.AUDIT_UNFINISHED(), 1, "EX", ttl)])
+        ttl = AUDIT_UNFINISHED.ttl(self._settings)
+        self._store.each([command("SET", AUDIT_UNFINISHED(), 1, "EX", ttl)])
 
     def state(self) -> Literal["running", "failed", "done"]:
-        if self._store.call("EXISTS", keys.AUDIT_RUNNING()):
+        if self._store.call("EXISTS", AUDIT_RUNNING()):
             return "running"
-        return "failed" if self._store.call("EXISTS", keys.AUDIT_UNFINISHED()) else "done"
+        return "failed" if self._store.call("EXISTS", AUDIT_UNFINISHED()) else "done"
 
 
 def run(services: Services, fix: bool, progress: Callable[[int], None]) -> dict[str, Any]:

@@ -18,16 +18,19 @@ from sqlalchemy import (
 )
 from sqlalchemy.orm import Mapped, mapped_column
 
+from hmdp.accounts.models import Standing
+from hmdp.accounts.standing import change
 from hmdp.core.db.engine import Database, Transaction
 from hmdp.core.db.models import Base, Id
 from hmdp.core.db.site import Site, read
+from hmdp.core.db.statements import insert_if_missing
 from hmdp.core.errors import EndReason
 
 _PRUNE_BATCH = 1000
 
 
 class EndingRow(Base):
-    """See `Ending` in endings.py."""
+    """See `Ending` in py."""
 
     __tablename__ = "hmdp_ending"
     __table_args__ = (
@@ -127,3 +130,14 @@ def longest_lifetime(db: Database, current: int) -> int:
             longer = update(Site).where(Site.longest_lifetime < current)
             tx.execute(longer.values(longest_lifetime=current))
     return max(int(longest), current)
+
+
+def note_sweep(
+    tx: Transaction, user_id: int, reason: EndReason, *, kept_id: str | None = None
+) -> None:
+    """Commit this before a sweep. It ends the sessions that the sweep misses, or Redis revives."""
+    insert_if_missing(tx, Standing, user_id=user_id)
+    last = select(Standing.swept_at).where(Standing.user_id == user_id).with_for_update()
+    cutoff = max(int(time.time()), (tx.scalar(last) or 0) + 1)
+    change(tx, user_id, swept_at=cutoff, sweep_reason=reason.value)
+    add(tx, [Ending(user_id, reason, cutoff=cutoff, kept_id=kept_id)])

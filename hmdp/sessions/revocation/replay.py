@@ -4,34 +4,40 @@ import logging
 from collections import defaultdict
 from collections.abc import Iterator
 
-from hmdp.abuse.known_store import KnownDevices
 from hmdp.accounts.profile_cache import ProfileCache
 from hmdp.core.errors import EndReason, Unavailable
-from hmdp.core.redis import keys
 from hmdp.core.redis.calls import Script, command
 from hmdp.core.redis.connection import Store
+from hmdp.core.redis.keys import Key
 from hmdp.core.services import Services
-from hmdp.core.settings import Settings
+from hmdp.core.settings import HOUR, Settings
 from hmdp.sessions.revocation import queries as endings
 from hmdp.sessions.revocation.log import EndingLog
 from hmdp.sessions.revocation.progress import PAGE_SIZE, Progress
 from hmdp.sessions.revocation.queries import Ending
-from hmdp.sessions.revocation.revoke import note_departures
+from hmdp.sessions.revocation.revoke import SweepListeners, note_departures
 from hmdp.sessions.store import Sessions
 from hmdp.sessions.types import Verdict, public_id
 
 log = logging.getLogger(__name__)
-_MOVE = Script("move_mark")
+_MOVE = Script.load(__file__, "move_mark")
+MARK = Key(
+    "login:applied:<master>",
+    "string",
+    lambda s: s.session_lifetime + HOUR,
+    "endings_applied",
+    site_wide=True,
+)
 
 
 class Marks:
     def __init__(self, store: Store, settings: Settings) -> None:
         self._store = store
-        self._ttl = keys.MARK.ttl(settings)
+        self._ttl = MARK.ttl(settings)
 
     def read(self, site: str) -> dict[str, list[str]]:
         """Each value, and the marks that have it. A master that does not answer is left out."""
-        names = [keys.MARK(f"{site}:{{{tag}}}") for tag in self._store.hash_tags()]
+        names = [MARK(f"{site}:{{{tag}}}") for tag in self._store.hash_tags()]
         values = self._store.each([command("GET", name) for name in names], repeatable=True)
         found = defaultdict(list)
         for name, value in zip(names, values, strict=True):
@@ -119,7 +125,7 @@ def _apply(services: Services, by_user: dict[int, list[Ending]]) -> None:
         log.info("Sessions that the replay of endings found alive, and ended: %d", ended)
         note_departures(services, {verdict.user_id for verdict in verdicts})
     cutoffs = [(e.user_id, e.cutoff) for own in by_user.values() for e in own if e.cutoff]
-    services[KnownDevices].note_each(cutoffs)
+    services[SweepListeners].tell(cutoffs)
     for user_id, own in by_user.items():
         # An earlier release recorded a deletion as a sweep with no reason.
         if any(e.cutoff and e.reason in (EndReason.DELETED, EndReason.UNTOLD) for e in own):

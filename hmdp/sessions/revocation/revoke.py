@@ -1,9 +1,8 @@
 """End sessions, so that they stay ended. A sweep's row is written with its cause."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 
-from hmdp.abuse.known_store import KnownDevices
 from hmdp.accounts import audit, standing
 from hmdp.core.errors import EndReason, Unavailable
 from hmdp.core.services import Services
@@ -13,6 +12,14 @@ from hmdp.sessions.revocation.queries import Ending
 from hmdp.sessions.stats import Stats
 from hmdp.sessions.store import Sessions
 from hmdp.sessions.types import SessionUser, public_id
+
+
+class SweepListeners(list[Callable[[Sequence[tuple[int, int]]], None]]):
+    """Each is given the user's id and the time of every sweep that is applied or replayed."""
+
+    def tell(self, sweeps: Sequence[tuple[int, int]]) -> None:
+        for listener in self:
+            listener(sweeps)
 
 
 def log_out(services: Services, user: SessionUser, visitor: Visitor) -> None:
@@ -44,10 +51,10 @@ def end_sessions(
 
 
 def sweep(services: Services, user_id: int, reason: EndReason, *, keep: str | None = None) -> int:
-    """After `standing.note_sweep` is committed. The user's devices stop being known too."""
+    """After `endings.note_sweep` is committed. The user's devices stop being known too."""
     ended = services[Sessions].end_all(user_id, reason, keep=keep)
     if row := standing.of(services.db, user_id):
-        services[KnownDevices].note_each([(user_id, row.swept_at)])
+        services[SweepListeners].tell([(user_id, row.swept_at)])
     if keep is None:
         note_departures(services, [user_id])
     return ended

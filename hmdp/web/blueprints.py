@@ -1,0 +1,34 @@
+"""Our blueprints, and adding them to an application."""
+
+from flask import Blueprint
+from werkzeug.exceptions import HTTPException
+
+from hmdp.core.services import Services
+from hmdp.web.host import OUR_BLUEPRINTS, IdConverter
+from hmdp.web.refusals import refuse_for_http, refuse_if_overdue
+
+
+class OurBlueprint(Blueprint):
+    """Answers errors in our way, also inside an application that has error pages of its own."""
+
+    def __init__(
+        self, name: str, import_name: str, url_prefix: str | None = None, *, has_pages: bool = False
+    ) -> None:
+        super().__init__(name, import_name, url_prefix=url_prefix)
+        OUR_BLUEPRINTS.add(name)
+        self.has_pages = has_pages  # a refusal is then a page, whoever asks
+        self.before_request(refuse_if_overdue)
+        # By status too, since Flask prefers a host's handler for a status to ours for a class.
+        for error in (HTTPException, 400, 413):
+            self.register_error_handler(error, refuse_for_http)
+
+
+def add_routes(services: Services, *blueprints: Blueprint) -> None:
+    """Under URL_PREFIX, and with our converter `id` in the place of any that the host has."""
+    app, prefix = services.app, services.settings.url_prefix
+    converters = app.url_map.converters
+    hosts_own = converters.get("id", IdConverter)
+    converters["id"] = IdConverter
+    for blueprint in blueprints:
+        app.register_blueprint(blueprint, url_prefix=prefix + (blueprint.url_prefix or ""))
+    converters["id"] = hosts_own
