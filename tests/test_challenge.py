@@ -19,7 +19,7 @@ from tests.support import OTHER_PHONE, PHONE, at_once, console_code, outcome, ph
 
 @pytest.fixture(autouse=True)
 def little_work(monkeypatch):
-    monkeypatch.setattr("hmdp.addons.challenge.work._COUNTERS", 3)
+    monkeypatch.setattr("hmdp.addons.challenge.guard._COUNTERS", 3)
 
 
 def solved(site):

@@ -8,9 +8,8 @@ from itertools import islice
 from sqlalchemy import select, update
 
 from hmdp.accounts.models import Activity, User
-from hmdp.core.db import site
 from hmdp.core.db.engine import Database, Record, Transaction
-from hmdp.core.db.site import Site, read
+from hmdp.core.db.models import Site, read_site
 from hmdp.core.db.statements import upsert
 from hmdp.core.settings import Settings
 
@@ -71,7 +70,7 @@ class ActivityLog:
     def unused_since(self, user_id: int) -> int:
         """With no record, that is since the records began, or since the account did."""
         return self.recorded(user_id) or max(
-            self._created_at(user_id), int(site.read(self._db).activity_since)
+            self._created_at(user_id), int(read_site(self._db).activity_since)
         )
 
     def last_code_at(self, user_id: int) -> int | None:
@@ -83,7 +82,7 @@ class ActivityLog:
         row = self._row(user_id)
         if row and row.code_phone is not None:
             return bool(row.code_phone == phone)
-        return user_id <= (site.read(self._db).verified_up_to or 0)
+        return user_id <= (read_site(self._db).verified_up_to or 0)
 
     def unconfirmed_since(self, user_id: int) -> int:
         """When the account last showed that it holds its number, for STRICT_SECURITY."""
@@ -114,7 +113,7 @@ class ActivityLog:
 
 def strict_dormancy_since(db: Database, *, is_on: bool) -> int | None:
     """Record when it was turned on, or forget that when it is off, and return the record."""
-    since: int | None = read(db).strict_dormancy_since
+    since: int | None = read_site(db).strict_dormancy_since
     if is_on != bool(since):
         since = int(time.time()) if is_on else None
         with db.transaction() as tx:

@@ -6,9 +6,8 @@ It follows `tb_user` by id in the background, so it also gets the users that oth
 from sqlalchemy import delete, exists, func, insert, select, update
 
 from hmdp.accounts.models import PhoneTail, User
-from hmdp.core.db import site
 from hmdp.core.db.engine import Database, Transaction
-from hmdp.core.db.site import Site
+from hmdp.core.db.models import Site, read_site
 from hmdp.core.db.statements import insert_if_missing
 
 DIGITS = 4
@@ -19,7 +18,7 @@ _BATCH = 10_000
 
 def index_more(db: Database) -> bool:
     """Returns whether more is left."""
-    start = site.read(db).tails_up_to
+    start = read_site(db).tails_up_to
     ids = select(User.id).where(User.id > start).limit(1)
     with db.reading() as connection:
         last = connection.scalar(ids.order_by(User.id.desc()).offset(NEWEST))

@@ -2,8 +2,9 @@
 
 import io
 from collections.abc import Callable
-from functools import lru_cache
+from functools import lru_cache, partial
 from math import inf
+from threading import Lock
 from time import perf_counter
 from typing import Any
 
@@ -12,11 +13,11 @@ from werkzeug.exceptions import ClientDisconnected, HTTPException
 
 from hmdp.core.services import Services
 from hmdp.protocol.urls import VERIFY_PATH
-from hmdp.server.check_batches import CheckBatches
 from hmdp.server.exchange import Exchange, Send
 from hmdp.server.lane import Lane
 from hmdp.server.request import Body, Message, Receive, body_size, environ_of
-from hmdp.sessions.store import Sessions
+from hmdp.sessions.store import Sessions, touched_ahead
+from hmdp.web import browser
 from hmdp.web.edge import ARRIVED_AT, Edge
 from hmdp.web.host import is_ours, plain_routes
 from hmdp.web.inputs import LARGEST_BODY
@@ -89,3 +90,36 @@ class Front:
         """Flask words the refusal, so that it has the right language, format and CORS headers."""
         exchange.environ[OVERDUE] = True
         self._checks.submit(exchange)
+
+
+class CheckBatches:
+    def __init__(self, sessions: Sessions, lane: Lane[Callable[[], None]]) -> None:
+        self._sessions = sessions
+        self._lane = lane
+        self._arrived: dict[Exchange, str] = {}
+        self._lock = Lock()
+
+    def submit(self, exchange: Exchange) -> None:
+        tokens, _ = browser.tokens_of(exchange.environ)
+        if len(tokens) != 1:
+            return self._lane.submit(exchange)
+        with self._lock:
+            is_first = not self._arrived
+            self._arrived[exchange] = tokens[0]
+        if is_first:  # nothing waits for company: a batch is whatever comes before a thread is free
+            self._lane.submit(self._touch_all)
+
+    def _touch_all(self) -> None:
+        with self._lock:
+            batch, self._arrived = self._arrived, {}
+        try:
+            replies = self._sessions.touch_together(list(batch.values()))
+        except Exception:  # each request then meets the error itself, and reports it
+            replies = [{} for _ in batch]
+        self._lane.follow_with(partial(_answer, *pair) for pair in zip(batch, replies, strict=True))
+
+
+def _answer(exchange: Exchange, reply: dict[str, Any]) -> None:
+    touched_ahead.set(reply)
+    exchange()
+    reply.clear()

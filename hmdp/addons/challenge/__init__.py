@@ -2,8 +2,7 @@
 
 from flask import Response
 
-from hmdp.addons.challenge.guard import ChallengeGuard, Challenges
-from hmdp.addons.challenge.work import new_challenge
+from hmdp.addons.challenge.guard import ChallengeGuard, Challenges, new_challenge
 from hmdp.core.services import Services, current_services
 from hmdp.login.codes.rules import SendGuards
 from hmdp.ops.rehearsal import RehearsalSteps

@@ -1,8 +1,15 @@
-"""Who is asked for a proof of work, and when."""
+"""The proof of work, and who is asked for it when.
 
+The work is in ALTCHA's format: find the counter from which PBKDF2 derives a given key.
+"""
+
+import secrets
 import time
+from typing import Any
 
-from hmdp.addons.challenge.work import nonce_if_solved
+import altcha
+
+from hmdp.core.crypto import key_for
 from hmdp.core.errors import ChallengeRequired
 from hmdp.core.redis.calls import NOTE_RECENT, Script, command
 from hmdp.core.redis.connection import Store
@@ -18,6 +25,9 @@ UNUSED_CODES = Key(
 USED_CODES = Key(
     "login:challenge:{codes}:used", "zset", lambda s: HOUR, "used_codes", site_wide=True
 )
+_ITERATIONS, _COUNTERS = 5000, 500  # a solver tries half of the counters, on average
+_LIFETIME = 300  # less than that of SOLVED, or a solution would work twice
+_LONGEST_SOLUTION = 2048
 
 
 class Challenges:
@@ -71,3 +81,27 @@ class ChallengeGuard:
     def _spend(self, proof: str) -> bool:
         nonce = nonce_if_solved(self._secret_key, proof) if proof else None
         return nonce is not None and self._challenges.spend(nonce)
+
+
+def new_challenge(secret_key: str | bytes) -> dict[str, Any]:
+    # With the counter chosen here, no user is unlucky enough to wait many times the average.
+    return altcha.create_challenge(
+        "PBKDF2/SHA-256",
+        _ITERATIONS,
+        counter=secrets.randbelow(_COUNTERS),
+        expires_at=int(time.time()) + _LIFETIME,
+        hmac_secret=key_for(secret_key, "challenge"),
+        hmac_key_secret=key_for(secret_key, "solution"),
+    ).to_dict()
+
+
+def nonce_if_solved(secret_key: str | bytes, payload: str) -> str | None:
+    """Checking takes two signatures, and none of the work."""
+    if len(payload) > _LONGEST_SOLUTION:
+        return None
+    result = altcha.verify_solution(
+        payload, key_for(secret_key, "challenge"), hmac_key_secret=key_for(secret_key, "solution")
+    )
+    return (
+        altcha.Payload.from_base64(payload).challenge.parameters.nonce if result.verified else None
+    )

@@ -1,31 +1,68 @@
 """`/user/login/passkey` and `/user/passkeys`"""
 
-from typing import Any
+from typing import Any, ClassVar
 
 from flask import Response
+from marshmallow import ValidationError, fields
+from marshmallow.validate import Length
 
 from hmdp.addons.factors import tickets
 from hmdp.addons.factors.schemas import FullyProven
-from hmdp.addons.passkeys import changes, models, schemas
+from hmdp.addons.passkeys import changes, models
 from hmdp.addons.passkeys.factor import LISTED, PASSKEY, Passkeys
+from hmdp.core.errors import InvalidRequest
 from hmdp.core.services import current_services
 from hmdp.login.web.attempt import login_attempt, token_answer
-from hmdp.login.web.schemas import TOKEN
+from hmdp.login.web.schemas import TOKEN, PasskeyAnswer, SessionOptions
 from hmdp.me.views import ok_and_still_known
 from hmdp.web.access import logged_in_user, public
 from hmdp.web.blueprints import OurBlueprint
 from hmdp.web.envelope import ok
 from hmdp.web.inputs import gives, takes
+from hmdp.web.schemas import Input, Line, visible
 from hmdp.web.visitors import visitor
 
 blueprint = OurBlueprint("hmdp_passkeys", __name__, url_prefix="/user")
 _OPTIONS = {"type": "object", "description": "For `navigator.credentials`, with bytes in base64url"}
 
 
+class Name(Line):
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(validate=[Length(1, models.LONGEST_NAME), visible], **kwargs)
+
+    def deserialize(self, *args: Any, **kwargs: Any) -> Any:
+        try:
+            return super().deserialize(*args, **kwargs)
+        except ValidationError:  # the usual text is about a service key's name
+            raise InvalidRequest("bad_passkey_name", field="name") from None
+
+
+class MaybeTicket(Input):
+    ticket = fields.String(load_default="", validate=Length(max=128))
+
+
+class Answer(Input):
+    example: ClassVar[dict[str, Any]] = {"passkey": {"id": "from the browser"}}
+    passkey = PasskeyAnswer(required=True)
+
+
+class PasskeyLogin(Answer, SessionOptions):
+    pass
+
+
+class NewPasskey(Answer):
+    name = Name(load_default="", metadata={"description": "Without it, the device's"})
+
+
+class NewName(Input):
+    example: ClassVar[dict[str, Any]] = {"name": "Work laptop"}
+    name = Name(required=True)
+
+
 @blueprint.post("/login/passkey/options")
 @public
 @gives(_OPTIONS)
-@takes(schemas.MaybeTicket())
+@takes(MaybeTicket())
 def login_options(ticket: str) -> Response:
     """Begin a login by passkey. With a `ticket`, it is for `/user/login/second`."""
     services = current_services()
@@ -36,7 +73,7 @@ def login_options(ticket: str) -> Response:
 @blueprint.post("/login/passkey")
 @public
 @gives(TOKEN)
-@takes(schemas.PasskeyLogin())
+@takes(PasskeyLogin())
 def login(passkey: Any, **options: Any) -> Response:
     """Log in with a passkey. It needs no phone and no second step."""
     with login_attempt(PASSKEY, proved=[PASSKEY], **options) as login:
@@ -63,7 +100,7 @@ def begin(**proofs: Any) -> Response:
 @gives(
     {"type": "object", "description": "`id` and `name`, and `recoveryCodes` if there are new ones"}
 )
-@takes(schemas.NewPasskey())
+@takes(NewPasskey())
 def add(**given: Any) -> Response:
     """Add the passkey that the browser has made. An account's first factor ends other sessions."""
     return ok_and_still_known(changes.add(current_services(), logged_in_user(), visitor(), **given))
@@ -77,7 +114,7 @@ def proof_options() -> Response:
 
 
 @blueprint.patch("/passkeys/<passkey_id>")
-@takes(schemas.NewName())
+@takes(NewName())
 def rename(passkey_id: str, name: str) -> Response:
     """Rename one of your passkeys."""
     changes.rename(current_services(), logged_in_user(), passkey_id, name)

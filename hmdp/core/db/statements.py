@@ -6,13 +6,17 @@ from typing import Any
 
 from sqlalchemy import Executable
 from sqlalchemy.dialects import mysql, postgresql, sqlite
+from sqlalchemy.orm import DeclarativeBase
 
 from hmdp.core.db.engine import MYSQL, Transaction
-from hmdp.core.db.models import Base
 
 
 def insert_if_missing(
-    tx: Transaction, table: type[Base], others: dict[str, Any] | None = None, /, **key: Any
+    tx: Transaction,
+    table: type[DeclarativeBase],
+    others: dict[str, Any] | None = None,
+    /,
+    **key: Any,
 ) -> None:
     """Add a row of `others` and defaults, unless there is one with that primary key."""
     row = key | (others or {})
@@ -24,13 +28,13 @@ def insert_if_missing(
         tx.execute(insert(table).values(row).on_conflict_do_nothing())
 
 
-def upsert(tx: Transaction, table: type[Base], rows: Sequence[dict[str, Any]]) -> None:
+def upsert(tx: Transaction, table: type[DeclarativeBase], rows: Sequence[dict[str, Any]]) -> None:
     """Add each row, or overwrite those columns in the one with its primary key."""
     tx.execute(_upsert(tx.dialect.name, table, tuple(rows[0])), rows)
 
 
 @cache  # every login needs one, and building it takes longer than running it
-def _upsert(dialect: str, table: type[Base], given: tuple[str, ...]) -> Executable:
+def _upsert(dialect: str, table: type[DeclarativeBase], given: tuple[str, ...]) -> Executable:
     keys = [column.name for column in table.__table__.columns if column.primary_key]
     others = [name for name in given if name not in keys]
     if dialect in MYSQL:

@@ -13,9 +13,9 @@ from cachetools import TTLCache
 from hmdp.accounts import audit
 from hmdp.core.background import after_fork, report_outages_myself
 from hmdp.core.concurrency import Allowance
-from hmdp.core.db import site
 from hmdp.core.db.engine import Database
 from hmdp.core.db.failures import describe
+from hmdp.core.db.models import read_site
 from hmdp.sessions.revocation import queries as endings
 from hmdp.sessions.revocation.progress import PAGE_SIZE, Progress
 from hmdp.sessions.revocation.queries import Ending
@@ -46,7 +46,7 @@ class EndingLog:
 
     @cached_property
     def site_name(self) -> str:
-        return str(site.read(self._db).name)
+        return str(read_site(self._db).name)
 
     def record(self, ended: list[Ending], entries: Sequence[audit.NewEntry] = ()) -> None:
         """Never fails. Rows that the database does not take in time are saved when it is back."""

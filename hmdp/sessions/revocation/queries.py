@@ -21,8 +21,7 @@ from sqlalchemy.orm import Mapped, mapped_column
 from hmdp.accounts.models import Standing
 from hmdp.accounts.standing import change
 from hmdp.core.db.engine import Database, Transaction
-from hmdp.core.db.models import Base, Id
-from hmdp.core.db.site import Site, read
+from hmdp.core.db.models import Base, Id, Site, read_site
 from hmdp.core.db.statements import insert_if_missing
 from hmdp.core.errors import EndReason
 
@@ -125,7 +124,7 @@ def _read(db: Database, query: Executable) -> list[Ending]:
 
 def longest_lifetime(db: Database, current: int) -> int:
     """Lowering SESSION_LIFETIME does not shorten the sessions that exist."""
-    if (longest := read(db).longest_lifetime) < current:
+    if (longest := read_site(db).longest_lifetime) < current:
         with db.transaction() as tx:
             longer = update(Site).where(Site.longest_lifetime < current)
             tx.execute(longer.values(longest_lifetime=current))
