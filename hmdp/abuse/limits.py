@@ -1,19 +1,19 @@
 """Sliding-window limits. Each is a list of the times of its latest uses, newest first."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from decimal import Decimal
 from operator import itemgetter
 from typing import NamedTuple
 
-from hmdp.abuse import keys
 from hmdp.core.crypto import digest_of
 from hmdp.core.errors import RateLimited, Unavailable
 from hmdp.core.metrics import Metrics, start_at_zero
 from hmdp.core.redis.calls import Call, Script, command, now_ms
 from hmdp.core.redis.connection import Store, raise_any_failure
 from hmdp.core.redis.keys import Key
-from hmdp.core.settings import Settings
+from hmdp.core.settings import HOUR, Settings
 from hmdp.core.settings.types import Window
 
 log = logging.getLogger(__name__)
@@ -21,7 +21,8 @@ WINDOWS = Script.load(__file__, "windows")
 _CHARGE = Script.load(__file__, "charge_limit", uses=WINDOWS)
 _WAIT = Script.load(__file__, "limit_wait", uses=WINDOWS)
 _SPENT, _NEARLY_ALL_SPENT = [1, 0], [1, 1]
-_NOT_OF_A_PHONE = ("send_ip", "send_site", "code_ip", "password_ip", "alert", "key_search")
+# Every other limit has an extra one, for the known devices of its phone or account.
+_WITHOUT_EXTRA = ("send_ip", "send_site", "code_ip", "password_ip", "alert", "key_search")
 
 
 class Limit(NamedTuple):
@@ -37,6 +38,56 @@ class Limit(NamedTuple):
     def call(self, script: Script, now: int) -> Call:
         whole = self.encoded_windows
         return script.call([self.key], _encoded(self.open_windows) or whole, now, whole)
+
+
+class Rule:
+    """A kind of limit, which declares its key. `whose` is the part of the key after its name."""
+
+    def __init__(
+        self, name: str, whose: str, purpose: str, windows: Callable[[Settings], tuple[Window, ...]]
+    ) -> None:
+        self._name, self._windows = name, windows
+        tail = name.replace("_", "-") + (whose and f":{whose}")
+        self._key = Key(f"login:limit:{tail}", "list", self._ttl, purpose, site_wide=not whose)
+        if name not in _WITHOUT_EXTRA:
+            pattern = f"login:limit:known-{tail}"
+            self._extra_key = replace(self._key, pattern=pattern, is_extra_budget=True)
+
+    def limit(self, settings: Settings, whose: str | int | None, extra: bool = False) -> Limit:
+        """Return the limit of one phone, user or network. The network None has no windows."""
+        name, key = (f"known_{self._name}", self._extra_key) if extra else (self._name, self._key)
+        return Limit(
+            name,
+            key("" if whose is None else whose),
+            () if whose is None else self._windows(settings),
+        )
+
+    def _ttl(self, settings: Settings) -> int:
+        return max((window.seconds for window in self._windows(settings)), default=0)
+
+
+def _once_in(seconds: int) -> tuple[Window, ...]:
+    return (Window(1, seconds),) if seconds else ()
+
+
+_COOLDOWN = Rule("cooldown", "<phone>", "last_send", lambda s: _once_in(s.code_cooldown))
+_SEND_PHONE = Rule("send_phone", "<phone>", "sends_to_phone", lambda s: s.limit_send_phone)
+_SEND_FAILED = Rule("send_failed", "<phone>", "refused_sends", lambda s: s.limit_send_failed)
+_SEND_IP = Rule("send_ip", "<network>", "sends_from_address", lambda s: s.limit_send_ip)
+_SEND_SITE = Rule("send_site", "", "sends_of_site", lambda s: s.limit_send_site)
+_CODE_PHONE = Rule(
+    "code_phone", "{login:code:<phone>}", "wrong_codes_for_phone", lambda s: s.limit_guess_code
+)
+_CODE_IP = Rule("code_ip", "<network>", "wrong_codes_from_address", lambda s: s.limit_guess_ip)
+_PASSWORD_PHONE = Rule(
+    "password_phone", "<phone>", "wrong_passwords_for_phone", lambda s: s.limit_guess_phone
+)
+_PASSWORD_IP = Rule(
+    "password_ip", "<network>", "wrong_passwords_from_address", lambda s: s.limit_guess_ip
+)
+_FACTOR = Rule("factor", "<id>", "wrong_factors", lambda s: s.limit_guess_factor)
+_ALERT = Rule("alert", "<id>", "last_alert", lambda s: _once_in(HOUR))
+_KEY_SEARCH = Rule("key_search", "<digest>", "key_searches", lambda s: s.limit_key_search)
 
 
 class Budget(NamedTuple):
@@ -64,58 +115,41 @@ class Limits:
             for allowed, seconds in (settings.limit_send_site if reserve else ())
         )
         personal = [limit.name for limit in (*self.of_phone(""), *self.of_account(0))]
-        start_at_zero(metrics.refusals, [*_NOT_OF_A_PHONE, *personal])
+        start_at_zero(metrics.refusals, [*_WITHOUT_EXTRA, *personal])
 
     def cooldown(self, phone: str, *, extra: bool = False) -> Limit:
-        seconds = self._settings.code_cooldown
-        windows = (Window(1, seconds),) if seconds else ()
-        return _usual_or_extra("cooldown", keys.COOLDOWN, phone, windows, extra)
+        return _COOLDOWN.limit(self._settings, phone, extra)
 
     def sends_to(self, phone: str, *, extra: bool = False) -> Limit:
-        windows = self._settings.limit_send_phone
-        return _usual_or_extra("send_phone", keys.SENDS_TO_PHONE, phone, windows, extra)
+        return _SEND_PHONE.limit(self._settings, phone, extra)
 
     def failed_sends_to(self, phone: str, *, extra: bool = False) -> Limit:
-        windows = self._settings.limit_send_failed
-        return _usual_or_extra("send_failed", keys.FAILED_SENDS, phone, windows, extra)
+        return _SEND_FAILED.limit(self._settings, phone, extra)
 
     def sends_from(self, network: str | None) -> Limit:
-        return _per_network("send_ip", keys.SENDS_FROM_IP, network, self._settings.limit_send_ip)
+        return _SEND_IP.limit(self._settings, network)
 
     def site_budget(self, *, with_reserve: bool = False) -> Limit:
-        open_windows = () if with_reserve else self._unreserved
-        return Limit(
-            "send_site", keys.SENDS_OF_SITE(), self._settings.limit_send_site, open_windows
-        )
+        whole = _SEND_SITE.limit(self._settings, "")
+        return whole if with_reserve else whole._replace(open_windows=self._unreserved)
 
     def code_guesses_at(self, phone: str, *, extra: bool = False) -> Limit:
-        windows = self._settings.limit_guess_code
-        return _usual_or_extra("code_phone", keys.CODE_GUESSES_AT_PHONE, phone, windows, extra)
+        return _CODE_PHONE.limit(self._settings, phone, extra)
 
     def code_guesses_from(self, network: str | None) -> Limit:
-        windows = self._settings.limit_guess_ip
-        return _per_network("code_ip", keys.CODE_GUESSES_FROM_IP, network, windows)
+        return _CODE_IP.limit(self._settings, network)
 
     def password_guesses_at(self, phone: str, *, extra: bool = False) -> Limit:
-        windows = self._settings.limit_guess_phone
-        return _usual_or_extra(
-            "password_phone", keys.PASSWORD_GUESSES_AT_PHONE, phone, windows, extra
-        )
+        return _PASSWORD_PHONE.limit(self._settings, phone, extra)
 
     def password_guesses_from(self, network: str | None) -> Limit:
-        windows = self._settings.limit_guess_ip
-        return _per_network("password_ip", keys.PASSWORD_GUESSES_FROM_IP, network, windows)
-
-    def factor_guesses_at(self, user_id: int, *, extra: bool = False) -> Limit:
-        windows = self._settings.limit_guess_factor
-        return _usual_or_extra("factor", keys.FACTOR_GUESSES, user_id, windows, extra)
+        return _PASSWORD_IP.limit(self._settings, network)
 
     def alerts_to(self, user_id: int) -> Limit:
-        return Limit("alert", keys.ALERTS(user_id), (Window(1, keys.ALERTS.ttl(self._settings)),))
+        return _ALERT.limit(self._settings, user_id)
 
     def searches_by(self, key_name: str) -> Limit:
-        key = keys.KEY_SEARCHES(digest_of(key_name)[:40])
-        return Limit("key_search", key, self._settings.limit_key_search)
+        return _KEY_SEARCH.limit(self._settings, digest_of(key_name)[:40])
 
     def of_phone(self, phone: str) -> list[Limit]:
         sends = self.cooldown, self.sends_to, self.failed_sends_to
@@ -123,7 +157,7 @@ class Limits:
         return [kind(phone, extra=extra) for extra in (False, True) for kind in kinds]
 
     def of_account(self, user_id: int) -> list[Limit]:
-        return [self.factor_guesses_at(user_id, extra=extra) for extra in (False, True)]
+        return [_FACTOR.limit(self._settings, user_id, extra) for extra in (False, True)]
 
     def charge(self, *budgets: Budget) -> Payment:
         """Spend one use of every limit of the first budget that has room, or else of none."""
@@ -197,15 +231,3 @@ def _in_force(limits: Sequence[Limit]) -> list[Limit]:
 
 def _encoded(windows: tuple[Window, ...]) -> str:
     return " ".join(f"{allowed}/{seconds}" for allowed, seconds in windows)
-
-
-def _usual_or_extra(
-    name: str, key: Key, whose: str | int, windows: tuple[Window, ...], extra: bool
-) -> Limit:
-    if extra:
-        name, key = f"known_{name}", keys.EXTRA_BUDGET[key]
-    return Limit(name, key(whose), windows)
-
-
-def _per_network(name: str, key: Key, network: str | None, windows: tuple[Window, ...]) -> Limit:
-    return Limit(name, key(network or ""), windows if network else ())
