@@ -1,4 +1,4 @@
-"""/learn, as a learner uses it. tests/test_learn.py checks where it exists."""
+"""/learn, as a learner uses it. tests/addons/test_learn.py checks where it exists."""
 
 import re
 

@@ -1,5 +1,5 @@
 # For `promtool test rules`: an hour of calm, then keys expire in bulk and their number halves.
-rule_files: [../deploy/prometheus/alerts.yml]
+rule_files: [../../deploy/prometheus/alerts.yml]
 tests:
   - interval: 1m
     input_series:

@@ -1,11 +1,10 @@
-"""The proof of work. test_pages.py solves it in Chromium."""
+"""The proof of work. tests/pages solves it in Chromium."""
 
 import base64
 import json
 import re
 from collections import Counter
 from functools import partial
-from pathlib import Path
 
 import altcha
 import pytest
@@ -14,6 +13,7 @@ from hmdp import Refused, signals
 from hmdp.client import Client, HmdpError
 from tests import servers
 from tests.providers import webhook
+from tests.servers import PROJECT
 from tests.support import OTHER_PHONE, PHONE, at_once, console_code, outcome, phones
 
 
@@ -95,7 +95,7 @@ def test_sends_that_sent_nothing_are_no_unused_codes(make, mock):
 
 
 def test_the_docs_captcha_spares_only_a_users_own_phone(site):
-    token, guide = site.login(), Path(__file__).parents[1] / "docs/abuse.md"
+    token, guide = site.login(), PROJECT / "docs/abuse.md"
     [snippet] = re.findall(r"```python\n(.*?)```", guide.read_text("utf-8"), re.DOTALL)
     exec(snippet, names := {"app": site.app, "vendor_accepts": "good".__eq__})
 
