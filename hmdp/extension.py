@@ -46,8 +46,8 @@ def install(app: Flask, checked: Settings, *, sms_sender: Sender | None, owns_ap
     accounts.register(services)
     sessions.register(services)
     sms.register(services, sms_sender)
-    for room in (abuse, web, login, me, ops, admin, addons):  # each may use those before it
-        room.register(services)
+    for feature in (abuse, web, login, me, ops, admin, addons):  # each may use those before it
+        feature.register(services)
     # So that the application's own SQLAlchemy() finds tb_user, unless it has chosen a database.
     its_own = app.config.setdefault("SQLALCHEMY_DATABASE_URI", services.db.url_for_others)
     if its_own != services.db.url_for_others and not checked.database_url:
@@ -60,7 +60,6 @@ def install(app: Flask, checked: Settings, *, sms_sender: Sender | None, owns_ap
 
     app.before_request(hooks.load_user)  # every path: find the user, renew the TTL
     app.before_request(hooks.require_login)  # then refuse whatever is not marked public
-    web.wrap(
-        services, Edge(services, verify.answer, [guard_marked_views, startup.warn_of_live_tests])
-    )
+    before_first_request = guard_marked_views, startup.warn_of_live_tests
+    web.wrap(services, Edge(services, verify.answer, before_first_request))
     cli.register_commands(app)

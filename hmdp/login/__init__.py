@@ -1,7 +1,7 @@
-"""The tutorial's login. Read the files beside this one, in this order:
+"""The tutorial's login.
 
-views.py has the routes, send_code.py, log_in.py and check_login.py are the three steps, and
-hooks.py has the two interceptors. What production adds is in the subfolders.
+Start with the routes in views.py. The three steps are send_code.py, log_in.py and check_login.py,
+and hooks.py has the two interceptors. What production adds is in the subfolders.
 """
 
 import logging
