@@ -33,6 +33,18 @@ def test_database_down(make, tmp_path, stack, kind):
     database.drop_connections()
     assert site.state(site.login()) == "ok"  # a connection closed while idle costs nothing
 
+    freeze_and_thaw(site, database)
+
+    # This time the first request gets a closed connection, and the second an open one.
+    site.stop_background_work()
+    engine = site.services.db.engine
+    engine.dispose()
+    with engine.connect(), engine.connect() as first_in_the_pool:
+        first_in_the_pool.invalidate()
+    freeze_and_thaw(site, database)
+
+
+def freeze_and_thaw(site, database):
     code = site.code()
     database.freeze()
     for deadline in (8, 0.5):  # only the first waits: for the pool's ping, and to connect again

@@ -58,6 +58,7 @@ def pause_after_timeouts(engine: Engine) -> None:
         except Exception:
             if monotonic() - started > 1:
                 breaker.trip()
+                engine.dispose()  # or each idle connection would hold a request for its ping
             raise
 
 
