@@ -256,7 +256,7 @@ def test_a_missing_setting_is_named(using, provider):
 
 
 def test_a_missing_extra_is_named(using, monkeypatch):
-    monkeypatch.delitem(sys.modules, "hmdp.sms.providers.twilio", raising=False)
+    monkeypatch.delitem(sys.modules, "hmdp.sms.twilio", raising=False)
     monkeypatch.setitem(sys.modules, "twilio.rest", None)
     with pytest.raises(SettingsError, match=r"hmdp\[twilio\]"):
         using("twilio")

@@ -6,7 +6,7 @@ from alibabacloud_dypnsapi20170525.client import Client
 from alibabacloud_dypnsapi20170525.models import SendSmsVerifyCodeRequest
 
 from hmdp.core.settings import Settings
-from hmdp.sms.providers.aliyun_api import AliyunService, client_config
+from hmdp.sms.aliyun_api import AliyunService, client_config
 from hmdp.sms.sender import Accepted, Message
 
 _PRESETS = "Copy SMS_ALIYUN_AUTH_SIGN_NAME and SMS_ALIYUN_AUTH_TEMPLATE from the console's presets."

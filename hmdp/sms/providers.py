@@ -11,8 +11,8 @@ from hmdp.core.outbound import Deadline, Overdue, Stuck
 from hmdp.core.phone import mask
 from hmdp.core.settings import Settings, SettingsError
 from hmdp.core.user_text import printable
-from hmdp.sms.providers.templates import Templates
 from hmdp.sms.sender import Accepted, Message, Sender, SendError, Verdict, timeout
+from hmdp.sms.templates import Templates
 
 log = logging.getLogger(__name__)
 
@@ -136,7 +136,7 @@ def _configured(settings: Settings) -> dict[str, Sender]:
     senders = {}
     for name in settings.sms_providers:
         try:
-            provider = import_module(f"{__name__}.{name}")
+            provider = import_module(f"hmdp.sms.{name}")
         except ModuleNotFoundError:
             extra = name.removesuffix("_auth")
             raise SettingsError(

@@ -6,9 +6,9 @@ from alibabacloud_dysmsapi20170525.client import Client
 from alibabacloud_dysmsapi20170525.models import SendSmsRequest
 
 from hmdp.core.settings import Settings
-from hmdp.sms.providers.aliyun_api import AliyunService, client_config
-from hmdp.sms.providers.templates import Templates
+from hmdp.sms.aliyun_api import AliyunService, client_config
 from hmdp.sms.sender import Accepted, Message
+from hmdp.sms.templates import Templates
 
 _CURES = {
     "AccessKey": "Check SMS_ALIYUN_ACCESS_KEY_ID.",

@@ -13,9 +13,9 @@ from tencentcloud.sms.v20210111.models import SendSmsRequest
 from tencentcloud.sms.v20210111.sms_client import SmsClient
 
 from hmdp.core.settings import Settings
-from hmdp.sms.providers.templates import Templates
 from hmdp.sms.receipts import Callback, Receipt, json_entries, receipt
 from hmdp.sms.sender import Accepted, Message, Verdict, malformed_reply, refusal, transport_error
+from hmdp.sms.templates import Templates
 
 _VERDICTS = {
     "InvalidParameterValue.IncorrectPhoneNumber": Verdict.INVALID_NUMBER,
