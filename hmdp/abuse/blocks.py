@@ -66,6 +66,8 @@ def canonical_pattern(typed: str, regions: Sequence[str]) -> str:
 
 
 class BlockList:
+    """The blocks, as each worker keeps them in memory."""
+
     def __init__(self) -> None:
         self.patterns: Sequence[str] | None = None  # until they have been read once
         self.copied_at = 0.0
@@ -95,6 +97,8 @@ class BlockList:
 
 
 class BlockCopy:
+    """A copy in Redis, for a worker that starts while the database is down."""
+
     def __init__(self, store: Store, settings: Settings) -> None:
         self._store = store
         self._ttl = BLOCKS.ttl(settings)

@@ -26,6 +26,11 @@ KNOWN_DEVICES = Key("login:known:<id>", "string", lambda s: 180 * DAY, "known_de
 
 
 class KnownDevices:
+    """For each user, the last sweep. A device is known only if it logged in after that one.
+
+    Without the key no device is known, so whatever Redis loses errs on the strict side.
+    """
+
     def __init__(self, store: Store, settings: Settings) -> None:
         self._store = store
         self.lifetime = KNOWN_DEVICES.ttl(settings)

@@ -76,7 +76,10 @@ def unless_repeating(record: logging.LogRecord) -> bool:
 
 
 def after_fork(owner: Owner, reset: Callable[[Owner], object]) -> None:
-    """Call `reset(owner)` in each child, for as long as the owner lives."""
+    """Call `reset(owner)` in each forked child, for as long as the owner lives.
+
+    A server may fork after a request. The child has none of our threads, and shares our sockets.
+    """
     _resets[owner] = reset
 
 

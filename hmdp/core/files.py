@@ -10,6 +10,7 @@ _ENCODINGS = ["utf_8", "utf_16", "gb18030"]
 
 
 def _find(name: str) -> Path:
+    """In a checkout, templates/ and migrations/ lie beside the package."""
     package = Path(__file__).resolve().parents[1]
     return package / name if (package / name).is_dir() else package.parent / name
 
@@ -20,7 +21,7 @@ MIGRATIONS = _find("migrations")
 
 
 def read_text(file: Path) -> str | None:
-    """None if the file is in none of these encodings."""
+    """Read a file as Notepad, PowerShell or Excel saved it. None for any other encoding."""
     # Secrets look like noise, and a "charset=" in a URL is not the file's own.
     readings = charset_normalizer.from_path(
         file, cp_isolation=_ENCODINGS, threshold=100, preemptive_behaviour=False

@@ -74,6 +74,8 @@ class NoAnswer(Exception):
 
 
 class Outbound:
+    """HTTP calls that follow no redirect."""
+
     def __init__(self, seconds: float) -> None:
         self._deadline = Deadline(seconds, hangs_up=True)
         self._http = urllib3.PoolManager(timeout=seconds, retries=False, maxsize=8)

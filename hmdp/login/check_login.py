@@ -9,7 +9,7 @@ from hmdp.sessions.types import SessionUser
 
 def check_login(services: Services, token: str) -> SessionUser:
     # 1. Read the token's hash, and renew its TTL, so that an active user stays logged in.
-    #    Redis: HMGET login:token:<token> id nickName icon, and then EXPIRE login:token:<token> 1800
+    #    Redis: HMGET login:token:<token> and then EXPIRE, in sessions/lua/touch_session.lua
     found = services[Sessions].touch(token)
 
     # 2. If there is no hash, the session has expired or was ended.

@@ -13,7 +13,7 @@ from hmdp.sessions.store import Sessions
 
 def log_in_with_code(services: Services, phone: str, code: str, login: Login) -> str:
     # 1. Compare the code with the saved one. A wrong one stops here, and a right one is used up.
-    #    Redis: GET login:code:<phone>, and then DEL login:code:<phone>
+    #    Redis: GET login:code:<phone> and then DEL, in login/codes/lua/judge_code.lua
     with using_code(services, phone, code, login.visitor):
         # 2. Look the phone up.
         #    SQL: SELECT … FROM tb_user WHERE phone = <phone>
@@ -36,7 +36,7 @@ def open_session(services: Services, account: Account, login: Login) -> str:
     token = secrets.token_hex(16)
 
     # 5. Save the user as a hash under the token. The phone and the password stay out.
-    #    Redis: HSET login:token:<token> id <id> …, and then EXPIRE login:token:<token> 1800
+    #    Redis: HSET login:token:<token> and then EXPIRE, in core/redis/lua/create_hash.lua
     user = {"id": str(account.id), "nickName": account.nick_name, "icon": account.icon}
     session = services[Sessions].create(token, user, details)
 

@@ -14,7 +14,7 @@ def send_code(services: Services, phone: str, request: CodeRequest) -> Progress:
 
         # 3. Save it for two minutes. If a code is waiting already, we get that one back, so that
         #    a message which arrives late still works.
-        #    Redis: SET login:code:<phone> <code> EX 120
+        #    Redis: SET login:code:<phone> <code> EX 120, in login/codes/lua/issue_code.lua
         code = services[Codes].save(phone, code, send.terms)
 
         # 4. Send it by SMS. The demo prints it in the terminal instead.

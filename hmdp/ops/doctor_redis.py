@@ -15,6 +15,8 @@ SLOW_MS = 10
 
 
 class Check(NamedTuple):
+    """One line of `doctor`'s report."""
+
     result: Literal["ok", "note", "problem"]
     text: str
 

@@ -45,6 +45,7 @@ def unpack_credentials(text: str) -> list[str]:
 
 
 def pack_credentials(newest: str, earlier: Sequence[str]) -> str:
+    """Join a device's credentials. It keeps one for each account that it has opened."""
     user = newest.partition(".")[0]
     others = [each for each in earlier if each.partition(".")[0] != user]
     return "~".join([newest, *others][:_MOST_CREDENTIALS])

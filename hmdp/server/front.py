@@ -93,6 +93,8 @@ class Front:
 
 
 class CheckBatches:
+    """Checks that arrive together share a thread and a round trip to Redis, which cost most."""
+
     def __init__(self, sessions: Sessions, lane: Lane[Callable[[], None]]) -> None:
         self._sessions = sessions
         self._lane = lane

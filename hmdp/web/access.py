@@ -46,6 +46,7 @@ def _is_a_public_file(rule: Rule) -> bool:
 
 
 def session_user() -> SessionUser | None:
+    """Return the user whom the first hook found. `g.user` will not do, as a host may set it."""
     found = request.environ.get(FOUND)
     return found if isinstance(found, SessionUser) else None
 

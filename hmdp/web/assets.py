@@ -47,6 +47,7 @@ def send_asset(folder: str | PathLike[str], filename: str) -> Response:
 
 @cache
 def accent_styles(written: str) -> str:
+    """Make a palette from one colour that stays readable, on light pages and on dark ones."""
     accent = bytes.fromhex(written.removeprefix("#"))
     light = _variables(accent, _WHITE, away=_BLACK)
     dark = _variables(_readable(accent, _DARK_CARD, _WHITE, _FOR_SHAPES), _DARK_CARD, away=_WHITE)

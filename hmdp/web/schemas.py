@@ -116,6 +116,8 @@ class Time(fields.DateTime):
 
 
 class Shape(Schema):
+    """What a route gives. These render lists, and describe answers in the OpenAPI document."""
+
     @post_dump
     def _leave_nulls_out(self, data: dict[str, Any], **_: Any) -> dict[str, Any]:
         return {name: value for name, value in data.items() if value is not None}

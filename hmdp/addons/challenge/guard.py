@@ -31,6 +31,8 @@ _LONGEST_SOLUTION = 2048
 
 
 class Challenges:
+    """The solutions that are spent, and the last hour's count of used and unused codes."""
+
     def __init__(self, store: Store, settings: Settings) -> None:
         self._store = store
         self._settings = settings

@@ -40,5 +40,6 @@ def _signer(services: Services, purpose: str) -> TimestampSigner:
 
 
 def refused(message: str, cause: str) -> WrongCode:
+    """Log the cause of a refusal, since the user is told little about it."""
     log.warning("A passkey was refused: %s", printable(cause[:300]))
     return WrongCode(message, field="passkey")

@@ -74,6 +74,7 @@ def _is_write(environ: WSGIEnvironment) -> bool:
 
 
 def look_at_login(services: Services, token: str) -> SessionUser:
+    """Check a session without keeping it alive, for a page that asks by itself."""
     found = services[Sessions].touch(token, renew=False)
     if isinstance(found, EndReason):
         raise NotLoggedIn(found)

@@ -30,6 +30,8 @@ AUDIT_UNFINISHED = Key("login:audit:unfinished", "string", lambda s: 30 * DAY, "
 
 
 class KeyAudits:
+    """The latest report, and the marks that an audit is running or has failed."""
+
     def __init__(self, store: Store, settings: Settings) -> None:
         self._store = store
         self._settings = settings

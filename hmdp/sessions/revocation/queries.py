@@ -29,7 +29,7 @@ _PRUNE_BATCH = 1000
 
 
 class EndingRow(Base):
-    """See `Ending` in py."""
+    """See `Ending`."""
 
     __tablename__ = "hmdp_ending"
     __table_args__ = (

@@ -31,6 +31,11 @@ MARK = Key(
 
 
 class Marks:
+    """Each master's mark: which of the recorded endings have been applied to its data.
+
+    A failover or a restore takes the mark back with the data, so it shows what was lost.
+    """
+
     def __init__(self, store: Store, settings: Settings) -> None:
         self._store = store
         self._ttl = MARK.ttl(settings)
