@@ -35,15 +35,15 @@ def find_users(services: Services, text: str, page: int) -> Found:
         if found := [*filter(None, [holder]), *accounts.that_had(services.db, phone)]:
             return found if page == 1 else [], len(found)
     if masked := _MASKED_PHONE.fullmatch(clean_digits(text)):
-        return by_ends(services.db, masked["head"], masked["tail"], page)
+        return _by_ends(services.db, masked["head"], masked["tail"], page)
     quoted = re.fullmatch('["“”](.+)["“”]', text)
     text = quoted[1] if quoted else text
     dialled = re.sub(r"^\+86(?=[0-9])|[+()-]", "", clean_digits(text))
     digits = dialled if re.fullmatch("[0-9]{1,18}", dialled) else ""
     if digits and not quoted:
-        return by_digits(services.db, text, digits, page)
+        return _by_digits(services.db, text, digits, page)
     with services.slow_work.place():
-        return anywhere(services.db, text, digits, page)
+        return _anywhere(services.db, text, digits, page)
 
 
 def record_search(services: Services, text: str, visitor: Visitor) -> None:
@@ -59,8 +59,8 @@ def record_search(services: Services, text: str, visitor: Visitor) -> None:
         services[AuditTrail].add(tx, "search_digits", None, visitor, shown[:64])
 
 
-def by_digits(db: Database, text: str, digits: str, page: int) -> Found:
-    """The id, and phones that start or end so. Among the newest users, all of `anywhere` too."""
+def _by_digits(db: Database, text: str, digits: str, page: int) -> Found:
+    """The id, and phones that start or end so. Among the newest users, all of `_anywhere` too."""
     unindexed = User.id > read_site(db).tails_up_to
     ids = select(User.id)
     sources = [ids.where(User.id == int(digits)), ids.where(unindexed, _holds(text, digits))]
@@ -69,7 +69,7 @@ def by_digits(db: Database, text: str, digits: str, page: int) -> Found:
     return _among(db, sources, digits, page)
 
 
-def by_ends(db: Database, head: str, tail: str, page: int) -> Found:
+def _by_ends(db: Database, head: str, tail: str, page: int) -> Found:
     """The phones that a masked one, such as `138****8000`, may stand for."""
     sources = [_starting_with(head)]
     if len(tail) >= phone_tails.DIGITS:
@@ -97,7 +97,7 @@ def _among(db: Database, sources: list[Select[int]], digits: str, page: int) -> 
         return _accounts(connection, found), total
 
 
-def anywhere(db: Database, text: str, digits: str, page: int) -> Found:
+def _anywhere(db: Database, text: str, digits: str, page: int) -> Found:
     """Inside nicknames, and for `digits` inside phones too. This reads the whole table."""
     with db.scanning() as connection:
         where = [_holds(text, digits)] if text else []

@@ -10,7 +10,6 @@ from hmdp.accounts import queries as accounts
 from hmdp.admin import moderation, schemas, search, support
 from hmdp.admin.access import admins_and_services, admins_only, for_admins, for_services
 from hmdp.admin.history import find_entries
-from hmdp.admin.moderation import move_account
 from hmdp.admin.service_keys import (
     SERVICE_KEYS,
     all_keys,
@@ -102,7 +101,7 @@ def unban(user_id: int) -> Response:
 @takes(schemas.PhoneForUser())
 def set_phone(user_id: int, new_phone: str) -> Response:
     """Move another user's account to a new phone, with no code. Ends their sessions."""
-    move_account(current_services(), user_id, visitor(), new_phone=new_phone)
+    moderation.move_account(current_services(), user_id, visitor(), new_phone=new_phone)
     return ok()
 
 

@@ -225,4 +225,4 @@ class InternalError(Failure):
 
 
 class Conflict(InternalError):
-    """A unique index or a foreign key said no. A flow that expects this catches it."""
+    """A unique index or a foreign key said no. A use case that expects this catches it."""

@@ -1,4 +1,4 @@
-"""Turn the request into the plain `Visitor` that flows take."""
+"""Turn the request into the plain `Visitor` that use cases take."""
 
 from flask import has_request_context, request
 

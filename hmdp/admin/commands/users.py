@@ -8,7 +8,6 @@ from hmdp.accounts.queries import Account
 from hmdp.admin import moderation, search
 from hmdp.admin.commands.service_keys import offer_to_revoke
 from hmdp.admin.commands.user_import import import_file
-from hmdp.admin.moderation import move_account
 from hmdp.core.commands import local_time, need_real_redis, print_table, with_services
 from hmdp.core.db.engine import Record
 from hmdp.core.errors import NotFound
@@ -126,7 +125,7 @@ def set_phone(services: Services, phones: tuple[str, ...], user_id: int | None) 
     new_phone = normalise(phones[-1], services.settings.regions)
     if user_id is None:
         user_id = _only_account_of(services, phones[0]).id
-    ended = move_account(services, user_id, COMMAND_LINE, new_phone=new_phone)
+    ended = moderation.move_account(services, user_id, COMMAND_LINE, new_phone=new_phone)
     click.echo(f"Moved account {user_id} to {mask(new_phone)}. {sessions_ended(services, ended)}")
 
 

@@ -22,7 +22,7 @@ from hmdp.core.visitor import Visitor
 from hmdp.login.rules import alerts
 from hmdp.login.rules.proofs import record_code
 from hmdp.sessions import devices
-from hmdp.sessions.devices import UNKNOWN_DEVICE, show_on_devices
+from hmdp.sessions.devices import UNKNOWN_DEVICE
 from hmdp.sessions.revocation.log import EndingLog
 from hmdp.sessions.revocation.revoke import end_sessions
 from hmdp.sessions.stats import Stats
@@ -139,5 +139,5 @@ def _look_again(services: Services, account: Account, login: Login, ref: str) ->
     ):  # a kick came first, so its replay must spare this login
         services[Sessions].note_sweep_seen(ref, latest.swept_at)
     if (latest.nick_name, latest.icon) != (account.nick_name, account.icon):
-        show_on_devices(services, account.id)
+        devices.show_on_devices(services, account.id)
     return latest

@@ -13,7 +13,6 @@ from hmdp.sessions.revocation.revoke import log_out
 from hmdp.sessions.types import SessionUser
 from hmdp.web import browser
 from hmdp.web.access import logged_in_user
-from hmdp.web.browser import cookie_tokens, set_cookie
 from hmdp.web.visitors import visitor
 
 Check = Callable[[Services, str], SessionUser]
@@ -53,9 +52,9 @@ def _check_each(
 
 def share_cookie(environ: WSGIEnvironment, services: Services, user: SessionUser) -> None:
     """One from before COOKIE_DOMAIN reaches no subdomain, which would keep sending it back."""
-    if services.settings.cookie_domain and (tokens := cookie_tokens(environ)):
+    if services.settings.cookie_domain and (tokens := browser.cookie_tokens(environ)):
         max_age = user.ttl if user.kind.remembered else None
-        set_cookie(environ, token_that_counts(services, tokens), max_age)
+        browser.set_cookie(environ, token_that_counts(services, tokens), max_age)
 
 
 def log_out_of_this_browser() -> None:
