@@ -4,9 +4,9 @@ from pathlib import Path
 
 from flask import Flask
 
-from hmdp import abuse, accounts, addons, admin, cli, login, me, ops, sessions, sms, web
+from hmdp import abuse, accounts, admin, cli, login, me, ops, sessions, sms, web
 from hmdp.admin.access import guard_marked_views
-from hmdp.core import settings
+from hmdp.core import addons, settings
 from hmdp.core.db import schema
 from hmdp.core.services import Services
 from hmdp.core.settings import Settings, sources
@@ -46,7 +46,8 @@ def install(app: Flask, checked: Settings, *, sms_sender: Sender | None, owns_ap
     accounts.register(services)
     sessions.register(services)
     sms.register(services, sms_sender)
-    for feature in (abuse, web, login, me, ops, admin, addons):  # each may use those before it
+    # Each may use those before it.
+    for feature in (abuse, web, login, me, ops, admin, *addons.modules("register")):
         feature.register(services)
     # So that the application's own SQLAlchemy() finds tb_user, unless it has chosen a database.
     its_own = app.config.setdefault("SQLALCHEMY_DATABASE_URI", services.db.url_for_others)

@@ -13,8 +13,6 @@ from hmdp.core.errors import Failure, Refusal
 from hmdp.core.services import Services, current_services
 from hmdp.core.user_text import printable
 
-COMMANDS: list[click.Command] = []  # those of `hmdp`. An add-on may add its own
-
 
 def with_services(command: Callable[..., None]) -> Callable[..., None]:
     """Load the application, pass its services in, and turn refusals into plain errors."""

@@ -23,9 +23,8 @@ _USUAL_CURES = {
 }
 
 
-@click.group()
-def db() -> None:
-    """The database."""
+db = click.Group("db")
+sms = click.Group("sms")
 
 
 @db.command()
@@ -39,18 +38,12 @@ def upgrade(services: Services) -> None:
 @click.command()
 @with_services
 def doctor(services: Services) -> None:
-    """Check the settings, the database and Redis."""
     healthy = True
     for result, text in examine(services):
         click.echo(f"{click.style(result.ljust(7), fg=_COLOURS[result])} {text}")
         healthy &= result != "problem"
     if not healthy:
         raise SystemExit(1)
-
-
-@click.group()
-def sms() -> None:
-    """SMS providers."""
 
 
 @sms.command()

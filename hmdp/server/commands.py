@@ -25,7 +25,6 @@ from hmdp.server.front import Front
 @click.option("--workers", default=1, show_default=True, type=click.IntRange(1))
 @with_services
 def serve(services: Services, host: str, port: int, workers: int) -> None:
-    """Serve on granian."""
     settings = services.settings
     settings.require_env()
     if workers > 1 and not settings.redis_url:

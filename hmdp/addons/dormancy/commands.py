@@ -3,13 +3,13 @@
 import click
 
 from hmdp.addons.dormancy import rules
-from hmdp.admin.commands.users import account_of, phone_argument
+from hmdp.admin.commands.users import account_of, phone_argument, users
 from hmdp.core.commands import with_services
 from hmdp.core.services import Services
 from hmdp.core.visitor import COMMAND_LINE
 
 
-@click.command()
+@users.command()
 @phone_argument
 @with_services
 def wake(services: Services, phone: str) -> None:

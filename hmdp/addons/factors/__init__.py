@@ -2,38 +2,3 @@
 
 See docs/factors.md.
 """
-
-from functools import partial
-
-from hmdp.addons.factors import admins, commands, pages, views
-from hmdp.addons.factors.changes import erase_all
-from hmdp.addons.factors.recovery_codes import RECOVERY_CODE, RecoveryCodes
-from hmdp.addons.factors.second_step import ask_for_a_factor
-from hmdp.admin.access import AdminGuards
-from hmdp.admin.commands.users import users
-from hmdp.core.errors import AnotherStep
-from hmdp.core.services import Services
-from hmdp.login.rules.proofs import Factors
-from hmdp.login.rules.session import LoginGuards
-from hmdp.me.delete_account import Erasers
-from hmdp.me.export import Exporters
-from hmdp.ops.doctor import DatabaseNotes
-from hmdp.web.blueprints import add_routes
-from hmdp.web.templating import PageParts
-
-users.add_command(commands.enrol_link)
-users.add_command(commands.reset)
-
-
-def register(services: Services) -> None:
-    add_routes(services, views.blueprint, pages.blueprint)
-    services.app.register_error_handler(AnotherStep, pages.lead_to_the_second_step)
-    codes = RecoveryCodes(services)
-    services[Factors][RECOVERY_CODE] = codes
-    services[LoginGuards].append(partial(ask_for_a_factor, services))
-    services[Erasers].append(partial(erase_all, services))
-    services[Exporters].extend([codes.describe, partial(admins.describe_link, services)])
-    services[PageParts].extend(pages.PARTS)
-    services[DatabaseNotes].append(partial(admins.doctors_notes, services))
-    if services.settings.admin_second_factor:
-        services[AdminGuards].append(partial(admins.require_a_factor, services))

@@ -6,7 +6,7 @@ import click
 
 from hmdp.addons.factors import admins
 from hmdp.addons.factors.changes import reset_factors
-from hmdp.admin.commands.users import account_of, phone_argument, sessions_ended
+from hmdp.admin.commands.users import account_of, phone_argument, sessions_ended, users
 from hmdp.core.commands import with_services
 from hmdp.core.services import Services
 from hmdp.core.visitor import COMMAND_LINE
@@ -14,7 +14,7 @@ from hmdp.core.visitor import COMMAND_LINE
 _DEMO_URL = "http://localhost:5000"
 
 
-@click.command("enrol-link")
+@users.command("enrol-link")
 @phone_argument
 @with_services
 def enrol_link(services: Services, phone: str) -> None:
@@ -45,7 +45,7 @@ def enrol_link(services: Services, phone: str) -> None:
     click.echo(f"{settings.public_url or _DEMO_URL}{settings.url_prefix}/me/enrol?{query}")
 
 
-@click.command("reset-factors")
+@users.command("reset-factors")
 @phone_argument
 @click.option("--password", is_flag=True, help="Remove the password too.")
 @with_services

@@ -1,18 +1,1 @@
 """Accept the sessions that a Java backend of the tutorial wrote. See docs/java-backend.md."""
-
-from functools import partial
-
-from hmdp.addons.java import adoption, commands
-from hmdp.admin.commands.users import sessions
-from hmdp.core.services import Services
-from hmdp.ops.doctor_redis import RedisNotes
-from hmdp.sessions.store import Sessions
-
-_BATCHES_FOR_DOCTOR = 100  # of about 1,000 keys. `sessions adopt` searches them all
-
-sessions.add_command(commands.adopt)
-
-
-def register(services: Services) -> None:
-    services[Sessions].adopter = partial(adoption.adopt, services)
-    services[RedisNotes].append(partial(adoption.prefix_hints, services, _BATCHES_FOR_DOCTOR))

@@ -6,11 +6,12 @@ from collections import Counter
 import click
 
 from hmdp.addons.java import adoption
+from hmdp.admin.commands.users import sessions
 from hmdp.core.commands import need_real_redis, with_services
 from hmdp.core.services import Services
 
 
-@click.command()
+@sessions.command()
 @with_services
 def adopt(services: Services) -> None:
     """Index every session that a Java backend wrote."""

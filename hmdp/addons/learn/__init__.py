@@ -1,18 +1,1 @@
 """/learn shows the demo's login beside Redis, live. See docs/walkthrough.md."""
-
-from hmdp.addons.learn.guard import is_a_plain_demo, is_local
-from hmdp.addons.learn.recorder import Recorder
-from hmdp.addons.learn.steps import RecordedSteps
-from hmdp.addons.learn.views import RECORDER, blueprint
-from hmdp.core.services import Services
-from hmdp.web.templating import DemoLink, DemoLinks
-
-
-def register(services: Services) -> None:
-    if not is_a_plain_demo(services):
-        return
-    app, recorder = services.app, Recorder(services.store)
-    app.extensions[RECORDER] = recorder
-    app.register_blueprint(blueprint, url_prefix=f"{services.settings.url_prefix}/learn")
-    app.wsgi_app = RecordedSteps(app.wsgi_app, services, recorder)  # type: ignore[method-assign]
-    services[DemoLinks].append(DemoLink("hmdp_learn.page", "learn.link", is_local))

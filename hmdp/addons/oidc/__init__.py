@@ -1,35 +1,3 @@
 """An OpenID Connect provider for the team's own applications. See docs/oidc.md."""
 
-from functools import partial
-
-from hmdp.addons.oidc import clients, commands, grants
-from hmdp.admin.service_keys import KeyKind, KeyKinds
-from hmdp.core.commands import COMMANDS
-from hmdp.core.services import Chore, Services
-from hmdp.me.delete_account import Erasers
-from hmdp.me.export import Exporters
-from hmdp.ops.doctor import DatabaseNotes
-from hmdp.web.blueprints import add_routes
-from hmdp.web.redirects import WayOut, WaysOut
-from hmdp.web.templating import PagePart, PageParts
-
-COMMANDS.append(commands.oidc)
-
-
-def register(services: Services) -> None:
-    services[Erasers].append(grants.erase)
-    services[Exporters].append(partial(grants.export, services))
-    services[KeyKinds].append(
-        KeyKind("oidcClients", "OpenID Connect clients", clients.listing, clients.revoke)
-    )
-    services[DatabaseNotes].append(partial(clients.doctors_notes, services))
-    if clients.what_is_missing(services):
-        return
-    from hmdp.addons.oidc import admin, backchannel, browser_session, views, watching
-
-    add_routes(services, views.blueprint, views.pages, admin.blueprint, admin.pages)
-    services[WaysOut].append(WayOut("hmdp_oidc_pages.authorize", browser_session.wants_a_new_login))
-    services[WaysOut].append(WayOut("hmdp_oidc_pages.logout"))
-    services[PageParts].append(PagePart("admin_tabs", "hmdp/oidc/tab.html"))
-    services.chores.append(Chore("Watching the clients' sessions", watching.Watcher(), 1))
-    services.chores.append(Chore("Back-channel logout", backchannel.Notifier(), 1))
+COMMANDS = {"oidc": "Applications that log in by OpenID Connect."}

@@ -9,10 +9,7 @@ from hmdp.core.commands import local_time, print_table, with_services
 from hmdp.core.services import Services
 from hmdp.core.visitor import COMMAND_LINE
 
-
-@click.group()
-def oidc() -> None:
-    """Applications that log in by OpenID Connect."""
+oidc = click.Group("oidc")
 
 
 @oidc.command()

@@ -1,25 +1,3 @@
 """Passkeys, as a login, a second step and a proof. See docs/factors.md."""
 
-from functools import partial
-
-from hmdp.addons.passkeys import pages, views
-from hmdp.addons.passkeys.factor import PASSKEY, Passkeys, doctors_notes
-from hmdp.addons.passkeys.models import erase_offer
-from hmdp.core.services import Services
-from hmdp.login.rules.proofs import Factors
-from hmdp.me.delete_account import Erasers
-from hmdp.me.export import Exporters
-from hmdp.ops.doctor import DatabaseNotes
-from hmdp.web.blueprints import add_routes
-from hmdp.web.templating import PageParts
-
-
-def register(services: Services) -> None:
-    """Also without the extra, so that passkeys which exist can be listed and removed."""
-    add_routes(services, views.blueprint, pages.blueprint)
-    passkeys = Passkeys(services)
-    services[Factors][PASSKEY] = passkeys
-    services[Exporters].append(passkeys.describe)
-    services[Erasers].append(erase_offer)
-    services[DatabaseNotes].append(partial(doctors_notes, services))
-    services[PageParts].extend(pages.PARTS)
+NEEDS = ["factors"]

@@ -1,28 +1,4 @@
 """An authenticator app as a second factor. See docs/factors.md."""
 
-from functools import partial
-
-from hmdp.addons.totp import commands, views
-from hmdp.addons.totp.factor import TOTP, Authenticator
-from hmdp.addons.totp.rotation import doctors_notes
-from hmdp.core.commands import COMMANDS
-from hmdp.core.services import Services
-from hmdp.login.rules.proofs import Factors
-from hmdp.me.export import Exporters
-from hmdp.ops.doctor import DatabaseNotes
-from hmdp.web.blueprints import add_routes
-from hmdp.web.templating import PagePart, PageParts
-
-COMMANDS.append(commands.totp)
-
-
-def register(services: Services) -> None:
-    add_routes(services, views.blueprint)
-    authenticator = Authenticator(services)
-    services[Factors][TOTP] = authenticator
-    services[Exporters].append(authenticator.describe)
-    services[PageParts].append(PagePart("factors", "hmdp/totp/section.html", views.section))
-    services[PageParts].append(
-        PagePart("after_recovery", "hmdp/totp/replace.html", views.replacement)
-    )
-    services[DatabaseNotes].append(partial(doctors_notes, services))
+NEEDS = ["factors"]
+COMMANDS = {"totp": "Look after the secrets of authenticator apps."}

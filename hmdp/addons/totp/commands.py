@@ -6,10 +6,7 @@ from hmdp.addons.totp import rotation
 from hmdp.core.commands import with_services
 from hmdp.core.services import Services
 
-
-@click.group()
-def totp() -> None:
-    """Look after the secrets of authenticator apps."""
+totp = click.Group("totp")
 
 
 @totp.command()

@@ -11,10 +11,7 @@ from hmdp.core.db.engine import Record
 from hmdp.core.services import Services
 from hmdp.core.visitor import COMMAND_LINE
 
-
-@click.group("services")
-def group() -> None:
-    """Keys for other backends."""
+group = click.Group("services")
 
 
 @group.command()

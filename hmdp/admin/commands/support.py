@@ -9,10 +9,8 @@ from hmdp.core.phone import normalise
 from hmdp.core.services import Services
 from hmdp.core.visitor import COMMAND_LINE
 
-
-@click.group()
-def phones() -> None:
-    """Find out why a phone gets no code, and lift its limits."""
+phones = click.Group("phones")
+blocks = click.Group("blocks")
 
 
 @phones.command()
@@ -50,11 +48,6 @@ def unlock(services: Services, phone: str) -> None:
     need_real_redis(services)
     support.unlock(services, normalise(phone, services.settings.regions), COMMAND_LINE)
     click.echo("Lifted the phone's own limits. Blocks and the site's budget still apply.")
-
-
-@click.group()
-def blocks() -> None:
-    """Phone prefixes and networks that get no code."""
 
 
 @blocks.command()

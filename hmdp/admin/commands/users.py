@@ -27,12 +27,9 @@ keys_option = click.option(
 )
 
 
-@click.group()
-def users() -> None:
-    """Find, import, promote, ban and help users."""
-
-
+users = click.Group("users")
 users.add_command(import_file)
+sessions = click.Group("sessions")
 
 
 @users.command("search")
@@ -151,11 +148,6 @@ def account_of(services: Services, phone: str) -> Account:
     if account := accounts.by_phone(services.db, normalise(phone, services.settings.regions)):
         return account
     raise NotFound("no_such_user")
-
-
-@click.group()
-def sessions() -> None:
-    """See, end and adopt sessions."""
 
 
 @sessions.command("list")

@@ -1,13 +1,8 @@
 """Keeping the tables current, and checking that the tutorial's can hold what we store."""
 
 from contextlib import suppress
-from functools import cache
 from time import sleep
 
-from alembic import command
-from alembic.config import Config
-from alembic.runtime.migration import MigrationContext
-from alembic.script import ScriptDirectory
 from sqlalchemy import exc, inspect, text
 
 from hmdp.core.db.engine import MYSQL, Database
@@ -20,6 +15,8 @@ from hmdp.core.texts import in_english
 # A table of our own, so that an application around us can have its own migrations.
 VERSION_TABLE = "hmdp_alembic_version"
 NEEDS_UPGRADE = in_english("error.needs_upgrade")
+_REVISIONS = sorted(file.name[:4] for file in MIGRATIONS.glob("versions/[0-9]*.py"))
+_CURRENT_REVISION = text(f"SELECT version_num FROM {VERSION_TABLE}")
 _TRY_MIGRATION_LOCK = text(f"SELECT pg_try_advisory_xact_lock({int.from_bytes(b'hmdp')})")
 _NARROW_MYSQL_COLUMNS = text(
     "SELECT DISTINCT table_name, character_set_name FROM information_schema.columns "
@@ -29,13 +26,11 @@ _NARROW_MYSQL_COLUMNS = text(
 )
 
 
-def alembic_config() -> Config:
-    config = Config()
-    config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
-    return config
-
-
 def upgrade(db: Database) -> None:
+    from alembic import command, config  # slow to import, and most starts migrate nothing
+
+    options = config.Config()
+    options.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
     with db.engine.connect() as connection:
         # One process migrates at a time.
         if connection.dialect.name == "sqlite":
@@ -45,18 +40,17 @@ def upgrade(db: Database) -> None:
         elif connection.dialect.name == "postgresql":
             while not connection.scalar(_TRY_MIGRATION_LOCK):  # waiting in there would time out
                 sleep(0.1)
-        config = alembic_config()
-        config.attributes["connection"] = connection
-        command.upgrade(config, "head")
+        options.attributes["connection"] = connection
+        command.upgrade(options, "head")
         connection.commit()
 
 
 def needs_upgrade(db: Database) -> bool:
     """False also on a newer release's schema, as during a rolling upgrade."""
     with db.engine.connect() as connection:
-        context = MigrationContext.configure(connection, opts={"version_table": VERSION_TABLE})
-        current = context.get_current_revision()
-    return current is None or current in _older_revisions()
+        has_begun = inspect(connection).has_table(VERSION_TABLE)
+        current = connection.scalar(_CURRENT_REVISION) if has_begun else None
+    return current is None or current in _REVISIONS[:-1]
 
 
 def is_known_to_be_behind(db: Database) -> bool:
@@ -64,12 +58,6 @@ def is_known_to_be_behind(db: Database) -> bool:
     with suppress(Failure), as_failures():
         return needs_upgrade(db)
     return False
-
-
-@cache  # Alembic imports every migration to list them, and each /readyz asks
-def _older_revisions() -> frozenset[str]:
-    _head, *older = (each.revision for each in ScriptDirectory(MIGRATIONS).walk_revisions())
-    return frozenset(older)
 
 
 def prepare(db: Database, settings: Settings) -> None:

@@ -13,10 +13,7 @@ from hmdp.ops.key_audit import audit as key_audit
 from hmdp.ops.key_audit.report import TTL_BANDS
 from hmdp.ops.redis_health import count_keys
 
-
-@click.group()
-def keys() -> None:
-    """Redis keys."""
+keys = click.Group("keys")
 
 
 @keys.command()

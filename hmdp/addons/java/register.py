@@ -1,0 +1,15 @@
+"""Join the add-on to an application."""
+
+from functools import partial
+
+from hmdp.addons.java import adoption
+from hmdp.core.services import Services
+from hmdp.ops.doctor_redis import RedisNotes
+from hmdp.sessions.store import Sessions
+
+_BATCHES_FOR_DOCTOR = 100  # of about 1,000 keys. `sessions adopt` searches them all
+
+
+def register(services: Services) -> None:
+    services[Sessions].adopter = partial(adoption.adopt, services)
+    services[RedisNotes].append(partial(adoption.prefix_hints, services, _BATCHES_FOR_DOCTOR))

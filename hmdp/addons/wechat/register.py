@@ -1,0 +1,27 @@
+"""Join the add-on to an application."""
+
+from hmdp import signals
+from hmdp.addons.wechat import login, ties, views
+from hmdp.addons.wechat.api import WeChat
+from hmdp.core.services import Services
+from hmdp.me.credential_change import Resetters
+from hmdp.me.delete_account import Erasers
+from hmdp.me.export import Exporters
+from hmdp.web.blueprints import add_routes
+from hmdp.web.templating import PagePart, PageParts
+
+
+def register(services: Services) -> None:
+    # Also while it is off, or a tie from before would come back when it is turned on again.
+    app = services.app
+    signals.phone_changed.connect(login.untie_from_the_old_phone, app)
+    services[Resetters].append(ties.erase)
+    services[Erasers].append(ties.erase)
+    services[Exporters].append(ties.export)
+    if services.settings.wechat_app_id:
+        app.extensions[views.API] = WeChat(services)
+        signals.before_login.connect(login.check_the_proof_again, app)
+        signals.carried.connect(login.tie_once_logged_in, app)
+        add_routes(services, views.blueprint)
+        card = PagePart("account_cards", "hmdp/wechat/card.html", views.card)
+        services[PageParts].insert(0, card)  # above that of the factors
