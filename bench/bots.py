@@ -17,7 +17,7 @@ import time_machine
 from dotenv import dotenv_values
 
 from bench.tools import phone, print_table
-from hmdp.core.crypto import key_for
+from hmdp.addons.encryption import key_for
 from tests import servers
 from tests.support import Inbox, Site
 

@@ -12,8 +12,9 @@ from flask.testing import FlaskClient
 
 from hmdp import users
 from hmdp.admin.moderation import set_admin
+from hmdp.core import addons
 from hmdp.core.services import current_services
-from hmdp.core.settings import PARSERS, PREFIX
+from hmdp.core.settings import PREFIX, Setting, parsers
 from hmdp.core.visitor import COMMAND_LINE
 from hmdp.login.web import attempt
 from hmdp.protocol.tokens import COOKIE_NAME
@@ -39,13 +40,9 @@ def config() -> dict[str, Any]:
         "COOKIE_DOMAIN": "",
         "TRUSTED_PROXIES": 0,
         "CODE_COOLDOWN": 0,
-        "CHALLENGE": "off",
         "SMS_ORIGIN_BOUND": False,
-        "ADMIN_SECOND_FACTOR": False,
-        "DORMANT_AFTER": 0,
-        "WECHAT_APP_ID": "",
-        "WECHAT_APP_SECRET": "",
-        **{name: "" for name in PARSERS if name.startswith("LIMIT_")},
+        **{each.name: each.default for each in addons.declared(Setting) if each.turns_on},
+        **{name: "" for name in parsers() if name.startswith("LIMIT_")},
     }
     return {PREFIX + name: value for name, value in values.items()}
 

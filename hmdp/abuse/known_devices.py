@@ -33,7 +33,7 @@ class KnownDevices:
 
     def __init__(self, store: Store, settings: Settings) -> None:
         self._store = store
-        self.lifetime = KNOWN_DEVICES.ttl(settings)
+        self.lifetime = self.cookie_lifetime = KNOWN_DEVICES.ttl(settings)
 
     def note(self, user_id: int, swept_at: int) -> Call:
         return _NOTE.call([KNOWN_DEVICES(user_id)], swept_at, self.lifetime)
@@ -63,7 +63,7 @@ def renewed_credential(services: Services, user: SessionUser) -> str | None:
 
 def is_known(services: Services, phone: str, visitor: Visitor) -> bool:
     """Whether the visitor has a credential for that phone, or a live session of its account."""
-    claims = _claims(services, phone, visitor, max_age=services[KnownDevices].lifetime)
+    claims = claims_of(services, phone, visitor, max_age=services[KnownDevices].lifetime)
     if claims and services[KnownDevices].any_counts(claims):
         return True
     if visitor.user_id is not None:
@@ -73,13 +73,7 @@ def is_known(services: Services, phone: str, visitor: Visitor) -> bool:
     return False
 
 
-def has_logged_in_to(services: Services, account: Account, visitor: Visitor) -> bool:
-    """Since the account's last sweep, however long ago. Redis may have forgotten by then."""
-    claims = _claims(services, account.phone, visitor, max_age=None)
-    return any(user_id == account.id and seen >= account.swept_at for user_id, seen in claims)
-
-
-def _claims(
+def claims_of(
     services: Services, phone: str, visitor: Visitor, *, max_age: int | None
 ) -> list[tuple[int, int]]:
     """Each is a user's id, and the last sweep that its login saw."""

@@ -85,7 +85,6 @@ _PASSWORD_PHONE = Rule(
 _PASSWORD_IP = Rule(
     "password_ip", "<network>", "wrong_passwords_from_address", lambda s: s.limit_guess_ip
 )
-_FACTOR = Rule("factor", "<id>", "wrong_factors", lambda s: s.limit_guess_factor)
 _ALERT = Rule("alert", "<id>", "last_alert", lambda s: _once_in(HOUR))
 _KEY_SEARCH = Rule("key_search", "<digest>", "key_searches", lambda s: s.limit_key_search)
 
@@ -114,8 +113,13 @@ class Limits:
             Window(allowed - int(allowed * reserve), seconds)
             for allowed, seconds in (settings.limit_send_site if reserve else ())
         )
-        personal = [limit.name for limit in (*self.of_phone(""), *self.of_account(0))]
-        start_at_zero(metrics.refusals, [*_WITHOUT_EXTRA, *personal])
+        self._account_rules: list[Rule] = []
+        start_at_zero(metrics.refusals, [*_WITHOUT_EXTRA, *(e.name for e in self.of_phone(""))])
+
+    def add_account_rule(self, rule: Rule) -> None:
+        """Add an add-on's limit for each user's id to those that an admin sees and can lift."""
+        self._account_rules.append(rule)
+        start_at_zero(self._metrics.refusals, [each.name for each in self.of_account(0)])
 
     def cooldown(self, phone: str, *, extra: bool = False) -> Limit:
         return _COOLDOWN.limit(self._settings, phone, extra)
@@ -157,7 +161,8 @@ class Limits:
         return [kind(phone, extra=extra) for extra in (False, True) for kind in kinds]
 
     def of_account(self, user_id: int) -> list[Limit]:
-        return [_FACTOR.limit(self._settings, user_id, extra) for extra in (False, True)]
+        rules, settings = self._account_rules, self._settings
+        return [rule.limit(settings, user_id, extra) for rule in rules for extra in (False, True)]
 
     def charge(self, *budgets: Budget) -> Payment:
         """Spend one use of every limit of the first budget that has room, or else of none."""

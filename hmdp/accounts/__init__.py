@@ -11,17 +11,12 @@ from hmdp.core.services import Chore, Services
 
 def register(services: Services) -> None:
     db, settings = services.db, services.settings
-    services.add(AuditTrail(db, settings.audit_retention), ActivityLog(db, settings))
+    services.add(AuditTrail(db, settings.audit_retention), ActivityLog(db))
     services.add(FailedAttempts(db), Passwords(services.slow_work))
     services.add(ProfileCache(services.store, settings))
     services.chores.append(Chore("Saving the users' activity", save_activity, every=1))
-    services.chores.append(Chore("Tidying the database", tidy, every=5))
+    services.chores.append(Chore("Indexing the phones", lambda s: phone_tails.index_more(s.db), 5))
 
 
 def save_activity(services: Services) -> bool:
     return services[ActivityLog].save() | services[FailedAttempts].save()
-
-
-def tidy(services: Services) -> bool:
-    _ = services[ActivityLog].strict_since  # so that it counts from the server's start
-    return phone_tails.index_more(services.db)

@@ -1,6 +1,5 @@
 """A user's standing: role, ban, and the last sweep. Each change locks the user's row."""
 
-from collections.abc import Iterable
 from typing import Any
 
 from sqlalchemy import ColumnElement, select, update
@@ -40,18 +39,6 @@ def note_credential_change(tx: Transaction, account: Account, owed_by: str | Non
     values = {"generation": account.generation + 1, "sweep_owed_by": owed_by}
     if not change(tx, account.id, unchanged, **values):
         raise InvalidRequest("changed_meanwhile")
-
-
-def lock_if_unchanged(tx: Transaction, user_id: int, generation: int) -> bool:
-    return change(tx, user_id, Standing.generation == generation, generation=generation)
-
-
-def set_factors(tx: Transaction, user_id: int, names: Iterable[str]) -> None:
-    change(tx, user_id, factors=" ".join(sorted(names)))
-
-
-def is_admin(tx: Transaction, user_id: int) -> bool:
-    return bool(tx.scalar(select(Standing.is_admin).where(Standing.user_id == user_id)))
 
 
 def note_deletion(tx: Transaction, user_id: int) -> None:

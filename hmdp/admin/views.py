@@ -33,9 +33,9 @@ from hmdp.web.inputs import gives, takes
 from hmdp.web.schemas import Phone
 from hmdp.web.visitors import visitor
 
-admin_api = OurBlueprint("hmdp_admin", __name__, url_prefix="/admin/api")
-monitoring = OurBlueprint("hmdp_monitoring", __name__)
-support_api = OurBlueprint("hmdp_support", __name__, url_prefix="/admin/api")
+admin_api = OurBlueprint("hmdp_admin", __name__, url_prefix="/admin/api", docs_order=70)
+monitoring = OurBlueprint("hmdp_monitoring", __name__, docs_order=81)
+support_api = OurBlueprint("hmdp_support", __name__, url_prefix="/admin/api", docs_order=71)
 
 
 @admin_api.get("/users")

@@ -1,13 +1,8 @@
-"""Digests, signatures and encryption. Each key is made from SECRET_KEY for one purpose."""
+"""Digests of random secrets, and signatures."""
 
 import hashlib
-import hmac
-from base64 import urlsafe_b64encode
 
-from cryptography.fernet import Fernet, InvalidToken, MultiFernet
 from itsdangerous import TimestampSigner
-
-from hmdp.core.services import Services
 
 
 def digest_of(secret: str) -> str:
@@ -15,39 +10,6 @@ def digest_of(secret: str) -> str:
     return hashlib.sha256(secret.encode()).hexdigest()
 
 
-def key_for(secret_key: str | bytes, purpose: str) -> bytes:
-    key = secret_key.encode() if isinstance(secret_key, str) else secret_key
-    return hmac.digest(key, f"hmdp.{purpose}".encode(), "sha256")
-
-
-def keyed_digest(secret_key: str | bytes, purpose: str, text: str) -> str:
-    """For text that can be guessed, such as a phone. Without the key, no guess can be checked."""
-    return hmac.digest(key_for(secret_key, purpose), text.encode(), "sha256").hex()
-
-
 def signer_for(secret_key: str | bytes, purpose: str) -> TimestampSigner:
     salt = f"hmdp.{purpose}"
     return TimestampSigner(secret_key, salt, key_derivation="hmac", digest_method=hashlib.sha256)
-
-
-def seal(services: Services, purpose: str, secret: str) -> str:
-    return _fernet(services.secret_key, purpose).encrypt(secret.encode()).decode()
-
-
-def unseal(services: Services, purpose: str, sealed: str, *, old_keys: bool = True) -> str | None:
-    """None if none of the keys fits."""
-    keys = all_secret_keys(services) if old_keys else [services.secret_key]
-    try:
-        return MultiFernet(_fernet(key, purpose) for key in keys).decrypt(sealed).decode()
-    except InvalidToken:
-        return None
-
-
-def all_secret_keys(services: Services) -> list[str | bytes]:
-    """Today's key, and then those from before a rotation."""
-    flasks_own = services.app.config.get("SECRET_KEY_FALLBACKS") or ()
-    return [services.secret_key, *services.settings.old_secret_keys, *flasks_own]
-
-
-def _fernet(secret_key: str | bytes, purpose: str) -> Fernet:
-    return Fernet(urlsafe_b64encode(key_for(secret_key, purpose)))

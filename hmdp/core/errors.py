@@ -116,10 +116,6 @@ class ConsentRequired(Refusal):
     code, status = "consent_required", 400
 
 
-class PhoneRequired(Refusal):
-    code, status = "phone_required", 400
-
-
 class WeakPassword(Refusal):
     code, status = "weak_password", 400
 
@@ -156,14 +152,6 @@ class Forbidden(Refusal):
     code, status = "forbidden", 403
 
 
-class LinkRequired(Refusal):
-    code, status = "link_required", 403
-
-
-class ChallengeRequired(Refusal):
-    code, status = "challenge_required", 403
-
-
 class AnotherStep(Refusal):
     """The proof was right, and is spent, but the login needs one of `methods` too."""
 
@@ -173,14 +161,6 @@ class AnotherStep(Refusal):
         super().__init__()
         self.ticket = ticket
         self.beside |= {"ticket": ticket, "methods": methods}
-
-
-class SecondFactorRequired(AnotherStep):
-    code = "second_factor_required"
-
-
-class Dormant(AnotherStep):
-    code = "dormant"
 
 
 class SmsFailed(Refusal):

@@ -34,7 +34,7 @@ class Metrics:
         self.refusals = self._counter("limit_refusals", "Requests that a limit refused", "limit")
         self.redis_errors = self._counter("redis_errors", "Redis calls that failed", "kind")
         start_at_zero(self.logins, ("code", "password"), _LOGIN_OUTCOMES)
-        start_at_zero(self.refusals, ("busy", "blocked", "challenge"))
+        start_at_zero(self.refusals, ("busy", "blocked"))
 
     def start_provider(self, name: str, outcomes: Iterable[str]) -> None:
         start_at_zero(self.sends, [name], outcomes)

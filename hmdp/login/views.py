@@ -24,7 +24,7 @@ from hmdp.web.envelope import ok
 from hmdp.web.inputs import gives, takes
 from hmdp.web.visitors import visitor
 
-blueprint = OurBlueprint("hmdp_login", __name__, url_prefix="/user")
+blueprint = OurBlueprint("hmdp_login", __name__, url_prefix="/user", docs_order=10)
 plain_forms.answer_them_for(blueprint, form_page="hmdp_pages.login")  # without JavaScript
 
 

@@ -55,7 +55,7 @@ def _account(services: Services, account: Account) -> dict[str, Any]:
         standing.of(services.db, account.id),
         services[ActivityLog].recorded(account.id),
     )
-    code_at = services[ActivityLog].last_code_at(account.id)
+    activity = services[ActivityLog].row(account.id)
     return card(account) | {
         "phone": account.phone,
         "formerPhone": row and row.former_phone,
@@ -64,5 +64,5 @@ def _account(services: Services, account: Account) -> dict[str, Any]:
         "createTime": times.create_time,  # in the database's time zone, as is the next
         "updateTime": times.update_time,
         "lastActiveAt": active_at and iso_time(active_at),
-        "lastCodeAt": code_at and iso_time(code_at),
+        "lastCodeAt": activity and activity.code_at and iso_time(activity.code_at),
     }

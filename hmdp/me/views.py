@@ -23,8 +23,8 @@ from hmdp.web.inputs import gives, takes
 from hmdp.web.schemas import Paging
 from hmdp.web.visitors import visitor
 
-account_api = OurBlueprint("hmdp_account", __name__, url_prefix="/user")
-profile_api = OurBlueprint("hmdp_profile", __name__, url_prefix="/user")
+account_api = OurBlueprint("hmdp_account", __name__, url_prefix="/user", docs_order=30)
+profile_api = OurBlueprint("hmdp_profile", __name__, url_prefix="/user", docs_order=20)
 
 
 @profile_api.get("/me")

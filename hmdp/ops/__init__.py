@@ -2,7 +2,7 @@
 
 from hmdp.core.services import Services
 from hmdp.ops import views
-from hmdp.ops.doctor import DatabaseNotes
+from hmdp.ops.doctor import DatabaseNotes, SettingsChecks
 from hmdp.ops.doctor_redis import RedisNotes
 from hmdp.ops.key_audit.audit import KeyAudits
 from hmdp.ops.rehearsal import RehearsalSteps
@@ -11,5 +11,5 @@ from hmdp.web.blueprints import add_routes
 
 def register(services: Services) -> None:
     services.add(KeyAudits(services.store, services.settings))
-    services.add(RedisNotes(), DatabaseNotes(), RehearsalSteps())
+    services.add(SettingsChecks(), RedisNotes(), DatabaseNotes(), RehearsalSteps())
     add_routes(services, views.blueprint)

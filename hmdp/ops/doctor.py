@@ -15,12 +15,18 @@ from hmdp.protocol.urls import is_under
 from hmdp.sms.providers import Providers
 
 
+class SettingsChecks(list[Callable[[], Iterable[Check]]]):
+    """What add-ons tell `doctor` about their settings."""
+
+
 class DatabaseNotes(list[Callable[[], Iterable[str]]]):
     """What add-ons tell `doctor`, once the database has passed its checks."""
 
 
 def examine(services: Services) -> Iterator[Check]:
     yield from _settings(services.settings)
+    for checks in services[SettingsChecks]:
+        yield from checks()
     yield from _return_origins(services.settings)
     yield from _test_phones(services)
     yield from (Check("problem", gap) for gap in services[Providers].gaps())
@@ -42,15 +48,8 @@ def _settings(settings: Settings) -> Iterator[Check]:
         yield Check("problem", "Nothing bounds the SMS bill. Set LIMIT_SEND_SITE.")
     if not settings.limit_guess_phone:
         yield Check("problem", "Guesses at a phone are unlimited. Set LIMIT_GUESS_PHONE.")
-    if not settings.limit_guess_factor:
-        yield Check("problem", "Guesses at a second factor are unlimited. Set LIMIT_GUESS_FACTOR.")
     if not settings.public_url.startswith("https:"):
         yield Check("note", "PUBLIC_URL is not https, so tokens travel in the clear.")
-        if settings.challenge != "off":
-            yield Check("note", "Without https, browsers cannot solve the CHALLENGE.")
-    if settings.challenge == "off" or not settings.site_reserve:
-        advice = "Set CHALLENGE=auto and SITE_RESERVE, if your front end allows it."
-        yield Check("note", f"A bot can spend the whole SMS budget. {advice}")
     if 0 < len(settings.sms_receipt_secret) < 16:
         yield Check("note", "SMS_RECEIPT_SECRET is short enough to guess. Use a longer one.")
 

@@ -90,7 +90,6 @@ def _log_in_and_out(store: Store, settings: Settings) -> bool:
 
     token, card = secrets.token_hex(16), {"id": str(_USER_ID), "nickName": "before", "icon": ""}
     ref = sessions.create(token, card, Details(Kind(), idle=10))
-    sessions.mark_adopted(ref, sweep_seen=0, site_name="")
     sessions.show_profile(_USER_ID, "after", "")
     store.batch([sessions.expiry_note(ref)])
     user = sessions.touch(token)

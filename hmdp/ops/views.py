@@ -11,7 +11,7 @@ from hmdp.web.access import public
 from hmdp.web.blueprints import OurBlueprint
 from hmdp.web.envelope import ok
 
-blueprint = OurBlueprint("hmdp_health", __name__)
+blueprint = OurBlueprint("hmdp_health", __name__, docs_order=80)
 
 
 @blueprint.get("/healthz")

@@ -11,7 +11,7 @@ import re
 import secrets
 import time
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextvars import ContextVar
 from itertools import chain
 from typing import Any, Protocol
@@ -20,15 +20,14 @@ from hmdp.accounts.queries import Account
 from hmdp.core.crypto import digest_of
 from hmdp.core.errors import EndReason, Unavailable
 from hmdp.core.redis import keys
-from hmdp.core.redis.calls import CREATE_HASH, SET_FIELDS, UPDATE_HASH, Call, Script, command
-from hmdp.core.redis.connection import NOT_SENT, Store, scan
+from hmdp.core.redis.calls import CREATE_HASH, UPDATE_HASH, Call, Script, command
+from hmdp.core.redis.connection import NOT_SENT, Store
 from hmdp.core.redis.keys import Key, jittered
 from hmdp.core.settings import DAY, Settings
 from hmdp.sessions.index import SessionIndex
 from hmdp.sessions.types import Details, Kind, Session, SessionUser, Verdict
 
 _TOUCH = Script.load(__file__, "touch_session")
-_ADOPT = Script.load(__file__, "adopt_session", uses=SET_FIELDS)
 _END = Script.load(__file__, "end_session")
 _FORESEE = Script.load(__file__, "foresee_end")
 
@@ -36,7 +35,7 @@ _FORESEE = Script.load(__file__, "foresee_end")
 CLIENT, DEVICE, ADDRESS, LOGIN_AT, SEEN_AT, DEADLINE, IDLE, KIND, SWEEP_SEEN, SITE = (
     "c", "d", "ip", "at", "ls", "dl", "t", "k", "sw", "db"
 )  # fmt: skip
-PROVED, ADMIN_FACTOR, SECOND_STEP = "pg", "af", "s2"
+PROVED = "pg"
 _LISTED = ("id", CLIENT, DEVICE, ADDRESS, SITE, SWEEP_SEEN, LOGIN_AT, SEEN_AT, DEADLINE, IDLE)
 _NOT_OURS = "foreign"  # the kind that touch_session.lua gives a hash without our fields
 _USER_ID = re.compile("[0-9]{1,19}")
@@ -92,7 +91,7 @@ class Sessions:
         in_v2 = random.random() * 100 < self._settings.key_v2_percent
         ref = _layout_2(token) if in_v2 else token
         idle = jittered(details.idle, self._settings)
-        values = {**user, **self._our_fields(details), IDLE: idle}
+        values = {**user, **self.fields_for(details), IDLE: idle}
         ttl = min(idle, self._settings.session_lifetime)
         self._store.run(CREATE_HASH, [self.key_of(ref)], ttl, *chain(*values.items()))
         self.index.add(int(user["id"]), ref)
@@ -145,31 +144,14 @@ class Sessions:
         rows = self._store.batch(calls)
         return [_session(ref, row) if row else None for ref, row in zip(refs, rows, strict=True)]
 
+    def fields(self, ref: str, *names: str) -> list[str | None]:
+        return list(self._store.call("HMGET", self.key_of(ref), *names))
+
     def proved_generation(self, ref: str, *, within: int) -> int | None:
         """None unless an SMS code opened the session, at most that many seconds ago."""
-        generation, login_at = self._store.call("HMGET", self.key_of(ref), PROVED, LOGIN_AT)
-        is_recent = generation and login_at and time.time() - int(login_at) <= within
-        return int(generation) if is_recent else None
-
-    def second_step(self, ref: str) -> tuple[str | None, int]:
-        """The proof that finished the session's login, and the time of that login."""
-        name, login_at = self._store.call("HMGET", self.key_of(ref), SECOND_STEP, LOGIN_AT)
-        return name, int(login_at or 0)
-
-    def has_admin_factor(self, ref: str) -> bool:
-        return bool(self._store.call("HMGET", self.key_of(ref), ADMIN_FACTOR)[0] == "1")
-
-    def note_admin_factor(self, ref: str) -> None:
-        self._update([ref], ADMIN_FACTOR, 1)
-
-    def in_layout_1(self) -> Iterator[Session]:
-        """Every such session in Redis, by SCAN."""
-        session = self._session_v1
-        with self._store.masters() as masters:
-            for batch in chain(*(scan(master, session("*")) for master in masters.values())):
-                names = (name.decode(errors="replace") for name in batch)
-                refs = [self.ref_of(name) for name in names if session.regex.fullmatch(name)]
-                yield from filter(None, self.read(refs))
+        generation, login_at = self.fields(ref, PROVED, LOGIN_AT)
+        is_recent = login_at and time.time() - int(login_at) <= within
+        return int(generation) if generation and is_recent else None
 
     def unindexed(self, refs: Sequence[str]) -> list[Session]:
         live = list(filter(None, self.read(refs)))
@@ -222,7 +204,7 @@ class Sessions:
         return ended
 
     def show_profile(self, user_id: int, nick_name: str, icon: str) -> None:
-        self._update(self.index.refs(user_id), "nickName", nick_name, "icon", icon)
+        self.update(self.index.refs(user_id), "nickName", nick_name, "icon", icon)
 
     def activity_note(self, ref: str) -> Call:
         return UPDATE_HASH.call([self.key_of(ref)], SEEN_AT, int(time.time()))
@@ -233,19 +215,13 @@ class Sessions:
         return _FORESEE.call([key, ENDED(key)], int(time.time()), ENDED.ttl(self._settings))
 
     def note_sweep_seen(self, ref: str, swept_at: int) -> None:
-        self._update([ref], SWEEP_SEEN, swept_at)
+        self.update([ref], SWEEP_SEEN, swept_at)
 
-    def mark_adopted(self, ref: str, *, sweep_seen: int, site_name: str) -> None:
-        """Give another backend's session our fields, unless it has ended or has them already."""
-        idle = jittered(self._settings.session_ttl, self._settings)
-        details = Details(Kind(), idle, sweep_seen=sweep_seen, site_name=site_name)
-        values = chain(*self._our_fields(details).items())
-        self._store.run(_ADOPT, [self.key_of(ref)], idle, self._settings.session_lifetime, *values)
-
-    def _update(self, refs: Sequence[str], *values: str | int) -> None:
+    def update(self, refs: Sequence[str], *values: str | int) -> None:
+        """Set fields, given as name, value, name…, in those of the sessions that still exist."""
         self._store.batch([UPDATE_HASH.call([self.key_of(ref)], *values) for ref in refs])
 
-    def _our_fields(self, details: Details) -> dict[str, str | int]:
+    def fields_for(self, details: Details) -> dict[str, str | int]:
         now = int(time.time())
         return {
             KIND: details.kind.word,
@@ -258,8 +234,7 @@ class Sessions:
             SWEEP_SEEN: details.sweep_seen,
             SITE: details.site_name,
             PROVED: "" if details.proved_generation is None else details.proved_generation,
-            **({ADMIN_FACTOR: 1} if details.has_admin_factor else {}),
-            **({SECOND_STEP: details.second_step} if details.second_step else {}),
+            **details.extra,
         }
 
 

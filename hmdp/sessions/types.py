@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -46,8 +47,7 @@ class Details(NamedTuple):
     sweep_seen: int = 0  # the user's `swept_at` at the login. Only a later sweep covers the session
     site_name: str = ""  # of the database that the user's id belongs to
     proved_generation: int | None = None  # the account's, if an SMS code opened the session
-    has_admin_factor: bool = False  # it passed a factor that counts for ADMIN_SECOND_FACTOR
-    second_step: str = ""  # the proof that finished its login, such as "recoveryCode"
+    extra: Mapping[str, str] = {}  # the add-ons' fields
 
 
 @dataclass(slots=True)

@@ -6,8 +6,8 @@ from importlib import import_module
 from itertools import product
 from typing import NamedTuple
 
+from hmdp.core.deadline import Deadline, Overdue, Stuck
 from hmdp.core.metrics import Metrics
-from hmdp.core.outbound import Deadline, Overdue, Stuck
 from hmdp.core.phone import mask
 from hmdp.core.settings import Settings, SettingsError
 from hmdp.core.user_text import printable

@@ -17,25 +17,8 @@ from hmdp.protocol.urls import STATUS_PATH, VERIFY_PATH
 from hmdp.web.access import is_public, public
 from hmdp.web.assets import send_asset
 from hmdp.web.blueprints import OurBlueprint
-from hmdp.web.host import is_ours
 
 blueprint = OurBlueprint("hmdp_docs", __name__)
-_DOCUMENTED = (
-    "login",
-    "challenge",
-    "profile",
-    "account",
-    "factors",
-    "totp",
-    "passkeys",
-    "dormancy",
-    "wechat",
-    "oidc_admin",
-    "admin",
-    "support",
-    "health",
-    "monitoring",
-)
 _WITHOUT_FLASK = {
     VERIFY_PATH: "Check a token for a proxy or another service. Takes any method.",
     STATUS_PATH: "Check a token without renewing it, or counting as activity.",
@@ -65,20 +48,22 @@ _INTRODUCTION = (
 @blueprint.get("/openapi.json")
 @public
 def openapi() -> Response:
+    places = {name: getattr(each, "docs_order", 0) for name, each in current_app.blueprints.items()}
+    listed = sorted(filter(places.get, places), key=places.__getitem__)
+    sections = {name: name.removeprefix("hmdp_") for name in listed}
     spec = APISpec(
         "hmdp",
         "1",
         "3.0.3",
         [MarshmallowPlugin(schema_name_resolver=lambda schema: None)],  # type: ignore[arg-type,return-value]
         info={"description": _INTRODUCTION},
-        tags=[{"name": each} for each in _DOCUMENTED if f"hmdp_{each}" in current_app.blueprints],
+        tags=[{"name": each} for each in sections.values()],
         servers=[{"url": request.script_root or "/"}],
     )
     spec.components.security_scheme("token", {"type": "http", "scheme": "bearer"})
     spec.components.schema("Refusal", _REFUSAL)
     for rule in current_app.url_map.iter_rules():
-        section = rule.endpoint.partition(".")[0].removeprefix("hmdp_")
-        if is_ours(rule.endpoint) and section in _DOCUMENTED:
+        if section := sections.get(rule.endpoint.rpartition(".")[0]):
             methods = (rule.methods or set()) - {"HEAD", "OPTIONS"}
             operations = {method.lower(): _operation(rule, section) for method in methods}
             spec.path(_PARAMETER.sub(r"{\2}", rule.rule), operations=operations)

@@ -1,11 +1,13 @@
 """Our scripts, styles and icon, and the palette that is made from ACCENT_COLOR."""
 
+import json
 from functools import cache
 from os import PathLike
 from pathlib import PurePath
 
 from flask import Response, send_from_directory
 
+from hmdp.core import addons
 from hmdp.core.files import STATIC
 from hmdp.core.services import current_services
 from hmdp.web.access import public
@@ -14,23 +16,25 @@ from hmdp.web.blueprints import OurBlueprint
 blueprint = OurBlueprint("hmdp_assets", __name__)
 # Flask would ask the machine, and the Windows registry often says that .js is text/plain.
 _TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
-_MODULES = ", ".join(f'"{each.name}"' for each in (STATIC / "hmdp").iterdir())
+_FOLDERS = (STATIC, *addons.FOLDER.glob("*/static"))  # served as if they were one
+_FILES = {file.name: file for folder in _FOLDERS for file in folder.glob("*.*")}
+_MODULES = {file.name: file for folder in _FOLDERS for file in folder.glob("hmdp/*.*")}
 Colour = bytes  # red, green and blue
 _WHITE, _BLACK, _DARK_CARD = map(bytes.fromhex, ("ffffff", "000000", "211e1b"))
 _FOR_TEXT, _FOR_SHAPES = 4.5, 3  # the contrasts that WCAG asks for
 
 
-@blueprint.get('/<any("hmdp.css", "hmdp.js", "challenge.js", "docs.js", "icon.svg"):name>')
+@blueprint.get(f"/<any({json.dumps(sorted(_FILES))[1:-1]}):name>")
 @public
 def file(name: str) -> Response:
-    return send_asset(STATIC, name)
+    return send_asset(_FILES[name].parent, name)
 
 
-@blueprint.get(f"/hmdp/<any({_MODULES}):name>")
+@blueprint.get(f"/hmdp/<any({json.dumps(sorted(_MODULES))[1:-1]}):name>")
 @public
 def module(name: str) -> Response:
     """In a folder, so that they hide none of an application's own files."""
-    return send_asset(STATIC / "hmdp", name)
+    return send_asset(_MODULES[name].parent, name)
 
 
 @blueprint.get("/accent.css")

@@ -12,11 +12,18 @@ class OurBlueprint(Blueprint):
     """Answers errors in our way, also inside an application that has error pages of its own."""
 
     def __init__(
-        self, name: str, import_name: str, url_prefix: str | None = None, *, has_pages: bool = False
+        self,
+        name: str,
+        import_name: str,
+        url_prefix: str | None = None,
+        *,
+        has_pages: bool = False,
+        docs_order: int = 0,
     ) -> None:
         super().__init__(name, import_name, url_prefix=url_prefix)
         OUR_BLUEPRINTS.add(name)
         self.has_pages = has_pages  # a refusal is then a page, whoever asks
+        self.docs_order = docs_order  # its place in /docs. With 0 it is left out
         self.before_request(refuse_if_overdue)
         # By status too, since Flask prefers a host's handler for a status to ours for a class.
         for error in (HTTPException, 400, 413):

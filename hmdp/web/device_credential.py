@@ -6,7 +6,6 @@ from werkzeug.http import dump_cookie
 
 from hmdp.abuse.known_devices import KnownDevices
 from hmdp.core.services import Services
-from hmdp.core.settings import DAY
 from hmdp.protocol.tokens import (
     DEVICE_COOKIE,
     DEVICE_HEADER,
@@ -17,7 +16,6 @@ from hmdp.protocol.tokens import (
 from hmdp.web.browser import cookies_of, is_secure
 
 PENDING = "hmdp.device"
-_LONGEST_COOKIE = 400 * DAY  # browsers keep none for longer. It must outlast DORMANT_AFTER
 
 
 def presented(environ: WSGIEnvironment) -> tuple[str, ...]:
@@ -39,7 +37,7 @@ def with_pending(environ: WSGIEnvironment, services: Services, headers: Headers)
         cookie = dump_cookie(
             DEVICE_COOKIE,
             pack_credentials(credential, _in_cookie(environ)),
-            _LONGEST_COOKIE if services.settings.dormant_after else services[KnownDevices].lifetime,
+            services[KnownDevices].cookie_lifetime,
             secure=is_secure(environ, services.settings),
             httponly=True,
             samesite="Lax",

@@ -6,7 +6,8 @@ from functools import partial
 import pytest
 
 from hmdp import Refusal, Refused, log_in, signals, users
-from hmdp.accounts import save_activity, tidy
+from hmdp.accounts import save_activity
+from hmdp.addons.dormancy.clock import start_clock
 from tests.factors import FRESH, App, data_of, second, ticket_of
 from tests.support import (
     ADMIN_PHONE,
@@ -267,11 +268,11 @@ def test_turning_strict_security_on_makes_nobody_dormant_at_once(make, clock):
     for _ in range(2):  # nor does turning it on again
         lenient = make(DORMANT_AFTER=LONG)
         lenient.with_password()
-        tidy(lenient.services)
+        start_clock(lenient.services)
         lenient.stop_background_work()
         use_only_the_password(lenient, clock, 150)
         site = make(DORMANT_AFTER=LONG, STRICT_SECURITY=True)
-        tidy(site.services)
+        start_clock(site.services)
         use_only_the_password(site, clock, 99)
         assert site.state(site.java_session(1)) == "ok"  # which passes no code
         use_only_the_password(site, clock, 2)

@@ -6,7 +6,7 @@ import pytest
 
 from hmdp import create_app
 from hmdp.core.redis import keys
-from hmdp.core.settings import PARSERS, SettingsError
+from hmdp.core.settings import SettingsError, parsers
 from hmdp.core.texts import BUILT_IN
 from tests.servers import PROJECT
 from tests.support import outcome, run_hmdp
@@ -174,5 +174,5 @@ def test_both_languages_have_the_same_texts():
 
 def test_the_docs_name_every_setting_and_key():
     docs = "".join(page.read_text("utf-8") for page in (PROJECT / "docs").glob("*.md"))
-    names = [*PARSERS, *(key.pattern for key in keys.REGISTRY)]
+    names = [*parsers(), *(key.pattern for key in keys.REGISTRY)]
     assert [name for name in names if f"`{name}`" not in docs] == []

@@ -8,6 +8,7 @@ import pytest
 
 from hmdp import create_app
 from hmdp.core.settings import SettingsError
+from tests.servers import PROJECT
 from tests.support import run_hmdp
 
 ENV = "# 短信设置\r\nHMDP_SITE_NAME=黑马点评\r\nHMDP_SECRET_KEY='密钥\r\n${HMDP_SITE_NAME}'\r\n"
@@ -72,8 +73,9 @@ def test_a_folder_called_dotenv_is_ignored(make):
 def test_our_files_types_do_not_come_from_the_machine(site, monkeypatch):
     monkeypatch.setattr(mimetypes, "guess_type", lambda *_: ("text/plain", None))
     expected = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
-    folder = Path(site.app.static_folder)
-    paths = [f"/static/{file.relative_to(folder).as_posix()}" for file in folder.rglob("*.*")]
+    files = [(f, file) for f in PROJECT.glob("hmdp/**/static") for file in f.rglob("*.*")]
+    paths = [f"/static/{file.relative_to(folder).as_posix()}" for folder, file in files]
+    assert {"/static/hmdp.css", "/static/challenge.js", "/static/hmdp/passkeys.js"} < set(paths)
     for path in (*paths, "/docs/swagger-ui.css", "/docs/swagger-ui-bundle.js"):
         with site.get(path) as response:
             assert response.mimetype == expected[Path(path).suffix]

@@ -36,7 +36,7 @@ def test_logging_in_and_out_with(handicap, host, visit):
 
 def test_the_scripts_use_no_syntax_that_an_old_engine_refuses():
     newer = re.compile(r"\?\.(?!\d)|\?\?|\|\|=|&&=|catch \{|\(\?<|\\p\{|^(const .*= )?await ", re.M)
-    scripts = list((servers.PROJECT / "hmdp/static").rglob("*.js"))
+    scripts = list((servers.PROJECT / "hmdp").rglob("*.js"))
     assert len(scripts) > 5
     assert [each.name for each in scripts if newer.search(each.read_text("utf-8"))] == []
 

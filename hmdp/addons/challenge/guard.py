@@ -7,10 +7,9 @@ import secrets
 import time
 from typing import Any
 
-import altcha
-
-from hmdp.core.crypto import key_for
-from hmdp.core.errors import ChallengeRequired
+from hmdp.addons.challenge import CHALLENGE, CHALLENGE_AFTER
+from hmdp.addons.encryption import key_for
+from hmdp.core.errors import Refusal
 from hmdp.core.redis.calls import NOTE_RECENT, Script, command
 from hmdp.core.redis.connection import Store
 from hmdp.core.redis.keys import Key
@@ -30,6 +29,10 @@ _LIFETIME = 300  # less than that of SOLVED, or a solution would work twice
 _LONGEST_SOLUTION = 2048
 
 
+class ChallengeRequired(Refusal):
+    code, status = "challenge_required", 403
+
+
 class Challenges:
     """The solutions that are spent, and the last hour's count of used and unused codes."""
 
@@ -45,7 +48,7 @@ class Challenges:
 
     def admit(self, delivery_id: str, *, is_proved: bool) -> bool:
         """Count a new code as unused. False, and nothing is counted, if it needs a proof first."""
-        both, most = [UNUSED_CODES(), USED_CODES()], self._settings.challenge_after
+        both, most = [UNUSED_CODES(), USED_CODES()], CHALLENGE_AFTER(self._settings)
         values = delivery_id, int(time.time()), self._window, most, int(is_proved)
         return bool(self._store.run(_ADMIT, both, *values))
 
@@ -62,7 +65,7 @@ class ChallengeGuard:
         self._secret_key = services.secret_key
         self._refusals = services.metrics.refusals.labels("challenge")
         self._challenges = Challenges(services.store, services.settings)
-        self._is_auto = services.settings.challenge == "auto"
+        self._is_auto = CHALLENGE(services.settings) == "auto"
 
     def admit(self, delivery_id: str, proof: str, *, is_known_device: bool) -> None:
         may_send = is_known_device or self._spend(proof)
@@ -86,6 +89,8 @@ class ChallengeGuard:
 
 
 def new_challenge(secret_key: str | bytes) -> dict[str, Any]:
+    import altcha  # here, so that the add-on does not pay for it while it is off
+
     # With the counter chosen here, no user is unlucky enough to wait many times the average.
     return altcha.create_challenge(
         "PBKDF2/SHA-256",
@@ -99,6 +104,8 @@ def new_challenge(secret_key: str | bytes) -> dict[str, Any]:
 
 def nonce_if_solved(secret_key: str | bytes, payload: str) -> str | None:
     """Checking takes two signatures, and none of the work."""
+    import altcha
+
     if len(payload) > _LONGEST_SOLUTION:
         return None
     result = altcha.verify_solution(

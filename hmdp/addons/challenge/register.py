@@ -1,17 +1,26 @@
 """Join the add-on to an application."""
 
+from collections.abc import Iterator
+from functools import partial
+
 from flask import Response
 
+from hmdp.addons.challenge import CHALLENGE
 from hmdp.addons.challenge.guard import ChallengeGuard, Challenges, new_challenge
+from hmdp.core.metrics import start_at_zero
 from hmdp.core.services import Services, current_services
+from hmdp.core.settings import Settings
 from hmdp.login.codes.rules import SendGuards
+from hmdp.ops.doctor import SettingsChecks
+from hmdp.ops.doctor_redis import Check
 from hmdp.ops.rehearsal import RehearsalSteps
 from hmdp.web.access import public
 from hmdp.web.blueprints import OurBlueprint, add_routes
 from hmdp.web.envelope import ok
 from hmdp.web.inputs import gives
+from hmdp.web.templating import PagePart, PageParts
 
-blueprint = OurBlueprint("hmdp_challenge", __name__, url_prefix="/user")
+blueprint = OurBlueprint("hmdp_challenge", __name__, url_prefix="/user", docs_order=15)
 
 
 @blueprint.get("/challenge")
@@ -23,9 +32,24 @@ def challenge() -> Response:
 
 
 def register(services: Services) -> None:
+    settings = services.settings
     add_routes(services, blueprint)
+    start_at_zero(services.metrics.refusals, ["challenge"])
     services[RehearsalSteps].append(
-        lambda store: Challenges(store, services.settings).admit("0", is_proved=True)
+        lambda store: Challenges(store, settings).admit("0", is_proved=True)
     )
-    if services.settings.challenge != "off":
+    if not settings.is_demo:
+        services[SettingsChecks].append(partial(_doctors_checks, settings))
+    if CHALLENGE(settings) != "off":
         services[SendGuards].append(ChallengeGuard(services))
+    if CHALLENGE(settings) == "always":
+        services[PageParts].append(PagePart("login_notices", "hmdp/challenge/needs_script.html"))
+
+
+def _doctors_checks(settings: Settings) -> Iterator[Check]:
+    is_on = CHALLENGE(settings) != "off"
+    if is_on and not settings.public_url.startswith("https:"):
+        yield Check("note", "Without https, browsers cannot solve the CHALLENGE.")
+    if not (is_on and settings.site_reserve):
+        advice = "Set CHALLENGE=auto and SITE_RESERVE, if your front end allows it."
+        yield Check("note", f"A bot can spend the whole SMS budget. {advice}")

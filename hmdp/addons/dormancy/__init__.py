@@ -1,3 +1,7 @@
 """A code alone does not open an account whose number may be recycled. See docs/recovery.md."""
 
+from hmdp.core.settings import Setting, types
+
 NEEDS = ["factors"]  # for its tickets. Its guard of logins thereby comes before ours
+
+DORMANT_AFTER = Setting("DORMANT_AFTER", types.ZeroOrMore, 0, turns_on=True)

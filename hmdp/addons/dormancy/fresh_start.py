@@ -1,13 +1,17 @@
 """The number's new holder takes it off the dormant account, and gets an account of their own."""
 
+from sqlalchemy import select
+
 from hmdp import signals
 from hmdp.accounts import queries as accounts
 from hmdp.accounts import standing
 from hmdp.accounts.audit import AuditTrail
-from hmdp.addons.dormancy.rules import is_unused
+from hmdp.accounts.models import Standing
+from hmdp.addons.dormancy.rules import Dormant, is_unused
 from hmdp.addons.factors import tickets
 from hmdp.addons.factors.tickets import Held, Ticket
-from hmdp.core.errors import Dormant, EndReason, Forbidden, Refused
+from hmdp.core.db.engine import Transaction
+from hmdp.core.errors import EndReason, Forbidden, Refused
 from hmdp.core.phone import mask, placeholder
 from hmdp.core.services import Services
 from hmdp.core.visitor import Visitor
@@ -39,7 +43,7 @@ def start_fresh(services: Services, held: Held, login: Login) -> str:
         raise refusal from None
     with tickets.spending(services, held), services.db.transaction() as tx:
         standing.note_credential_change(tx, old)  # which locks the row against a promotion
-        if standing.is_admin(tx, old.id):
+        if is_admin(tx, old.id):
             raise refusal
         endings.note_sweep(tx, old.id, EndReason.PHONE_CHANGED)
         accounts.set_phone(tx, old, stand_in)
@@ -54,3 +58,7 @@ def start_fresh(services: Services, held: Held, login: Login) -> str:
     finally:  # the account is committed, whatever Redis does
         announce(services, new)
     return open_session(services, new, login)
+
+
+def is_admin(tx: Transaction, user_id: int) -> bool:
+    return bool(tx.scalar(select(Standing.is_admin).where(Standing.user_id == user_id)))

@@ -1,20 +1,27 @@
 """When an account is dormant, and what opens it then."""
 
 import time
+from dataclasses import replace
 
 from hmdp.abuse.fixed_codes import FixedCodes
-from hmdp.abuse.known_devices import has_logged_in_to
+from hmdp.abuse.known_devices import claims_of
 from hmdp.accounts import queries as accounts
 from hmdp.accounts.activity import ActivityLog
 from hmdp.accounts.audit import AuditTrail
 from hmdp.accounts.queries import Account
+from hmdp.addons.dormancy import DORMANT_AFTER
+from hmdp.addons.dormancy.clock import Clock
 from hmdp.addons.factors import tickets
-from hmdp.core.errors import Dormant
+from hmdp.core.errors import AnotherStep
 from hmdp.core.services import Services
 from hmdp.core.visitor import Visitor
 from hmdp.login.rules.proofs import record_code, using_code
 from hmdp.login.rules.session import Login
 from hmdp.sessions.store import Sessions
+
+
+class Dormant(AnotherStep):
+    code = "dormant"
 
 
 def is_dormant(services: Services, account: Account) -> bool:
@@ -26,10 +33,10 @@ def is_dormant(services: Services, account: Account) -> bool:
 
 
 def is_unused(services: Services, user_id: int) -> bool:
-    if not services.settings.dormant_after:
+    if not DORMANT_AFTER(services.settings):
         return False
-    cutoff = time.time() - services.settings.dormant_after
-    if services[ActivityLog].unused_since(user_id) > cutoff:
+    cutoff = time.time() - DORMANT_AFTER(services.settings)
+    if services[Clock].unused_since(user_id) > cutoff:
         return False
     # The database hears of activity late, and a session knows better.
     return services[Sessions].last_seen([user_id])[user_id] <= cutoff
@@ -37,17 +44,19 @@ def is_unused(services: Services, user_id: int) -> bool:
 
 def confirm_by(services: Services, user_id: int) -> int | None:
     """With STRICT_SECURITY, when even an account in use is dormant unless it passes a code."""
-    if not services[ActivityLog].strict_since:
+    if not services[Clock].strict_since:
         return None
-    return services[ActivityLog].unconfirmed_since(user_id) + services.settings.dormant_after
+    return services[Clock].unconfirmed_since(user_id) + DORMANT_AFTER(services.settings)
 
 
 def stop_if_dormant(services: Services, account: Account, login: Login) -> None:
     if login.proved - {"code"} or has_logged_in_to(services, account, login.visitor):
         return
     if is_dormant(services, account):
-        # Whether it has a password is not the new holder's business.
-        raise tickets.issue(services, Dormant, account, login, ["password"])
+        # This may be the number's new holder. The owner must not see their address, and they must
+        # not learn whether the account has a password.
+        anonymous = replace(login, visitor=Visitor())
+        raise tickets.issue(services, Dormant, account, anonymous, ["password"])
 
 
 def confirm_phone(services: Services, user_id: int, visitor: Visitor, *, code: str) -> None:
@@ -63,3 +72,9 @@ def wake(services: Services, user_id: int, admin: Visitor) -> None:
     with services.db.transaction() as tx:
         services[ActivityLog].vouch(tx, user_id)
         services[AuditTrail].add(tx, "wake", user_id, admin)
+
+
+def has_logged_in_to(services: Services, account: Account, visitor: Visitor) -> bool:
+    """Since the account's last sweep, however long ago. Redis may have forgotten by then."""
+    claims = claims_of(services, account.phone, visitor, max_age=None)
+    return any(user_id == account.id and seen >= account.swept_at for user_id, seen in claims)

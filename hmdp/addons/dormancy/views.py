@@ -7,7 +7,7 @@ from flask import Response
 
 from hmdp.abuse.fixed_codes import FixedCodes
 from hmdp.accounts.queries import Account
-from hmdp.addons.dormancy import rules
+from hmdp.addons.dormancy import DORMANT_AFTER, rules
 from hmdp.addons.dormancy.fresh_start import shows_the_number, start_fresh
 from hmdp.addons.factors import tickets
 from hmdp.addons.factors.schemas import WithTicket
@@ -26,7 +26,7 @@ from hmdp.web.schemas import Input, SixDigits, Tick, iso_time
 from hmdp.web.templating import PagePart
 from hmdp.web.visitors import visitor
 
-blueprint = OurBlueprint("hmdp_dormancy", __name__)
+blueprint = OurBlueprint("hmdp_dormancy", __name__, docs_order=43)
 plain_forms.answer_them_for(blueprint, form_page=SECOND_PAGE)
 
 
@@ -85,7 +85,7 @@ def _confirmation(account: Account, **_: Any) -> dict[str, Any] | None:
     if deadline is None or services[FixedCodes].lists(account.phone):
         return None
     left = deadline - time.time()
-    is_due = left < services.settings.dormant_after / 2
+    is_due = left < DORMANT_AFTER(services.settings) / 2
     return {
         "is_due": is_due,
         "phone": mask(account.phone),

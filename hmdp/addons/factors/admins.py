@@ -9,6 +9,7 @@ from sqlalchemy import ColumnElement, delete, or_, select, update
 
 from hmdp.accounts.audit import AuditTrail
 from hmdp.accounts.queries import Account
+from hmdp.addons.factors import ADMIN_SECOND_FACTOR
 from hmdp.addons.factors.models import EnrolLink
 from hmdp.core.crypto import digest_of
 from hmdp.core.db.engine import Transaction
@@ -22,10 +23,19 @@ from hmdp.sessions.types import SessionUser, public_id
 from hmdp.web.schemas import iso_time
 
 LINK_LIFETIME = HOUR
+_PASSED = "af"  # in a session's hash: it has passed a factor that counts for admin rights
+
+
+def session_field(*, counts_for_admin: bool) -> dict[str, str]:
+    return {_PASSED: "1"} if counts_for_admin else {}
+
+
+def mark_passed(services: Services, user: SessionUser) -> None:
+    services[Sessions].update([user.ref], _PASSED, 1)
 
 
 def has_passed_a_factor(services: Services, account: Account, user: SessionUser) -> bool:
-    return bool(account.factors) and services[Sessions].has_admin_factor(user.ref)
+    return bool(account.factors) and services[Sessions].fields(user.ref, _PASSED) == ["1"]
 
 
 def require_a_factor(services: Services, account: Account, user: SessionUser) -> None:
@@ -73,7 +83,7 @@ def describe_link(services: Services, user_id: int) -> dict[str, Any]:
 
 
 def doctors_notes(services: Services) -> Iterator[str]:
-    if not services.settings.admin_second_factor:
+    if not ADMIN_SECOND_FACTOR(services.settings):
         yield (
             "ADMIN_SECOND_FACTOR is off, so one SMS code to an admin's number gives admin rights. "
             "Turn it on, and run `hmdp users enrol-link` for each admin."

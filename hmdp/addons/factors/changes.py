@@ -1,7 +1,7 @@
 """Add and remove factors. Each is a change of credentials, so logins under way fail."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import Any
 
@@ -13,6 +13,7 @@ from hmdp.accounts import standing
 from hmdp.accounts.activity import ActivityLog
 from hmdp.accounts.audit import AuditTrail
 from hmdp.accounts.queries import Account
+from hmdp.accounts.standing import change
 from hmdp.addons.factors import admins
 from hmdp.addons.factors.recovery_codes import RecoveryCodes
 from hmdp.admin.moderation import refuse_own_account
@@ -24,7 +25,6 @@ from hmdp.login.rules.proofs import Factors, Proofs, proving_a_change, proving_f
 from hmdp.me.credential_change import Resetters, note_own_change, own_account
 from hmdp.sessions.revocation import queries as endings
 from hmdp.sessions.revocation.revoke import sweep
-from hmdp.sessions.store import Sessions
 from hmdp.sessions.types import SessionUser, public_id
 
 
@@ -52,13 +52,13 @@ def add_factor(
         if by_link:
             admins.erase_link(tx, account.id)
         save(tx, shared)
-        standing.set_factors(tx, account.id, account.factors | {name})
+        set_factors(tx, account.id, account.factors | {name})
         services[AuditTrail].add(tx, f"add_{name}", account.id, visitor, detail)
     if raises_the_bar:
         _end_others(services, user)
     if by_link:
         with suppress(Failure):  # the admin then logs in again, with the new factor
-            services[Sessions].note_admin_factor(user.ref)
+            admins.mark_passed(services, user)
     return codes
 
 
@@ -80,7 +80,7 @@ def remove_factor(
         note_own_change(tx, account)
         endings.note_sweep(tx, account.id, EndReason.KICKED, kept_id=public_id(user.ref))
         left = account.factors if erase(tx) else account.factors - {name}
-        standing.set_factors(tx, account.id, left)
+        set_factors(tx, account.id, left)
         if not left:
             RecoveryCodes(services).erase(tx, account.id)
         services[AuditTrail].add(tx, f"remove_{name}", account.id, visitor, detail)
@@ -113,7 +113,7 @@ def reset_factors(services: Services, user_id: int, admin: Visitor, *, password:
     with services.db.transaction() as tx:
         standing.note_credential_change(tx, account)
         endings.note_sweep(tx, user_id, EndReason.KICKED)
-        standing.set_factors(tx, user_id, ())
+        set_factors(tx, user_id, ())
         erase_all(services, tx, user_id)
         for erase in services[Resetters]:
             erase(tx, user_id)
@@ -133,3 +133,7 @@ def erase_all(services: Services, tx: Transaction, user_id: int) -> None:
     admins.erase_link(tx, user_id)
     for factor in services[Factors].values():
         factor.erase(tx, user_id)
+
+
+def set_factors(tx: Transaction, user_id: int, names: Iterable[str]) -> None:
+    change(tx, user_id, factors=" ".join(sorted(names)))

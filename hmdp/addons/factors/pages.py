@@ -8,7 +8,7 @@ from flask.typing import ResponseReturnValue
 from werkzeug.wrappers import Response
 
 from hmdp.accounts.queries import Account
-from hmdp.addons.factors import admins, tickets
+from hmdp.addons.factors import ADMIN_SECOND_FACTOR, admins, tickets
 from hmdp.addons.factors.recovery_codes import RecoveryCodes
 from hmdp.addons.factors.tickets import TICKET
 from hmdp.addons.factors.views import SECOND_PAGE
@@ -83,7 +83,7 @@ def enrol() -> ResponseReturnValue:
 
 def _notices(account: Account, **_: Any) -> dict[str, Any]:
     services, user = current_services(), logged_in_user()
-    is_asked = services.settings.admin_second_factor and account.is_admin
+    is_asked = ADMIN_SECOND_FACTOR(services.settings) and account.is_admin
     codes = RecoveryCodes(services)
     return {
         "phone": mask(account.phone),

@@ -22,11 +22,12 @@ from hmdp.core.errors import WrongCode
 from hmdp.core.services import Services
 from hmdp.core.visitor import Visitor
 from hmdp.login.rules.proofs import put_back_on_failure
-from hmdp.sessions.store import Sessions
+from hmdp.sessions.store import LOGIN_AT, Sessions
 from hmdp.sessions.types import SessionUser
 from hmdp.web.schemas import iso_time
 
 RECOVERY_CODE = "recoveryCode"
+SECOND_STEP = "s2"  # in a session's hash: the proof that finished its login
 _COUNT, _LENGTH = 10, 24  # 120 bits each
 _LETTERS = "0123456789abcdefghjkmnpqrstvwxyz"  # Crockford's, which has none that look alike
 _LOOK_ALIKES = str.maketrans("oil", "011")
@@ -87,7 +88,8 @@ class RecoveryCodes:
 
     def login_of(self, user: SessionUser) -> RecoveryLogin | None:
         """None also once there are new codes, as there are after the app was replaced."""
-        proof, login_at = self._services[Sessions].second_step(user.ref)
+        proof, stored_at = self._services[Sessions].fields(user.ref, SECOND_STEP, LOGIN_AT)
+        login_at = int(stored_at or 0)
         used = [row.used_at or 0 for row in self._rows(user.id)]
         left = used.count(0)
         # Release 2 did not record the proof, and its user of the last code must get back in too.

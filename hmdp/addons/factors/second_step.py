@@ -4,14 +4,18 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 
 from hmdp.accounts.queries import Account
-from hmdp.addons.factors import tickets
-from hmdp.addons.factors.recovery_codes import RECOVERY_CODE
+from hmdp.addons.factors import admins, tickets
+from hmdp.addons.factors.recovery_codes import RECOVERY_CODE, SECOND_STEP
 from hmdp.addons.factors.tickets import Held
-from hmdp.core.errors import SecondFactorRequired, WrongCode, WrongPassword
+from hmdp.core.errors import AnotherStep, WrongCode, WrongPassword
 from hmdp.core.services import Services
 from hmdp.login.log_in import open_session
 from hmdp.login.rules.proofs import FactorProof, check_password, using_factor
 from hmdp.login.rules.session import Login
+
+
+class SecondFactorRequired(AnotherStep):
+    code = "second_factor_required"
 
 
 def ask_for_a_factor(services: Services, account: Account, login: Login) -> None:
@@ -28,8 +32,8 @@ def finish_login(services: Services, held: Held, proof: FactorProof, login: Logi
     if proof.name not in held.ticket.methods:
         raise WrongCode("other_method", field=proof.name)
     with _using(services, held.account, proof, login) as counts, tickets.spending(services, held):
-        proved = login.proved | {proof.name}
-        login = replace(login, proved=proved, second_step=proof.name, has_admin_factor=counts)
+        extra = {SECOND_STEP: proof.name} | admins.session_field(counts_for_admin=counts)
+        login = replace(login, proved=login.proved | {proof.name}, extra=extra)
         return open_session(services, held.account, login)
 
 

@@ -10,11 +10,10 @@ from typing import Any
 from hmdp.accounts import queries as accounts
 from hmdp.accounts.audit import AuditTrail
 from hmdp.accounts.queries import Account
-from hmdp.core.errors import AnotherStep, Dormant, WrongCode
+from hmdp.addons.short_lived import ShortLived
+from hmdp.core.errors import AnotherStep, WrongCode
 from hmdp.core.redis.keys import Key
-from hmdp.core.redis.short_lived import ShortLived
 from hmdp.core.services import Services
-from hmdp.core.visitor import Visitor
 from hmdp.login.rules.proofs import put_back_on_failure
 from hmdp.login.rules.session import Login
 from hmdp.sessions.revocation.log import EndingLog
@@ -76,18 +75,18 @@ def issue(
         carry=login.carry,
     )
     secret = secrets.token_urlsafe(32)
-    visitor = Visitor() if kind is Dormant else login.visitor  # it may be the number's next holder
+    visitor = login.visitor
     with services.db.transaction() as tx:
         services[AuditTrail].add(
             tx, "half_login", account.id, visitor, visitor.device, method=login.method
         )
-    _store(services).put(_name(services, secret), ticket.as_stored())
+    ShortLived(services, TICKET).put(_name(services, secret), ticket.as_stored())
     return kind(secret, methods)
 
 
 def look_up(services: Services, secret: str) -> Held:
     """A ban, a change of credentials or a kick since the first step ends it."""
-    if stored := _store(services).get(_name(services, secret)):
+    if stored := ShortLived(services, TICKET).get(_name(services, secret)):
         ticket = Ticket(**stored)
         account = accounts.by_id(services.db, ticket.user_id)
         as_issued = ticket.generation, ticket.swept_at
@@ -99,7 +98,7 @@ def look_up(services: Services, secret: str) -> Held:
 @contextmanager
 def spending(services: Services, held: Held) -> Iterator[None]:
     """If the work that it was for fails, it is put back for the time that it has left."""
-    store, name, ticket = _store(services), _name(services, held.secret), held.ticket
+    store, name, ticket = ShortLived(services, TICKET), _name(services, held.secret), held.ticket
     if not store.take(name):
         raise _dead_ticket()
     with put_back_on_failure(lambda: store.put(name, ticket.as_stored(), since=ticket.issued_at)):
@@ -108,10 +107,6 @@ def spending(services: Services, held: Held) -> Iterator[None]:
 
 def _dead_ticket() -> WrongCode:
     return WrongCode("dead_ticket", attempts_left=0, field="ticket")
-
-
-def _store(services: Services) -> ShortLived:
-    return ShortLived(services.store, services.settings, TICKET)
 
 
 def _name(services: Services, secret: str) -> str:

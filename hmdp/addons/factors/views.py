@@ -24,7 +24,7 @@ from hmdp.web.inputs import gives, takes
 from hmdp.web.visitors import visitor
 
 SECOND_PAGE, CODES_PAGE = "hmdp_factor_pages.second_step", "hmdp_factor_pages.recovery"
-blueprint = OurBlueprint("hmdp_factors", __name__)
+blueprint = OurBlueprint("hmdp_factors", __name__, docs_order=40)
 plain_forms.answer_them_for(blueprint, form_page=SECOND_PAGE)
 
 

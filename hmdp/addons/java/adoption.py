@@ -4,24 +4,27 @@ import re
 import time
 from collections import Counter
 from collections.abc import Iterator
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 from hmdp.accounts import queries as accounts
 from hmdp.accounts import standing
 from hmdp.accounts.activity import ActivityLog
 from hmdp.core.redis import keys
+from hmdp.core.redis.calls import SET_FIELDS, Script
 from hmdp.core.redis.connection import Store, pipelined, scan
 from hmdp.core.services import Services
-from hmdp.core.settings import DAY
+from hmdp.core.settings import DAY, Settings
 from hmdp.protocol.tokens import TOKEN_FORM
 from hmdp.sessions import devices
 from hmdp.sessions.revocation.confirm import end_if_missed
 from hmdp.sessions.revocation.log import EndingLog
 from hmdp.sessions.stats import Stats
-from hmdp.sessions.store import AdoptionGuards, Sessions
+from hmdp.sessions.store import SESSION, AdoptionGuards, Sessions
+from hmdp.sessions.types import Details, Kind, Session
 
 LONGEST_JAVA_TTL = 25 * DAY
+_ADOPT = Script.load(__file__, "adopt_session", uses=SET_FIELDS)
 _ENDS_IN_HEX = "*" + "[0-9a-f]" * 12
 # A prefix with a long number in it is one user's, and that number may be their phone.
 _PREFIX_AND_TOKEN = re.compile(rf"((?:(?!\d{{6}})[!-~]){{1,100}})(?<![0-9a-f])(?:{TOKEN_FORM})")
@@ -51,8 +54,8 @@ def _adopt(services: Services, user_id: int, ref: str, in_use: bool) -> bool:
     if account and row and row.profile_edited:
         services[Sessions].show_profile(user_id, account.nick_name, account.icon)
     sweep_seen = (row and row.swept_at) or 0
-    services[Sessions].mark_adopted(
-        ref, sweep_seen=sweep_seen, site_name=services[EndingLog].site_name
+    add_our_fields(
+        services.store, services.settings, ref, sweep_seen, services[EndingLog].site_name
     )
     if in_use:
         devices.replace_oldest(services, user_id)
@@ -61,13 +64,32 @@ def _adopt(services: Services, user_id: int, ref: str, in_use: bool) -> bool:
     return True
 
 
+def add_our_fields(
+    store: Store, settings: Settings, ref: str, sweep_seen: int, site_name: str
+) -> None:
+    """Does nothing to a session that has ended, or that has them already."""
+    sessions, idle = Sessions(store, settings), keys.jittered(settings.session_ttl, settings)
+    fields = sessions.fields_for(Details(Kind(), idle, sweep_seen=sweep_seen, site_name=site_name))
+    values = chain(*fields.items())
+    store.run(_ADOPT, [sessions.key_of(ref)], idle, settings.session_lifetime, *values)
+
+
 def adopt_all(services: Services) -> Iterator[str]:
     """Walk Redis, and yield for each session: "adopted", "ended" or "ours"."""
-    for each in services[Sessions].in_layout_1():
+    for each in _in_layout_1(services):
         if each.deadline:
             yield "ours"
         else:
             yield "adopted" if adopt(services, each.user_id, each.ref, in_use=False) else "ended"
+
+
+def _in_layout_1(services: Services) -> Iterator[Session]:
+    sessions, key = services[Sessions], keys.under(services.settings.token_prefix, SESSION)
+    with services.store.masters() as masters:
+        for batch in chain(*(scan(master, key("*")) for master in masters.values())):
+            names = (name.decode(errors="replace") for name in batch)
+            refs = [sessions.ref_of(name) for name in names if key.regex.fullmatch(name)]
+            yield from filter(None, sessions.read(refs))
 
 
 def prefix_hints(services: Services, most_batches: int | None = None) -> Iterator[str]:

@@ -15,7 +15,7 @@ from hmdp.web.inputs import gives, takes
 from hmdp.web.schemas import Input, Line, Shape, Tick, Time
 from hmdp.web.visitors import visitor
 
-blueprint = OurBlueprint("hmdp_oidc_admin", __name__, url_prefix="/admin/api/oidc")
+blueprint = OurBlueprint("hmdp_oidc_admin", __name__, url_prefix="/admin/api/oidc", docs_order=60)
 pages = OurBlueprint("hmdp_oidc_admin_pages", __name__, url_prefix="/admin", has_pages=True)
 
 

@@ -12,9 +12,9 @@ from urllib.parse import parse_qs, urlencode
 from authlib.oidc.core import AuthorizationSessionMixin
 from flask import request, url_for
 
+from hmdp.addons.encryption import keyed_digest
 from hmdp.addons.oidc.claims import Request
 from hmdp.addons.oidc.grants import Subject, subject_of
-from hmdp.core.crypto import keyed_digest
 from hmdp.core.errors import Failure
 from hmdp.core.services import current_services
 from hmdp.core.settings import HOUR

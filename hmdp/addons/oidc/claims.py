@@ -12,6 +12,7 @@ from hmdp.accounts.activity import ActivityLog
 from hmdp.addons.oidc.adapters import Client, Code
 from hmdp.addons.oidc.clients import issuer
 from hmdp.addons.oidc.grants import TOKEN_LIFETIME, Subject
+from hmdp.core.db.models import read_site
 from hmdp.core.phone import is_placeholder, to_e164
 from hmdp.core.services import current_services
 
@@ -56,7 +57,7 @@ class UserInfoAnswer(UserInfoEndpoint[Client, Subject]):
     def generate_user_info(self, user: Subject, scope: str, claims: Any) -> UserInfo:
         info, phone = _profile(user, scope), user.account.phone
         if "phone" in scope.split() and not is_placeholder(phone):
-            is_verified = current_services()[ActivityLog].is_verified(user.account.id, phone)
+            is_verified = _is_verified(user.account.id, phone)
             info.update(phone_number=to_e164(phone), phone_number_verified=is_verified)
         return info
 
@@ -72,3 +73,12 @@ def _profile(user: Subject, scope: str) -> UserInfo:
                     f"{current_services().settings.public_url}/", account.icon
                 )
     return info
+
+
+def _is_verified(user_id: int, phone: str) -> bool:
+    """Whether the account has passed a code to that number, or is older than those records."""
+    services = current_services()
+    row = services[ActivityLog].row(user_id)
+    if row and row.code_phone is not None:
+        return bool(row.code_phone == phone)
+    return user_id <= (read_site(services.db).verified_up_to or 0)

@@ -11,9 +11,9 @@ from hmdp.addons.oidc import clients, grants
 from hmdp.addons.oidc.adapters import AUTH_METHODS, Client, Code, Token
 from hmdp.addons.oidc.claims import Request
 from hmdp.addons.oidc.grants import OIDC_CODE, Subject, TokenKind
+from hmdp.addons.short_lived import ShortLived
 from hmdp.core.crypto import digest_of
 from hmdp.core.errors import Conflict
-from hmdp.core.redis.short_lived import ShortLived
 from hmdp.core.services import current_services
 
 for _grant in (AuthorizationCodeGrant, RefreshTokenGrant):  # at DEBUG, they would log each token
@@ -45,10 +45,10 @@ class CodeGrant(AuthorizationCodeGrant[Client, Subject, Code]):
             session_id=session.id,
             auth_time=session.authenticated_at,
         )
-        _codes().put(code, asdict(stored))
+        ShortLived(current_services(), OIDC_CODE).put(code, asdict(stored))
 
     def query_authorization_code(self, code: str, client: Client) -> Code | None:
-        stored = _codes().get(code)
+        stored = ShortLived(current_services(), OIDC_CODE).get(code)
         if not stored or stored["client_id"] != client.get_client_id():
             return None
         return None if grants.find(current_services(), stored["grant_id"]) else Code(**stored)
@@ -106,8 +106,3 @@ def new_tokens(*, scope: str, include_refresh_token: bool, request: Request, **_
     if include_refresh_token:
         tokens["refresh_token"] = grants.token_for(services, "refresh", grant_id, scope)
     return tokens
-
-
-def _codes() -> ShortLived:
-    services = current_services()
-    return ShortLived(services.store, services.settings, OIDC_CODE)

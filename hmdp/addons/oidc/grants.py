@@ -12,8 +12,8 @@ from sqlalchemy import delete, insert, select, update
 from hmdp.accounts import queries as accounts
 from hmdp.accounts.audit import AuditTrail
 from hmdp.accounts.queries import Account
+from hmdp.addons.encryption import key_for
 from hmdp.addons.oidc.models import ClientRow, Grant, Watch
-from hmdp.core.crypto import key_for
 from hmdp.core.db.engine import Record, Transaction
 from hmdp.core.db.statements import upsert
 from hmdp.core.errors import NotLoggedIn

@@ -11,8 +11,8 @@ from joserfc.jwk import KeySet, RSAKey
 from sqlalchemy import delete, or_, select, update
 
 from hmdp.accounts.audit import AuditTrail
+from hmdp.addons.encryption import key_for, seal, unseal
 from hmdp.addons.oidc.models import SigningKey
-from hmdp.core.crypto import key_for, seal, unseal
 from hmdp.core.db.engine import Record, Transaction
 from hmdp.core.db.statements import insert_if_missing
 from hmdp.core.services import Services

@@ -8,10 +8,10 @@ import secrets
 
 from itsdangerous import BadData, TimestampSigner
 
+from hmdp.addons.short_lived import ShortLived
 from hmdp.core.crypto import signer_for
 from hmdp.core.errors import WrongCode
 from hmdp.core.redis.keys import Key
-from hmdp.core.redis.short_lived import ShortLived
 from hmdp.core.services import Services
 from hmdp.core.user_text import printable
 
@@ -31,7 +31,7 @@ def spend(services: Services, purpose: str, challenge: bytes) -> None:
         raise refused(
             "stale_passkey", "its challenge has expired, or was not made for this"
         ) from None
-    if not ShortLived(services.store, services.settings, PASSKEY_SPENT).mark(nonce):
+    if not ShortLived(services, PASSKEY_SPENT).mark(nonce):
         raise refused("stale_passkey", "its challenge was used before")
 
 

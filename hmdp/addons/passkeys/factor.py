@@ -10,6 +10,7 @@ from sqlalchemy import delete
 
 from hmdp.accounts import queries as accounts
 from hmdp.accounts.queries import Account
+from hmdp.addons.factors import admins
 from hmdp.addons.passkeys import ceremonies, challenges, models
 from hmdp.addons.passkeys.challenges import refused
 from hmdp.addons.passkeys.party import required_party
@@ -55,7 +56,8 @@ class Passkeys:
             raise refused("unknown_passkey", f"its user {row.user_id} no longer exists")
         # After the account is read, so that no removal is missed.
         counts = self._spend(row, answer, needs_handle=services.settings.strict_security)
-        return open_session(services, account, replace(login, has_admin_factor=counts))
+        extra = admins.session_field(counts_for_admin=counts)
+        return open_session(services, account, replace(login, extra=extra))
 
     @contextmanager
     def using(self, account: Account, given: Any, visitor: Visitor) -> Iterator[bool]:

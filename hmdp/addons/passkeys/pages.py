@@ -8,6 +8,7 @@ from flask.typing import ResponseReturnValue
 
 from hmdp.abuse.fixed_codes import FixedCodes
 from hmdp.accounts.queries import Account
+from hmdp.addons.factors import ADMIN_SECOND_FACTOR
 from hmdp.addons.factors.recovery_codes import RecoveryCodes
 from hmdp.addons.factors.tickets import Ticket
 from hmdp.addons.factors.views import CODES_PAGE
@@ -40,7 +41,7 @@ def _is_due() -> bool:
     reasons_against = (
         PASSKEY in account.factors or current_party() is None or not own["is_recent_login"],
         next_page().startswith(need_the_recent_login),
-        account.is_admin and services.settings.admin_second_factor,  # it would not count
+        account.is_admin and ADMIN_SECOND_FACTOR(services.settings),  # it would not count
         services[FixedCodes].lists(account.phone),  # it would shut the other testers out
     )
     return not any(reasons_against) and models.note_offer(services.db, account.id)

@@ -22,7 +22,7 @@ from hmdp.web.inputs import gives, takes
 from hmdp.web.schemas import Input, Line, visible
 from hmdp.web.visitors import visitor
 
-blueprint = OurBlueprint("hmdp_passkeys", __name__, url_prefix="/user")
+blueprint = OurBlueprint("hmdp_passkeys", __name__, url_prefix="/user", docs_order=42)
 _OPTIONS = {"type": "object", "description": "For `navigator.credentials`, with bytes in base64url"}
 
 

@@ -14,9 +14,9 @@ from sqlalchemy.orm import Mapped, mapped_column
 from hmdp.abuse.limits import Limits
 from hmdp.accounts.failed_attempts import FailedAttempts
 from hmdp.accounts.queries import Account
+from hmdp.addons.encryption import unseal
 from hmdp.addons.factors.guesses import pay_for_a_guess
 from hmdp.addons.factors.models import OfEveryFactor
-from hmdp.core.crypto import unseal
 from hmdp.core.db.engine import Record, Transaction
 from hmdp.core.db.models import Base, Id
 from hmdp.core.errors import InternalError, WrongCode

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from sqlalchemy import select, update
 
+from hmdp.addons.encryption import seal, unseal
 from hmdp.addons.totp.factor import Totp
-from hmdp.core.crypto import seal, unseal
 from hmdp.core.db.engine import Record
 from hmdp.core.services import Services
 

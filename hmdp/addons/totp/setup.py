@@ -6,17 +6,17 @@ from typing import Any, NamedTuple
 import pyotp
 
 from hmdp.accounts.queries import Account
+from hmdp.addons.encryption import seal, unseal
 from hmdp.addons.factors import admins
 from hmdp.addons.factors.changes import add_factor, remove_factor
 from hmdp.addons.factors.recovery_codes import RecoveryCodes
+from hmdp.addons.short_lived import ShortLived
 from hmdp.addons.totp.factor import TOTP, Authenticator, Totp, step_of
-from hmdp.core.crypto import seal, unseal
 from hmdp.core.db.engine import Transaction
 from hmdp.core.db.statements import upsert
 from hmdp.core.errors import InvalidRequest
 from hmdp.core.phone import mask
 from hmdp.core.redis.keys import Key
-from hmdp.core.redis.short_lived import ShortLived
 from hmdp.core.services import Services
 from hmdp.core.visitor import Visitor
 from hmdp.login.rules.proofs import Proofs, RecentLogin, proving
@@ -54,12 +54,12 @@ def begin(services: Services, user: SessionUser, visitor: Visitor, *, proofs: Pr
     """Nothing changes until this same session confirms it."""
     account, secret = own_account(services, user), pyotp.random_base32()
     with _proving(services, account, user, visitor, proofs):
-        _setups(services).put(_name(account, user), seal(services, "totp", secret))
+        ShortLived(services, TOTP_SETUP).put(_name(account, user), seal(services, "totp", secret))
     return _setup(services, account, secret)
 
 
 def pending(services: Services, account: Account, user: SessionUser) -> Setup | None:
-    sealed = _setups(services).get(_name(account, user))
+    sealed = ShortLived(services, TOTP_SETUP).get(_name(account, user))
     secret = sealed and unseal(services, "totp", sealed)
     return _setup(services, account, secret) if secret else None
 
@@ -93,10 +93,6 @@ def turn_off(services: Services, user: SessionUser, visitor: Visitor, *, second:
         return False
 
     remove_factor(services, account, user, visitor, name=TOTP, proofs=second, erase=erase)
-
-
-def _setups(services: Services) -> ShortLived:
-    return ShortLived(services.store, services.settings, TOTP_SETUP)
 
 
 def _name(account: Account, user: SessionUser) -> str:

@@ -19,7 +19,7 @@ from hmdp.web.inputs import gives, takes
 from hmdp.web.schemas import Input, SixDigits
 from hmdp.web.visitors import visitor
 
-blueprint = OurBlueprint("hmdp_totp", __name__, url_prefix="/user")
+blueprint = OurBlueprint("hmdp_totp", __name__, url_prefix="/user", docs_order=41)
 
 
 class Confirmation(Input):

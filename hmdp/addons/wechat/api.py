@@ -6,11 +6,12 @@ from urllib.parse import urlencode
 
 import orjson
 
-from hmdp.core.crypto import seal, unseal
+from hmdp.addons.encryption import seal, unseal
+from hmdp.addons.outbound import NoAnswer, Outbound
+from hmdp.addons.short_lived import ShortLived
+from hmdp.addons.wechat import WECHAT_APP_ID, WECHAT_APP_SECRET, WECHAT_ENDPOINT
 from hmdp.core.errors import Forbidden, RateLimited, Unavailable, WrongCode
-from hmdp.core.outbound import NoAnswer, Outbound
 from hmdp.core.redis.keys import Key
-from hmdp.core.redis.short_lived import ShortLived
 from hmdp.core.services import Services
 from hmdp.core.settings import HOUR
 from hmdp.core.user_text import printable
@@ -34,9 +35,12 @@ WECHAT_TOKEN = Key("login:wechat-token:<digest>", "string", lambda s: 2 * HOUR, 
 class WeChat:
     def __init__(self, services: Services) -> None:
         self._services, settings = services, services.settings
-        self._endpoint = settings.wechat_endpoint
-        self._credentials = {"appid": settings.wechat_app_id, "secret": settings.wechat_app_secret}
-        self._tokens = ShortLived(services.store, settings, WECHAT_TOKEN)
+        self._endpoint = WECHAT_ENDPOINT(settings)
+        self._credentials = {
+            "appid": WECHAT_APP_ID(settings),
+            "secret": WECHAT_APP_SECRET(settings),
+        }
+        self._tokens = ShortLived(services, WECHAT_TOKEN)
         self._http = Outbound(TIMEOUT)
 
     def openid_for(self, code: str) -> str:

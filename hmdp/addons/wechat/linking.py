@@ -7,13 +7,17 @@ from hmdp.abuse.fixed_codes import refuse_test_phone
 from hmdp.accounts import queries as accounts
 from hmdp.accounts.audit import AuditTrail
 from hmdp.addons.wechat import permits, ties
-from hmdp.core.errors import Banned, Failure, LinkRequired
+from hmdp.core.errors import Banned, Failure, Refusal
 from hmdp.core.services import current_services
 from hmdp.core.visitor import Visitor
 from hmdp.login.rules import alerts
 from hmdp.login.rules.proofs import Proofs, proving
 from hmdp.me.credential_change import note_own_change, own_account
 from hmdp.sessions.types import SessionUser
+
+
+class LinkRequired(Refusal):
+    code, status = "link_required", 403
 
 
 def check_phone_code(user_id: int, openid: str, *, is_new_account: bool) -> None:

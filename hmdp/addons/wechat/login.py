@@ -8,13 +8,17 @@ from flask import Flask, g
 from hmdp import users
 from hmdp.addons.wechat import linking, ties
 from hmdp.addons.wechat.api import WeChat
-from hmdp.core.errors import InvalidRequest, PhoneRequired
+from hmdp.core.errors import InvalidRequest, Refusal
 from hmdp.login.web.attempt import log_in
 from hmdp.users import UserRecord
 from hmdp.web.visitors import visitor
 
 METHOD = "wechat"
 _NEW_TIE, _IS_NEW_ACCOUNT = "hmdp_wechat", "hmdp_is_new_account"
+
+
+class PhoneRequired(Refusal):
+    code, status = "phone_required", 400
 
 
 def log_in_with_wechat(

@@ -1,8 +1,8 @@
 """Permission to tie WeChat by `phoneCode` where that alone is not enough. It works once."""
 
 from hmdp.accounts.queries import Account
+from hmdp.addons.short_lived import ShortLived
 from hmdp.core.redis.keys import Key
-from hmdp.core.redis.short_lived import ShortLived
 from hmdp.core.services import current_services
 from hmdp.sessions.revocation.log import EndingLog
 
@@ -31,8 +31,7 @@ def take(user_id: int, generation: int) -> bool:
 
 
 def _store() -> ShortLived:
-    services = current_services()
-    return ShortLived(services.store, services.settings, WECHAT_PERMIT)
+    return ShortLived(current_services(), WECHAT_PERMIT)
 
 
 def _name(user_id: int, generation: int) -> str:

@@ -1,7 +1,7 @@
 """Join the add-on to an application."""
 
 from hmdp import signals
-from hmdp.addons.wechat import login, ties, views
+from hmdp.addons.wechat import WECHAT_APP_ID, WECHAT_APP_SECRET, login, ties, views
 from hmdp.addons.wechat.api import WeChat
 from hmdp.core.services import Services
 from hmdp.me.credential_change import Resetters
@@ -18,7 +18,8 @@ def register(services: Services) -> None:
     services[Resetters].append(ties.erase)
     services[Erasers].append(ties.erase)
     services[Exporters].append(ties.export)
-    if services.settings.wechat_app_id:
+    if WECHAT_APP_ID(services.settings) or WECHAT_APP_SECRET(services.settings):
+        services.settings.require("WeChat", "WECHAT_APP_ID", "WECHAT_APP_SECRET")
         app.extensions[views.API] = WeChat(services)
         signals.before_login.connect(login.check_the_proof_again, app)
         signals.carried.connect(login.tie_once_logged_in, app)

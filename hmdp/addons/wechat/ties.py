@@ -16,10 +16,12 @@ from sqlalchemy import (
 from sqlalchemy.orm import Mapped, mapped_column
 
 from hmdp.accounts import queries as accounts
-from hmdp.accounts import standing
 from hmdp.accounts.audit import AuditTrail
-from hmdp.addons.wechat import permits
-from hmdp.core.crypto import all_secret_keys, digest_of, keyed_digest
+from hmdp.accounts.models import Standing
+from hmdp.accounts.standing import change
+from hmdp.addons.encryption import all_secret_keys, keyed_digest
+from hmdp.addons.wechat import WECHAT_APP_ID, permits
+from hmdp.core.crypto import digest_of
 from hmdp.core.db.engine import Record, Transaction
 from hmdp.core.db.models import Base, Id
 from hmdp.core.db.statements import insert_if_missing
@@ -97,7 +99,7 @@ def add(user_id: int, visitor: Visitor, *, openid: str, phone: str, generation: 
     is_permitted = permits.take(user_id, generation)
     with current_services().db.transaction() as tx:
         # A reset or a deletion just after the login must not be followed by a new tie.
-        if not standing.lock_if_unchanged(tx, user_id, generation):
+        if not lock_if_unchanged(tx, user_id, generation):
             return False
         is_overtaken = tx.execute(select(Tie).filter_by(user_id=user_id, phone=phone)).first()
         return (is_permitted or not is_overtaken) and store(tx, user_id, phone, openid, visitor)
@@ -155,4 +157,8 @@ def export(user_id: int) -> dict[str, Any]:
 
 
 def _identity(openid: str) -> str:
-    return digest_of(f"{current_services().settings.wechat_app_id}:{openid}")
+    return digest_of(f"{WECHAT_APP_ID(current_services().settings)}:{openid}")
+
+
+def lock_if_unchanged(tx: Transaction, user_id: int, generation: int) -> bool:
+    return change(tx, user_id, Standing.generation == generation, generation=generation)

@@ -25,7 +25,7 @@ from hmdp.web.schemas import Line, SixDigits, Tick
 from hmdp.web.visitors import visitor
 
 API = "hmdp.wechat"  # in app.extensions
-blueprint = OurBlueprint("hmdp_wechat", __name__, url_prefix="/user")
+blueprint = OurBlueprint("hmdp_wechat", __name__, url_prefix="/user", docs_order=50)
 
 
 class WeChatLogin(SessionOptions):

@@ -1,18 +1,23 @@
-"""Every setting with its type and default. See docs/settings.md."""
+"""The settings, with their types and defaults. An add-on declares its own. See docs/settings.md."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
-from typing import Any, get_type_hints
+from functools import cache, cached_property
+from typing import Any, Generic, TypeVar, get_type_hints
 
 import click
 
+from hmdp.core import addons
 from hmdp.core.settings import types
 from hmdp.core.settings.types import Window
 from hmdp.protocol.urls import Paths, is_under, origin_of
 
 PREFIX = "HMDP_"
 HOUR, DAY = 3600, 86400
+# Each of these turns on a guard in that add-on. Without the add-on it must not be ignored.
+_GUARDS = {"ADMIN_SECOND_FACTOR": "factors", "CHALLENGE": "challenge", "DORMANT_AFTER": "dormancy"}
+
+Value = TypeVar("Value")
 
 
 class SettingsError(click.ClickException):
@@ -22,6 +27,7 @@ class SettingsError(click.ClickException):
 @dataclass(frozen=True, repr=False)
 class Settings:
     given: frozenset[str] = frozenset()  # the names that were set, rather than left at a default
+    of_addons: Mapping[str, Any] = field(default_factory=dict, compare=False)  # see `Setting`
 
     env: types.Environment = "demo"
     site_name: types.Text = "hmdp"
@@ -64,11 +70,8 @@ class Settings:
     limit_send_failed: types.Windows = (Window(10, 60),)
     limit_guess_phone: types.Windows = (Window(10, HOUR),)
     limit_guess_ip: types.Windows = (Window(100, HOUR),)
-    limit_guess_factor: types.Windows = (Window(10, HOUR), Window(20, DAY))
     limit_key_search: types.Windows = (Window(600, HOUR),)
     site_reserve: types.Share = 0.0
-    challenge: types.Challenge = "off"
-    challenge_after: types.ZeroOrMore = 20
     test_phones: types.FixedCodes = ()
     delivery_retention: types.Retention = 7 * DAY
 
@@ -83,14 +86,8 @@ class Settings:
     max_sessions_per_client: types.ZeroOrMore = 0
     key_v2_percent: types.Percent = 0
     new_ip_alert: types.Flag = False
-    admin_second_factor: types.Flag = False
-    dormant_after: types.ZeroOrMore = 0
     audit_retention: types.Positive = 180 * DAY
     profile_cache_ttl: types.Positive = 600
-
-    wechat_app_id: types.Text = ""
-    wechat_app_secret: types.Text = ""
-    wechat_endpoint: types.Site = "https://api.weixin.qq.com"
 
     sms_providers: types.Providers = ("console",)
     sms_timeout: types.Timeout = 5.0
@@ -189,23 +186,47 @@ class Settings:
             )
 
 
-PARSERS = {
-    name.upper(): hint.__metadata__[0]
+_OWN = {
+    name.upper(): hint
     for name, hint in get_type_hints(Settings, include_extras=True).items()
-    if name != "given"
+    if name not in ("given", "of_addons")
 }
+
+
+@dataclass(frozen=True)
+class Setting(Generic[Value]):
+    """An add-on's setting, declared in its `__init__.py`. Call it with `Settings` for its value."""
+
+    name: str
+    type: Any  # one of `types`
+    default: Value
+    turns_on: bool = False  # `hmdp.testing.config()` then keeps it at its default
+
+    def __call__(self, settings: Settings) -> Value:
+        value: Value = settings.of_addons.get(self.name, self.default)
+        return value
+
+
+@cache
+def parsers() -> dict[str, Callable[[Any], Any]]:
+    """Return the parser of every setting, the add-ons' too, by name."""
+    known = _OWN | {name: types.off_without(addon) for name, addon in _GUARDS.items()}
+    known |= {each.name: each.type for each in addons.declared(Setting)}
+    return {name: hint.__metadata__[0] for name, hint in known.items()}
 
 
 def parse(values: Mapping[str, Any]) -> Settings:
     parsed = {}
     for name, value in values.items():
-        if name in PARSERS and value is not None:
+        if name in parsers() and value is not None:
             try:
-                parsed[name] = PARSERS[name](value)
+                parsed[name] = parsers()[name](value)
             except ValueError as error:
                 raise SettingsError(f"Bad setting {name}: {error}.") from None
     given = {name: value for name, value in parsed.items() if value != ""}
-    settings = Settings(frozenset(given), **{name.lower(): value for name, value in given.items()})
+    own = {name.lower(): value for name, value in given.items() if name in _OWN}
+    of_addons = {name: value for name, value in given.items() if name not in _OWN}
+    settings = Settings(frozenset(given), of_addons, **own)
     if settings.strict_security and "PROFILE_VISIBILITY" not in given:
         settings = replace(settings, profile_visibility="own")
     if not settings.is_demo:
@@ -213,8 +234,6 @@ def parse(values: Mapping[str, Any]) -> Settings:
         settings.require("ENV=production", *needed)
     if settings.sms_origin_bound:
         settings.require("SMS_ORIGIN_BOUND", "PUBLIC_URL")
-    if settings.wechat_app_id or settings.wechat_app_secret:
-        settings.require("WeChat", "WECHAT_APP_ID", "WECHAT_APP_SECRET")
     domain, site = settings.cookie_domain, settings.public_url
     if domain and site and not is_under(site, domain):
         raise SettingsError(

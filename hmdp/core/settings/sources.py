@@ -12,7 +12,7 @@ from typing import Any
 from dotenv import dotenv_values
 
 from hmdp.core.files import read_text
-from hmdp.core.settings import PARSERS, PREFIX, SettingsError
+from hmdp.core.settings import PREFIX, SettingsError, parsers
 
 log = logging.getLogger(__name__)
 
@@ -34,19 +34,21 @@ def _environment() -> dict[str, Any]:
 
 def _prefixed(values: Mapping[str, Any]) -> dict[str, Any]:
     ours = _either_spelling({k: v for k, v in values.items() if str(k).startswith(PREFIX)})
-    return {name: value for name, value in ours.items() if name in PARSERS}
+    return {name: value for name, value in ours.items() if name in parsers()}
 
 
 def _either_spelling(values: Mapping[str, Any]) -> dict[str, Any]:
     found = {}
     for written, value in values.items():
         name = written.removeprefix(PREFIX)
-        if name in PARSERS:
+        if name in parsers():
             found[name] = value
             continue
         # Not an error: Flask's own settings live beside ours.
-        for meant in difflib.get_close_matches(name, PARSERS, n=1, cutoff=0.85):
-            log.warning("%s is not a setting. Did you mean %s?", name, meant)
+        if close := difflib.get_close_matches(name, parsers(), n=1, cutoff=0.85):
+            log.warning("%s is not a setting. Did you mean %s?", name, close[0])
+        elif written.startswith(PREFIX):
+            log.warning("%s is not a setting of hmdp or of its add-ons, and is ignored.", written)
         if written.isupper():
             found[written] = value
     return found

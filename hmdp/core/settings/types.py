@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from datetime import date
 from pathlib import PurePath
-from typing import Annotated, NamedTuple
+from typing import Annotated, Any, NamedTuple
 from urllib.parse import urlsplit
 
 import phonenumbers
@@ -18,6 +18,7 @@ _WINDOW = re.compile(r"([1-9]\d{0,8}) */ *([1-9]\d{0,4})? *(second|minute|hour|d
 # A page inside an app or an extension, such as capacitor://localhost.
 _APP_ORIGIN = re.compile(r"(?!https?:|file:)[a-z][a-z0-9+.-]*://[a-z0-9_.-]+(:\d+)?/?", re.I | re.A)
 _TEN_YEARS = 315_360_000
+_YES, _NO = ("true", "1", "yes", "on"), ("false", "0", "no", "off")
 PROVIDERS = ("console", "aliyun", "aliyun_auth", "tencent", "twilio", "webhook")
 
 
@@ -52,9 +53,9 @@ def _text(value: object) -> str:
 
 def _flag(value: object) -> bool:
     word = str(value).strip().lower()
-    if word not in ("true", "1", "yes", "on", "false", "0", "no", "off"):
+    if word not in (*_YES, *_NO):
         raise ValueError("must be true or false")
-    return word in ("true", "1", "yes", "on")
+    return word in _YES
 
 
 def _items(value: object) -> list[str]:
@@ -128,13 +129,21 @@ def _key_prefix(value: object) -> str:
     return prefix
 
 
-def _one_of(*choices: str) -> Callable[[object], str]:
+def one_of(*choices: str) -> Callable[[object], str]:
     def parse(value: object) -> str:
         if (choice := _text(value).lower()) not in choices:
             raise ValueError(f"must be {' or '.join(choices)}")
         return choice
 
     return parse
+
+
+def off_without(addon: str) -> Any:
+    def parse(value: object) -> None:
+        if str(value).strip().lower() not in ("", *_NO):
+            raise ValueError(f"it needs the add-on {addon}. Restore that, or turn this off")
+
+    return Annotated[None, parse]
 
 
 def _folder(value: object) -> str:
@@ -208,10 +217,9 @@ WebOrigins = Annotated[tuple[str, ...], _web_origins]
 Domain = Annotated[str, _domain]
 Regions = Annotated[tuple[str, ...], _regions]
 KeyPrefix = Annotated[str, _key_prefix]
-Environment = Annotated[str, _one_of("demo", "production")]
-SignUp = Annotated[str, _one_of("open", "closed")]
-Visibility = Annotated[str, _one_of("users", "own")]
-Challenge = Annotated[str, _one_of("off", "auto", "always")]
+Environment = Annotated[str, one_of("demo", "production")]
+SignUp = Annotated[str, one_of("open", "closed")]
+Visibility = Annotated[str, one_of("users", "own")]
 PathSecret = Annotated[str, _path_secret]
 FixedCodes = Annotated[tuple[FixedCode, ...], _fixed_codes]
 Folder = Annotated[str, _folder]

@@ -57,7 +57,7 @@ def set_up_account(
 ) -> None:
     """Record what we keep of a new user beside their row in `tb_user`."""
     services[FailedAttempts].forget(account.phone)
-    if services.settings.dormant_after:  # `create_time` has no time zone, so it could seem older
+    if services[ActivityLog].records_sign_ups:
         services[ActivityLog].vouch(tx, account.id)
     if consent_of:
         note_consent(tx, services, account.id, consent_of)

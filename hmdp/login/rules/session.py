@@ -3,9 +3,9 @@
 The order of these steps stands in for a lock. See docs/sessions.md.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from hmdp import signals
@@ -45,8 +45,7 @@ class Login:
     agree: bool = False
     # What we checked ourselves, such as "code" and "totp". An application may name any `method`.
     proved: frozenset[str] = frozenset()
-    has_admin_factor: bool = False
-    second_step: str = ""  # the proof that finished it, if it had two steps
+    extra: Mapping[str, str] = field(default_factory=dict)  # an add-on's fields for the session
     carry: Any = None  # what `log_in` was given for the signal `carried`
     replaces: Sequence[SessionUser] = ()  # the sessions whose cookies this login overwrites
     header_session: SessionUser | None = None  # that of the token which came with the request
@@ -80,8 +79,7 @@ def allow_login(services: Services, account: Account, login: Login) -> Details:
         sweep_seen=account.swept_at,
         site_name=services[EndingLog].site_name,
         proved_generation=account.generation if "code" in login.proved else None,
-        has_admin_factor=login.has_admin_factor,
-        second_step=login.second_step,
+        extra=login.extra,
     )
 
 

@@ -29,7 +29,6 @@ def login() -> ResponseReturnValue:
         notice=attempt["error"] if "error" in attempt else _why_asked(),
         typed=attempt.get("typed", {}),
         sent=attempt.get("sent", {}),
-        always_challenges=current_services().settings.challenge == "always",
     )
 
 

@@ -7,16 +7,15 @@ from typing import Any
 import orjson
 
 from hmdp.core.crypto import digest_of
-from hmdp.core.redis.connection import Store
 from hmdp.core.redis.keys import Key
-from hmdp.core.settings import Settings
+from hmdp.core.services import Services
 
 
 class ShortLived:
-    def __init__(self, store: Store, settings: Settings, key: Key) -> None:
-        self._store = store
+    def __init__(self, services: Services, key: Key) -> None:
+        self._store = services.store
         self._key = key
-        self.lifetime = key.ttl(settings)
+        self.lifetime = key.ttl(services.settings)
 
     def put(
         self, name: str, value: Any, *, since: float | None = None, at_most: float = math.inf

@@ -1,4 +1,4 @@
-"""Calls to other servers, each with a total deadline.
+"""A total deadline for a call to another server.
 
 An SDK's timeouts apply to each read, so a reply that comes a byte at a time outlasts them all.
 """
@@ -10,11 +10,8 @@ from concurrent.futures import Future, wait
 from contextlib import suppress
 from threading import BoundedSemaphore, Thread
 from traceback import walk_stack
-from typing import Any, TypeVar
+from typing import TypeVar
 
-import urllib3
-
-_LARGEST_ANSWER = 64 * 1024
 Result = TypeVar("Result")
 _MOST_CALLS = 256
 
@@ -67,26 +64,3 @@ def _hang_up(thread: Thread) -> None:
                     reader._sock.shutdown(socket.SHUT_RDWR)  # type: ignore[attr-defined]
                 return
         thread.join(0.02)
-
-
-class NoAnswer(Exception):
-    """Its text names only the kind of failure, since urllib3's would quote the address's query."""
-
-
-class Outbound:
-    """HTTP calls that follow no redirect."""
-
-    def __init__(self, seconds: float) -> None:
-        self._deadline = Deadline(seconds, hangs_up=True)
-        self._http = urllib3.PoolManager(timeout=seconds, retries=False, maxsize=8)
-
-    def request(self, method: str, url: str, **options: Any) -> tuple[int, bytes]:
-        def call() -> tuple[int, bytes]:
-            with self._http.request(method, url, preload_content=False, **options) as response:
-                return response.status, response.read(_LARGEST_ANSWER)
-
-        try:
-            return self._deadline.run(call)
-        except (urllib3.exceptions.HTTPError, Overdue, Stuck) as error:
-            kind = "timeout" if isinstance(error, Overdue) else type(error).__name__
-        raise NoAnswer(kind)
