@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sqlalchemy import ColumnElement, select, update
+from sqlalchemy import ColumnElement, func, select, update
 
 from hmdp.accounts.models import Standing
 from hmdp.accounts.queries import Account
@@ -53,3 +53,10 @@ def change(tx: Transaction, user_id: int, *only_if: ColumnElement[bool], **value
     insert_if_missing(tx, Standing, user_id=user_id)
     statement = update(Standing).where(Standing.user_id == user_id, *only_if).values(values)
     return bool(tx.execute(statement).rowcount)
+
+
+def count_by_factors(db: Database) -> dict[str, int]:
+    """Return how many accounts have each set of factors, such as "passkey totp"."""
+    query = select(Standing.factors, func.count()).where(Standing.factors != "")
+    with db.scanning() as connection:
+        return {str(names): n for names, n in connection.execute(query.group_by(Standing.factors))}

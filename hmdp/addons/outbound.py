@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import urllib3
+
 from hmdp.core.deadline import Deadline, Overdue, Stuck
 
 _LARGEST_ANSWER = 64 * 1024
@@ -15,20 +17,16 @@ class Outbound:
     """HTTP calls that follow no redirect."""
 
     def __init__(self, seconds: float) -> None:
-        import urllib3  # here, so that an add-on which is off does not pay for it
-
         self._deadline = Deadline(seconds, hangs_up=True)
         self._http = urllib3.PoolManager(timeout=seconds, retries=False, maxsize=8)
 
     def request(self, method: str, url: str, **options: Any) -> tuple[int, bytes]:
-        from urllib3.exceptions import HTTPError
-
         def call() -> tuple[int, bytes]:
             with self._http.request(method, url, preload_content=False, **options) as response:
                 return response.status, response.read(_LARGEST_ANSWER)
 
         try:
             return self._deadline.run(call)
-        except (HTTPError, Overdue, Stuck) as error:
+        except (urllib3.exceptions.HTTPError, Overdue, Stuck) as error:
             kind = "timeout" if isinstance(error, Overdue) else type(error).__name__
         raise NoAnswer(kind)

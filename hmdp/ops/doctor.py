@@ -4,12 +4,14 @@ from collections.abc import Callable, Iterable, Iterator
 from urllib.parse import urlsplit
 
 from hmdp.abuse.fixed_codes import FixedCodes
+from hmdp.accounts import standing
 from hmdp.core.db import schema
 from hmdp.core.db.failures import DATABASE_ERRORS, describe
 from hmdp.core.errors import Failure
 from hmdp.core.phone import mask
 from hmdp.core.services import Services
 from hmdp.core.settings import Settings
+from hmdp.login.rules.proofs import Factors
 from hmdp.ops.doctor_redis import Check, check, examine_redis
 from hmdp.protocol.urls import is_under
 from hmdp.sms.providers import Providers
@@ -83,8 +85,11 @@ def _database(services: Services) -> Iterator[Check]:
     try:
         is_migrated = not schema.needs_upgrade(db)
         yield check(is_migrated, "The database is migrated.", schema.NEEDS_UPGRADE)
-        for notes in services[DatabaseNotes] if is_migrated else ():
-            yield from (Check("note", note) for note in notes())
+        if is_migrated:
+            yield from _missing_factors(services)
+            yield from (
+                Check("note", note) for notes in services[DatabaseNotes] for note in notes()
+            )
         for what, charset, cure in schema.narrow_character_sets(db):
             consequence = "so profiles cannot hold emoji and some rare characters"
             yield Check("note", f"{what} has the character set {charset}, {consequence}. {cure}")
@@ -93,3 +98,13 @@ def _database(services: Services) -> Iterator[Check]:
             "problem",
             f"The database cannot be used ({describe(error)}). Check DATABASE_URL and the server.",
         )
+
+
+def _missing_factors(services: Services) -> Iterator[Check]:
+    for names, count in standing.count_by_factors(services.db).items():
+        if missing := services[Factors].missing(names.split()):
+            yield Check(
+                "problem",
+                f"{count} accounts cannot log in, because the add-on for their factor is missing "
+                f'({missing}). Restore it, and see "Removing an add-on" in docs/development.md.',
+            )

@@ -3,13 +3,16 @@
 import time
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from pathlib import Path
 
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
+from alembic.script import ScriptDirectory
 
 from hmdp import create_app
 from hmdp.core.db.models import Base
+from hmdp.core.files import MIGRATIONS
 from hmdp.core.settings import SettingsError
 from tests.servers import eventually
 from tests.support import OTHER_PHONE, PHONE, at_once, edit, outcome, phones, run_hmdp
@@ -25,6 +28,14 @@ def schema_differences(site):
 
 def test_migrations_give_the_tables_that_the_models_use(on_each_database):
     assert schema_differences(on_each_database()) == []
+
+
+def test_each_migrations_file_is_named_after_its_revision():
+    """Start-up and /readyz go by the names, so that they need not import Alembic."""
+    newest_first = list(ScriptDirectory(MIGRATIONS).walk_revisions())
+    numbers = [f"{number:04d}" for number in range(len(newest_first), 0, -1)]
+    assert [each.revision for each in newest_first] == numbers
+    assert [Path(each.path).name[:4] for each in newest_first] == numbers
 
 
 def test_an_upgrade_that_failed_halfway_can_be_repeated(make, mariadb):

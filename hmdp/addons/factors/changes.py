@@ -18,7 +18,7 @@ from hmdp.addons.factors import admins
 from hmdp.addons.factors.recovery_codes import RecoveryCodes
 from hmdp.admin.moderation import refuse_own_account
 from hmdp.core.db.engine import Transaction
-from hmdp.core.errors import EndReason, Failure, InvalidRequest
+from hmdp.core.errors import EndReason, Failure, Forbidden, InvalidRequest
 from hmdp.core.services import Services
 from hmdp.core.visitor import Visitor
 from hmdp.login.rules.proofs import Factors, Proofs, proving_a_change, proving_fully
@@ -110,6 +110,8 @@ def reset_factors(services: Services, user_id: int, admin: Visitor, *, password:
     """With `password`, that goes too. Returns how many sessions ended."""
     account = accounts.existing(services.db, user_id)
     refuse_own_account(account, admin)
+    if missing := services[Factors].missing(account.factors):  # its rows would outlast the reset
+        raise Forbidden("reset_needs_addon", names=missing)
     with services.db.transaction() as tx:
         standing.note_credential_change(tx, account)
         endings.note_sweep(tx, user_id, EndReason.KICKED)

@@ -1,6 +1,6 @@
 """Codes and passwords as proof. Every guess counts, on whichever route it arrives."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any, Protocol, TypeVar
@@ -48,6 +48,10 @@ class Factor(Protocol):
 
 class Factors(dict[str, Factor]):
     """The add-ons' factors, by the request's field that carries each."""
+
+    def missing(self, names: Iterable[str]) -> str:
+        """Return those of the factors whose add-on is not installed, as text."""
+        return ", ".join(sorted(set(names) - self.keys()))
 
 
 @dataclass(frozen=True, repr=False)

@@ -16,11 +16,18 @@ from hmdp.accounts.activity import ActivityLog
 from hmdp.accounts.audit import AuditTrail
 from hmdp.accounts.consent import note_consent
 from hmdp.accounts.queries import Account
-from hmdp.core.errors import Banned, InvalidRequest, Unavailable, WrongCode, WrongPassword
+from hmdp.core.errors import (
+    Banned,
+    Forbidden,
+    InvalidRequest,
+    Unavailable,
+    WrongCode,
+    WrongPassword,
+)
 from hmdp.core.services import Services
 from hmdp.core.visitor import Visitor
 from hmdp.login.rules import alerts
-from hmdp.login.rules.proofs import record_code
+from hmdp.login.rules.proofs import Factors, record_code
 from hmdp.sessions import devices
 from hmdp.sessions.devices import UNKNOWN_DEVICE
 from hmdp.sessions.revocation.log import EndingLog
@@ -59,6 +66,8 @@ class LoginGuards(list[Callable[[Account, Login], None]]):
 def allow_login(services: Services, account: Account, login: Login) -> Details:
     if account.banned:
         raise Banned
+    if services[Factors].missing(account.factors):  # or removing an add-on would open the account
+        raise Forbidden("cannot_check_factor")
     for guard in services[LoginGuards]:  # such as a second factor
         guard(account, login)
     account = as_it_acts(services, account)

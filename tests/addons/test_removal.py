@@ -1,0 +1,114 @@
+"""Delete add-ons from a copy of the project, and use what is left."""
+
+import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.factors import App, Passkey
+from tests.servers import PROJECT, environment
+from tests.support import NO_SEND_LIMITS, PASSWORD
+
+ADDONS = sorted(file.parent.name for file in PROJECT.glob("hmdp/addons/*/__init__.py"))
+WITH_APP, WITH_PASSKEY = "13500000001", "13500000002"
+SHUT = {"code": "forbidden", "password": "forbidden", "log_in": "forbidden"}
+ASKS = "second_factor_required"
+GUARDS = {"ADMIN_SECOND_FACTOR": "true", "CHALLENGE": "always", "DORMANT_AFTER": "86400"}
+
+
+def python(*arguments, folder=PROJECT):
+    env = environment({}) | {"PYTHONPATH": str(folder)}
+    done = subprocess.run(
+        [sys.executable, *arguments], env=env, capture_output=True, text=True, timeout=120
+    )
+    assert done.returncode == 0, done.stderr
+    return done
+
+
+def copy_of_the_project():
+    copy = Path("copy").resolve()
+    for name in ("hmdp", "templates", "migrations"):
+        shutil.copytree(PROJECT / name, copy / name)
+    (copy / "tests").symlink_to(PROJECT / "tests")
+    return copy
+
+
+@pytest.mark.parametrize("absent", [*ADDONS, "all"])
+def test_the_login_works_and_fails_closed_without(absent, make, clock):
+    site = make()
+    App(site, site.with_password(WITH_APP), clock, WITH_APP)
+    Passkey(site).add(site.with_password(WITH_PASSKEY), WITH_PASSKEY)
+    copy = copy_of_the_project()
+    folder = copy / "hmdp/addons" / absent.removeprefix("all")
+    shutil.rmtree(folder)
+    (folder / "__pycache__").mkdir(parents=True)  # as git leaves it
+    given = [NO_SEND_LIMITS, GUARDS, [WITH_APP, WITH_PASSKEY], PASSWORD]
+
+    done = python("-m", "tests.addons.tour", json.dumps(given), folder=copy)
+
+    gone = set(ADDONS) if absent == "all" else {absent}
+    if absent == "factors":
+        gone |= {"dormancy", "passkeys", "totp"}
+        assert "The add-on totp is skipped, because it needs factors." in done.stderr
+    seen = json.loads(done.stdout)
+    assert seen["failed"] == []
+    assert seen["logins"] == [
+        SHUT if "totp" in gone else {"code": ASKS, "password": ASKS, "log_in": ASKS},
+        SHUT if "passkeys" in gone else {"code": ASKS, "password": "ok", "log_in": ASKS},
+    ]
+    needs = {
+        "ADMIN_SECOND_FACTOR": "factors",
+        "CHALLENGE": "challenge",
+        "DORMANT_AFTER": "dormancy",
+    }
+    assert seen["stopped"] == [
+        f"Bad setting {name}: it needs the add-on {addon}. Restore that, or turn this off."
+        for name, addon in needs.items()
+        if addon in gone
+    ]
+    assert seen["doctor"].count("accounts cannot log in") == len(gone & {"totp", "passkeys"})
+    assert {"oidc", "totp"} - set(seen["commands"]) == gone & {"oidc", "totp"}
+    assert ("HMDP_WECHAT_APP_ID is not a setting" in done.stderr) == ("wechat" in gone)
+    if "factors" not in gone:  # a reset that left a passkey's row would let it back in later
+        refused = ["Restore the add-on first" in answer for answer in seen["resets"]]
+        assert refused == ["totp" in gone, "passkeys" in gone]
+
+
+def test_a_new_folder_is_an_add_on():
+    folder = (copy := copy_of_the_project()) / "hmdp/addons/motto"
+    folder.mkdir()
+    (folder / "__init__.py").write_text(
+        "from hmdp.core.settings import Setting, types\n"
+        "COMMANDS = {'motto': 'Say the motto.'}\n"
+        "MOTTO = Setting('MOTTO', types.Text, 'none')\n"
+    )
+    (folder / "register.py").write_text(
+        "from . import MOTTO\n"
+        "def register(services): services.app.config['SAYING'] = MOTTO(services.settings)\n"
+    )
+    (folder / "commands.py").write_text(
+        "import click, flask.cli\n"
+        "@click.command()\n"
+        "@flask.cli.with_appcontext\n"
+        "def motto(): click.echo(flask.current_app.config['SAYING'])\n"
+    )
+    Path(".env").write_text("HMDP_MOTTO=Less is more")
+    assert "Say the motto." in python("-m", "hmdp", "--help", folder=copy).stdout
+    assert python("-m", "hmdp", "motto", folder=copy).stdout == "Less is more\n"
+
+
+@pytest.mark.parametrize(
+    ("command", "unneeded"),
+    [
+        (["--help"], {"sqlalchemy", "redis", "marshmallow"}),
+        (["users", "search"], {"alembic", "granian", "altcha", "authlib", "webauthn"}),
+    ],
+)
+def test_a_command_imports_only_what_it_needs(site, command, unneeded):
+    lines = python("-X", "importtime", "-m", "hmdp", *command).stderr.splitlines()
+    imported = {line.rpartition("|")[2].strip() for line in lines}
+    assert "flask" in imported
+    assert imported & unneeded == set()
