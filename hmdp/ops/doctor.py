@@ -105,6 +105,6 @@ def _missing_factors(services: Services) -> Iterator[Check]:
         if missing := services[Factors].missing(names.split()):
             yield Check(
                 "problem",
-                f"{count} accounts cannot log in, because the add-on for their factor is missing "
-                f'({missing}). Restore it, and see "Removing an add-on" in docs/development.md.',
+                f"Accounts that cannot log in, because their factor's add-on ({missing}) is gone: "
+                f'{count}. Restore it, and see "Removing an add-on" in docs/development.md.',
             )

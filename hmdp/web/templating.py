@@ -3,7 +3,6 @@
 import json
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
-from wsgiref.types import WSGIEnvironment
 
 import phonenumbers
 from flask import Flask, render_template, request, url_for
@@ -34,14 +33,6 @@ _SCRIPTS_TEXTS = (
 )
 
 
-class DemoLink(NamedTuple):
-    """A page that the demo's home and login pages point to."""
-
-    endpoint: str
-    text: str
-    is_open_to: Callable[[WSGIEnvironment], bool]
-
-
 class PagePart(NamedTuple):
     """A template that is shown wherever a page has `hmdp.slot(slot)`."""
 
@@ -53,10 +44,6 @@ class PagePart(NamedTuple):
 
 class PageParts(list[PagePart]):
     """What add-ons show in our pages."""
-
-
-class DemoLinks(list[DemoLink]):
-    """The add-ons' pages for the demo."""
 
 
 def register(app: Flask, services: Services) -> None:
@@ -147,15 +134,6 @@ class PageHelpers:
     def here(self) -> str | None:
         """The way back to this page, if a link can lead to it."""
         return way_back_here() if request and request.method == "GET" else None
-
-    @property
-    def demo_links(self) -> list[tuple[str, str]]:
-        links = (
-            each
-            for each in self._services[DemoLinks]
-            if request and each.is_open_to(request.environ)
-        )
-        return [(url_for(link.endpoint), link.text) for link in links]
 
     @property
     def outage(self) -> bool:

@@ -69,7 +69,7 @@ def test_the_login_works_and_fails_closed_without(absent, make, clock):
         for name, addon in needs.items()
         if addon in gone
     ]
-    assert seen["doctor"].count("accounts cannot log in") == len(gone & {"totp", "passkeys"})
+    assert seen["doctor"].count("cannot log in") == len(gone & {"totp", "passkeys"})
     assert {"oidc", "totp"} - set(seen["commands"]) == gone & {"oidc", "totp"}
     assert ("HMDP_WECHAT_APP_ID is not a setting" in done.stderr) == ("wechat" in gone)
     if "factors" not in gone:  # a reset that left a passkey's row would let it back in later

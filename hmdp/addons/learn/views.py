@@ -31,13 +31,13 @@ def _only_for_this_machine() -> None:
 @public
 def page() -> str:
     phone, _ = example_phones(current_services().settings.regions[0])
-    return shorten_tokens(render_template("hmdp/learn.html", phone=phone, **_keys()))
+    return shorten_tokens(render_template("hmdp/learn/page.html", phone=phone, **_keys()))
 
 
 @blueprint.get("/redis")
 @public
 def redis() -> str:
-    return shorten_tokens(render_template("hmdp/learn_redis.html", **_keys()))
+    return shorten_tokens(render_template("hmdp/learn/redis.html", **_keys()))
 
 
 def _keys() -> dict[str, Any]:
