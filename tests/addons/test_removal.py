@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from hmdp.login.rules.proofs import Factors
 from tests.factors import App, Passkey
 from tests.servers import PROJECT, environment
 from tests.support import NO_SEND_LIMITS, PASSWORD
@@ -19,12 +20,12 @@ ASKS = "second_factor_required"
 GUARDS = {"ADMIN_SECOND_FACTOR": "true", "CHALLENGE": "always", "DORMANT_AFTER": "86400"}
 
 
-def python(*arguments, folder=PROJECT):
+def python(*arguments, folder=PROJECT, status=0):
     env = environment({}) | {"PYTHONPATH": str(folder)}
     done = subprocess.run(
         [sys.executable, *arguments], env=env, capture_output=True, text=True, timeout=120
     )
-    assert done.returncode == 0, done.stderr
+    assert done.returncode == status, done.stderr
     return done
 
 
@@ -64,8 +65,9 @@ def test_the_login_works_and_fails_closed_without(absent, make, clock):
         "CHALLENGE": "challenge",
         "DORMANT_AFTER": "dormancy",
     }
+    cure = "Restore it, or turn this off."
     assert seen["stopped"] == [
-        f"Bad setting {name}: it needs the add-on {addon}. Restore that, or turn this off."
+        f"Bad setting {name}: the add-on {addon} is missing or skipped. {cure}"
         for name, addon in needs.items()
         if addon in gone
     ]
@@ -75,6 +77,25 @@ def test_the_login_works_and_fails_closed_without(absent, make, clock):
     if "factors" not in gone:  # a reset that left a passkey's row would let it back in later
         refused = ["Restore the add-on first" in answer for answer in seen["resets"]]
         assert refused == ["totp" in gone, "passkeys" in gone]
+
+
+def test_doctor_reports_that_no_factor_is_left_for_admins(site):
+    copy = copy_of_the_project()
+    Path(".env").write_text("HMDP_ADMIN_SECOND_FACTOR=true")
+    for name, status in (("totp", 0), ("passkeys", 1)):
+        shutil.rmtree(copy / "hmdp/addons" / name)
+        report = python("-m", "hmdp", "doctor", folder=copy, status=status).stdout
+    assert "ADMIN_SECOND_FACTOR admits no admin" in report
+
+
+def test_a_live_session_is_told_that_its_factor_cannot_be_checked(make, clock):
+    site = make(STRICT_SECURITY=True)
+    app = App(site, token := site.login(), clock)
+    del site.services[Factors]["totp"]
+    body = {"code": site.code(), "totp": app.next()}
+    answer = site.call("DELETE", "/user/me", token, body, headers={"Accept-Language": "en"})
+    assert "cannot check" in answer.json["errorMsg"]
+    assert site.state(token) == "ok"
 
 
 def test_a_new_folder_is_an_add_on():

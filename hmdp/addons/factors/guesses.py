@@ -1,14 +1,11 @@
 """One budget of wrong guesses for each account, whichever ticket, route or factor they come by."""
 
-from collections.abc import Iterator
-
 from hmdp.abuse.known_devices import is_known
 from hmdp.abuse.limits import Budget, Limits, Payment, Rule
 from hmdp.accounts.queries import Account
 from hmdp.addons.factors import LIMIT_GUESS_FACTOR
 from hmdp.core.services import Services
 from hmdp.core.visitor import Visitor
-from hmdp.ops.doctor_redis import Check
 
 GUESSES = Rule("factor", "<id>", "wrong_factors", LIMIT_GUESS_FACTOR)
 
@@ -18,8 +15,3 @@ def pay_for_a_guess(services: Services, account: Account, visitor: Visitor) -> P
     if is_known(services, account.phone, visitor):  # or a thief could lock the owner out
         budgets.append(Budget([GUESSES.limit(services.settings, account.id, extra=True)]))
     return services[Limits].charge(*budgets)
-
-
-def doctors_checks(services: Services) -> Iterator[Check]:
-    if not (services.settings.is_demo or LIMIT_GUESS_FACTOR(services.settings)):
-        yield Check("problem", "Guesses at a second factor are unlimited. Set LIMIT_GUESS_FACTOR.")

@@ -141,7 +141,9 @@ def one_of(*choices: str) -> Callable[[object], str]:
 def off_without(addon: str) -> Any:
     def parse(value: object) -> None:
         if str(value).strip().lower() not in ("", *_NO):
-            raise ValueError(f"it needs the add-on {addon}. Restore that, or turn this off")
+            raise ValueError(
+                f"the add-on {addon} is missing or skipped. Restore it, or turn this off"
+            )
 
     return Annotated[None, parse]
 

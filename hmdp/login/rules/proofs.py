@@ -179,7 +179,8 @@ def using_factor(
     services: Services, account: Account, proof: FactorProof, visitor: Visitor
 ) -> AbstractContextManager[bool]:
     if proof.name not in services[Factors]:
-        raise WrongCode(field=proof.name)
+        has_it = proof.name in account.factors
+        raise WrongCode("cannot_check_factor" if has_it else None, field=proof.name)
     return services[Factors][proof.name].using(account, proof.given, visitor)
 
 

@@ -60,7 +60,10 @@ class Login:
 
 
 class LoginGuards(list[Callable[[Account, Login], None]]):
-    """What add-ons check before a session opens. Each raises a Refusal, or returns."""
+    """What add-ons check before a session opens. Each raises a Refusal, or returns.
+
+    A new phone has been registered by then. To prevent that, use the signal `before_register`.
+    """
 
 
 def allow_login(services: Services, account: Account, login: Login) -> Details:
