@@ -40,7 +40,7 @@ class LazyCommand(click.Command):
     def make_context(self, *args: Any, **kwargs: Any) -> click.Context:
         command: click.Command = resolve_name(self._path)
         command.help = self.help
-        addons.modules("commands")  # they may add to ours, as with `users wake`
+        addons.modules("commands", optional=True)  # they may add to ours, as with `users wake`
         return command.make_context(*args, **kwargs)
 
 

@@ -38,7 +38,7 @@ def declared(kind: type[Declaration]) -> list[Declaration]:
     return [each for each in everything if isinstance(each, kind)]
 
 
-def modules(name: str) -> list[ModuleType]:
-    """Import the file of that name from each add-on that has one."""
+def modules(name: str, *, optional: bool = False) -> list[ModuleType]:
+    """Import the file of that name from each add-on. Only an `optional` one may be missing."""
     paths = (f"{addon.__name__}.{name}" for addon in installed().values())
-    return [import_module(path) for path in paths if find_spec(path)]
+    return [import_module(path) for path in paths if not optional or find_spec(path)]

@@ -79,6 +79,13 @@ def test_the_login_works_and_fails_closed_without(absent, make, clock):
         assert refused == ["totp" in gone, "passkeys" in gone]
 
 
+def test_a_half_deleted_add_on_stops_start_up():
+    copy = copy_of_the_project()
+    (copy / "hmdp/addons/challenge/register.py").unlink()
+    Path(".env").write_text("HMDP_CHALLENGE=always")
+    assert "challenge.register" in python("-m", "hmdp", "doctor", folder=copy, status=1).stderr
+
+
 def test_doctor_reports_that_no_factor_is_left_for_admins(site):
     copy = copy_of_the_project()
     Path(".env").write_text("HMDP_ADMIN_SECOND_FACTOR=true")
