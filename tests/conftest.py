@@ -159,7 +159,7 @@ def postgres(tmp_path_factory):
 def migrated_sqlite(tmp_path_factory):
     """A file for each test to copy, which is much quicker than migrating its own."""
     folder = tmp_path_factory.mktemp("migrated")
-    db = Database("", folder)
+    db = Database("", str(folder))
     schema.upgrade(db)
     db.close()
     return folder / "hmdp.db"

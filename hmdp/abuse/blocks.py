@@ -8,12 +8,12 @@ from ipaddress import IPv4Network, IPv6Network, ip_address, ip_network
 from itertools import count
 from time import monotonic
 
-from sqlalchemy import BigInteger, String, delete, insert, select
+from sqlalchemy import BigInteger, String, select
 from sqlalchemy.orm import Mapped, mapped_column
 
 from hmdp.accounts.audit import AuditTrail
-from hmdp.core.db.engine import Database, Record
-from hmdp.core.db.models import Base
+from hmdp.core.db.engine import Database
+from hmdp.core.db.orm import Model
 from hmdp.core.errors import (
     Conflict,
     Failure,
@@ -36,16 +36,15 @@ _COPY_EVERY = 60
 BLOCKS = Key("login:blocks", "string", lambda s: 30 * DAY, "copy_of_blocks", site_wide=True)
 
 
-class Block(Base):
+class Block(Model):
     __tablename__ = "hmdp_block"
 
     pattern: Mapped[str] = mapped_column(String(64), primary_key=True)
     created_at: Mapped[int] = mapped_column(BigInteger)
 
 
-def all_blocks(db: Database) -> Sequence[Record]:
-    with db.reading() as connection:
-        return connection.execute(select(Block).order_by(Block.pattern)).all()
+def all_blocks(db: Database) -> Sequence[Block]:
+    return db.session.scalars(select(Block).order_by(Block.pattern)).all()
 
 
 def canonical_pattern(typed: str, regions: Sequence[str]) -> str:
@@ -113,10 +112,10 @@ class BlockCopy:
 
 
 def add_block(services: Services, typed: str, admin: Visitor) -> str:
-    pattern = canonical_pattern(typed, services.settings.regions)
-    if pattern not in {row.pattern for row in all_blocks(services.db)}:
-        with suppress(Conflict), services.db.transaction() as tx:  # another admin was quicker
-            tx.execute(insert(Block), {"pattern": pattern, "created_at": int(time.time())})
+    db, pattern = services.db, canonical_pattern(typed, services.settings.regions)
+    if not db.session.get(Block, pattern):
+        with suppress(Conflict), db.session_transaction() as tx:  # another admin was quicker
+            db.session.add(Block(pattern=pattern, created_at=int(time.time())))
             services[AuditTrail].add(tx, "add_block", None, admin, pattern)
     with suppress(Failure):
         follow_blocks(services)
@@ -124,9 +123,9 @@ def add_block(services: Services, typed: str, admin: Visitor) -> str:
 
 
 def remove_block(services: Services, typed: str, admin: Visitor) -> str:
-    pattern = canonical_pattern(typed, services.settings.regions)
-    with services.db.transaction() as tx:
-        if not tx.execute(delete(Block).where(Block.pattern == pattern)).rowcount:
+    db, pattern = services.db, canonical_pattern(typed, services.settings.regions)
+    with db.session_transaction() as tx:
+        if not db.session.query(Block).filter_by(pattern=pattern).delete():
             raise NotFound("no_such_block")
         services[AuditTrail].add(tx, "remove_block", None, admin, pattern)
     with suppress(Failure):
@@ -141,7 +140,7 @@ def follow_blocks(services: Services) -> None:
         with suppress(Unavailable):
             known.take(services[BlockCopy].read(), turn=0)
     turn = next(known.turns)
-    patterns = [row.pattern for row in all_blocks(services.db)]
+    patterns = services.db.read(select(Block.pattern).order_by(Block.pattern)).scalars().all()
     if known.take(patterns, turn) or (patterns and monotonic() > known.copied_at + _COPY_EVERY):
         services[BlockCopy].write(patterns)
         known.copied_at = monotonic()

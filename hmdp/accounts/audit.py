@@ -18,7 +18,7 @@ NewEntry = dict[str, Any]
 
 
 class Page(NamedTuple):
-    entries: Sequence[Record]
+    entries: Sequence[AuditEntry]
     has_more: bool
 
 
@@ -87,23 +87,21 @@ class AuditTrail:
         skipped = (page - 1) * PAGE_SIZE
         query = query.order_by(AuditEntry.id.desc()).limit(PAGE_SIZE + 1).offset(skipped)
         has_no_index = user_id is None and (action or actors)
-        with self._db.scanning() if has_no_index else self._db.reading() as connection:
-            found = connection.execute(query).all()
+        bind = {"bind": self._db.scan_engine} if has_no_index else None
+        found = self._db.session.scalars(query, bind_arguments=bind).all()
         return Page(found[:PAGE_SIZE], len(found) > PAGE_SIZE)
 
     def all_of(self, user_id: int) -> Sequence[Record]:
         own = AuditEntry.user_id == user_id, AuditEntry.at > self._cutoff()
         query = select(AuditEntry).where(*own).order_by(AuditEntry.id.desc())
-        with self._db.scanning() as connection:
-            return connection.execute(query).all()
+        return self._db.read(query, scan=True).all()
 
     def has_logins_only_from_elsewhere(self, user_id: int, network: str) -> bool:
         logins = select(AuditEntry.id).where(
             AuditEntry.user_id == user_id, AuditEntry.action == "login"
         )
         from_here = logins.where(AuditEntry.network == network)
-        with self._db.reading() as connection:
-            return bool(connection.scalar(select(logins.exists() & ~from_here.exists())))
+        return bool(self._db.read(select(logins.exists() & ~from_here.exists())).scalar())
 
     def _cutoff(self) -> int:
         return int(time.time()) - self._retention

@@ -6,7 +6,8 @@ from typing import Any
 from sqlalchemy import TIMESTAMP, BigInteger, Index, String, Text, UniqueConstraint, func
 from sqlalchemy.orm import Mapped, mapped_column
 
-from hmdp.core.db.models import Base, Count, Flag, Id
+from hmdp.core.db.models import Count, Flag, Id
+from hmdp.core.db.orm import Model
 
 
 class Timestamped:
@@ -16,7 +17,7 @@ class Timestamped:
     )
 
 
-class User(Timestamped, Base):
+class User(Timestamped, Model):
     __tablename__ = "tb_user"
     __table_args__ = (UniqueConstraint("phone", name="uniqe_key_phone"),)
 
@@ -27,7 +28,7 @@ class User(Timestamped, Base):
     icon: Mapped[str | None] = mapped_column(String(255), default="")
 
 
-class UserInfo(Timestamped, Base):
+class UserInfo(Timestamped, Model):
     __tablename__ = "tb_user_info"
 
     user_id: Mapped[int] = mapped_column(Id, primary_key=True, autoincrement=False)
@@ -41,7 +42,7 @@ class UserInfo(Timestamped, Base):
     level: Mapped[int | None] = mapped_column(Flag, default=0)
 
 
-class Standing(Base):
+class Standing(Model):
     """What we know of a user beyond `tb_user`. Most users have no row. It outlives a deletion."""
 
     __tablename__ = "hmdp_standing"
@@ -66,7 +67,7 @@ class Standing(Base):
     former_phone: Mapped[str | None] = mapped_column(String(16))
 
 
-class Activity(Base):
+class Activity(Model):
     __tablename__ = "hmdp_activity"
 
     user_id: Mapped[int] = mapped_column(Id, primary_key=True, autoincrement=False)
@@ -78,14 +79,14 @@ class Activity(Base):
     vouched_at: Mapped[int | None] = mapped_column(BigInteger)
 
 
-class PhoneTail(Base):
+class PhoneTail(Model):
     __tablename__ = "hmdp_phone_tail"
 
     tail: Mapped[str] = mapped_column(String(4), primary_key=True)
     user_id: Mapped[int] = mapped_column(Id, primary_key=True, autoincrement=False)
 
 
-class AuditEntry(Base):
+class AuditEntry(Model):
     __tablename__ = "hmdp_audit"
     __table_args__ = (Index("hmdp_audit_user", "user_id", "id"), Index("hmdp_audit_at", "at"))
 
@@ -102,7 +103,7 @@ class AuditEntry(Base):
     attempts: Mapped[int | None]  # how many failed attempts the entry stands for
 
 
-class Consent(Base):
+class Consent(Model):
     __tablename__ = "hmdp_consent"
     __table_args__ = (Index("hmdp_consent_user", "user_id"),)
 
@@ -120,4 +121,4 @@ def include_object(
     if type_ != "table":
         return True
     # By name too, since a newer release's tables may be there during a rolling upgrade.
-    return name not in Base.metadata.tables and not str(name).startswith("hmdp_")
+    return name not in Model.metadata.tables and not str(name).startswith("hmdp_")

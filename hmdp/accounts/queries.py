@@ -4,7 +4,7 @@ import logging
 import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 from sqlalchemy import bindparam, delete, func, insert, select, update
 from sqlalchemy.exc import DBAPIError
@@ -81,8 +81,7 @@ _INSERT = insert(User)
 
 def by_phone(db: Database, phone: str) -> Account | None:
     """A row that another program has inserted with a deleted user's id first gets a new id."""
-    with db.reading() as connection:
-        row = connection.execute(_BY_PHONE, {"phone": phone}).first()
+    row = db.read(_BY_PHONE, {"phone": phone}).first()
     if row is None:
         return None
     *columns, has_a_deleted_users_id = row
@@ -99,8 +98,7 @@ def by_id(db: Database, user_id: int) -> Account | None:
     # An application may pass a form's text, and MySQL would read "1abc" as 1.
     if not _ID.fullmatch(str(user_id)):
         return None
-    with db.reading() as connection:
-        row = connection.execute(_BY_ID, {"id": int(user_id)}).first()
+    row = db.read(_BY_ID, {"id": int(user_id)}).first()
     return Account._make(row) if row else None
 
 
@@ -112,22 +110,18 @@ def existing(db: Database, user_id: int) -> Account:
 
 def among(db: Database, user_ids: Collection[int]) -> dict[int, Account]:
     """A deleted account is left out."""
-    with db.reading() as connection:
-        rows = connection.execute(ACCOUNTS.where(User.id.in_(user_ids))).all()
-    return {row.id: Account._make(row) for row in rows}
+    return {row.id: Account._make(row) for row in db.read(ACCOUNTS.where(User.id.in_(user_ids)))}
 
 
 def that_had(db: Database, phone: str) -> list[Account]:
     """Those that lost the phone to a new holder, and have none now."""
     query = ACCOUNTS.where(Standing.former_phone == phone).order_by(User.id.desc())
-    with db.reading() as connection:
-        return [Account._make(row) for row in connection.execute(query)]
+    return [Account._make(row) for row in db.read(query)]
 
 
 def timestamps(db: Database, user_id: int) -> Record:
     query = select(User.create_time, User.update_time).where(User.id == user_id)
-    with db.reading() as connection:
-        return cast(Record, connection.execute(query).one())
+    return db.read(query).one()
 
 
 def lock_admins(tx: Transaction) -> list[Account]:
@@ -140,8 +134,7 @@ def lock_admins(tx: Transaction) -> list[Account]:
 
 
 def phones_among(db: Database, phones: list[str]) -> set[str]:
-    with db.reading() as connection:
-        return set(connection.scalars(select(User.phone).where(_AMONG_PHONES), {"phones": phones}))
+    return set(db.read(select(User.phone).where(_AMONG_PHONES), {"phones": phones}).scalars())
 
 
 def add(tx: Transaction, nick_names: Mapping[str, str]) -> list[Account]:

@@ -12,8 +12,7 @@ from hmdp.core.errors import InvalidRequest
 
 
 def of(db: Database, user_id: int) -> Record | None:
-    with db.reading() as connection:
-        return connection.execute(select(Standing).where(Standing.user_id == user_id)).first()
+    return db.read(select(Standing).where(Standing.user_id == user_id)).first()
 
 
 def ban(tx: Transaction, user_id: int) -> None:
@@ -58,5 +57,4 @@ def change(tx: Transaction, user_id: int, *only_if: ColumnElement[bool], **value
 def count_by_factors(db: Database) -> dict[str, int]:
     """Return how many accounts have each set of factors, such as "passkey totp"."""
     query = select(Standing.factors, func.count()).where(Standing.factors != "")
-    with db.scanning() as connection:
-        return {str(names): n for names, n in connection.execute(query.group_by(Standing.factors))}
+    return dict(db.read(query.group_by(Standing.factors), scan=True).all())

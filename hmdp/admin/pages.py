@@ -13,7 +13,6 @@ from hmdp.admin import schemas, search, support
 from hmdp.admin.access import for_admins
 from hmdp.admin.history import find_entries, id_in, people_in
 from hmdp.admin.service_keys import SCOPES, all_keys, keys_by_maker, names_in
-from hmdp.core.db.engine import Record
 from hmdp.core.errors import InvalidPhone, InvalidRequest, NotFound
 from hmdp.core.phone import mask, normalise
 from hmdp.core.redis import keys
@@ -77,7 +76,7 @@ def _key_names_by_maker() -> dict[int | None, dict[str, list[str]]]:
     return {id_in(maker): names_in(own) for maker, own in keys_by_maker(current_services()).items()}
 
 
-def makers_of(rows: Sequence[Record]) -> dict[str, Any]:
+def makers_of(rows: Sequence[Any]) -> dict[str, Any]:
     """What the macro `maker` needs for a list of keys or clients."""
     ids = {maker for row in rows if (maker := id_in(row.made_by))}
     people = accounts.among(current_services().db, ids)

@@ -4,7 +4,7 @@ import re
 from contextlib import suppress
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Select, func, or_, select, union
+from sqlalchemy import ColumnElement, Engine, Select, func, or_, select, union
 from sqlalchemy.exc import DBAPIError
 
 from hmdp.abuse.limits import Budget, Limits
@@ -14,7 +14,7 @@ from hmdp.accounts.audit import AuditTrail
 from hmdp.accounts.models import PhoneTail, User
 from hmdp.accounts.queries import ACCOUNTS, Account
 from hmdp.core.db.engine import Database
-from hmdp.core.db.failures import is_unfit_text
+from hmdp.core.db.failures import as_failures, is_unfit_text
 from hmdp.core.db.models import read_site
 from hmdp.core.errors import InvalidPhone
 from hmdp.core.phone import clean_digits, normalise
@@ -92,17 +92,13 @@ def _ending_with(digits: str) -> Select[int]:
 
 def _among(db: Database, sources: list[Select[int]], digits: str, page: int) -> Found:
     matches = union(*sources).subquery()
-    with db.reading() as connection:
-        found, total = _page(connection, matches.c.id, [], digits, page)
-        return _accounts(connection, found), total
+    return _page(db.engine, matches.c.id, [], digits, page)
 
 
 def _anywhere(db: Database, text: str, digits: str, page: int) -> Found:
     """Inside nicknames, and for `digits` inside phones too. This reads the whole table."""
-    with db.scanning() as connection:
-        where = [_holds(text, digits)] if text else []
-        found, total = _page(connection, User.id.expression, where, digits, page)
-        return _accounts(connection, found), total
+    where = [_holds(text, digits)] if text else []
+    return _page(db.scan_engine, User.id.expression, where, digits, page)
 
 
 def _holds(text: str, digits: str) -> ColumnElement[bool]:
@@ -115,22 +111,20 @@ def _holds(text: str, digits: str) -> ColumnElement[bool]:
 
 
 def _page(
-    connection: Connection, id_: ColumnElement[int], where: list[Any], digits: str, page: int
-) -> tuple[list[int], int]:
+    engine: Engine, id_: ColumnElement[int], where: list[Any], digits: str, page: int
+) -> Found:
     order = [(id_ == int(digits)).desc(), id_.desc()] if digits else [id_.desc()]
     skipped = (page - 1) * PAGE_SIZE
     query = select(id_).where(*where).order_by(*order).limit(PAGE_SIZE).offset(skipped)
-    try:
-        ids = list(connection.scalars(query))
-    except DBAPIError as error:
-        if is_unfit_text(error):
-            return [], 0  # no nickname holds what its column cannot
-        raise
-    if len(ids) < PAGE_SIZE and (ids or not skipped):
-        return ids, skipped + len(ids)  # the last page, so no second pass has to count
-    return ids, connection.scalar(select(func.count(id_)).where(*where)) or 0
-
-
-def _accounts(connection: Connection, ids: list[int]) -> list[Account]:
-    rows = connection.execute(ACCOUNTS.where(User.id.in_(ids))) if ids else ()
-    return sorted(map(Account._make, rows), key=lambda account: ids.index(account.id))
+    with as_failures(), engine.connect() as connection:
+        try:
+            ids = list(connection.scalars(query))
+        except DBAPIError as error:
+            if is_unfit_text(error):
+                return [], 0  # no nickname holds what its column cannot
+            raise
+        total = skipped + len(ids)  # right on the last page, which saves a second pass
+        if len(ids) == PAGE_SIZE or (skipped and not ids):
+            total = connection.scalar(select(func.count(id_)).where(*where)) or 0
+        rows = connection.execute(ACCOUNTS.where(User.id.in_(ids))) if ids else ()
+        return sorted(map(Account._make, rows), key=lambda account: ids.index(account.id)), total

@@ -5,15 +5,15 @@ import secrets
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from sqlalchemy import BigInteger, String, UniqueConstraint, delete, insert, select
+from sqlalchemy import BigInteger, String, UniqueConstraint, select
 from sqlalchemy.orm import Mapped, mapped_column
 
 from hmdp.accounts.audit import AuditTrail
 from hmdp.core.crypto import digest_of
-from hmdp.core.db.engine import Database, Record
-from hmdp.core.db.models import Base
+from hmdp.core.db.engine import Database
+from hmdp.core.db.orm import Model
 from hmdp.core.errors import Conflict, InvalidRequest, NotFound
 from hmdp.core.services import Services
 from hmdp.core.visitor import Visitor
@@ -23,30 +23,27 @@ KEY_FORM = re.compile("hmdp_[0-9a-f]{48}")
 NAME_FORM = re.compile(r"\w[\w.-]{0,63}")
 
 
-class ServiceKey(Base):
+class ServiceKey(Model):
     __tablename__ = "hmdp_service_key"
     __table_args__ = (UniqueConstraint("digest", name="hmdp_service_key_digest"),)
 
     name: Mapped[str] = mapped_column(String(64), primary_key=True)
     digest: Mapped[str] = mapped_column(String(64))
     scope: Mapped[str] = mapped_column(String(16))
-    created_at: Mapped[int] = mapped_column(BigInteger)
+    created_at: Mapped[int] = mapped_column(BigInteger, default=lambda: int(time.time()))
     made_by: Mapped[str | None] = mapped_column(String(80))  # an actor, as in the audit trail
 
 
-def all_keys(db: Database) -> Sequence[Record]:
-    with db.reading() as connection:
-        return connection.execute(select(ServiceKey).order_by(ServiceKey.name)).all()
+def all_keys(db: Database) -> Sequence[ServiceKey]:
+    return db.session.scalars(select(ServiceKey).order_by(ServiceKey.name)).all()
 
 
-def keys_made_by(db: Database, admin_id: int) -> list[Record]:
+def keys_made_by(db: Database, admin_id: int) -> list[ServiceKey]:
     return [key for key in all_keys(db) if key.made_by == f"admin:{admin_id}"]
 
 
-def find_key(db: Database, key: str) -> Record | None:
-    query = select(ServiceKey).where(ServiceKey.digest == digest_of(key))
-    with db.reading() as connection:
-        return connection.execute(query).first()
+def find_key(db: Database, key: str) -> ServiceKey | None:
+    return db.session.scalar(select(ServiceKey).filter_by(digest=digest_of(key)))
 
 
 class KeyKind(NamedTuple):
@@ -54,7 +51,7 @@ class KeyKind(NamedTuple):
 
     field: str  # in JSON answers, and in the names of its texts
     label: str  # for commands
-    listing: Callable[[Services], Sequence[Record]]  # with `name`, `created_at` and `made_by`
+    listing: Callable[[Services], Sequence[Any]]  # models with `name`, `created_at` and `made_by`
     revoke: Callable[..., None]  # takes the services, the admin and `name`
 
 
@@ -65,31 +62,34 @@ class KeyKinds(list[KeyKind]):
 def make_key(services: Services, admin: Visitor, *, name: str, scope: str) -> str:
     if not NAME_FORM.fullmatch(name):
         raise InvalidRequest("bad_name", field="name")
-    key = f"hmdp_{secrets.token_hex(24)}"
-    row = {"name": name, "digest": digest_of(key), "scope": scope, "made_by": admin.name}
+    db, key = services.db, f"hmdp_{secrets.token_hex(24)}"
+    row = ServiceKey(name=name, digest=digest_of(key), scope=scope, made_by=admin.name)
+    taken = InvalidRequest("service_exists", field="name")
+    if db.session.get(ServiceKey, name):  # the primary key would log it as a fault
+        raise taken
     try:
-        with services.db.transaction() as tx:
-            tx.execute(insert(ServiceKey), row | {"created_at": int(time.time())})
+        with db.session_transaction() as tx:
+            db.session.add(row)
             services[AuditTrail].add(tx, "add_service_key", None, admin, name)
     except Conflict:
-        raise InvalidRequest("service_exists", field="name") from None
+        raise taken from None
     return key
 
 
 def revoke_key(services: Services, admin: Visitor, *, name: str) -> None:
-    named = ServiceKey.name == name  # MySQL also finds it in another case
-    with services.db.transaction() as tx:
-        stored = NAME_FORM.fullmatch(name) and tx.scalar(select(ServiceKey.name).where(named))
-        if not stored:
+    db = services.db
+    with db.session_transaction() as tx:
+        key = NAME_FORM.fullmatch(name) and db.session.get(ServiceKey, name, with_for_update=True)
+        if not key:
             raise NotFound("no_such_service")
-        tx.execute(delete(ServiceKey).where(named))
-        services[AuditTrail].add(tx, "revoke_service_key", None, admin, stored)
+        db.session.delete(key)
+        services[AuditTrail].add(tx, "revoke_service_key", None, admin, key.name)
 
 
 SERVICE_KEYS = KeyKind(
     "serviceKeys", "service keys", lambda services: all_keys(services.db), revoke_key
 )
-Keys = dict[KeyKind, list[Record]]
+Keys = dict[KeyKind, list[Any]]
 
 
 def keys_by_maker(services: Services) -> dict[str | None, Keys]:

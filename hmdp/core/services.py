@@ -4,7 +4,6 @@ import logging
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from threading import BoundedSemaphore
 from typing import Any, NamedTuple, TypeVar
 
@@ -53,7 +52,8 @@ class Services:
         # `flask run` has a thread for every request, and `serve` sets the size itself.
         self.slow_work = Allowance(settings.threads - 1 if "THREADS" in settings.given else 63)
         self.store = Store(topology_for(settings), self.metrics)
-        self.db = Database(settings.database_url, Path(settings.instance_path))
+        self.db = Database(settings.database_url, settings.instance_path)
+        app.teardown_appcontext(lambda _: Database.session.remove())
         self.chores: list[Chore] = []
         self.repeaters: list[Repeater[Services]] = []
         self._by_class: dict[type, Any] = {}

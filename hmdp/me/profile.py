@@ -12,7 +12,7 @@ from hmdp.accounts import standing
 from hmdp.accounts.models import User, UserInfo
 from hmdp.accounts.profile_cache import CACHED_INFO, CACHED_USER, Profile, ProfileCache
 from hmdp.accounts.queries import Account
-from hmdp.core.db.engine import Database, Record, Transaction
+from hmdp.core.db.engine import Transaction
 from hmdp.core.db.failures import is_unfit_text
 from hmdp.core.db.statements import insert_if_missing
 from hmdp.core.errors import InvalidRequest, NotFound
@@ -39,7 +39,7 @@ def _load_card(services: Services, user_id: int) -> Profile:
 
 
 def load_info(services: Services, user_id: int) -> Profile:
-    row = _details_of(services.db, user_id)
+    row = services.db.read(select(UserInfo).where(UserInfo.user_id == user_id)).first()
     if row is None:
         return None
     info = {
@@ -65,11 +65,6 @@ def edit(services: Services, user_id: int, changes: Mapping[str, Any]) -> Accoun
         _change(tx, user_id, changes)
     services[ProfileCache].forget(user_id)
     return show_on_devices(services, user_id)
-
-
-def _details_of(db: Database, user_id: int) -> Record | None:
-    with db.reading() as connection:
-        return connection.execute(select(UserInfo).where(UserInfo.user_id == user_id)).first()
 
 
 def _change(tx: Transaction, user_id: int, changes: Mapping[str, Any]) -> None:

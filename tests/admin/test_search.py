@@ -72,7 +72,7 @@ def test_a_search_that_times_out_fails_no_login(make, mariadb):
     site = make("standalone", DATABASE_URL=mariadb.new_database("slow") + "?read_timeout=1")
     _, ids = with_many_users(site)
 
-    @event.listens_for(site.services.db._scan_engine, "before_cursor_execute", retval=True)
+    @event.listens_for(site.services.db.scan_engine, "before_cursor_execute", retval=True)
     def as_among_many_millions(_connection, _cursor, statement, parameters, *_):
         return statement.replace("WHERE", "WHERE SLEEP(0.01) = 1 OR"), parameters
 

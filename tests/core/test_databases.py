@@ -11,7 +11,7 @@ from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
 
 from hmdp import create_app
-from hmdp.core.db.models import Base
+from hmdp.core.db.orm import Model
 from hmdp.core.files import MIGRATIONS
 from hmdp.core.settings import SettingsError
 from tests.servers import eventually
@@ -23,7 +23,9 @@ on_each_server = pytest.mark.parametrize("store", ["standalone", "postgres"])
 def schema_differences(site):
     with site.services.db.engine.connect() as connection:
         options = {"compare_type": True, "version_table": "hmdp_alembic_version"}
-        return compare_metadata(MigrationContext.configure(connection, opts=options), Base.metadata)
+        return compare_metadata(
+            MigrationContext.configure(connection, opts=options), Model.metadata
+        )
 
 
 def test_migrations_give_the_tables_that_the_models_use(on_each_database):

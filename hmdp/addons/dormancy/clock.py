@@ -41,8 +41,7 @@ class Clock:
         return since
 
     def _created_at(self, user_id: int) -> int:
-        with self._db.reading() as connection:
-            created = connection.scalar(select(User.create_time).where(User.id == user_id))
+        created = self._db.read(select(User.create_time).where(User.id == user_id)).scalar()
         # The column has no time zone, which puts this out by some hours at most.
         return int(created.replace(tzinfo=UTC).timestamp()) if isinstance(created, datetime) else 0
 

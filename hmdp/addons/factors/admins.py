@@ -66,8 +66,7 @@ def claim_link(services: Services, user: SessionUser, key: str) -> None:
 
 
 def holds_link(services: Services, user: SessionUser) -> bool:
-    with services.db.reading() as connection:
-        holder = connection.scalar(select(EnrolLink.session_id).where(*_live(user.id)))
+    holder = services.db.read(select(EnrolLink.session_id).where(*_live(user.id))).scalar()
     return holder == public_id(user.ref)
 
 
@@ -77,8 +76,7 @@ def erase_link(tx: Transaction, user_id: int) -> None:
 
 def describe_link(services: Services, user_id: int) -> dict[str, Any]:
     query = select(EnrolLink.expires_at).where(EnrolLink.user_id == user_id)
-    with services.db.reading() as connection:
-        expires_at = connection.scalar(query)
+    expires_at = services.db.read(query).scalar()
     return {"enrolLink": expires_at and {"expiresAt": iso_time(expires_at)}}
 
 

@@ -3,7 +3,8 @@
 from sqlalchemy import BigInteger, String
 from sqlalchemy.orm import Mapped, mapped_column
 
-from hmdp.core.db.models import Base, Id
+from hmdp.core.db.models import Id
+from hmdp.core.db.orm import Model
 
 
 class OfEveryFactor:
@@ -11,7 +12,7 @@ class OfEveryFactor:
     counts_for_admin: Mapped[bool]  # under ADMIN_SECOND_FACTOR
 
 
-class RecoveryCode(OfEveryFactor, Base):
+class RecoveryCode(OfEveryFactor, Model):
     __tablename__ = "hmdp_recovery_code"
 
     user_id: Mapped[int] = mapped_column(Id, primary_key=True, autoincrement=False)
@@ -20,7 +21,7 @@ class RecoveryCode(OfEveryFactor, Base):
     is_unsaved: Mapped[bool | None]  # until the user confirms that they have kept the codes
 
 
-class EnrolLink(Base):
+class EnrolLink(Model):
     __tablename__ = "hmdp_enrol_link"
 
     user_id: Mapped[int] = mapped_column(Id, primary_key=True, autoincrement=False)

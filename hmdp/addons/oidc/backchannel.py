@@ -33,8 +33,7 @@ class Notifier:
 
     def __call__(self, services: Services) -> None:
         """Each client has a thread of its own, so that one which is down holds up no other."""
-        with services.db.reading() as connection:
-            waiting = connection.scalars(select(Watch.client_id).where(*_due()).distinct()).all()
+        waiting = services.db.read(select(Watch.client_id).where(*_due()).distinct()).scalars()
         self._busy = {name: thread for name, thread in self._busy.items() if thread.is_alive()}
         for client_id in set(waiting) - self._busy.keys():
             work = partial(self._tell_all, services, client_id)
@@ -85,8 +84,7 @@ def _due() -> list[ColumnElement[bool]]:
 
 def _next_batch(services: Services, client_id: str) -> Sequence[Record]:
     own = select(Watch).where(*_due(), Watch.client_id == client_id)
-    with services.db.reading() as connection:
-        return connection.execute(own.order_by(Watch.due_at).limit(_AT_ONCE)).all()
+    return services.db.read(own.order_by(Watch.due_at).limit(_AT_ONCE)).all()
 
 
 def _claim(services: Services, watch: Record) -> bool:

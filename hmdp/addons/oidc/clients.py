@@ -9,7 +9,7 @@ from functools import cache
 from importlib import metadata
 from urllib.parse import urlsplit
 
-from sqlalchemy import delete, insert, select
+from sqlalchemy import delete, select
 
 from hmdp.accounts.audit import AuditTrail
 from hmdp.addons.oidc.models import ClientRow, Grant, Watch
@@ -67,24 +67,24 @@ def add(
     if backchannel_uri:  # often a name inside the team's own network, so http will do
         _check_address(backchannel_uri, "backchannelUri", needs_https=False)
     client_id, secret = secrets.token_hex(12), secrets.token_hex(24)
-    row = {
-        "id": client_id,
-        "name": name,
-        "secret_digest": digest_of(secret),
-        "redirect_uris": _for_browsers(services, redirect_uris, "redirectUris"),
-        "post_logout_uris": _for_browsers(services, post_logout_uris, "postLogoutUris"),
-        "backchannel_uri": backchannel_uri,
-        "allow_phone": allow_phone,
-        "pkce_optional": pkce_optional,
-        "created_at": int(time.time()),
-        "made_by": admin.name,
-    }
-    taken = InvalidRequest("client_exists", field="name")
-    if any(each.name == name for each in listing(services)):  # the index would log it as a fault
+    client = ClientRow(
+        id=client_id,
+        name=name,
+        secret_digest=digest_of(secret),
+        redirect_uris=_for_browsers(services, redirect_uris, "redirectUris"),
+        post_logout_uris=_for_browsers(services, post_logout_uris, "postLogoutUris"),
+        backchannel_uri=backchannel_uri,
+        allow_phone=allow_phone,
+        pkce_optional=pkce_optional,
+        created_at=int(time.time()),
+        made_by=admin.name,
+    )
+    db, taken = services.db, InvalidRequest("client_exists", field="name")
+    if db.session.scalar(select(ClientRow).filter_by(name=name)):  # the index would log a fault
         raise taken
     try:
-        with services.db.transaction() as tx:
-            tx.execute(insert(ClientRow), row)
+        with db.session_transaction() as tx:
+            db.session.add(client)
             services[AuditTrail].add(tx, "add_oidc_client", None, admin, name)
     except Conflict:
         raise taken from None
@@ -112,12 +112,12 @@ def _check_address(address: str, field: str, *, needs_https: bool) -> None:
 
 
 def revoke(services: Services, admin: Visitor, *, name: str) -> None:
-    named = select(ClientRow).where(ClientRow.name == name)
-    with services.db.transaction() as tx:
-        client = tx.execute(named).first() if NAME_FORM.fullmatch(name) else None
+    db, named = services.db, select(ClientRow).filter_by(name=name).with_for_update()
+    with db.session_transaction() as tx:
+        client = db.session.scalar(named) if NAME_FORM.fullmatch(name) else None
         if client is None:
             raise NotFound("no_such_client")
-        tx.execute(delete(ClientRow).where(ClientRow.id == client.id))
+        db.session.delete(client)
         tx.execute(delete(Grant).where(Grant.client_id == client.id))
         tx.execute(delete(Watch).where(Watch.client_id == client.id))
         services[AuditTrail].add(tx, "revoke_oidc_client", None, admin, client.name)
@@ -126,13 +126,11 @@ def revoke(services: Services, admin: Visitor, *, name: str) -> None:
 def find(services: Services, client_id: object) -> Record | None:
     if not isinstance(client_id, str) or not _ID_FORM.fullmatch(client_id):
         return None
-    with services.db.reading() as connection:
-        return connection.execute(select(ClientRow).where(ClientRow.id == client_id)).first()
+    return services.db.read(select(ClientRow).where(ClientRow.id == client_id)).first()
 
 
-def listing(services: Services) -> Sequence[Record]:
-    with services.db.reading() as connection:
-        return connection.execute(select(ClientRow).order_by(ClientRow.name)).all()
+def listing(services: Services) -> Sequence[ClientRow]:
+    return services.db.session.scalars(select(ClientRow).order_by(ClientRow.name)).all()
 
 
 def doctors_notes(services: Services) -> Iterator[str]:

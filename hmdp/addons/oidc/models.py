@@ -3,10 +3,11 @@
 from sqlalchemy import BigInteger, Index, String, Text, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column
 
-from hmdp.core.db.models import Base, Id
+from hmdp.core.db.models import Id
+from hmdp.core.db.orm import Model
 
 
-class ClientRow(Base):
+class ClientRow(Model):
     __tablename__ = "hmdp_oidc_client"
     __table_args__ = (UniqueConstraint("name", name="hmdp_oidc_client_name"),)
 
@@ -22,7 +23,7 @@ class ClientRow(Base):
     made_by: Mapped[str | None] = mapped_column(String(80))  # an actor, as in the audit trail
 
 
-class SigningKey(Base):
+class SigningKey(Model):
     __tablename__ = "hmdp_oidc_key"
 
     id: Mapped[str] = mapped_column(String(32), primary_key=True)
@@ -32,7 +33,7 @@ class SigningKey(Base):
     published_until: Mapped[int | None] = mapped_column(BigInteger)
 
 
-class Grant(Base):
+class Grant(Model):
     """A code that was redeemed. Its tokens name this row."""
 
     __tablename__ = "hmdp_oidc_grant"
@@ -48,7 +49,7 @@ class Grant(Base):
     created_at: Mapped[int] = mapped_column(BigInteger)
 
 
-class Watch(Base):
+class Watch(Model):
     """A client has a login that rests on this session. The row goes once it knows of the end."""
 
     __tablename__ = "hmdp_oidc_watch"

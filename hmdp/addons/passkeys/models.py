@@ -8,13 +8,14 @@ from sqlalchemy.orm import Mapped, mapped_column
 
 from hmdp.addons.factors.models import OfEveryFactor
 from hmdp.core.db.engine import Database, Record, Transaction
-from hmdp.core.db.models import Base, Id
+from hmdp.core.db.models import Id
+from hmdp.core.db.orm import Model
 from hmdp.core.errors import Conflict
 
 LONGEST_NAME = 64
 
 
-class Passkey(OfEveryFactor, Base):
+class Passkey(OfEveryFactor, Model):
     __tablename__ = "hmdp_passkey"
     __table_args__ = (Index("hmdp_passkey_user", "user_id"),)
 
@@ -30,7 +31,7 @@ class Passkey(OfEveryFactor, Base):
     host: Mapped[str | None] = mapped_column(String(255))  # an older row gets it at its next use
 
 
-class Offer(Base):
+class Offer(Model):
     __tablename__ = "hmdp_passkey_offer"
 
     user_id: Mapped[int] = mapped_column(Id, primary_key=True, autoincrement=False)
@@ -39,21 +40,16 @@ class Offer(Base):
 
 def of_user(db: Database, user_id: int) -> Sequence[Record]:
     query = select(Passkey).where(Passkey.user_id == user_id)
-    with db.reading() as connection:
-        return connection.execute(query.order_by(Passkey.created_at, Passkey.id)).all()
+    return db.read(query.order_by(Passkey.created_at, Passkey.id)).all()
 
 
 def by_id(db: Database, passkey_id: str) -> Record | None:
-    with db.reading() as connection:
-        return connection.execute(select(Passkey).where(Passkey.id == passkey_id)).first()
+    return db.read(select(Passkey).where(Passkey.id == passkey_id)).first()
 
 
 def count_by_host(db: Database) -> dict[str, int]:
     query = select(Passkey.host, func.count()).where(Passkey.host.is_not(None))
-    with db.reading() as connection:
-        return {
-            str(host): count for host, count in connection.execute(query.group_by(Passkey.host))
-        }
+    return dict(db.read(query.group_by(Passkey.host)).all())
 
 
 def note_use(tx: Transaction, row: Record, host: str, sign_count: int, *, is_synced: bool) -> bool:
@@ -76,8 +72,7 @@ def remove(tx: Transaction, row: Record) -> bool:
 
 
 def offered_at(db: Database, user_id: int) -> int | None:
-    with db.reading() as connection:
-        return connection.scalar(select(Offer.at).where(Offer.user_id == user_id))
+    return db.read(select(Offer.at).where(Offer.user_id == user_id)).scalar()
 
 
 def note_offer(db: Database, user_id: int) -> bool:

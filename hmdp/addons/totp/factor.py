@@ -18,7 +18,8 @@ from hmdp.addons.encryption import unseal
 from hmdp.addons.factors.guesses import pay_for_a_guess
 from hmdp.addons.factors.models import OfEveryFactor
 from hmdp.core.db.engine import Record, Transaction
-from hmdp.core.db.models import Base, Id
+from hmdp.core.db.models import Id
+from hmdp.core.db.orm import Model
 from hmdp.core.errors import InternalError, WrongCode
 from hmdp.core.services import Services
 from hmdp.core.visitor import Visitor
@@ -29,7 +30,7 @@ TOTP = "totp"
 _STEP = 30  # seconds
 
 
-class Totp(OfEveryFactor, Base):
+class Totp(OfEveryFactor, Model):
     __tablename__ = "hmdp_totp"
 
     user_id: Mapped[int] = mapped_column(Id, primary_key=True, autoincrement=False)
@@ -82,5 +83,4 @@ class Authenticator:
         tx.execute(delete(Totp).where(Totp.user_id == user_id))
 
     def _row(self, user_id: int) -> Record | None:
-        with self._services.db.reading() as connection:
-            return connection.execute(select(Totp).where(Totp.user_id == user_id)).first()
+        return self._services.db.read(select(Totp).where(Totp.user_id == user_id)).first()

@@ -23,7 +23,8 @@ from hmdp.addons.encryption import all_secret_keys, keyed_digest
 from hmdp.addons.wechat import WECHAT_APP_ID, permits
 from hmdp.core.crypto import digest_of
 from hmdp.core.db.engine import Record, Transaction
-from hmdp.core.db.models import Base, Id
+from hmdp.core.db.models import Id
+from hmdp.core.db.orm import Model
 from hmdp.core.db.statements import insert_if_missing
 from hmdp.core.errors import NotFound
 from hmdp.core.services import current_services
@@ -32,7 +33,7 @@ from hmdp.me.credential_change import note_own_change
 from hmdp.web.schemas import iso_time
 
 
-class Tie(Base):
+class Tie(Model):
     __tablename__ = "hmdp_wechat"
     __table_args__ = (UniqueConstraint("identity", name="hmdp_wechat_identity"),)
 
@@ -44,7 +45,7 @@ class Tie(Base):
     created_at: Mapped[int] = mapped_column(BigInteger)
 
 
-class FormerTie(Base):
+class FormerTie(Model):
     """An identity and a number that it was parted from. It names no user, so it is never erased."""
 
     __tablename__ = "hmdp_wechat_former"
@@ -65,8 +66,7 @@ def describe(user_id: int) -> dict[str, Any] | None:
 def _in_force(condition: Any) -> Record | None:
     """One whose account has left its phone counts for nothing, even if the signal was lost."""
     db = current_services().db
-    with db.reading() as connection:
-        tie = connection.execute(select(Tie).where(condition)).first()
+    tie = db.read(select(Tie).where(condition)).first()
     account = accounts.by_id(db, tie.user_id) if tie else None
     return tie if tie and account and account.phone == tie.phone else None
 
@@ -89,8 +89,7 @@ def was_parted(openid: str, phone: str) -> bool:
     digests = [_former(key, identity, phone) for key in all_secret_keys(services)]
     former = select(FormerTie).where(FormerTie.digest.in_(digests))
     void = select(Tie).filter_by(identity=identity, phone=phone)  # if a signal was lost
-    with services.db.reading() as connection:
-        is_on_record = connection.scalar(select(former.exists() | void.exists()))
+    is_on_record = services.db.read(select(former.exists() | void.exists())).scalar()
     return bool(is_on_record) and owner_of(openid) is None
 
 

@@ -2,12 +2,12 @@
 
 import sys
 from collections.abc import Iterable
+from typing import Any
 
 import click
 
 from hmdp.admin.service_keys import SCOPES, all_keys, keys_of, make_key, revoke_all, revoke_key
 from hmdp.core.commands import local_time, print_table, with_services
-from hmdp.core.db.engine import Record
 from hmdp.core.services import Services
 from hmdp.core.visitor import COMMAND_LINE
 
@@ -38,7 +38,7 @@ def list_keys(services: Services, name: str | None) -> None:
     _print_keys(keys)
 
 
-def _print_keys(keys: Iterable[Record]) -> None:
+def _print_keys(keys: Iterable[Any]) -> None:
     rows = (  # an add-on's kind of key may have no scope
         (key.name, getattr(key, "scope", "-"), local_time(key.created_at), key.made_by or "unknown")
         for key in keys

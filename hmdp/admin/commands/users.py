@@ -4,12 +4,12 @@ import click
 
 from hmdp.accounts import queries as accounts
 from hmdp.accounts.audit import AuditTrail
+from hmdp.accounts.models import AuditEntry
 from hmdp.accounts.queries import Account
 from hmdp.admin import moderation, search
 from hmdp.admin.commands.service_keys import offer_to_revoke
 from hmdp.admin.commands.user_import import import_file
 from hmdp.core.commands import local_time, need_real_redis, print_table, with_services
-from hmdp.core.db.engine import Record
 from hmdp.core.errors import NotFound
 from hmdp.core.phone import is_placeholder, mask, normalise
 from hmdp.core.services import Services
@@ -63,8 +63,8 @@ def history(services: Services, phone: str, page: int) -> None:
         click.echo(f"For older entries, add --page {page + 1}.", err=True)
 
 
-def _detail(entry: Record) -> str:
-    attempts = entry.attempts and f"attempts: {entry.attempts}"
+def _detail(entry: AuditEntry) -> str:
+    attempts = f"attempts: {entry.attempts}" if entry.attempts else ""
     return ", ".join(filter(None, (entry.detail, entry.method, entry.ended_address, attempts)))
 
 

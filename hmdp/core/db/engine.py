@@ -1,24 +1,35 @@
 """Our own connections to the database. An application's queries never pass through them."""
 
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from threading import RLock
-from typing import Any
+from typing import Any, TypeVar
 
-from sqlalchemy import URL, Connection, Engine, QueuePool, Row, create_engine, event, exc, make_url
+from sqlalchemy import URL, Connection, Executable, QueuePool, Result, Row, event, exc, make_url
+from sqlalchemy.orm import Session
 
 from hmdp.core.background import after_fork
 from hmdp.core.db.failures import as_failures
+from hmdp.core.db.orm import Engines, orm
 from hmdp.core.db.timeouts import TIMEOUT, pause_after_timeouts, stop_abandoned_queries
 from hmdp.core.errors import CommitInDoubt, Unavailable
 from hmdp.core.settings import SettingsError
 
 Transaction = Connection
-Record = Row[Any]  # a row that was read, with an attribute for each column
+Record = Row[*tuple[Any, ...]]  # a row that was read, with an attribute for each column
 MYSQL = ("mysql", "mariadb")
-_IN_MEMORY = (None, "", ":memory:")
+_Writer = TypeVar("_Writer", Connection, Session)
+_SCAN_POOL = {"pool_size": 2, "max_overflow": 0, "pool_timeout": 0.5}
+# A second connection would be a second database, so threads take turns at one. Under the usual
+# URL, Flask-SQLAlchemy would let them all use it at once.
+_IN_MEMORY = {
+    "url": "sqlite:///file:/hmdp?mode=memory&uri=true",
+    "poolclass": QueuePool,
+    "pool_size": 1,
+    "max_overflow": 0,
+}
 _STRAY_AT = re.compile(
     r"\w[\w+]*://[^:/]*:[^@]*@"  # up to the "@" that should end the password
     r"(?![^@/?]*(/[^@?]*)?\?[a-z_]{4,}=)"  # an option's value may hold another
@@ -27,14 +38,15 @@ _STRAY_AT = re.compile(
 
 
 class Database:
-    """Whatever goes wrong inside `reading` or `transaction` becomes a `Failure`."""
+    """One application's connections. A database error in any of its methods becomes a `Failure`."""
 
-    def __init__(self, url: str, instance_folder: Path) -> None:
+    session = orm.session  # only in a request or a command, since it needs an application context
+
+    def __init__(self, url: str, instance_path: str) -> None:
         self._sqlite_writer = RLock()
         try:
-            self.url = _parse(url or "sqlite:///hmdp.db", instance_folder)
-            self.engine = _engine(self.url)
-            self._scan_engine = _scan_engine(self.url) or self.engine
+            self._url = _parse(url or "sqlite:///hmdp.db")
+            self.engines = _make_engines(self._url, str(Path(instance_path).resolve()))
         except (exc.ArgumentError, ValueError):
             raise SettingsError(
                 "Bad setting DATABASE_URL: write it as mysql+pymysql://user:password@host/database "
@@ -43,52 +55,63 @@ class Database:
             ) from None
         except ModuleNotFoundError as error:
             scheme, extra = "mysql+pymysql", "mysql"
-            if self.url.get_backend_name() == "postgresql":
+            if self._url.get_backend_name() == "postgresql":
                 scheme, extra = "postgresql+psycopg", "postgres"
             raise SettingsError(
                 f"DATABASE_URL needs the driver {error.name}. A URL that begins with {scheme}:// "
                 f'works with the extra hmdp[{extra}]. In the hmdp folder: pip install ".[{extra}]"'
             ) from None
+        self.engine = self.engines[None]
+        # Reading a whole table has its own small pool, so that a timeout there fails no login.
+        self.scan_engine = self.engines.get("scans", self.engine)
         after_fork(self, Database._leave_connections_to_the_parent)
 
     @property
     def url_for_others(self) -> str:
         """The same database, without the timeout that only our short queries can live with."""
-        return self.url.difference_update_query(["read_timeout"]).render_as_string(False)
+        is_a_file = self.engine.name == "sqlite" and not _is_in_memory(self._url)
+        url = self.engine.url if is_a_file else self._url  # the engine's has the whole path
+        return url.difference_update_query(["read_timeout"]).render_as_string(False)
+
+    def read(
+        self, query: Executable, values: dict[str, Any] | None = None, *, scan: bool = False
+    ) -> Result[*tuple[Any, ...]]:
+        """Run a query and fetch all of its rows. Pass `scan` if it may read a whole table."""
+        with as_failures(), (self.scan_engine if scan else self.engine).connect() as connection:
+            return connection.execute(query, values).freeze()()
+
+    def transaction(self) -> AbstractContextManager[Transaction]:
+        """Commit when the block ends, and roll back if it raises."""
+        return self._committing(self.engine.connect)
 
     @contextmanager
-    def reading(self) -> Iterator[Connection]:
-        with as_failures(), self.engine.connect() as connection:
-            yield connection
+    def session_transaction(self) -> Iterator[Transaction]:
+        """Like `transaction`, but the changes made through `session` are part of it."""
+        with self._committing(self.session) as session:
+            yield session.connection()
+            session.flush()  # before the commit, so that a failure here is not in doubt
+
+    def close(self) -> None:
+        for engine in self.engines.values():
+            engine.dispose()
 
     @contextmanager
-    def scanning(self) -> Iterator[Connection]:
-        """For reading a whole table. One that times out disturbs no other connection."""
-        with as_failures(), self._scan_engine.connect() as connection:
-            yield connection
-
-    @contextmanager
-    def transaction(self) -> Iterator[Transaction]:
-        """Commits when the block ends, and rolls back if it raises."""
-        with self._turn_to_write(), as_failures(), self.engine.connect() as connection:
-            yield connection
+    def _committing(self, connect: Callable[[], _Writer]) -> Iterator[_Writer]:
+        with self._turn_to_write(), as_failures(), connect() as writer:
+            yield writer
             try:
                 with as_failures():
-                    connection.commit()
+                    writer.commit()
             except Unavailable as failure:
                 if self.engine.name == "sqlite":
                     raise
                 raise CommitInDoubt("in_doubt") from failure.__cause__
 
-    def close(self) -> None:
-        self.engine.dispose()
-        self._scan_engine.dispose()
-
     def _leave_connections_to_the_parent(self) -> None:
         self._sqlite_writer = RLock()
-        if self._scan_engine is not self.engine:  # or the connection is the database, in memory
-            self.engine.dispose(close=False)
-            self._scan_engine.dispose(close=False)
+        if not _is_in_memory(self._url):  # there the connection is the database
+            for engine in self.engines.values():
+                engine.dispose(close=False)
 
     @contextmanager
     def _turn_to_write(self) -> Iterator[None]:
@@ -104,49 +127,40 @@ class Database:
             raise Unavailable("busy", retry_after=1)
 
 
-def _parse(written: str, instance_folder: Path) -> URL:
+def _parse(written: str) -> URL:
     if _STRAY_AT.match(written):
         # The rest of the password would be taken for the host, and shown in error messages.
         raise SettingsError(
             "Bad setting DATABASE_URL: percent-encode the password. Write @ as %40, and % as %25."
         )
-    url = make_url(written)
-    if url.get_backend_name() != "sqlite" or url.database in _IN_MEMORY:
-        return url
-    # A relative file is in the instance folder, as it is for Flask-SQLAlchemy.
-    scheme = "file:" if url.query.get("uri") else ""
-    file = Path(str(url.database).removeprefix(scheme))
-    if not file.is_absolute():
-        instance_folder.mkdir(parents=True, exist_ok=True)
-    return url.set(database=f"{scheme}{instance_folder.resolve() / file}")
+    return make_url(written)
 
 
-def _engine(url: URL, **pool: Any) -> Engine:
+def _is_in_memory(url: URL) -> bool:
+    return url.get_backend_name() == "sqlite" and url.database in (None, "", ":memory:")
+
+
+def _make_engines(url: URL, instance_path: str) -> Engines:
     # Parameters hold phones and password hashes, and would be quoted in error messages.
-    options: dict[str, Any] = {"hide_parameters": True}
+    options: dict[str, Any] = {"url": _with_defaults(url), "hide_parameters": True}
     if url.get_backend_name() == "sqlite":
         options["connect_args"] = {"timeout": 10, "check_same_thread": False}
-        if url.database in _IN_MEMORY:
-            # A second connection would be a second database, so threads take turns at one.
-            options |= {"poolclass": QueuePool, "pool_size": 1, "max_overflow": 0}
-        engine = create_engine(url, **options | pool)
-        event.listen(engine, "connect", _set_up_sqlite)
-        return engine
-    options |= {"pool_pre_ping": True, "pool_recycle": 7200, "pool_size": 8}
-    # A login's second look at the account must see what was committed meanwhile.
-    options |= {"isolation_level": "READ COMMITTED", "pool_timeout": TIMEOUT}
-    engine = create_engine(_with_defaults(url), **options | pool)
-    pause_after_timeouts(engine)
-    return engine
-
-
-def _scan_engine(url: URL) -> Engine | None:
-    if url.get_backend_name() == "sqlite" and url.database in _IN_MEMORY:
-        return None
-    engine = _engine(url, pool_size=2, max_overflow=0, pool_timeout=0.5)
-    if engine.name in MYSQL:
-        stop_abandoned_queries(engine)
-    return engine
+    else:
+        options |= {"pool_pre_ping": True, "pool_recycle": 7200, "pool_size": 8}
+        # A login's second look at the account must see what was committed meanwhile.
+        options |= {"isolation_level": "READ COMMITTED", "pool_timeout": TIMEOUT}
+    binds: dict[str | None, dict[str, Any]] = {None: options | _IN_MEMORY}
+    if not _is_in_memory(url):
+        binds = {None: options, "scans": options | _SCAN_POOL}
+    engines = orm.make_engines(binds, instance_path)
+    for name, engine in engines.items():
+        if engine.name == "sqlite":
+            event.listen(engine, "connect", _set_up_sqlite)
+        else:
+            pause_after_timeouts(engine)
+        if name == "scans" and engine.name in MYSQL:
+            stop_abandoned_queries(engine)
+    return engines
 
 
 def _with_defaults(url: URL) -> URL:

@@ -1,13 +1,14 @@
-"""The base of our models, the column types that they share, and the one row about the site."""
+"""The column types that our models share, and the one row about the site."""
 
 import secrets
 import time
 
 from sqlalchemy import BigInteger, Dialect, Integer, SmallInteger, String, TypeDecorator, select
 from sqlalchemy.dialects import mysql
-from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
+from sqlalchemy.orm import Mapped, mapped_column
 
 from hmdp.core.db.engine import Database, Record
+from hmdp.core.db.orm import Model
 from hmdp.core.db.statements import insert_if_missing
 
 # SQLite numbers rows only in a column declared exactly INTEGER.
@@ -29,11 +30,7 @@ class Flag(TypeDecorator[int]):
         return None if value is None else int(value)
 
 
-class Base(DeclarativeBase):
-    pass
-
-
-class Site(Base):
+class Site(Model):
     __tablename__ = "hmdp_site"
 
     id: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)  # always 1
@@ -47,9 +44,8 @@ class Site(Base):
 
 
 def read_site(db: Database) -> Record:
-    with db.reading() as connection:
-        if row := connection.execute(select(Site)).first():
-            return row
+    if row := db.read(select(Site)).first():
+        return row
     with db.transaction() as tx:
         insert_if_missing(tx, Site, id=1)
         return tx.execute(select(Site)).one()

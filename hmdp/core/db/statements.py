@@ -6,14 +6,14 @@ from typing import Any
 
 from sqlalchemy import Executable
 from sqlalchemy.dialects import mysql, postgresql, sqlite
-from sqlalchemy.orm import DeclarativeBase
 
 from hmdp.core.db.engine import MYSQL, Transaction
+from hmdp.core.db.orm import Model
 
 
 def insert_if_missing(
     tx: Transaction,
-    table: type[DeclarativeBase],
+    table: type[Model],
     others: dict[str, Any] | None = None,
     /,
     **key: Any,
@@ -28,13 +28,13 @@ def insert_if_missing(
         tx.execute(insert(table).values(row).on_conflict_do_nothing())
 
 
-def upsert(tx: Transaction, table: type[DeclarativeBase], rows: Sequence[dict[str, Any]]) -> None:
+def upsert(tx: Transaction, table: type[Model], rows: Sequence[dict[str, Any]]) -> None:
     """Add each row, or overwrite those columns in the one with its primary key."""
     tx.execute(_upsert(tx.dialect.name, table, tuple(rows[0])), rows)
 
 
 @cache  # every login needs one, and building it takes longer than running it
-def _upsert(dialect: str, table: type[DeclarativeBase], given: tuple[str, ...]) -> Executable:
+def _upsert(dialect: str, table: type[Model], given: tuple[str, ...]) -> Executable:
     keys = [column.name for column in table.__table__.columns if column.primary_key]
     others = [name for name in given if name not in keys]
     if dialect in MYSQL:

@@ -21,14 +21,15 @@ from sqlalchemy.orm import Mapped, mapped_column
 from hmdp.accounts.models import Standing
 from hmdp.accounts.standing import change
 from hmdp.core.db.engine import Database, Transaction
-from hmdp.core.db.models import Base, Id, Site, read_site
+from hmdp.core.db.models import Id, Site, read_site
+from hmdp.core.db.orm import Model
 from hmdp.core.db.statements import insert_if_missing
 from hmdp.core.errors import EndReason
 
 _PRUNE_BATCH = 1000
 
 
-class EndingRow(Base):
+class EndingRow(Model):
     """See `Ending`."""
 
     __tablename__ = "hmdp_ending"
@@ -77,16 +78,12 @@ def add(tx: Transaction, endings: Sequence[Ending]) -> None:
 
 
 def highest_id(db: Database) -> int:
-    with db.reading() as connection:
-        return connection.scalar(_HIGHEST_ID) or 0
+    return db.read(_HIGHEST_ID).scalar() or 0
 
 
 def first_id_since(db: Database, seconds: float) -> int | None:
-    with db.reading() as connection:
-        # With "+ 0", no database is tempted to walk the primary key from its start.
-        return connection.scalar(
-            select(func.min(EndingRow.id + 0)).where(EndingRow.at >= int(seconds))
-        )
+    # With "+ 0", no database is tempted to walk the primary key from its start.
+    return db.read(select(func.min(EndingRow.id + 0)).where(EndingRow.at >= int(seconds))).scalar()
 
 
 def after(db: Database, last_id: int, most: int) -> list[Ending]:
@@ -108,8 +105,7 @@ def of_user(db: Database, user_id: int) -> list[Ending]:
 def prune(db: Database, before: float) -> bool:
     """Delete a batch of older rows. Returns whether more may be left."""
     old = select(EndingRow.id).where(EndingRow.at < int(before)).limit(_PRUNE_BATCH)
-    with db.reading() as connection:
-        ids = connection.scalars(old).all()
+    ids = db.read(old).scalars().all()
     if ids:
         with db.transaction() as tx:
             tx.execute(delete(EndingRow).where(EndingRow.id.in_(ids)))
@@ -117,9 +113,7 @@ def prune(db: Database, before: float) -> bool:
 
 
 def _read(db: Database, query: Executable) -> list[Ending]:
-    with db.reading() as connection:
-        rows = connection.execute(query).all()
-    return [Ending(user_id, EndReason(reason), *rest) for user_id, reason, *rest in rows]
+    return [Ending(user_id, EndReason(reason), *rest) for user_id, reason, *rest in db.read(query)]
 
 
 def longest_lifetime(db: Database, current: int) -> int:
