@@ -10,7 +10,7 @@ from sqlalchemy import ForeignKey, text
 
 from hmdp import User, public, signals
 from tests.servers import environment
-from tests.support import new_host, outcome, write
+from tests.support import API, new_host, outcome, write
 
 on_each = pytest.mark.parametrize("store", ["embedded", "standalone", "postgres"])
 APP = """
@@ -33,6 +33,12 @@ app.config["SQLALCHEMY_DATABASE_URI"] = {!r}
 db = SQLAlchemy(app)
 Migrate(app, db, include_object=include_object)
 Hmdp(app)"""
+MIGRATE = """
+from flask.cli import cli
+
+for command in ("hmdp db upgrade", "db init", "db migrate", "db upgrade"):
+    assert not cli.main(["-A", "app", *command.split()], standalone_mode=False)
+"""
 
 
 @pytest.fixture
@@ -79,6 +85,30 @@ def test_foreign_keys_to_our_users(either_way, own_db, store):
     assert site.sql("SELECT user_id FROM coupon") == []
 
 
+@pytest.mark.parametrize("is_ours_first", [True, False])
+@pytest.mark.parametrize("fixture", [None, "mariadb", "postgres"])
+def test_its_session_and_ours_stay_apart(request, make, own_db, fixture, is_ours_first):
+    url = request.getfixturevalue(fixture).new_database() if fixture else "sqlite:///hmdp.db"
+    host = new_host(SQLALCHEMY_DATABASE_URI=url, SQLALCHEMY_ENGINE_OPTIONS={"pool_size": 3})
+    db = None if is_ours_first else own_db(host)
+    site = make(host=host, DATABASE_URL=url)
+    db = db or own_db(host)
+    site.command("db", "upgrade")
+
+    class Visit(db.Model):
+        id = db.Column(db.Integer, primary_key=True)
+
+    host.before_request(lambda: db.session.add(Visit()))
+    with host.app_context():
+        db.create_all()
+        assert host.extensions["sqlalchemy"] is db
+        assert (list(db.engines), list(db.metadata.tables)) == ([None], ["visit"])
+        assert db.engine.pool.size() == 3 != site.services.db.engine.pool.size()
+    assert outcome(site.post(f"{API}/blocks", site.service_key(), {"pattern": "+86170"})) == "ok"
+    assert site.sql("SELECT pattern FROM hmdp_block") == [("+86170",)]
+    assert site.sql("SELECT * FROM visit") == []  # the host never committed it
+
+
 def test_a_hosts_own_database_gets_none_of_our_tables(make, own_db, caplog):
     host = new_host(SQLALCHEMY_DATABASE_URI="sqlite:///own.db")
     db = own_db(host)
@@ -109,23 +139,14 @@ def test_our_timeout_does_not_reach_its_queries(request, make, own_db, fixture, 
     assert site.get("/readyz").status_code == 200
 
 
-@pytest.mark.parametrize(
-    ("fixture", "is_ours_first"), [(None, True), ("mariadb", False), ("postgres", True)]
-)
+@pytest.mark.parametrize("is_ours_first", [True, False])
+@pytest.mark.parametrize("fixture", [None, "mariadb", "postgres"])
 def test_flask_db_migrate_touches_only_its_own_tables(request, make, fixture, is_ours_first):
     url = request.getfixturevalue(fixture).new_database() if fixture else "sqlite:///hmdp.db"
     write("app.py", APP.format(OURS_FIRST if is_ours_first else THEIRS_FIRST.format(url)))
-
-    def flask(*arguments):
-        command, env = (
-            [sys.executable, "-m", "flask", "-A", "app", *arguments],
-            environment({"DATABASE_URL": url}),
-        )
-        result = subprocess.run(command, env=env, capture_output=True, text=True, timeout=120)
-        assert result.returncode == 0, result.stderr
-
-    for command in ("hmdp db upgrade", "db init", "db migrate", "db upgrade"):
-        flask(*command.split())
+    command, env = [sys.executable, "-c", MIGRATE], environment({"DATABASE_URL": url})
+    result = subprocess.run(command, env=env, capture_output=True, text=True, timeout=120)
+    assert result.returncode == 0, result.stderr
     [revision] = Path("migrations/versions").glob("*.py")
     operations = [line.strip() for line in revision.read_text().splitlines() if " op." in line]
     assert operations == ["op.create_table('booking',", "op.drop_table('booking')"]
