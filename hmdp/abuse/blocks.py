@@ -140,7 +140,7 @@ def follow_blocks(services: Services) -> None:
         with suppress(Unavailable):
             known.take(services[BlockCopy].read(), turn=0)
     turn = next(known.turns)
-    patterns = services.db.read(select(Block.pattern).order_by(Block.pattern)).scalars().all()
+    patterns = [row.pattern for row in services.db.read(select(Block).order_by(Block.pattern))]
     if known.take(patterns, turn) or (patterns and monotonic() > known.copied_at + _COPY_EVERY):
         services[BlockCopy].write(patterns)
         known.copied_at = monotonic()

@@ -64,7 +64,7 @@ class ActivityLog:
         return max(unsaved or 0, row.at if row else 0) or None
 
     def row(self, user_id: int) -> Record | None:
-        return self._db.read(select(Activity).where(Activity.user_id == user_id)).first()
+        return self._db.first(select(Activity).where(Activity.user_id == user_id))
 
     def _noted_in_this_period(self) -> set[int]:
         if (period := int(time.time()) // self.period_length) != self._period:

@@ -94,14 +94,14 @@ class AuditTrail:
     def all_of(self, user_id: int) -> Sequence[Record]:
         own = AuditEntry.user_id == user_id, AuditEntry.at > self._cutoff()
         query = select(AuditEntry).where(*own).order_by(AuditEntry.id.desc())
-        return self._db.read(query, scan=True).all()
+        return self._db.read(query, scan=True)
 
     def has_logins_only_from_elsewhere(self, user_id: int, network: str) -> bool:
         logins = select(AuditEntry.id).where(
             AuditEntry.user_id == user_id, AuditEntry.action == "login"
         )
         from_here = logins.where(AuditEntry.network == network)
-        return bool(self._db.read(select(logins.exists() & ~from_here.exists())).scalar())
+        return bool(self._db.scalar(select(logins.exists() & ~from_here.exists())))
 
     def _cutoff(self) -> int:
         return int(time.time()) - self._retention

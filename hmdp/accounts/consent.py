@@ -29,4 +29,4 @@ def note_consent(tx: Transaction, services: Services, user_id: int, visitor: Vis
 
 def consents_of(db: Database, user_id: int) -> Sequence[Record]:
     query = select(Consent).where(Consent.user_id == user_id).order_by(Consent.id)
-    return db.read(query).all()
+    return db.read(query)

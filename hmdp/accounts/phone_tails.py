@@ -20,10 +20,10 @@ def index_more(db: Database) -> bool:
     """Returns whether more is left."""
     start = read_site(db).tails_up_to
     ids = select(User.id).where(User.id > start).limit(1)
-    last = db.read(ids.order_by(User.id.desc()).offset(NEWEST)).scalar()
+    last = db.scalar(ids.order_by(User.id.desc()).offset(NEWEST))
     if last is None:
         return False
-    end = min(last, db.read(ids.order_by(User.id).offset(_BATCH)).scalar() or last)
+    end = min(last, db.scalar(ids.order_by(User.id).offset(_BATCH)) or last)
     tail = func.substr(User.phone, func.length(User.phone) - (DIGITS - 1))
     is_there = exists().where(PhoneTail.tail == tail, PhoneTail.user_id == User.id)
     batch = select(tail, User.id).where(User.id > start, User.id <= end, ~is_there)

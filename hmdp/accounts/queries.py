@@ -81,7 +81,7 @@ _INSERT = insert(User)
 
 def by_phone(db: Database, phone: str) -> Account | None:
     """A row that another program has inserted with a deleted user's id first gets a new id."""
-    row = db.read(_BY_PHONE, {"phone": phone}).first()
+    row = db.first(_BY_PHONE, {"phone": phone})
     if row is None:
         return None
     *columns, has_a_deleted_users_id = row
@@ -98,7 +98,7 @@ def by_id(db: Database, user_id: int) -> Account | None:
     # An application may pass a form's text, and MySQL would read "1abc" as 1.
     if not _ID.fullmatch(str(user_id)):
         return None
-    row = db.read(_BY_ID, {"id": int(user_id)}).first()
+    row = db.first(_BY_ID, {"id": int(user_id)})
     return Account._make(row) if row else None
 
 
@@ -121,7 +121,7 @@ def that_had(db: Database, phone: str) -> list[Account]:
 
 def timestamps(db: Database, user_id: int) -> Record:
     query = select(User.create_time, User.update_time).where(User.id == user_id)
-    return db.read(query).one()
+    return db.read(query)[0]
 
 
 def lock_admins(tx: Transaction) -> list[Account]:
@@ -134,7 +134,8 @@ def lock_admins(tx: Transaction) -> list[Account]:
 
 
 def phones_among(db: Database, phones: list[str]) -> set[str]:
-    return set(db.read(select(User.phone).where(_AMONG_PHONES), {"phones": phones}).scalars())
+    rows = db.read(select(User.phone).where(_AMONG_PHONES), {"phones": phones})
+    return {row.phone for row in rows}
 
 
 def add(tx: Transaction, nick_names: Mapping[str, str]) -> list[Account]:

@@ -12,7 +12,7 @@ from hmdp.core.errors import InvalidRequest
 
 
 def of(db: Database, user_id: int) -> Record | None:
-    return db.read(select(Standing).where(Standing.user_id == user_id)).first()
+    return db.first(select(Standing).where(Standing.user_id == user_id))
 
 
 def ban(tx: Transaction, user_id: int) -> None:
@@ -57,4 +57,4 @@ def change(tx: Transaction, user_id: int, *only_if: ColumnElement[bool], **value
 def count_by_factors(db: Database) -> dict[str, int]:
     """Return how many accounts have each set of factors, such as "passkey totp"."""
     query = select(Standing.factors, func.count()).where(Standing.factors != "")
-    return dict(db.read(query.group_by(Standing.factors), scan=True).all())
+    return dict(db.read(query.group_by(Standing.factors), scan=True))

@@ -39,7 +39,7 @@ def _load_card(services: Services, user_id: int) -> Profile:
 
 
 def load_info(services: Services, user_id: int) -> Profile:
-    row = services.db.read(select(UserInfo).where(UserInfo.user_id == user_id)).first()
+    row = services.db.first(select(UserInfo).where(UserInfo.user_id == user_id))
     if row is None:
         return None
     info = {

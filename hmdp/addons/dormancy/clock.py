@@ -41,7 +41,7 @@ class Clock:
         return since
 
     def _created_at(self, user_id: int) -> int:
-        created = self._db.read(select(User.create_time).where(User.id == user_id)).scalar()
+        created = self._db.scalar(select(User.create_time).where(User.id == user_id))
         # The column has no time zone, which puts this out by some hours at most.
         return int(created.replace(tzinfo=UTC).timestamp()) if isinstance(created, datetime) else 0
 

@@ -66,7 +66,7 @@ def claim_link(services: Services, user: SessionUser, key: str) -> None:
 
 
 def holds_link(services: Services, user: SessionUser) -> bool:
-    holder = services.db.read(select(EnrolLink.session_id).where(*_live(user.id))).scalar()
+    holder = services.db.scalar(select(EnrolLink.session_id).where(*_live(user.id)))
     return holder == public_id(user.ref)
 
 
@@ -76,7 +76,7 @@ def erase_link(tx: Transaction, user_id: int) -> None:
 
 def describe_link(services: Services, user_id: int) -> dict[str, Any]:
     query = select(EnrolLink.expires_at).where(EnrolLink.user_id == user_id)
-    expires_at = services.db.read(query).scalar()
+    expires_at = services.db.scalar(query)
     return {"enrolLink": expires_at and {"expiresAt": iso_time(expires_at)}}
 
 

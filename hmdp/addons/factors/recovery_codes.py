@@ -112,7 +112,7 @@ class RecoveryCodes:
         tx.execute(delete(RecoveryCode).where(RecoveryCode.user_id == user_id))
 
     def _rows(self, user_id: int) -> Sequence[Record]:
-        return self._services.db.read(select(RecoveryCode).filter_by(user_id=user_id)).all()
+        return self._services.db.read(select(RecoveryCode).filter_by(user_id=user_id))
 
 
 def _random_letters() -> str:

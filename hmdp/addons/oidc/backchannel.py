@@ -33,9 +33,9 @@ class Notifier:
 
     def __call__(self, services: Services) -> None:
         """Each client has a thread of its own, so that one which is down holds up no other."""
-        waiting = services.db.read(select(Watch.client_id).where(*_due()).distinct()).scalars()
+        waiting = services.db.read(select(Watch.client_id).where(*_due()).distinct())
         self._busy = {name: thread for name, thread in self._busy.items() if thread.is_alive()}
-        for client_id in set(waiting) - self._busy.keys():
+        for client_id in {row.client_id for row in waiting} - self._busy.keys():
             work = partial(self._tell_all, services, client_id)
             self._busy[client_id] = Thread(target=work, name="backchannel", daemon=True)
             self._busy[client_id].start()
@@ -84,7 +84,7 @@ def _due() -> list[ColumnElement[bool]]:
 
 def _next_batch(services: Services, client_id: str) -> Sequence[Record]:
     own = select(Watch).where(*_due(), Watch.client_id == client_id)
-    return services.db.read(own.order_by(Watch.due_at).limit(_AT_ONCE)).all()
+    return services.db.read(own.order_by(Watch.due_at).limit(_AT_ONCE))
 
 
 def _claim(services: Services, watch: Record) -> bool:

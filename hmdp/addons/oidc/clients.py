@@ -126,7 +126,7 @@ def revoke(services: Services, admin: Visitor, *, name: str) -> None:
 def find(services: Services, client_id: object) -> Record | None:
     if not isinstance(client_id, str) or not _ID_FORM.fullmatch(client_id):
         return None
-    return services.db.read(select(ClientRow).where(ClientRow.id == client_id)).first()
+    return services.db.first(select(ClientRow).where(ClientRow.id == client_id))
 
 
 def listing(services: Services) -> Sequence[ClientRow]:

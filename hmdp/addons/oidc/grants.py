@@ -66,7 +66,7 @@ def add(services: Services, grant_id: str, subject: Subject, client: Record, sco
 
 
 def find(services: Services, grant_id: str) -> Record | None:
-    return services.db.read(select(Grant).where(Grant.id == grant_id)).first()
+    return services.db.first(select(Grant).where(Grant.id == grant_id))
 
 
 def revoke(services: Services, grant_id: str, client_id: str) -> None:
@@ -106,7 +106,7 @@ def erase(tx: Transaction, user_id: int) -> None:
 
 def export(services: Services, user_id: int) -> dict[str, Any]:
     query = select(Grant, ClientRow.name).join(ClientRow, ClientRow.id == Grant.client_id)
-    rows = services.db.read(query.where(Grant.user_id == user_id)).all()
+    rows = services.db.read(query.where(Grant.user_id == user_id))
     logins = [
         {"name": r.name, "scope": r.scope, "session": r.session_id, "at": iso_time(r.created_at)}
         for r in rows

@@ -58,7 +58,7 @@ def public_keys(services: Services) -> KeySet:
 def published(services: Services) -> Sequence[Record]:
     until = SigningKey.published_until
     query = select(SigningKey).where(or_(until.is_(None), until > int(time.time())))
-    return services.db.read(query.order_by(SigningKey.id)).all()
+    return services.db.read(query.order_by(SigningKey.id))
 
 
 def rotate(services: Services, admin: Visitor, *, at_once: bool) -> None:

@@ -93,4 +93,4 @@ def _change(tx: Transaction, session_id: str, **values: int) -> None:
 
 
 def _read(services: Services, query: Executable) -> Sequence[Record]:
-    return services.db.read(query).all()
+    return services.db.read(query)

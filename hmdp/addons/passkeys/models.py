@@ -40,16 +40,16 @@ class Offer(Model):
 
 def of_user(db: Database, user_id: int) -> Sequence[Record]:
     query = select(Passkey).where(Passkey.user_id == user_id)
-    return db.read(query.order_by(Passkey.created_at, Passkey.id)).all()
+    return db.read(query.order_by(Passkey.created_at, Passkey.id))
 
 
 def by_id(db: Database, passkey_id: str) -> Record | None:
-    return db.read(select(Passkey).where(Passkey.id == passkey_id)).first()
+    return db.first(select(Passkey).where(Passkey.id == passkey_id))
 
 
 def count_by_host(db: Database) -> dict[str, int]:
     query = select(Passkey.host, func.count()).where(Passkey.host.is_not(None))
-    return dict(db.read(query.group_by(Passkey.host)).all())
+    return dict(db.read(query.group_by(Passkey.host)))
 
 
 def note_use(tx: Transaction, row: Record, host: str, sign_count: int, *, is_synced: bool) -> bool:
@@ -72,7 +72,7 @@ def remove(tx: Transaction, row: Record) -> bool:
 
 
 def offered_at(db: Database, user_id: int) -> int | None:
-    return db.read(select(Offer.at).where(Offer.user_id == user_id)).scalar()
+    return db.scalar(select(Offer.at).where(Offer.user_id == user_id))
 
 
 def note_offer(db: Database, user_id: int) -> bool:

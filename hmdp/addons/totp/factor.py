@@ -83,4 +83,4 @@ class Authenticator:
         tx.execute(delete(Totp).where(Totp.user_id == user_id))
 
     def _row(self, user_id: int) -> Record | None:
-        return self._services.db.read(select(Totp).where(Totp.user_id == user_id)).first()
+        return self._services.db.first(select(Totp).where(Totp.user_id == user_id))

@@ -43,7 +43,7 @@ def _outdated(services: Services) -> Iterator[tuple[Record, str | None]]:
     """The rows that today's key does not open, each with what an older key makes of it."""
     batch, after = select(Totp).order_by(Totp.user_id).limit(_BATCH), -1
     while True:
-        rows = services.db.read(batch.where(Totp.user_id > after)).all()
+        rows = services.db.read(batch.where(Totp.user_id > after))
         if not rows:
             return
         for row in rows:

@@ -66,7 +66,7 @@ def describe(user_id: int) -> dict[str, Any] | None:
 def _in_force(condition: Any) -> Record | None:
     """One whose account has left its phone counts for nothing, even if the signal was lost."""
     db = current_services().db
-    tie = db.read(select(Tie).where(condition)).first()
+    tie = db.first(select(Tie).where(condition))
     account = accounts.by_id(db, tie.user_id) if tie else None
     return tie if tie and account and account.phone == tie.phone else None
 
@@ -89,7 +89,7 @@ def was_parted(openid: str, phone: str) -> bool:
     digests = [_former(key, identity, phone) for key in all_secret_keys(services)]
     former = select(FormerTie).where(FormerTie.digest.in_(digests))
     void = select(Tie).filter_by(identity=identity, phone=phone)  # if a signal was lost
-    is_on_record = services.db.read(select(former.exists() | void.exists())).scalar()
+    is_on_record = services.db.scalar(select(former.exists() | void.exists()))
     return bool(is_on_record) and owner_of(openid) is None
 
 

@@ -1,13 +1,13 @@
 """Our own connections to the database. An application's queries never pass through them."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from threading import RLock
 from typing import Any, TypeVar
 
-from sqlalchemy import URL, Connection, Executable, QueuePool, Result, Row, event, exc, make_url
+from sqlalchemy import URL, Connection, Executable, QueuePool, Row, event, exc, make_url
 from sqlalchemy.orm import Session
 
 from hmdp.core.background import after_fork
@@ -75,10 +75,16 @@ class Database:
 
     def read(
         self, query: Executable, values: dict[str, Any] | None = None, *, scan: bool = False
-    ) -> Result[*tuple[Any, ...]]:
-        """Run a query and fetch all of its rows. Pass `scan` if it may read a whole table."""
+    ) -> Sequence[Record]:
+        """Return all of the query's rows. Pass `scan` if it may read a whole table."""
         with as_failures(), (self.scan_engine if scan else self.engine).connect() as connection:
-            return connection.execute(query, values).freeze()()
+            return connection.execute(query, values).all()
+
+    def first(self, query: Executable, values: dict[str, Any] | None = None) -> Record | None:
+        return next(iter(self.read(query, values)), None)
+
+    def scalar(self, query: Executable) -> Any | None:
+        return row[0] if (row := self.first(query)) else None
 
     def transaction(self) -> AbstractContextManager[Transaction]:
         """Commit when the block ends, and roll back if it raises."""

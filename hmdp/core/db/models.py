@@ -44,7 +44,7 @@ class Site(Model):
 
 
 def read_site(db: Database) -> Record:
-    if row := db.read(select(Site)).first():
+    if row := db.first(select(Site)):
         return row
     with db.transaction() as tx:
         insert_if_missing(tx, Site, id=1)

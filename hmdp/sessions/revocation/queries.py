@@ -78,12 +78,12 @@ def add(tx: Transaction, endings: Sequence[Ending]) -> None:
 
 
 def highest_id(db: Database) -> int:
-    return db.read(_HIGHEST_ID).scalar() or 0
+    return db.scalar(_HIGHEST_ID) or 0
 
 
 def first_id_since(db: Database, seconds: float) -> int | None:
     # With "+ 0", no database is tempted to walk the primary key from its start.
-    return db.read(select(func.min(EndingRow.id + 0)).where(EndingRow.at >= int(seconds))).scalar()
+    return db.scalar(select(func.min(EndingRow.id + 0)).where(EndingRow.at >= int(seconds)))
 
 
 def after(db: Database, last_id: int, most: int) -> list[Ending]:
@@ -105,7 +105,7 @@ def of_user(db: Database, user_id: int) -> list[Ending]:
 def prune(db: Database, before: float) -> bool:
     """Delete a batch of older rows. Returns whether more may be left."""
     old = select(EndingRow.id).where(EndingRow.at < int(before)).limit(_PRUNE_BATCH)
-    ids = db.read(old).scalars().all()
+    ids = [row.id for row in db.read(old)]
     if ids:
         with db.transaction() as tx:
             tx.execute(delete(EndingRow).where(EndingRow.id.in_(ids)))
