@@ -1,9 +1,14 @@
 """The work that goes through Flask-SQLAlchemy's session: blocks, keys, clients and the audit."""
 
 from functools import partial
+from pathlib import Path
+from threading import Timer
+from urllib.parse import unquote
 
 import pytest
+from sqlalchemy.exc import InvalidRequestError
 
+from hmdp.abuse.blocks import Block
 from tests.oidc import CALLBACK, OIDC
 from tests.relay import Relay
 from tests.support import API, at_once, outcome
@@ -44,6 +49,50 @@ def test_the_same_change_made_many_times_at_once_is_made_once(on_each_database, 
         assert max(answer.status_code for answer in answers) < 500
         assert len(site.data(f"{API}/audit", admin)) == before + 1
     assert site.data(f"{API}/{path}", admin) == []
+
+
+def test_scans_wait_their_turn(site):
+    key = site.service_key()
+    read = partial(site.get, f"{API}/audit?action=login", key)
+    pool = site.services.db.scan_engine
+    with pool.connect(), pool.connect() as last:
+        waiting = Timer(0.1, last.close)
+        waiting.start()
+        assert outcome(read()) == "ok"
+        waiting.join()
+
+
+@pytest.mark.parametrize("written", ["site.db", "site.db?uri=true", "file:site.db?uri=true"])
+@pytest.mark.parametrize("is_absolute", [False, True])
+def test_where_a_sqlite_file_is(make, written, is_absolute):
+    file = Path("site.db" if is_absolute else "instance/site.db").resolve()
+    name = str(file) if is_absolute else "site.db"
+    site = make(DATABASE_URL="sqlite:///" + written.replace("site.db", name))
+    assert file.exists()
+    assert str(file) in unquote(site.app.config["SQLALCHEMY_DATABASE_URI"])
+
+
+def test_the_session_writes_only_inside_one_block_and_its_models_outlive_that(site):
+    db = site.services.db
+
+    def add():
+        db.session.add(block := Block(pattern="+86170", created_at=0))
+        return block
+
+    def nested():
+        with db.session_transaction():
+            add()
+            with db.session_transaction():
+                pass
+
+    with site.app.app_context():
+        for mistake in (add, db.session.query(Block).delete, nested):
+            with pytest.raises(InvalidRequestError, match=r"Autobegin|already begun"):
+                mistake()
+        assert site.sql("SELECT * FROM hmdp_block") == []
+        with db.session_transaction():
+            saved = add()
+        assert saved.pattern == db.session.get(Block, "+86170").pattern
 
 
 def test_a_name_that_is_taken_is_not_logged_as_a_fault(site, caplog):

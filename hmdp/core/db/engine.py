@@ -21,7 +21,7 @@ Transaction = Connection
 Record = Row[*tuple[Any, ...]]  # a row that was read, with an attribute for each column
 MYSQL = ("mysql", "mariadb")
 _Writer = TypeVar("_Writer", Connection, Session)
-_SCAN_POOL = {"pool_size": 2, "max_overflow": 0, "pool_timeout": 0.5}
+_SCAN_POOL = {"pool_size": 2, "max_overflow": 0, "pool_timeout": 1}  # whole seconds only
 # A second connection would be a second database, so threads take turns at one. Under the usual
 # URL, Flask-SQLAlchemy would let them all use it at once.
 _IN_MEMORY = {
@@ -94,6 +94,7 @@ class Database:
     def session_transaction(self) -> Iterator[Transaction]:
         """Like `transaction`, but the changes made through `session` are part of it."""
         with self._committing(self.session) as session:
+            session.begin()  # raises inside another such block
             yield session.connection()
             session.flush()  # before the commit, so that a failure here is not in doubt
 
@@ -139,7 +140,11 @@ def _parse(written: str) -> URL:
         raise SettingsError(
             "Bad setting DATABASE_URL: percent-encode the password. Write @ as %40, and % as %25."
         )
-    return make_url(written)
+    url = make_url(written)
+    if url.get_backend_name() == "sqlite" and url.query.get("uri") and not _is_in_memory(url):
+        # Flask-SQLAlchemy cuts off five characters for "file:", even where that is missing.
+        return url.set(database="file:" + str(url.database).removeprefix("file:"))
+    return url
 
 
 def _is_in_memory(url: URL) -> bool:

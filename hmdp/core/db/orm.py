@@ -30,7 +30,8 @@ class _SQLAlchemy(SQLAlchemy):
         return engines
 
 
-orm = _SQLAlchemy()
+# Without autobegin, a write outside `Database.session_transaction` raises instead of getting lost.
+orm = _SQLAlchemy(session_options={"autobegin": False, "expire_on_commit": False})
 if TYPE_CHECKING:  # mypy cannot take a base class from an object's attribute
     Model = DeclarativeBase
 else:
@@ -44,7 +45,8 @@ def _read_and_close(state: ORMExecuteState) -> Result[Any] | None:
     Otherwise the request would keep the connection while it waits for a second one, and the
     models that it has loaded would hide later commits.
     """
-    if state.session.in_transaction():
+    if state.session.in_transaction() or not state.is_select:
         return None
     with as_failures(), state.session:
+        state.session.begin()
         return state.invoke_statement().freeze()()
