@@ -1,8 +1,8 @@
 """The work that goes through Flask-SQLAlchemy's session: blocks, keys, clients and the audit."""
 
+import time
 from functools import partial
 from pathlib import Path
-from threading import Timer
 from urllib.parse import unquote
 
 import pytest
@@ -51,15 +51,13 @@ def test_the_same_change_made_many_times_at_once_is_made_once(on_each_database, 
     assert site.data(f"{API}/{path}", admin) == []
 
 
-def test_scans_wait_their_turn(site):
-    key = site.service_key()
-    read = partial(site.get, f"{API}/audit?action=login", key)
-    pool = site.services.db.scan_engine
-    with pool.connect(), pool.connect() as last:
-        waiting = Timer(0.1, last.close)
-        waiting.start()
-        assert outcome(read()) == "ok"
-        waiting.join()
+def test_a_scan_waits_for_a_connection_before_it_is_refused(site):
+    key, engine = site.service_key(), site.services.db.scan_engine
+    with engine.connect(), engine.connect():
+        assert outcome(site.get(f"{API}/audit", key)) == "ok"  # which has an index
+        started = time.monotonic()
+        assert site.get(f"{API}/audit?action=login", key).status_code == 503
+        assert time.monotonic() - started > 0.5
 
 
 @pytest.mark.parametrize("written", ["site.db", "site.db?uri=true", "file:site.db?uri=true"])
