@@ -62,18 +62,26 @@ class KeyKinds(list[KeyKind]):
 def make_key(services: Services, admin: Visitor, *, name: str, scope: str) -> str:
     if not NAME_FORM.fullmatch(name):
         raise InvalidRequest("bad_name", field="name")
-    db, key = services.db, f"hmdp_{secrets.token_hex(24)}"
+    key = f"hmdp_{secrets.token_hex(24)}"
     row = ServiceKey(name=name, digest=digest_of(key), scope=scope, made_by=admin.name)
-    taken = InvalidRequest("service_exists", field="name")
-    if db.session.get(ServiceKey, name):  # the primary key would log it as a fault
-        raise taken
+    if not add_named(services, admin, row, "add_service_key"):
+        raise InvalidRequest("service_exists", field="name")
+    return key
+
+
+def add_named(services: Services, admin: Visitor, row: Any, action: str) -> bool:
+    """Save a new key of any kind, and audit it. Return False if its `name` is taken."""
+    db = services.db
+    # Look first, because a constraint that refuses the row is logged as a fault.
+    if db.session.scalar(select(type(row)).filter_by(name=row.name)):
+        return False
     try:
         with db.session_transaction() as tx:
             db.session.add(row)
-            services[AuditTrail].add(tx, "add_service_key", None, admin, name)
+            services[AuditTrail].add(tx, action, None, admin, row.name)
     except Conflict:
-        raise taken from None
-    return key
+        return False
+    return True
 
 
 def revoke_key(services: Services, admin: Visitor, *, name: str) -> None:

@@ -13,10 +13,10 @@ from sqlalchemy import delete, select
 
 from hmdp.accounts.audit import AuditTrail
 from hmdp.addons.oidc.models import ClientRow, Grant, Watch
-from hmdp.admin.service_keys import NAME_FORM
+from hmdp.admin.service_keys import NAME_FORM, add_named
 from hmdp.core.crypto import digest_of
 from hmdp.core.db.engine import Record
-from hmdp.core.errors import Conflict, InvalidRequest, NotFound
+from hmdp.core.errors import InvalidRequest, NotFound
 from hmdp.core.services import Services
 from hmdp.core.visitor import Visitor
 from hmdp.protocol.addresses import is_loopback
@@ -79,15 +79,8 @@ def add(
         created_at=int(time.time()),
         made_by=admin.name,
     )
-    db, taken = services.db, InvalidRequest("client_exists", field="name")
-    if db.session.scalar(select(ClientRow).filter_by(name=name)):  # the index would log a fault
-        raise taken
-    try:
-        with db.session_transaction() as tx:
-            db.session.add(client)
-            services[AuditTrail].add(tx, "add_oidc_client", None, admin, name)
-    except Conflict:
-        raise taken from None
+    if not add_named(services, admin, client, "add_oidc_client"):
+        raise InvalidRequest("client_exists", field="name")
     return client_id, secret
 
 

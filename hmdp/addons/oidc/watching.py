@@ -4,7 +4,7 @@ import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
-from sqlalchemy import Executable, false, select, update
+from sqlalchemy import false, select, update
 
 from hmdp.addons.oidc.grants import SOONEST_LOOK
 from hmdp.addons.oidc.models import Watch
@@ -29,14 +29,14 @@ class Watcher:
 
     def __call__(self, services: Services) -> bool:
         now = int(time.time())
-        next_due = _read(services, _LIVE.order_by(Watch.due_at).limit(1))
+        next_due = services.db.read(_LIVE.order_by(Watch.due_at).limit(1))
         if next_due:
             for page in _endings_since(services, self._read_until - _OVERLAP):
                 _follow(services, page)
         self._read_until = now
         if not next_due or next_due[0].due_at > now:
             return False
-        due = _read(services, _LIVE.where(Watch.due_at <= now).limit(_BATCH))
+        due = services.db.read(_LIVE.where(Watch.due_at <= now).limit(_BATCH))
         _look_at(services, due)
         return len(due) == _BATCH
 
@@ -55,7 +55,7 @@ def _follow(services: Services, page: list[Ending]) -> None:
         by_user[ending.user_id].append(ending)
     ended = [
         watch
-        for watch in _read(services, _LIVE.where(Watch.user_id.in_(by_user)))
+        for watch in services.db.read(_LIVE.where(Watch.user_id.in_(by_user)))
         if any(each.covers(watch.session_id, watch.sweep_seen) for each in by_user[watch.user_id])
     ]
     if ended:
@@ -90,7 +90,3 @@ def _ids_of(watches: Iterable[Record]) -> list[str]:
 def _change(tx: Transaction, session_id: str, **values: int) -> None:
     still_live = Watch.session_id == session_id, Watch.has_ended.is_(False)
     tx.execute(update(Watch).where(*still_live).values(values))
-
-
-def _read(services: Services, query: Executable) -> Sequence[Record]:
-    return services.db.read(query)
