@@ -14,7 +14,7 @@ from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 from hmdp.client import Client, CookieToken, HmdpError, NotLoggedIn, User
 from hmdp.core.texts import BUILT_IN
 from hmdp.protocol.tokens import CHALLENGE, MOST_COOKIES, Headers, find_tokens, headers_for_cookie
-from hmdp.protocol.urls import SAFE_METHODS, Paths, is_cross_origin, origin_of, way_back
+from hmdp.protocol.urls import SAFE_METHODS, Paths, is_cross_origin, origin_of, return_path
 
 __all__ = ["ASGIMiddleware", "Identity", "WSGIMiddleware"]
 
@@ -143,7 +143,7 @@ class _Guard(Generic[Application]):
         is_there = request.target.partition("?")[0] == self._login_url  # it would loop
         if denial.status == 401 and self._login_url and is_for_a_page and not is_there:
             joint = "&" if "?" in self._login_url else "?"
-            location = f"{self._login_url}{joint}{_way_back(request, self._login_url)}"
+            location = f"{self._login_url}{joint}{_login_query(request, self._login_url)}"
             return 302, [*headers, ("location", location)], b""
         language = BUILT_IN.choose_language(request.headers.get("accept-language", ""))
         text = BUILT_IN.translate(language, f"error.{denial.message or denial.code}")
@@ -152,7 +152,7 @@ class _Guard(Generic[Application]):
         return denial.status, [*headers, CHALLENGE] if denial.status == 401 else headers, body
 
 
-def _way_back(request: _Request, login_url: str) -> str:
+def _login_query(request: _Request, login_url: str) -> str:
     """The login page's query. From another origin, a path alone would not lead back."""
     login, path = urlsplit(login_url), quote(request.target)
     named = request.headers.get("x-forwarded-host") or request.headers.get("host", "")
@@ -177,7 +177,9 @@ class WSGIMiddleware(_Guard[WSGIApplication]):
             if name.startswith("HTTP_")
         }
         path = environ.get("SCRIPT_NAME", "") + environ.get("PATH_INFO", "")
-        target = way_back(path.encode("latin-1"), environ.get("QUERY_STRING", "").encode("latin-1"))
+        target = return_path(
+            path.encode("latin-1"), environ.get("QUERY_STRING", "").encode("latin-1")
+        )
         method, scheme = environ["REQUEST_METHOD"], environ["wsgi.url_scheme"]
         request = _Request(method, scheme, target, headers, is_public)
         outcome = self._judge(request)
@@ -211,7 +213,7 @@ class ASGIMiddleware(_Guard[Callable[[Any, Receive, Send], Awaitable[None]]]):
         for name, value in _decoded(scope["headers"]):
             headers[name] = f"{headers[name]}; {value}" if name in headers else value
         scheme = scope.get("scheme", "http").replace("ws", "http")
-        target = way_back((root + path).encode(), scope.get("query_string", b""))
+        target = return_path((root + path).encode(), scope.get("query_string", b""))
         request = _Request(scope.get("method"), scheme, target, headers, is_public)
         outcome = await asyncio.to_thread(self._judge, request)
         if isinstance(outcome, _Admission) and isawaitable(outcome.identity.user):

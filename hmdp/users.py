@@ -1,6 +1,6 @@
 """Users, for an application's own code. Each function needs an application context."""
 
-from hmdp.abuse.fixed_codes import as_it_acts
+from hmdp.abuse.fixed_codes import with_effective_role
 from hmdp.accounts import queries as accounts
 from hmdp.accounts.queries import Account, UserRecord
 from hmdp.core.errors import InvalidPhone
@@ -55,4 +55,4 @@ def sign_up(phone: str, *, agree: bool = False) -> UserRecord:
 
 
 def _record(account: Account) -> UserRecord:
-    return as_it_acts(current_services(), account).record
+    return with_effective_role(current_services(), account).record

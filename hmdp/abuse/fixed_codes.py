@@ -34,7 +34,7 @@ class FixedCodes:
         return (entry.code, max(1, int(left))) if left > 0 else None
 
 
-def as_it_acts(services: Services, account: Account) -> Account:
+def with_effective_role(services: Services, account: Account) -> Account:
     """A test phone's code is shared with outsiders, so its account is never an admin."""
     return (
         account._replace(is_admin=False) if services[FixedCodes].lists(account.phone) else account

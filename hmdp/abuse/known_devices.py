@@ -21,7 +21,7 @@ from hmdp.core.visitor import Visitor
 from hmdp.sessions.revocation.confirm import end_if_missed
 from hmdp.sessions.types import SessionUser
 
-_NOTE = Script.load(__file__, "note_known")
+_RECORD = Script.load(__file__, "record_cutoff")
 KNOWN_DEVICES = Key("login:known:<id>", "string", lambda s: 180 * DAY, "known_devices")
 
 
@@ -35,11 +35,11 @@ class KnownDevices:
         self._store = store
         self.lifetime = self.cookie_lifetime = KNOWN_DEVICES.ttl(settings)
 
-    def note(self, user_id: int, swept_at: int) -> Call:
-        return _NOTE.call([KNOWN_DEVICES(user_id)], swept_at, self.lifetime)
+    def record(self, user_id: int, revoked_all_at: int) -> Call:
+        return _RECORD.call([KNOWN_DEVICES(user_id)], revoked_all_at, self.lifetime)
 
-    def note_each(self, sweeps: Sequence[tuple[int, int]]) -> None:
-        self._store.batch([self.note(*sweep) for sweep in sweeps])
+    def record_each(self, cutoffs: Sequence[tuple[int, int]]) -> None:
+        self._store.batch([self.record(*each) for each in cutoffs])
 
     def any_counts(self, claims: Sequence[tuple[int, int]]) -> bool:
         calls = [command("GET", KNOWN_DEVICES(user_id)) for user_id, _ in claims]
@@ -48,7 +48,7 @@ class KnownDevices:
 
 
 def credential_for(services: Services, account: Account) -> str:
-    return _signer(services, account.phone).sign(f"{account.id}.{account.swept_at}").decode()
+    return _signer(services, account.phone).sign(f"{account.id}.{account.revoked_all_at}").decode()
 
 
 def renewed_credential(services: Services, user: SessionUser) -> str | None:
@@ -56,7 +56,10 @@ def renewed_credential(services: Services, user: SessionUser) -> str | None:
     with suppress(Failure):
         account = accounts.by_id(services.db, user.id)
         # Asked second: a session that somebody else's sweep has ended must not outlast that one.
-        if account and end_if_missed(services, user.id, user.ref, user.sweep_seen) is None:
+        if (
+            account
+            and end_if_missed(services, user.id, user.session_key, user.revoke_all_seen) is None
+        ):
             return credential_for(services, account)
     return None
 

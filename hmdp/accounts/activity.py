@@ -21,7 +21,7 @@ class ActivityLog:
         self.period_length = 3600
         self.records_sign_ups = False
         self._period = 0
-        self._noted: set[int] = set()
+        self._seen: set[int] = set()
         self._unsaved: dict[int, int] = {}
 
     def add(self, tx: Transaction, user_id: int, *, code_phone: str | None = None) -> None:
@@ -35,13 +35,13 @@ class ActivityLog:
         now, moved = int(time.time()), {"code_phone": ""} if has_moved else {}
         upsert(tx, Activity, [{"user_id": user_id, "at": now, "vouched_at": now, **moved}])
 
-    def note_saved(self, user_id: int) -> None:
+    def mark_saved(self, user_id: int) -> None:
         """After `add` is committed."""
-        self._noted_in_this_period().add(user_id)
+        self._seen_in_this_period().add(user_id)
 
-    def note(self, user_id: int) -> None:
-        if user_id not in (noted := self._noted_in_this_period()):
-            noted.add(user_id)
+    def record(self, user_id: int) -> None:
+        if user_id not in (seen := self._seen_in_this_period()):
+            seen.add(user_id)
             self._unsaved[user_id] = int(time.time())
 
     def save(self) -> bool:
@@ -66,7 +66,7 @@ class ActivityLog:
     def row(self, user_id: int) -> Record | None:
         return self._db.first(select(Activity).where(Activity.user_id == user_id))
 
-    def _noted_in_this_period(self) -> set[int]:
+    def _seen_in_this_period(self) -> set[int]:
         if (period := int(time.time()) // self.period_length) != self._period:
-            self._period, self._noted = period, set()
-        return self._noted
+            self._period, self._seen = period, set()
+        return self._seen

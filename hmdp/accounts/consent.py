@@ -18,7 +18,7 @@ def require_consent(services: Services, *, agree: bool) -> None:
         raise ConsentRequired(field="agree")
 
 
-def note_consent(tx: Transaction, services: Services, user_id: int, visitor: Visitor) -> None:
+def record_consent(tx: Transaction, services: Services, user_id: int, visitor: Visitor) -> None:
     """Once for each user and pair of addresses. Unlike an audit entry, the row never ages out."""
     settings = services.settings
     row = {"user_id": user_id, "terms_url": settings.terms_url, "privacy_url": settings.privacy_url}

@@ -42,7 +42,7 @@ class UserInfo(Timestamped, Model):
     level: Mapped[int | None] = mapped_column(Flag, default=0)
 
 
-class Standing(Model):
+class AccountState(Model):
     """What we know of a user beyond `tb_user`. Most users have no row. It outlives a deletion."""
 
     __tablename__ = "hmdp_standing"
@@ -55,12 +55,18 @@ class Standing(Model):
     deleted: Mapped[bool] = mapped_column(default=False)
     profile_edited: Mapped[bool] = mapped_column(default=False)
     # Goes up with each ban, deletion, and change of credentials: logins under way then fail.
-    generation: Mapped[int] = mapped_column(default=0)
+    credential_version: Mapped[int] = mapped_column(
+        "generation", key="credential_version", default=0
+    )
     # In seconds, but each sweep moves it on by one at least, so that it also orders them.
-    swept_at: Mapped[int | None] = mapped_column(BigInteger)
-    sweep_reason: Mapped[str | None] = mapped_column(String(16))
+    revoked_all_at: Mapped[int | None] = mapped_column("swept_at", BigInteger, key="revoked_all_at")
+    revoke_all_reason: Mapped[str | None] = mapped_column(
+        "sweep_reason", String(16), key="revoke_all_reason"
+    )
     # The id of the session whose change is committed, but whose sweep has not finished.
-    sweep_owed_by: Mapped[str | None] = mapped_column(String(16))
+    revoke_pending_for: Mapped[str | None] = mapped_column(
+        "sweep_owed_by", String(16), key="revoke_pending_for"
+    )
     # Such as "passkey totp". It is here so that a login learns of them with no further query.
     factors: Mapped[str | None] = mapped_column(String(64))
     # The number that its new holder took off this account, until the account gets another.

@@ -11,7 +11,7 @@ from threading import BoundedSemaphore
 from argon2 import PasswordHasher
 from argon2.exceptions import InvalidHashError, VerificationError
 
-from hmdp.core.concurrency import Allowance
+from hmdp.core.concurrency import ConcurrencyLimit
 from hmdp.core.errors import WeakPassword
 
 SHORTEST, LONGEST = 8, 128
@@ -31,14 +31,14 @@ def is_outdated(stored: str) -> bool:
 class Passwords:
     """Hashes two passwords at a time."""
 
-    def __init__(self, slow_work: Allowance) -> None:
+    def __init__(self, slow_work: ConcurrencyLimit) -> None:
         self._slow_work = slow_work
         self._hashing = BoundedSemaphore(2)
 
     @contextmanager
     def turn(self) -> Iterator[None]:
         """Hold this around `hash` and `matches`."""
-        with self._slow_work.place(), self._hashing:
+        with self._slow_work.slot(), self._hashing:
             yield
 
     def hash(self, password: str) -> str:

@@ -7,7 +7,7 @@ from sqlalchemy import delete, exists, func, insert, select, update
 
 from hmdp.accounts.models import PhoneTail, User
 from hmdp.core.db.engine import Database, Transaction
-from hmdp.core.db.models import Site, read_site
+from hmdp.core.db.models import Installation, read_installation
 from hmdp.core.db.statements import insert_if_missing
 
 DIGITS = 4
@@ -18,7 +18,7 @@ _BATCH = 10_000
 
 def index_more(db: Database) -> bool:
     """Returns whether more is left."""
-    start = read_site(db).tails_up_to
+    start = read_installation(db).tails_up_to
     ids = select(User.id).where(User.id > start).limit(1)
     last = db.scalar(ids.order_by(User.id.desc()).offset(NEWEST))
     if last is None:
@@ -28,7 +28,9 @@ def index_more(db: Database) -> bool:
     is_there = exists().where(PhoneTail.tail == tail, PhoneTail.user_id == User.id)
     batch = select(tail, User.id).where(User.id > start, User.id <= end, ~is_there)
     with db.transaction() as tx:
-        claim = update(Site).where(Site.tails_up_to == start).values(tails_up_to=end)
+        claim = (
+            update(Installation).where(Installation.tails_up_to == start).values(tails_up_to=end)
+        )
         if tx.execute(claim).rowcount:  # or another worker was first
             tx.execute(insert(PhoneTail).from_select(["tail", "user_id"], batch))
     return bool(end < last)

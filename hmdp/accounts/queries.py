@@ -10,7 +10,7 @@ from sqlalchemy import bindparam, delete, func, insert, select, update
 from sqlalchemy.exc import DBAPIError
 
 from hmdp.accounts import phone_tails
-from hmdp.accounts.models import Activity, Consent, Standing, User, UserInfo
+from hmdp.accounts.models import AccountState, Activity, Consent, User, UserInfo
 from hmdp.core.db.engine import Database, Record, Transaction
 from hmdp.core.db.failures import is_unfit_text
 from hmdp.core.errors import InvalidRequest, NotFound
@@ -43,10 +43,10 @@ class Account(NamedTuple):
     icon: str
     is_admin: bool
     banned: bool
-    generation: int
-    sweep_owed_by: str | None
+    credential_version: int
+    revoke_pending_for: str | None
     demotions: int
-    swept_at: int
+    revoked_all_at: int
     factor_names: str
 
     @property
@@ -64,16 +64,16 @@ ACCOUNTS = select(
     User.id,
     User.phone,
     *(func.coalesce(text, "") for text in (User.password, User.nick_name, User.icon)),
-    *(func.coalesce(flag, False) for flag in (Standing.is_admin, Standing.banned)),
-    func.coalesce(Standing.generation, 0),
-    Standing.sweep_owed_by,
-    func.coalesce(Standing.demotions, 0),
-    func.coalesce(Standing.swept_at, 0),
-    func.coalesce(Standing.factors, ""),
-).outerjoin(Standing, Standing.user_id == User.id)
-_BY_ID = ACCOUNTS.where(User.id == bindparam("id"), Standing.deleted.is_not(True))
+    *(func.coalesce(flag, False) for flag in (AccountState.is_admin, AccountState.banned)),
+    func.coalesce(AccountState.credential_version, 0),
+    AccountState.revoke_pending_for,
+    func.coalesce(AccountState.demotions, 0),
+    func.coalesce(AccountState.revoked_all_at, 0),
+    func.coalesce(AccountState.factors, ""),
+).outerjoin(AccountState, AccountState.user_id == User.id)
+_BY_ID = ACCOUNTS.where(User.id == bindparam("id"), AccountState.deleted.is_not(True))
 _AMONG_PHONES = User.phone.in_(bindparam("phones", expanding=True))
-_WITH_DELETED = ACCOUNTS.add_columns(Standing.deleted)
+_WITH_DELETED = ACCOUNTS.add_columns(AccountState.deleted)
 _BY_PHONE = _WITH_DELETED.where(User.phone == bindparam("phone"))
 _ADDED = _WITH_DELETED.where(_AMONG_PHONES)
 _INSERT = insert(User)
@@ -115,7 +115,7 @@ def among(db: Database, user_ids: Collection[int]) -> dict[int, Account]:
 
 def that_had(db: Database, phone: str) -> list[Account]:
     """Those that lost the phone to a new holder, and have none now."""
-    query = ACCOUNTS.where(Standing.former_phone == phone).order_by(User.id.desc())
+    query = ACCOUNTS.where(AccountState.former_phone == phone).order_by(User.id.desc())
     return [Account._make(row) for row in db.read(query)]
 
 
@@ -126,10 +126,10 @@ def timestamps(db: Database, user_id: int) -> Record:
 
 def lock_admins(tx: Transaction) -> list[Account]:
     """Those who are not banned. Nobody else can ban one of them until the transaction ends."""
-    ids = tx.scalars(select(Standing.user_id).where(Standing.is_admin)).all()
-    listed = Standing.user_id.in_(ids)
-    tx.execute(update(Standing).where(listed).values(banned=Standing.banned))
-    rows = tx.execute(ACCOUNTS.where(listed, Standing.is_admin, Standing.banned.is_(False)))
+    ids = tx.scalars(select(AccountState.user_id).where(AccountState.is_admin)).all()
+    listed = AccountState.user_id.in_(ids)
+    tx.execute(update(AccountState).where(listed).values(banned=AccountState.banned))
+    rows = tx.execute(ACCOUNTS.where(listed, AccountState.is_admin, AccountState.banned.is_(False)))
     return [Account._make(row) for row in rows]
 
 
@@ -161,7 +161,7 @@ def add(tx: Transaction, nick_names: Mapping[str, str]) -> list[Account]:
 
 def _renumbered(tx: Transaction, account: Account) -> Account:
     """MySQL 5.7 forgets its counter in a restart, and then offers deleted accounts' ids."""
-    highest = (tx.scalar(select(func.max(each))) for each in (Standing.user_id, User.id))
+    highest = (tx.scalar(select(func.max(each))) for each in (AccountState.user_id, User.id))
     unused = max(each or 0 for each in highest) + 1
     tx.execute(delete(User).where(User.id == account.id))
     tx.execute(_INSERT, {"id": unused, "phone": account.phone, "nick_name": account.nick_name})
@@ -189,7 +189,9 @@ def upgrade_hash(tx: Transaction, account: Account, stronger: str) -> None:
 def set_phone(tx: Transaction, account: Account, phone: str) -> None:
     tx.execute(update(User).where(User.id == account.id).values(phone=phone))
     former = account.phone if is_placeholder(phone) else None
-    tx.execute(update(Standing).where(Standing.user_id == account.id).values(former_phone=former))
+    tx.execute(
+        update(AccountState).where(AccountState.user_id == account.id).values(former_phone=former)
+    )
     phone_tails.remove(tx, account.id, account.phone)
     phone_tails.add(tx, account.id, phone)
 

@@ -18,15 +18,17 @@ def keyed_digest(secret_key: str | bytes, purpose: str, text: str) -> str:
     return hmac.digest(key_for(secret_key, purpose), text.encode(), "sha256").hex()
 
 
-def seal(services: Services, purpose: str, secret: str) -> str:
+def encrypt(services: Services, purpose: str, secret: str) -> str:
     return _fernet(services.secret_key, purpose).encrypt(secret.encode()).decode()
 
 
-def unseal(services: Services, purpose: str, sealed: str, *, old_keys: bool = True) -> str | None:
+def decrypt(
+    services: Services, purpose: str, encrypted: str, *, old_keys: bool = True
+) -> str | None:
     """None if none of the keys fits."""
     keys = all_secret_keys(services) if old_keys else [services.secret_key]
     try:
-        return MultiFernet(_fernet(key, purpose) for key in keys).decrypt(sealed).decode()
+        return MultiFernet(_fernet(key, purpose) for key in keys).decrypt(encrypted).decode()
     except InvalidToken:
         return None
 

@@ -90,7 +90,7 @@ def _admin_name() -> str:
     if account is None or not account.is_admin or account.banned:
         raise Forbidden
     refuse_test_admin(current_services(), account, account.phone)
-    if user.kind.admin_term != account.demotions:
+    if user.kind.demotions != account.demotions:
         raise Forbidden("admin_login_again")
     for guard in current_services()[AdminGuards]:
         guard(account, user)

@@ -21,7 +21,7 @@ def find_entries(
         raise InvalidRequest("bad_user", field="user")
     actors = _actors(services, actor) if actor else []
     may_read_it_all = user_id is None and (action or actor)
-    with services.slow_work.place() if may_read_it_all else nullcontext():
+    with services.slow_work.slot() if may_read_it_all else nullcontext():
         return services[AuditTrail].recent(user_id, page=page, action=action, actors=actors)
 
 

@@ -22,12 +22,12 @@ class Row(NamedTuple):
     nick_name: str
 
 
-class Fate(Enum):
+class Result(Enum):
     NEW = auto()
     KNOWN = auto()
 
 
-Outcome = tuple[Row, Fate | Refusal]
+Outcome = tuple[Row, Result | Refusal]
 
 
 def import_users(services: Services, rows: Sequence[Row], *, dry_run: bool) -> Iterator[Outcome]:
@@ -42,14 +42,16 @@ def import_users(services: Services, rows: Sequence[Row], *, dry_run: bool) -> I
                 yield row, refusal
                 continue
             if clean.phone in seen:
-                yield clean, Fate.KNOWN
+                yield clean, Result.KNOWN
             else:
                 seen.add(clean.phone)
                 batch.append(clean)
         known = accounts.phones_among(services.db, [row.phone for row in batch])
-        yield from ((row, Fate.KNOWN) for row in batch if row.phone in known)
+        yield from ((row, Result.KNOWN) for row in batch if row.phone in known)
         new = [row for row in batch if row.phone not in known]
-        yield from ((row, Fate.NEW) for row in new) if dry_run or not new else _store(services, new)
+        yield from (
+            ((row, Result.NEW) for row in new) if dry_run or not new else _store(services, new)
+        )
 
 
 def _cleaned(services: Services, row: Row) -> Row:
@@ -70,6 +72,6 @@ def _store(services: Services, rows: list[Row]) -> list[Outcome]:
         if isinstance(refusal, InvalidRequest):
             return [(rows[0], refusal)]
         if accounts.by_phone(services.db, rows[0].phone):
-            return [(rows[0], Fate.KNOWN)]
+            return [(rows[0], Result.KNOWN)]
         raise
-    return [(row, Fate.NEW) for row in rows]
+    return [(row, Result.NEW) for row in rows]

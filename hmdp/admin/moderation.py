@@ -1,9 +1,9 @@
 """What an admin does to users. Each commits, then sweeps; the replay finishes a failed sweep."""
 
-from hmdp.abuse.fixed_codes import FixedCodes, as_it_acts, refuse_test_admin
+from hmdp.abuse.fixed_codes import FixedCodes, refuse_test_admin, with_effective_role
 from hmdp.abuse.limits import Limits
+from hmdp.accounts import account_state
 from hmdp.accounts import queries as accounts
-from hmdp.accounts import standing
 from hmdp.accounts.activity import ActivityLog
 from hmdp.accounts.audit import AuditTrail
 from hmdp.accounts.queries import Account
@@ -13,8 +13,8 @@ from hmdp.core.phone import is_placeholder
 from hmdp.core.services import Services
 from hmdp.core.visitor import Visitor
 from hmdp.me.change_phone import leaving_the_phone, moving
-from hmdp.sessions.revocation import queries as endings
-from hmdp.sessions.revocation.revoke import sweep
+from hmdp.sessions.revocation import queries as revocations
+from hmdp.sessions.revocation.revoke import revoke_all
 
 
 def read_phone(services: Services, user_id: int, service: Visitor) -> str:
@@ -30,9 +30,9 @@ def read_phone(services: Services, user_id: int, service: Visitor) -> str:
 def kick(services: Services, user_id: int, admin: Visitor) -> int:
     accounts.existing(services.db, user_id)
     with services.db.transaction() as tx:
-        endings.note_sweep(tx, user_id, EndReason.KICKED)
+        revocations.record_revoke_all(tx, user_id, EndReason.KICKED)
         services[AuditTrail].add(tx, "kick", user_id, admin)
-    return sweep(services, user_id, EndReason.KICKED)
+    return revoke_all(services, user_id, EndReason.KICKED)
 
 
 def ban(
@@ -43,13 +43,13 @@ def ban(
         raise Forbidden("key_cannot_ban")
     with services.db.transaction() as tx:
         if account.is_admin and not even_the_last_admin:
-            admins = (as_it_acts(services, each) for each in accounts.lock_admins(tx))
+            admins = (with_effective_role(services, each) for each in accounts.lock_admins(tx))
             if [each.id for each in admins if each.is_admin] == [user_id]:
                 raise Forbidden("last_admin")
-        standing.ban(tx, user_id)
-        endings.note_sweep(tx, user_id, EndReason.BANNED)
+        account_state.ban(tx, user_id)
+        revocations.record_revoke_all(tx, user_id, EndReason.BANNED)
         services[AuditTrail].add(tx, "ban", user_id, admin)
-    return sweep(services, user_id, EndReason.BANNED)
+    return revoke_all(services, user_id, EndReason.BANNED)
 
 
 def unban(services: Services, user_id: int, admin: Visitor) -> None:
@@ -59,7 +59,7 @@ def unban(services: Services, user_id: int, admin: Visitor) -> None:
         if account.is_admin or admin.key_name in own_keys:
             raise Forbidden("key_cannot_unban")
     with services.db.transaction() as tx:
-        standing.unban(tx, user_id)
+        account_state.unban(tx, user_id)
         services[AuditTrail].add(tx, "unban", user_id, admin)
 
 
@@ -67,7 +67,7 @@ def set_admin(services: Services, user_id: int, admin: Visitor, *, is_admin: boo
     if is_admin and services[FixedCodes].lists(accounts.existing(services.db, user_id).phone):
         raise Forbidden("test_phone_admin")
     with services.db.transaction() as tx:
-        standing.set_admin(tx, user_id, is_admin=is_admin)
+        account_state.set_admin(tx, user_id, is_admin=is_admin)
         services[AuditTrail].add(tx, "promote" if is_admin else "demote", user_id, admin)
 
 
@@ -87,9 +87,9 @@ def move_account(services: Services, user_id: int, admin: Visitor, *, new_phone:
     if accounts.by_phone(services.db, new_phone):  # the unique index would log it as a fault
         raise PhoneTaken("phone_taken_for_admin", field="newPhone")
     with moving(services, account, new_phone, admin, "set_phone") as tx:
-        standing.note_credential_change(tx, account)
-        endings.note_sweep(tx, user_id, EndReason.PHONE_CHANGED)
+        account_state.record_credential_change(tx, account)
+        revocations.record_revoke_all(tx, user_id, EndReason.PHONE_CHANGED)
         services[ActivityLog].vouch(tx, user_id, has_moved=True)  # or it might be dormant
     with leaving_the_phone(services, account, new_phone):
         services[Limits].lift(services[Limits].of_account(user_id))  # a thief may have spent them
-        return sweep(services, user_id, EndReason.PHONE_CHANGED)
+        return revoke_all(services, user_id, EndReason.PHONE_CHANGED)

@@ -6,7 +6,7 @@ from typing import Any
 from flask import render_template, request
 
 from hmdp.abuse.blocks import all_blocks
-from hmdp.accounts import audit, standing
+from hmdp.accounts import account_state, audit
 from hmdp.accounts import queries as accounts
 from hmdp.accounts.audit import AuditTrail
 from hmdp.admin import schemas, search, support
@@ -59,7 +59,7 @@ def user(user_id: int, **filters: Any) -> str:
     account, filters["user"] = accounts.by_id(services.db, user_id), ""
     if account is None and not services[AuditTrail].recent(user_id).entries:
         raise NotFound("no_such_user")
-    row = standing.of(services.db, user_id)
+    row = account_state.of(services.db, user_id)
     return render_template(
         "hmdp/admin/user.html",
         user_id=user_id,

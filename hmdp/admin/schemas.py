@@ -8,7 +8,7 @@ from marshmallow.validate import Length, OneOf
 from hmdp.admin.service_keys import SCOPES
 from hmdp.core.phone import mask
 from hmdp.me.schemas import Entry, Message, User
-from hmdp.web.schemas import Digits, Input, Line, Paging, Shape, Time
+from hmdp.web.schemas import Digits, Input, Line, Paging, ResponseSchema, Time
 
 
 class PhoneForUser(Input):
@@ -56,7 +56,7 @@ class ListedUser(User):
     banned = fields.Boolean()
 
 
-class FullPhone(Shape):
+class FullPhone(ResponseSchema):
     phone = fields.String()
 
 
@@ -67,35 +67,35 @@ class AuditEntry(Entry):
     user_id = fields.Integer(data_key="userId")
 
 
-class ServiceKey(Shape):
+class ServiceKey(ResponseSchema):
     name = fields.String()
     scope = fields.String()
     created_at = Time(data_key="createdAt")
     made_by = fields.String(data_key="madeBy", metadata={"description": "Such as `admin:7`"})
 
 
-class Stats(Shape):
+class Stats(ResponseSchema):
     online_users = fields.Integer(data_key="onlineUsers")
     logins_today = fields.Integer(data_key="loginsToday")
     messages_today = fields.Integer(data_key="messagesToday")
 
 
-class Obstacle(Shape):
+class Obstacle(ResponseSchema):
     name = fields.String()
     retry_after = fields.Integer(data_key="retryAfter")
 
 
-class Findings(Shape):
+class Findings(ResponseSchema):
     messages = fields.List(fields.Nested(Message))
     limits = fields.List(fields.Nested(Obstacle))
 
 
-class Block(Shape):
+class Block(ResponseSchema):
     pattern = fields.String()
     created_at = Time(data_key="createdAt")
 
 
-class CodeCounts(Shape):
+class CodeCounts(ResponseSchema):
     day = fields.Date()
     provider = fields.String()
     sent = fields.Integer()

@@ -15,7 +15,7 @@ from hmdp.accounts.models import PhoneTail, User
 from hmdp.accounts.queries import ACCOUNTS, Account
 from hmdp.core.db.engine import Database
 from hmdp.core.db.failures import as_failures, is_unfit_text
-from hmdp.core.db.models import read_site
+from hmdp.core.db.models import read_installation
 from hmdp.core.errors import InvalidPhone
 from hmdp.core.phone import clean_digits, normalise
 from hmdp.core.services import Services
@@ -42,7 +42,7 @@ def find_users(services: Services, text: str, page: int) -> Found:
     digits = dialled if re.fullmatch("[0-9]{1,18}", dialled) else ""
     if digits and not quoted:
         return _by_digits(services.db, text, digits, page)
-    with services.slow_work.place():
+    with services.slow_work.slot():
         return _anywhere(services.db, text, digits, page)
 
 
@@ -61,7 +61,7 @@ def record_search(services: Services, text: str, visitor: Visitor) -> None:
 
 def _by_digits(db: Database, text: str, digits: str, page: int) -> Found:
     """The id, and phones that start or end so. Among the newest users, all of `_anywhere` too."""
-    unindexed = User.id > read_site(db).tails_up_to
+    unindexed = User.id > read_installation(db).tails_up_to
     ids = select(User.id)
     sources = [ids.where(User.id == int(digits)), ids.where(unindexed, _holds(text, digits))]
     if len(digits) >= phone_tails.DIGITS:
@@ -73,7 +73,10 @@ def _by_ends(db: Database, head: str, tail: str, page: int) -> Found:
     """The phones that a masked one, such as `138****8000`, may stand for."""
     sources = [_starting_with(head)]
     if len(tail) >= phone_tails.DIGITS:
-        sources = [_ending_with(tail), select(User.id).where(User.id > read_site(db).tails_up_to)]
+        sources = [
+            _ending_with(tail),
+            select(User.id).where(User.id > read_installation(db).tails_up_to),
+        ]
     fits = User.phone.like(f"{head}%{tail}")
     return _among(db, [source.where(fits) for source in sources], "", page)
 

@@ -117,7 +117,7 @@ def names_in(keys: Keys) -> dict[str, list[str]]:
     return {kind.field: [row.name for row in rows] for kind, rows in keys.items()}
 
 
-def revoke_all(services: Services, admin: Visitor, keys: Keys) -> None:
+def revoke_each(services: Services, admin: Visitor, keys: Keys) -> None:
     for kind, rows in keys.items():
         for row in rows:
             with suppress(NotFound):  # somebody else was quicker

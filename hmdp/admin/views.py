@@ -16,7 +16,7 @@ from hmdp.admin.service_keys import (
     keys_of,
     make_key,
     names_in,
-    revoke_all,
+    revoke_each,
     revoke_key,
 )
 from hmdp.core.phone import is_phone
@@ -111,7 +111,7 @@ def set_phone(user_id: int, new_phone: str) -> Response:
 def revoke_services_of(user_id: int) -> Response:
     """Revoke every service key that this user made, and every client in `oidcClients`."""
     keys = keys_of(current_services(), user_id)
-    revoke_all(current_services(), visitor(), keys)
+    revoke_each(current_services(), visitor(), keys)
     names = names_in(keys)
     return ok(names.pop(SERVICE_KEYS.field, []), **names)
 

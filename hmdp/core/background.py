@@ -12,7 +12,7 @@ from hmdp.core.errors import Failure
 
 log = logging.getLogger(__name__)
 Owner = TypeVar("Owner")
-_BREATHER = 0.05
+_SHORT_PAUSE = 0.05
 _this_thread = local()
 _resets: WeakKeyDictionary[Any, Callable[[Any], object]] = WeakKeyDictionary()
 
@@ -38,11 +38,11 @@ class Repeater(Thread, Generic[Owner]):
         self._stopped.set()
 
     def run(self) -> None:
-        report_outages_myself()
+        mute_outage_logs()
         while self._owner() is not None:
             has_more = self._try()
             self.has_tried.set()
-            if self._stopped.wait(_BREATHER if has_more else self._interval):
+            if self._stopped.wait(_SHORT_PAUSE if has_more else self._interval):
                 return
 
     def _try(self) -> bool | None:
@@ -65,13 +65,13 @@ class Repeater(Thread, Generic[Owner]):
         return has_more
 
 
-def report_outages_myself() -> None:
+def mute_outage_logs() -> None:
     """For a thread that keeps retrying, and would otherwise log a failure at every try."""
-    _this_thread.is_repeating = True
+    _this_thread.is_muted = True
 
 
-def unless_repeating(record: logging.LogRecord) -> bool:
-    """The log filter that `report_outages_myself` relies on."""
+def unless_muted(record: logging.LogRecord) -> bool:
+    """The log filter that `mute_outage_logs` relies on."""
     return not getattr(_this_thread, "is_repeating", False)
 
 

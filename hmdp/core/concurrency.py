@@ -7,12 +7,12 @@ from time import monotonic
 
 from hmdp.core.errors import RateLimited
 
-_PATIENCE, _PATIENCE_PERIOD = 0.3, 3
+_MAX_WAIT, _WAIT_PERIOD = 0.3, 3
 _FORGET_AFTER = 10
 
 
-class Allowance:
-    """When every place is taken, requests wait for one, but only for `_PATIENCE` seconds in all.
+class ConcurrencyLimit:
+    """When every place is taken, requests wait for one, but only for `_MAX_WAIT` seconds in all.
 
     A small burst is therefore served, and a flood is turned away.
     """
@@ -21,17 +21,17 @@ class Allowance:
         self.size = size
         self._taken = 0
         self._freed = Condition()
-        self._patience = _PATIENCE
-        self._patience_renews_at = 0.0
+        self._wait_left = _MAX_WAIT
+        self._wait_renews_at = 0.0
 
     @contextmanager
-    def place(self) -> Iterator[None]:
+    def slot(self) -> Iterator[None]:
         started = monotonic()
         with self._freed:
-            if started >= self._patience_renews_at:
-                self._patience, self._patience_renews_at = _PATIENCE, started + _PATIENCE_PERIOD
-            admitted = self._freed.wait_for(lambda: self._taken < self.size, self._patience)
-            self._patience -= monotonic() - started
+            if started >= self._wait_renews_at:
+                self._wait_left, self._wait_renews_at = _MAX_WAIT, started + _WAIT_PERIOD
+            admitted = self._freed.wait_for(lambda: self._taken < self.size, self._wait_left)
+            self._wait_left -= monotonic() - started
             if not admitted:
                 raise RateLimited("busy", retry_after=1)
             self._taken += 1
@@ -41,7 +41,7 @@ class Allowance:
             self._free_one()
 
     @contextmanager
-    def spare_place(self) -> Iterator[bool]:
+    def optional_slot(self) -> Iterator[bool]:
         """For a wait that a request can do without. Says whether under half are taken."""
         with self._freed:
             admitted = self._taken < self.size / 2
@@ -58,7 +58,7 @@ class Allowance:
             self._freed.notify()
 
 
-class Breaker:
+class CircuitBreaker:
     """After a timeout, refuses callers until a probe in the background gets an answer.
 
     For the first `grace` seconds they wait for the probe instead, so a false alarm refuses nobody.

@@ -45,7 +45,7 @@ class Refusal(Exception):
     status: int
     text: str | None = None  # an application's own words, which are shown as they are
     ticket: str | None = None  # for the next step, if the login is not over
-    way_on: tuple[str, str] | None = None  # for the error page: an endpoint, and its link's text
+    next_link: tuple[str, str] | None = None  # for the error page: an endpoint, and its link's text
 
     def __init__(
         self,

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeVar
 from flask import Flask, current_app
 
 from hmdp.core.background import Repeater
-from hmdp.core.concurrency import Allowance
+from hmdp.core.concurrency import ConcurrencyLimit
 from hmdp.core.db.engine import Database
 from hmdp.core.errors import Unavailable
 from hmdp.core.metrics import Metrics
@@ -50,7 +50,9 @@ class Services:
         self.texts = load_texts(settings.texts_path, settings.support_contact)
         self.metrics = Metrics()
         # `flask run` has a thread for every request, and `serve` sets the size itself.
-        self.slow_work = Allowance(settings.threads - 1 if "THREADS" in settings.given else 63)
+        self.slow_work = ConcurrencyLimit(
+            settings.threads - 1 if "THREADS" in settings.given else 63
+        )
         self.store = Store(topology_for(settings), self.metrics)
         self.db = Database(settings.database_url, settings.instance_path)
         app.teardown_appcontext(lambda _: Database.session.remove())

@@ -5,7 +5,7 @@ from flask import g, request
 from hmdp.core.errors import Refusal
 from hmdp.core.services import current_services
 from hmdp.login.check_login import check_login
-from hmdp.login.web.cookies import token_that_counts
+from hmdp.login.web.cookies import choose_token
 from hmdp.web import browser
 from hmdp.web.access import FOUND, needs_no_login, why_no_user
 
@@ -21,7 +21,7 @@ def load_user() -> None:
     try:
         if in_cookie:
             browser.check_who_uses_the_cookie(environ, services.settings)
-        token = token_that_counts(services, tokens)  # a browser may send several cookies
+        token = choose_token(services, tokens)  # a browser may send several cookies
         g.user = environ[FOUND] = user = check_login(services, token)
     except Refusal as refusal:
         environ[FOUND] = refusal  # only a protected route minds
@@ -34,6 +34,6 @@ def require_login() -> None:
     """Refuse anonymous requests for all that is not public."""
     if request.url_rule is None:
         return  # becomes 404 or 405
-    browser.refuse_if_misled(request.environ, current_services().settings)  # such as CSRF
+    browser.check_origin_and_account(request.environ, current_services().settings)  # such as CSRF
     if g.user is None and not needs_no_login(request.url_rule):
         raise why_no_user()

@@ -9,7 +9,7 @@ from hmdp.accounts import queries as accounts
 from hmdp.core.errors import AnotherStep, RateLimited, WrongCode, WrongPassword
 from hmdp.core.phone import mask, spell_out
 from hmdp.core.services import current_services
-from hmdp.login.codes.delivery import Progress
+from hmdp.login.codes.delivery import DeliveryStatus
 from hmdp.login.codes.records import state_of
 from hmdp.login.codes.rules import CodeRequest
 from hmdp.login.log_in import log_in_with_code, log_in_with_password
@@ -93,7 +93,7 @@ def delivery_state(delivery_id: str) -> Response:
     return ok({"state": state_of(current_services(), delivery_id)})
 
 
-def _sent(delivery: Progress, phone: str, *, is_masked: bool = False) -> Response:
+def _sent(delivery: DeliveryStatus, phone: str, *, is_masked: bool = False) -> Response:
     told = {"retryAfter": current_services().settings.code_cooldown, "delivery": delivery._asdict()}
     if browser.OUR_PAGE in request.environ:  # which shows where the code went
         told["recipient"] = mask(phone) if is_masked else spell_out(phone)

@@ -18,9 +18,9 @@ from hmdp.login.rules.proofs import Proofs, proving_a_change, record_code, using
 from hmdp.me.credential_change import (
     begin_change,
     has_just_changed,
-    is_owed_a_sweep,
+    is_revoke_pending,
     own_account,
-    sweep_others,
+    revoke_others,
 )
 from hmdp.sessions.types import SessionUser
 from hmdp.sms.store import Deliveries
@@ -39,8 +39,8 @@ def change_phone(
     account = own_account(services, user)
     refuse_test_phone(services, new_phone)
     if new_phone == account.phone:
-        if is_owed_a_sweep(account, user):
-            return sweep_others(services, user, EndReason.PHONE_CHANGED)
+        if is_revoke_pending(account, user):
+            return revoke_others(services, user, EndReason.PHONE_CHANGED)
         if retry and has_just_changed(services, account, user, EndReason.PHONE_CHANGED):
             return None
         raise InvalidRequest("same_phone", field="newPhone")
@@ -54,7 +54,7 @@ def change_phone(
         begin_change(tx, account, user, EndReason.PHONE_CHANGED)
         record_code(tx, services, account.id, new_phone)
     with leaving_the_phone(services, account, new_phone):
-        sweep_others(services, user, EndReason.PHONE_CHANGED)
+        revoke_others(services, user, EndReason.PHONE_CHANGED)
 
 
 @contextmanager

@@ -9,14 +9,14 @@ import time
 from collections.abc import Callable
 
 from hmdp.abuse.fixed_codes import refuse_test_admin, refuse_test_phone
+from hmdp.accounts import account_state
 from hmdp.accounts import queries as accounts
-from hmdp.accounts import standing
 from hmdp.accounts.queries import Account
 from hmdp.core.db.engine import Transaction
 from hmdp.core.errors import EndReason, InvalidRequest
 from hmdp.core.services import Services
-from hmdp.sessions.revocation import queries as endings
-from hmdp.sessions.revocation.revoke import sweep
+from hmdp.sessions.revocation import queries as revocations
+from hmdp.sessions.revocation.revoke import revoke_all
 from hmdp.sessions.types import SessionUser, public_id
 
 _RETRIED_WITHIN = 600  # seconds
@@ -43,34 +43,34 @@ def begin_change(
     *,
     keeps_own: bool = True,
 ) -> None:
-    own_id = public_id(user.ref)
-    note_own_change(tx, account, owed_by=own_id)
-    endings.note_sweep(tx, account.id, reason, kept_id=own_id if keeps_own else None)
+    own_id = public_id(user.session_key)
+    record_own_change(tx, account, pending_for=own_id)
+    revocations.record_revoke_all(tx, account.id, reason, kept_id=own_id if keeps_own else None)
 
 
-def note_own_change(tx: Transaction, account: Account, *, owed_by: str | None = None) -> None:
+def record_own_change(tx: Transaction, account: Account, *, pending_for: str | None = None) -> None:
     """For one that ends no session, this is all. Logins under way still fail."""
     if account.banned:
         raise InvalidRequest("changed_meanwhile")
-    standing.note_credential_change(tx, account, owed_by)
+    account_state.record_credential_change(tx, account, pending_for)
 
 
-def is_owed_a_sweep(account: Account, user: SessionUser) -> bool:
-    return account.sweep_owed_by == public_id(user.ref)
+def is_revoke_pending(account: Account, user: SessionUser) -> bool:
+    return account.revoke_pending_for == public_id(user.session_key)
 
 
 def has_just_changed(
     services: Services, account: Account, user: SessionUser, reason: EndReason
 ) -> bool:
     """Whether this session made the account's last change. Its answer may have been lost."""
-    own_id = public_id(user.ref)
-    return time.time() - account.swept_at <= _RETRIED_WITHIN and any(
-        (each.cutoff, each.kept_id, each.reason) == (account.swept_at, own_id, reason)
-        for each in endings.that_may_cover(services.db, user.id, own_id)
+    own_id = public_id(user.session_key)
+    return time.time() - account.revoked_all_at <= _RETRIED_WITHIN and any(
+        (each.cutoff, each.kept_id, each.reason) == (account.revoked_all_at, own_id, reason)
+        for each in revocations.that_may_cover(services.db, user.id, own_id)
     )
 
 
-def sweep_others(services: Services, user: SessionUser, reason: EndReason) -> None:
-    sweep(services, user.id, reason, keep=user.ref)
+def revoke_others(services: Services, user: SessionUser, reason: EndReason) -> None:
+    revoke_all(services, user.id, reason, keep=user.session_key)
     with services.db.transaction() as tx:
-        standing.note_sweep_finished(tx, user.id)
+        account_state.record_revoke_finished(tx, user.id)

@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 from hmdp import signals
 from hmdp.abuse.fixed_codes import refuse_test_admin
+from hmdp.accounts import account_state
 from hmdp.accounts import queries as accounts
-from hmdp.accounts import standing
 from hmdp.accounts.audit import AuditTrail
 from hmdp.accounts.profile_cache import ProfileCache
 from hmdp.core.db.engine import Transaction
@@ -14,8 +14,8 @@ from hmdp.core.services import Services
 from hmdp.core.visitor import Visitor
 from hmdp.login.codes.store import Codes
 from hmdp.login.rules.proofs import Proofs, proving_a_change
-from hmdp.me.credential_change import begin_change, sweep_others
-from hmdp.sessions.revocation.revoke import note_departures
+from hmdp.me.credential_change import begin_change, revoke_others
+from hmdp.sessions.revocation.revoke import record_offline
 from hmdp.sessions.store import Sessions
 from hmdp.sessions.types import SessionUser
 from hmdp.sms.store import Deliveries
@@ -38,7 +38,7 @@ def delete_account(
         try:
             with services.db.transaction() as tx:
                 begin_change(tx, account, user, EndReason.DELETED, keeps_own=False)
-                standing.note_deletion(tx, user.id)
+                account_state.record_deletion(tx, user.id)
                 accounts.remove(tx, account)
                 for erase in services[Erasers]:
                     erase(tx, user.id)
@@ -55,7 +55,7 @@ def delete_account(
 
 def _clear_from_redis(services: Services, user: SessionUser) -> None:
     services[ProfileCache].forget(user.id)
-    sweep_others(services, user, EndReason.DELETED)
+    revoke_others(services, user, EndReason.DELETED)
     # Last, so that it can repeat a failed sweep.
-    services[Sessions].end(user.id, [user.ref], EndReason.DELETED)
-    note_departures(services, [user.id])
+    services[Sessions].end(user.id, [user.session_key], EndReason.DELETED)
+    record_offline(services, [user.id])

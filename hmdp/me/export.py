@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
+from hmdp.accounts import account_state
 from hmdp.accounts import queries as accounts
-from hmdp.accounts import standing
 from hmdp.accounts.activity import ActivityLog
 from hmdp.accounts.audit import AuditTrail
 from hmdp.accounts.consent import consents_of
@@ -12,7 +12,7 @@ from hmdp.accounts.queries import Account
 from hmdp.core.services import Services
 from hmdp.core.visitor import Visitor
 from hmdp.me import profile, schemas
-from hmdp.sessions.revocation import queries as endings
+from hmdp.sessions.revocation import queries as revocations
 from hmdp.sessions.store import Sessions
 from hmdp.sessions.types import card
 from hmdp.sms.store import Deliveries
@@ -27,7 +27,7 @@ def everything_about(services: Services, user_id: int, visitor: Visitor) -> dict
     db, account = services.db, accounts.existing(services.db, user_id)
     with db.transaction() as tx:  # as for any other reading of the whole phone
         services[AuditTrail].add(tx, "export", user_id, visitor)
-    with services.slow_work.place():  # a busy account has thousands
+    with services.slow_work.slot():  # a busy account has thousands
         entries = schemas.OWN_ACTIVITY.dump(services[AuditTrail].all_of(user_id))
     exported = {
         "account": _account(services, account),
@@ -39,7 +39,7 @@ def everything_about(services: Services, user_id: int, visitor: Visitor) -> dict
         "sessions": schemas.SESSIONS.dump(services[Sessions].of_user(user_id)),
         "endings": [
             {"at": iso_time(each.at), "reason": each.reason or "logout", "session": each.session_id}
-            for each in endings.of_user(db, user_id)
+            for each in revocations.of_user(db, user_id)
         ],
         "activity": entries,
         "messages": schemas.Message(many=True).dump(services[Deliveries].to_phone(account.phone)),
@@ -52,7 +52,7 @@ def everything_about(services: Services, user_id: int, visitor: Visitor) -> dict
 def _account(services: Services, account: Account) -> dict[str, Any]:
     times = accounts.timestamps(services.db, account.id)
     row, active_at = (
-        standing.of(services.db, account.id),
+        account_state.of(services.db, account.id),
         services[ActivityLog].recorded(account.id),
     )
     activity = services[ActivityLog].row(account.id)

@@ -7,8 +7,8 @@ from typing import Any
 from sqlalchemy import select, update
 from sqlalchemy.exc import DBAPIError
 
+from hmdp.accounts import account_state
 from hmdp.accounts import queries as accounts
-from hmdp.accounts import standing
 from hmdp.accounts.models import User, UserInfo
 from hmdp.accounts.profile_cache import CACHED_INFO, CACHED_USER, Profile, ProfileCache
 from hmdp.accounts.queries import Account
@@ -60,7 +60,7 @@ def edit(services: Services, user_id: int, changes: Mapping[str, Any]) -> Accoun
     accounts.existing(services.db, user_id)
     with services.db.transaction() as tx:
         # This locks the standing's row, so edits and a deletion take turns.
-        if not standing.note_profile_edit(tx, user_id):
+        if not account_state.record_profile_edit(tx, user_id):
             raise NotFound("no_such_user")
         _change(tx, user_id, changes)
     services[ProfileCache].forget(user_id)

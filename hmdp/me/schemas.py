@@ -18,7 +18,7 @@ from hmdp.login.web.schemas import (
 from hmdp.sessions.devices import UNKNOWN_DEVICE
 from hmdp.sms.types import Delivery
 from hmdp.web.access import session_user
-from hmdp.web.schemas import Digits, Line, Shape, SixDigits, Tick, Time, visible
+from hmdp.web.schemas import Checkbox, Digits, Line, ResponseSchema, SixDigits, Time, visible
 
 # Empty, a path, or an http(s) URL. Browsers read "//" and "/\" as the start of another host.
 # It goes into the OpenAPI document, so it must mean the same in JavaScript.
@@ -40,8 +40,8 @@ class NewPassword(WithProofs, SecondFactors):
     code = SixDigits()
     old_password = fields.String(data_key="oldPassword")
     passkey = PasskeyAnswer()
-    recent_login = Tick(data_key="recentLogin", metadata=RECENT_LOGIN)
-    retry = Tick(load_default=False, metadata=_RETRY)
+    recent_login = Checkbox(data_key="recentLogin", metadata=RECENT_LOGIN)
+    retry = Checkbox(load_default=False, metadata=_RETRY)
 
 
 class NewPhone(ProvenChange):
@@ -54,7 +54,7 @@ class NewPhone(ProvenChange):
     new_phone = Digits(data_key="newPhone", required=True)
     new_code = SixDigits(data_key="newCode", required=True)
     region = fields.String()
-    retry = Tick(load_default=False, metadata=_RETRY)
+    retry = Checkbox(load_default=False, metadata=_RETRY)
 
 
 class ProfileEdit(Schema):
@@ -83,13 +83,13 @@ class ProfileEdit(Schema):
         return data | cleared | ({"icon": ""} if data.get("icon", "") is None else {})
 
 
-class User(Shape):
+class User(ResponseSchema):
     id = fields.Integer()
     nick_name = fields.String(data_key="nickName")
     icon = fields.String()
 
 
-class UserInfo(Shape):
+class UserInfo(ResponseSchema):
     user_id = fields.Integer(data_key="userId")
     city = fields.String()
     introduce = fields.String()
@@ -101,7 +101,7 @@ class UserInfo(Shape):
     level = fields.Boolean()
 
 
-class Session(Shape):
+class Session(ResponseSchema):
     id = fields.String()
     client = fields.String()
     device = fields.Function(lambda s: s.device or UNKNOWN_DEVICE, metadata={"type": "string"})
@@ -109,11 +109,12 @@ class Session(Shape):
     login_at = Time(data_key="loginAt")
     seen_at = Time(data_key="lastSeenAt")
     current = fields.Function(
-        lambda s: s.ref == getattr(session_user(), "ref", None), metadata={"type": "boolean"}
+        lambda s: s.key == getattr(session_user(), "session_key", None),
+        metadata={"type": "boolean"},
     )
 
 
-class Entry(Shape):
+class Entry(ResponseSchema):
     at = Time()
     action = fields.String()
     detail = fields.String()

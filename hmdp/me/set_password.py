@@ -16,9 +16,9 @@ from hmdp.login.rules.proofs import Proofs, check_password, proving_a_change
 from hmdp.me.credential_change import (
     begin_change,
     has_just_changed,
-    is_owed_a_sweep,
+    is_revoke_pending,
     own_account,
-    sweep_others,
+    revoke_others,
 )
 from hmdp.sessions.types import SessionUser
 
@@ -37,10 +37,10 @@ def set_password(
     if services.settings.strict_security:
         with services[Passwords].turn():
             refuse_if_guessable(password, account.phone, services.settings.site_name)
-    is_owed = is_owed_a_sweep(account, user)
-    if retry and not is_owed and _is_done(services, account, user, visitor, password):
+    is_pending = is_revoke_pending(account, user)
+    if retry and not is_pending and _is_done(services, account, user, visitor, password):
         return
-    if not (is_owed and _is_current(services, account, password)):
+    if not (is_pending and _is_current(services, account, password)):
         with proving_a_change(services, account, visitor, **proofs):
             with services[Passwords].turn():
                 hashed = services[Passwords].hash(password)
@@ -50,7 +50,7 @@ def set_password(
                 services[AuditTrail].add(tx, "set_password", user.id, visitor)
     limits = services[Limits]  # the guesses were at a password that is gone
     limits.lift([limits.password_guesses_at(account.phone, extra=each) for each in (False, True)])
-    sweep_others(services, user, EndReason.PASSWORD_CHANGED)
+    revoke_others(services, user, EndReason.PASSWORD_CHANGED)
 
 
 def _is_done(

@@ -125,5 +125,5 @@ def ok_and_still_known(data: Any = None) -> Response:
     """The change has retired every device's credential, so this device gets a new one."""
     if credential := renewed_credential(current_services(), logged_in_user()):
         is_a_page = bool(browser.cookie_tokens(request.environ))
-        device_credential.hand_over(request.environ, credential, cookie=is_a_page)
+        device_credential.give_credential(request.environ, credential, cookie=is_a_page)
     return ok(data)

@@ -5,11 +5,11 @@ from hmdp.ops import views
 from hmdp.ops.doctor import DatabaseNotes, SettingsChecks
 from hmdp.ops.doctor_redis import RedisNotes
 from hmdp.ops.key_audit.audit import KeyAudits
-from hmdp.ops.rehearsal import RehearsalSteps
+from hmdp.ops.self_test import SelfTestSteps
 from hmdp.web.blueprints import add_routes
 
 
 def register(services: Services) -> None:
     services.add(KeyAudits(services.store, services.settings))
-    services.add(SettingsChecks(), RedisNotes(), DatabaseNotes(), RehearsalSteps())
+    services.add(SettingsChecks(), RedisNotes(), DatabaseNotes(), SelfTestSteps())
     add_routes(services, views.blueprint)

@@ -57,7 +57,7 @@ def test(services: Services, phone: str) -> None:
     for name in services[Providers].senders:
         if cure := services[Providers].lacks(name, message.kind, message.is_mainland):
             click.echo(f"{name}: skipped. {cure}")
-        elif error := services[Providers].offer(name, message).error:
+        elif error := services[Providers].send_through(name, message).error:
             cure = error.cure or _USUAL_CURES.get(error.verdict, "See the provider's error codes.")
             click.echo(f"{name}: {error.verdict} ({without_secrets(error.code, message)}). {cure}")
             succeeded = False

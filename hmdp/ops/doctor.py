@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from urllib.parse import urlsplit
 
 from hmdp.abuse.fixed_codes import FixedCodes
-from hmdp.accounts import standing
+from hmdp.accounts import account_state
 from hmdp.core.db import schema
 from hmdp.core.db.failures import DATABASE_ERRORS, describe
 from hmdp.core.errors import Failure
@@ -101,7 +101,7 @@ def _database(services: Services) -> Iterator[Check]:
 
 
 def _missing_factors(services: Services) -> Iterator[Check]:
-    for names, count in standing.count_by_factors(services.db).items():
+    for names, count in account_state.count_by_factors(services.db).items():
         if missing := services[Factors].missing(names.split()):
             yield Check(
                 "problem",

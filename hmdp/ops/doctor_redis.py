@@ -8,7 +8,7 @@ from hmdp.core.redis import keys
 from hmdp.core.redis.connection import describe
 from hmdp.core.services import Services
 from hmdp.ops import redis_health as health
-from hmdp.ops.rehearsal import rehearse
+from hmdp.ops.self_test import run_self_test
 
 OLDEST_REDIS = (3, 2)
 SLOW_MS = 10
@@ -61,7 +61,7 @@ def _acl(services: Services) -> Check:
 
 def _scripts(services: Services) -> Check:
     try:
-        went_right = rehearse(services)
+        went_right = run_self_test(services)
     except Unavailable as failure:
         if not health.is_a_refusal_of_scripts(failure):
             raise

@@ -26,7 +26,7 @@ def alive() -> Response:
 def ready() -> Response:
     """200 when Redis answers, and the database answers and is migrated."""
     current_services().store.ping()
-    current_services()[Sessions].look_up_nobody()
+    current_services()[Sessions].check_health()
     try:
         with as_failures():
             is_behind = schema.needs_upgrade(current_services().db)

@@ -62,6 +62,6 @@ def may_lead_to(target: str, origins: Container[str]) -> bool:
     return origin_of(absolute[1]) in origins if absolute else is_local(target)
 
 
-def way_back(path: bytes, query: bytes) -> str:
+def return_path(path: bytes, query: bytes) -> str:
     """A request's own address, percent-encoded, for the login page's `next`."""
     return quote(path) + (f"?{quote(query, safe='%&=+')}" if query else "")

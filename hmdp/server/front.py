@@ -14,9 +14,9 @@ from werkzeug.exceptions import ClientDisconnected, HTTPException
 from hmdp.core.services import Services
 from hmdp.protocol.urls import VERIFY_PATH
 from hmdp.server.exchange import Exchange, Send
-from hmdp.server.lane import Lane
+from hmdp.server.pool import Pool
 from hmdp.server.request import Body, Message, Receive, body_size, environ_of
-from hmdp.sessions.store import Sessions, touched_ahead
+from hmdp.sessions.store import Sessions, prefetched
 from hmdp.web import browser
 from hmdp.web.edge import ARRIVED_AT, Edge
 from hmdp.web.host import is_ours, plain_routes
@@ -38,16 +38,16 @@ class Front:
         self._routes = plain_routes(app).bind("")
         self._verify_path = services.settings.url_prefix + VERIFY_PATH
         self._status_path = services[Edge].status_path
-        self._checks: Lane[Callable[[], None]] = Lane("check", _CHECK_THREADS)
+        self._checks: Pool[Callable[[], None]] = Pool("check", _CHECK_THREADS)
         self._check_batches = CheckBatches(services[Sessions], self._checks)
-        self._ours = Lane("hmdp", _OUR_THREADS, refuse=self._refuse)
-        self._applications: Lane[Exchange] = Lane("application", services.settings.threads)
-        self._lane_for = lru_cache(1024)(self._choose_lane)
+        self._ours = Pool("hmdp", _OUR_THREADS, refuse=self._refuse)
+        self._applications: Pool[Exchange] = Pool("application", services.settings.threads)
+        self._pool_for = lru_cache(1024)(self._choose_pool)
 
     async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
         environ = environ_of(scope)
         environ[ARRIVED_AT] = perf_counter()
-        lane = self._lane_for(scope["method"], scope["path"])
+        pool = self._pool_for(scope["method"], scope["path"])
         # A proxy may pass /auth/verify the length of a body that it does not send.
         size = 0 if scope["path"] in (self._verify_path, self._status_path) else body_size(environ)
         body = Body(receive, size)
@@ -55,14 +55,14 @@ class Front:
         exchange = Exchange(self._app, environ, body)
         try:
             if size:  # so that a stalled upload holds no thread
-                await body.wait_for(self._read_ahead(lane, size))
-            if lane is self._checks and scope["path"] != self._status_path:  # a batch renews
+                await body.wait_for(self._read_ahead(pool, size))
+            if pool is self._checks and scope["path"] != self._status_path:  # a batch renews
                 self._check_batches.submit(exchange)
             else:
-                lane.submit(exchange)
+                pool.submit(exchange)
             # That lane refuses nothing, so requests whose clients have left would pile up.
-            may_pile_up = lane is self._applications
-            if may_pile_up and await exchange.is_abandoned() and lane.withdraw(exchange):
+            may_pile_up = pool is self._applications
+            if may_pile_up and await exchange.is_abandoned() and pool.withdraw(exchange):
                 raise ClientDisconnected
         except HTTPException as error:
             await send({"type": "http.response.start", "status": error.code, "headers": []})
@@ -70,7 +70,7 @@ class Front:
         else:
             await exchange.answer(send)
 
-    def _choose_lane(self, method: str, path: str) -> Lane[Any]:
+    def _choose_pool(self, method: str, path: str) -> Pool[Any]:
         if path in (self._verify_path, self._status_path):
             return self._checks
         try:
@@ -81,8 +81,8 @@ class Front:
             return self._checks
         return self._ours if is_ours(endpoint) else self._applications
 
-    def _read_ahead(self, lane: Lane[Any], size: float) -> int:
-        if lane is self._applications:
+    def _read_ahead(self, pool: Pool[Any], size: float) -> int:
+        if pool is self._applications:
             return _READ_AHEAD
         return 0 if LARGEST_BODY < size < inf else LARGEST_BODY + 1  # enough to refuse it
 
@@ -95,21 +95,21 @@ class Front:
 class CheckBatches:
     """Checks that arrive together share a thread and a round trip to Redis, which cost most."""
 
-    def __init__(self, sessions: Sessions, lane: Lane[Callable[[], None]]) -> None:
+    def __init__(self, sessions: Sessions, pool: Pool[Callable[[], None]]) -> None:
         self._sessions = sessions
-        self._lane = lane
+        self._pool = pool
         self._arrived: dict[Exchange, str] = {}
         self._lock = Lock()
 
     def submit(self, exchange: Exchange) -> None:
         tokens, _ = browser.tokens_of(exchange.environ)
         if len(tokens) != 1:
-            return self._lane.submit(exchange)
+            return self._pool.submit(exchange)
         with self._lock:
             is_first = not self._arrived
             self._arrived[exchange] = tokens[0]
         if is_first:  # nothing waits for company: a batch is whatever comes before a thread is free
-            self._lane.submit(self._touch_all)
+            self._pool.submit(self._touch_all)
 
     def _touch_all(self) -> None:
         with self._lock:
@@ -118,10 +118,10 @@ class CheckBatches:
             replies = self._sessions.touch_together(list(batch.values()))
         except Exception:  # each request then meets the error itself, and reports it
             replies = [{} for _ in batch]
-        self._lane.follow_with(partial(_answer, *pair) for pair in zip(batch, replies, strict=True))
+        self._pool.follow_with(partial(_answer, *pair) for pair in zip(batch, replies, strict=True))
 
 
 def _answer(exchange: Exchange, reply: dict[str, Any]) -> None:
-    touched_ahead.set(reply)
+    prefetched.set(reply)
     exchange()
     reply.clear()

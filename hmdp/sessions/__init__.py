@@ -3,10 +3,10 @@
 import time
 
 from hmdp.core.services import Chore, Services
-from hmdp.sessions.revocation import queries as endings
-from hmdp.sessions.revocation.log import EndingLog
-from hmdp.sessions.revocation.replay import CommandSweeps, Marks, Replay
-from hmdp.sessions.revocation.revoke import SweepListeners
+from hmdp.sessions.revocation import queries as revocations
+from hmdp.sessions.revocation.log import RevocationLog
+from hmdp.sessions.revocation.replay import Checkpoints, EmbeddedReplay, Replay
+from hmdp.sessions.revocation.revoke import RevokeAllListeners
 from hmdp.sessions.stats import Stats
 from hmdp.sessions.store import AdoptionGuards, Sessions
 
@@ -15,16 +15,18 @@ _CLOCKS_DIFFER_BY = 60
 
 def register(services: Services) -> None:
     store, settings = services.store, services.settings
-    services.add(Sessions(store, settings), Stats(store, settings), Marks(store, settings))
-    services.add(EndingLog(services.db, services.slow_work), AdoptionGuards(), SweepListeners())
+    services.add(Sessions(store, settings), Stats(store, settings), Checkpoints(store, settings))
+    services.add(
+        RevocationLog(services.db, services.slow_work), AdoptionGuards(), RevokeAllListeners()
+    )
     # The embedded store cannot stall or go back in time, but no command can reach it.
-    replay = Replay() if settings.redis_url else CommandSweeps()
+    replay = Replay() if settings.redis_url else EmbeddedReplay()
     # Urgent, since Redis may have been restored while we were down.
     services.chores.append(Chore("The replay of endings", replay, every=0.4, is_urgent=True))
     services.chores.append(Chore("Pruning old endings", _prune, every=5))
 
 
 def _prune(services: Services) -> bool:
-    services[EndingLog].save_soon()
-    lifetime = endings.longest_lifetime(services.db, services.settings.session_lifetime)
-    return endings.prune(services.db, before=time.time() - lifetime - _CLOCKS_DIFFER_BY)
+    services[RevocationLog].save_soon()
+    lifetime = revocations.longest_lifetime(services.db, services.settings.session_lifetime)
+    return revocations.prune(services.db, before=time.time() - lifetime - _CLOCKS_DIFFER_BY)

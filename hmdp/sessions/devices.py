@@ -9,8 +9,8 @@ from hmdp.accounts.queries import Account
 from hmdp.core.errors import EndReason, NotFound
 from hmdp.core.services import Services
 from hmdp.core.visitor import Visitor
-from hmdp.sessions.revocation import queries as endings
-from hmdp.sessions.revocation.revoke import end_sessions, sweep
+from hmdp.sessions.revocation import queries as revocations
+from hmdp.sessions.revocation.revoke import end_sessions, revoke_all
 from hmdp.sessions.store import Sessions
 from hmdp.sessions.types import SessionUser, card, public_id
 
@@ -77,7 +77,7 @@ def replace_oldest(services: Services, user_id: int) -> list[str]:
         if kept.total() < cap and kept[session.client] < client_cap:
             kept[session.client] += 1
         else:
-            replaced.append(session.ref)
+            replaced.append(session.key)
     end_sessions(services, user_id, replaced, EndReason.REPLACED)
     return replaced
 
@@ -86,8 +86,8 @@ def end_one(services: Services, user: SessionUser, session_id: str, visitor: Vis
     session = next((s for s in services[Sessions].of_user(user.id) if s.id == session_id), None)
     if session is None:
         raise NotFound("no_such_session")
-    reason = EndReason.UNTOLD if session.ref == user.ref else EndReason.KICKED
-    end_sessions(services, user.id, [session.ref], reason)
+    reason = EndReason.UNTOLD if session.key == user.session_key else EndReason.KICKED
+    end_sessions(services, user.id, [session.key], reason)
     with services.db.transaction() as tx:
         services[AuditTrail].add(
             tx, "end_session", user.id, visitor, session.device, ended_address=session.address
@@ -96,9 +96,11 @@ def end_one(services: Services, user: SessionUser, session_id: str, visitor: Vis
 
 def end_others(services: Services, user: SessionUser, visitor: Visitor) -> None:
     with services.db.transaction() as tx:
-        endings.note_sweep(tx, user.id, EndReason.KICKED, kept_id=public_id(user.ref))
+        revocations.record_revoke_all(
+            tx, user.id, EndReason.KICKED, kept_id=public_id(user.session_key)
+        )
         services[AuditTrail].add(tx, "end_other_sessions", user.id, visitor)
-    sweep(services, user.id, EndReason.KICKED, keep=user.ref)
+    revoke_all(services, user.id, EndReason.KICKED, keep=user.session_key)
 
 
 def show_on_devices(services: Services, user_id: int) -> Account:

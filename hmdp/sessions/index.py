@@ -20,33 +20,38 @@ class SessionIndex:
         self._store = store
         self._ttl = USER_INDEX.ttl(settings)
 
-    def add(self, user_id: int, ref: str, score: int | None = None, deadline: int = 0) -> None:
+    def add(
+        self, user_id: int, session_key: str, score: int | None = None, deadline: int = 0
+    ) -> None:
         """With no `score`, the session becomes the user's newest."""
         ttl = max(self._ttl, deadline - int(time.time()))
         placed = "" if score is None else score
-        self._store.run(_ADD, [USER_INDEX(user_id)], ref, ttl, now_ms(), placed)
+        self._store.run(_ADD, [USER_INDEX(user_id)], session_key, ttl, now_ms(), placed)
 
-    def remove(self, refs_by_user: dict[int, list[str]]) -> None:
+    def remove(self, keys_by_user: dict[int, list[str]]) -> None:
         self._store.batch(
             [
-                command("ZREM", USER_INDEX(user_id), *refs[start : start + _MOST_ARGUMENTS])
-                for user_id, refs in refs_by_user.items()
-                for start in range(0, len(refs), _MOST_ARGUMENTS)
+                command("ZREM", USER_INDEX(user_id), *session_keys[start : start + _MOST_ARGUMENTS])
+                for user_id, session_keys in keys_by_user.items()
+                for start in range(0, len(session_keys), _MOST_ARGUMENTS)
             ]
         )
 
     def holds(self, entries: Iterable[tuple[int, str]]) -> list[bool]:
         """For each user's id and ref."""
-        calls = [command("ZSCORE", USER_INDEX(i), ref, may_be_foreign=True) for i, ref in entries]
+        calls = [
+            command("ZSCORE", USER_INDEX(i), session_key, may_be_foreign=True)
+            for i, session_key in entries
+        ]
         return [score is not None for score in self._store.batch(calls, repeatable=True)]
 
     def count(self, user_id: int) -> int:
         return int(self._store.call("ZCOUNT", USER_INDEX(user_id), "-inf", "+inf"))
 
-    def refs(self, user_id: int) -> list[str]:
-        return self.refs_of_each([user_id])[0]
+    def session_keys(self, user_id: int) -> list[str]:
+        return self.keys_of_each([user_id])[0]
 
-    def refs_of_each(
+    def keys_of_each(
         self, user_ids: Iterable[int], *, only_newest: bool = False
     ) -> list[list[str]]:
         first = -_SAMPLE if only_newest else 0

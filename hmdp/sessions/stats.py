@@ -4,7 +4,7 @@ import time
 from collections.abc import Mapping
 from datetime import date
 
-from hmdp.core.redis.calls import NOTE_RECENT, Call, Script, command
+from hmdp.core.redis.calls import RECORD_RECENT, Call, Script, command
 from hmdp.core.redis.connection import Store
 from hmdp.core.redis.keys import Key
 from hmdp.core.settings import DAY, Settings
@@ -20,8 +20,8 @@ class Stats:
         self._online_window = ONLINE.ttl(settings)
         self._day_ttl = DAILY.ttl(settings)
 
-    def mark_online(self, user_id: int, *in_the_same_trip: Call) -> None:
-        self._store.each([self._online(user_id), *in_the_same_trip])
+    def mark_online(self, user_id: int, *other_calls: Call) -> None:
+        self._store.each([self._online(user_id), *other_calls])
 
     def mark_offline(self, last_seen: Mapping[int, int]) -> None:
         """Those of the users whose live sessions were not seen lately."""
@@ -29,14 +29,14 @@ class Stats:
         gone = (user_id for user_id, seen_at in last_seen.items() if seen_at <= since)
         self._store.each([command("ZREM", ONLINE(), user_id) for user_id in gone])
 
-    def count_login(self, user_id: int, *in_the_same_trip: Call) -> None:
-        self._store.each([self._count("logins"), self._online(user_id), *in_the_same_trip])
+    def count_login(self, user_id: int, *other_calls: Call) -> None:
+        self._store.each([self._count("logins"), self._online(user_id), *other_calls])
 
     def message_count(self) -> Call:
         return self._count("messages")
 
     def _online(self, user_id: int) -> Call:
-        return NOTE_RECENT.call([ONLINE()], user_id, int(time.time()), self._online_window)
+        return RECORD_RECENT.call([ONLINE()], user_id, int(time.time()), self._online_window)
 
     def _count(self, event: str) -> Call:
         return COUNT.call([_today()], event, self._day_ttl)

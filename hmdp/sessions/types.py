@@ -17,23 +17,23 @@ class Kind:
 
     remembered: bool = False
     # In an admin's session, how often they had been demoted. Another demotion retires it for good.
-    admin_term: int | None = None
+    demotions: int | None = None
 
     @property
     def is_admin(self) -> bool:
-        return self.admin_term is not None
+        return self.demotions is not None
 
     @property
     def word(self) -> str:
         if self.is_admin:
-            return f"admin{self.admin_term}"
+            return f"admin{self.demotions}"
         return "remember" if self.remembered else "plain"
 
     @staticmethod
     @lru_cache(64)  # every request asks
     def from_word(word: str) -> "Kind":
         admin = re.fullmatch("admin([0-9]+)", word)
-        return Kind(remembered=word == "remember", admin_term=int(admin[1]) if admin else None)
+        return Kind(remembered=word == "remember", demotions=int(admin[1]) if admin else None)
 
 
 class Details(NamedTuple):
@@ -44,9 +44,11 @@ class Details(NamedTuple):
     client: str = "web"
     device: str = ""
     address: str = ""
-    sweep_seen: int = 0  # the user's `swept_at` at the login. Only a later sweep covers the session
-    site_name: str = ""  # of the database that the user's id belongs to
-    proved_generation: int | None = None  # the account's, if an SMS code opened the session
+    revoke_all_seen: int = (
+        0  # the user's `revoked_all_at` at the login. Only a later sweep covers the session
+    )
+    installation_id: str = ""  # of the database that the user's id belongs to
+    proved_version: int | None = None  # the account's, if an SMS code opened the session
     extra: Mapping[str, str] = {}  # the add-ons' fields
 
 
@@ -57,21 +59,21 @@ class SessionUser:
     id: int
     nick_name: str
     icon: str
-    ref: str
+    session_key: str
     kind: Kind
     ttl: int
-    sweep_seen: int
+    revoke_all_seen: int
     is_due: bool  # to be confirmed, as it is twice a minute
 
     def __repr__(self) -> str:
-        return f"<user {self.id}>"  # `ref` may be the token
+        return f"<user {self.id}>"  # `session_key` may be the token
 
 
 @dataclass(frozen=True, repr=False)
 class Session:
     """One line in a user's list of devices."""
 
-    ref: str
+    key: str
     user_id: int
     client: str
     device: str
@@ -80,12 +82,12 @@ class Session:
     seen_at: int
     deadline: int  # 0 in another backend's session that is not adopted yet
     idle: int
-    sweep_seen: int = 0
-    site_name: str = ""
+    revoke_all_seen: int = 0
+    installation_id: str = ""
 
     @property
     def id(self) -> str:
-        return public_id(self.ref)
+        return public_id(self.key)
 
     @property
     def authenticated_at(self) -> int | None:
@@ -93,16 +95,16 @@ class Session:
         return self.login_at if self.device else None
 
 
-class Verdict(NamedTuple):
+class SessionToEnd(NamedTuple):
     """A session that must end."""
 
     user_id: int
-    ref: str
+    session_key: str
     reason: EndReason
 
 
-def public_id(ref: str) -> str:
-    return hashlib.sha256(f"id:{ref}".encode()).hexdigest()[:16]
+def public_id(session_key: str) -> str:
+    return hashlib.sha256(f"id:{session_key}".encode()).hexdigest()[:16]
 
 
 def card(user: Account | SessionUser) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from threading import BoundedSemaphore
 from typing import TypeVar
 
-from hmdp.core.concurrency import Allowance
+from hmdp.core.concurrency import ConcurrencyLimit
 from hmdp.core.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -39,7 +39,7 @@ class Queue:
 
 
 class Outbox:
-    def __init__(self, settings: Settings, slow_work: Allowance) -> None:
+    def __init__(self, settings: Settings, slow_work: ConcurrencyLimit) -> None:
         self._queues = {known: Queue(settings.sms_queue_size) for known in (False, True)}
         self._slow_work = slow_work
 
@@ -49,7 +49,7 @@ class Outbox:
 
     def ends_within(self, delivery: Future[Result], seconds: float) -> bool:
         """Only a few requests wait at once."""
-        with self._slow_work.spare_place() as may_wait:
+        with self._slow_work.optional_slot() as may_wait:
             if may_wait:
                 wait([delivery], seconds)
         return delivery.done()

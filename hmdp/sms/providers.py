@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 ONE_A_MINUTE = ("aliyun", "aliyun_auth")  # these refuse a second code for a phone within 60 s
 
 
-class Offer(NamedTuple):
+class ProviderReply(NamedTuple):
     """What one provider said to a message."""
 
     provider: str
@@ -34,10 +34,10 @@ class Providers:
         self.senders = {"custom": own} if own else _configured(settings)
         self.is_console = next(iter(self.senders)) == "console"
         self._templates = {name: Templates(settings, name) for name in ("aliyun", "tencent")}
-        self.longest_offer = 2 * settings.sms_timeout  # one for connecting, one for the reply
+        self.longest_call = 2 * settings.sms_timeout  # one for connecting, one for the reply
         # An application's own sender may be reading any socket, so that one is left alone.
         self._deadlines = {
-            name: Deadline(self.longest_offer, hangs_up=not own) for name in self.senders
+            name: Deadline(self.longest_call, hangs_up=not own) for name in self.senders
         }
         for name in self.senders:
             metrics.start_provider(name, ["accepted", *Verdict])
@@ -66,17 +66,19 @@ class Providers:
                     f"lists. {cures}"
                 )
 
-    def deliver(self, message: Message, order: Sequence[str], *, insist: bool) -> list[Offer]:
+    def deliver(
+        self, message: Message, order: Sequence[str], *, insist: bool
+    ) -> list[ProviderReply]:
         """Try each until one accepts. With `insist`, a limit on the number stops only that one."""
         final = [Verdict.INVALID_NUMBER, *([] if insist else [Verdict.NUMBER_LIMITED])]
-        offers = []
+        replies = []
         for name in order:
-            offers.append(offer := self.offer(name, message))
-            if offer.error is None or offer.error.verdict in final:
+            replies.append(reply := self.send_through(name, message))
+            if reply.error is None or reply.error.verdict in final:
                 break
-        return offers
+        return replies
 
-    def offer(self, name: str, message: Message) -> Offer:
+    def send_through(self, name: str, message: Message) -> ProviderReply:
         error, reference, sender = None, None, self.senders[name]
         try:
             if name == "console":
@@ -95,11 +97,11 @@ class Providers:
         except Exception as unexpected:
             # Only its type is kept: its text may quote the message.
             error, request_id = SendError(Verdict.UNKNOWN, type(unexpected).__name__), None
-        offer = Offer(name, error, reference or message.id)
+        reply = ProviderReply(name, error, reference or message.id)
         outcome = error.verdict.value if error else "accepted"
         self._metrics.sends.labels(name, outcome).inc()
         if name == "console":  # it has logged its own line
-            return offer
+            return reply
         details = f"error={error.code if error else '-'} request_id={request_id or '-'}"
         log.log(
             logging.WARNING if error else logging.INFO,
@@ -109,12 +111,12 @@ class Providers:
             mask(message.phone),
             without_secrets(details, message),
         )
-        return offer
+        return reply
 
 
-def overall_verdict(offers: Sequence[Offer]) -> Verdict | None:
+def overall_verdict(replies: Sequence[ProviderReply]) -> Verdict | None:
     """None if a provider took the message."""
-    verdicts = [offer.error.verdict if offer.error else None for offer in offers]
+    verdicts = [reply.error.verdict if reply.error else None for reply in replies]
     if None not in verdicts and Verdict.UNKNOWN in verdicts:  # that attempt may still arrive
         return Verdict.UNKNOWN
     return verdicts[-1]

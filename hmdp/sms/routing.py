@@ -53,7 +53,7 @@ def _hold(order: list[str], recent: list[Delivery]) -> float:
 
 
 def _starts_a_minute(delivery: Delivery, order: list[str]) -> bool:
-    if delivery.is_discreet:  # sent or not, or the hold would show who has an account
+    if delivery.hides_state:  # sent or not, or the hold would show who has an account
         return any(provider in ONE_A_MINUTE for provider in order)
     return any(
         provider in ONE_A_MINUTE and (state is not State.FAILED or provider == order[0])

@@ -20,7 +20,7 @@ from hmdp.sms.types import Attempt, Delivery, Report, State
 
 _INDEX = Script.load(__file__, "index_delivery")
 _MARK = Script.load(__file__, "mark_delivery")
-_MEET = Script.load(__file__, "meet_receipt")
+_MATCH = Script.load(__file__, "match_receipt")
 
 MOST_FOR_A_PHONE = 50
 _EARLY_RECEIPT_TTL = 300
@@ -47,7 +47,7 @@ class Deliveries:
             "kind": delivery.kind,
             "at": delivery.asked_at_ms,
             "due": delivery.due_ms,
-            "discreet": int(delivery.is_discreet),
+            "discreet": int(delivery.hides_state),
             "tried": _encoded(delivery.attempts),
         }
         entry = delivery.id, delivery.asked_at_ms, self._ttl, MOST_FOR_A_PHONE
@@ -59,10 +59,10 @@ class Deliveries:
         )
         self._store.each([command("DEL", DELIVERY(each)) for each in dropped])
 
-    def end(self, delivery_id: str, attempts: Sequence[Attempt], *in_the_same_trip: Call) -> None:
+    def end(self, delivery_id: str, attempts: Sequence[Attempt], *other_calls: Call) -> None:
         """If this is lost, the record turns `unknown` by itself."""
         fields = "ended", now_ms(), "tried", _encoded(attempts)
-        self._store.each([UPDATE_HASH.call([DELIVERY(delivery_id)], *fields), *in_the_same_trip])
+        self._store.each([UPDATE_HASH.call([DELIVERY(delivery_id)], *fields), *other_calls])
 
     def read(self, ids: Sequence[str]) -> list[Delivery | None]:
         calls = [command("HMGET", DELIVERY(each), *_FIELDS) for each in ids]
@@ -78,20 +78,20 @@ class Deliveries:
         self._store.batch([command("DEL", DELIVERY(each)) for each in ids])
         self._store.call("DEL", DELIVERIES(phone))
 
-    def mark_used(self, delivery_id: str, *in_the_same_trip: Call) -> None:
-        self._store.each([_MARK.call([DELIVERY(delivery_id)], "used", 1), *in_the_same_trip])
+    def mark_used(self, delivery_id: str, *other_calls: Call) -> None:
+        self._store.each([_MARK.call([DELIVERY(delivery_id)], "used", 1), *other_calls])
 
     def expect_receipt(self, provider: str, reference: str, delivery_id: str) -> list[Report]:
         """Returns what has come already."""
-        key = _meeting_place(provider, reference)
-        reply = self._store.run(_MEET, [key], "delivery", delivery_id, self._receipt_ttl)
+        key = _receipt_key(provider, reference)
+        reply = self._store.run(_MATCH, [key], "delivery", delivery_id, self._receipt_ttl)
         return list(_reports(provider, reply))
 
     def match(self, provider: str, receipts: Sequence[tuple[str, bool, str]]) -> list[Report]:
         """A receipt whose message is not known waits for it a few minutes."""
         calls = [
-            _MEET.call(
-                [_meeting_place(provider, reference)],
+            _MATCH.call(
+                [_receipt_key(provider, reference)],
                 "delivered" if delivered else "failed",
                 error,
                 _EARLY_RECEIPT_TTL,
@@ -117,7 +117,7 @@ def _encoded(attempts: Sequence[Attempt]) -> bytes:
     return orjson.dumps([tuple(each) for each in attempts])
 
 
-def _meeting_place(provider: str, reference: str) -> str:
+def _receipt_key(provider: str, reference: str) -> str:
     return RECEIPT(hashlib.sha256(f"{provider}:{reference}".encode()).hexdigest()[:40])
 
 
@@ -146,7 +146,7 @@ def _delivery(delivery_id: str, row: list[Any]) -> Delivery | None:
         kind=fields["kind"],
         asked_at_ms=int(fields["at"]),
         due_ms=int(fields["due"]),
-        is_discreet=fields["discreet"] == "1",
+        hides_state=fields["discreet"] == "1",
         is_used=bool(fields["used"]),
         ended_at_ms=int(fields["ended"] or 0),
         attempts=tuple(attempts),

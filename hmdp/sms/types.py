@@ -31,7 +31,7 @@ class Delivery:
     kind: str
     asked_at_ms: int
     due_ms: int  # when a sender that has not reported counts as dead
-    is_discreet: bool = False
+    hides_state: bool = False
     is_used: bool = False
     ended_at_ms: int = 0
     attempts: tuple[Attempt, ...]  # with their receipts applied
@@ -47,7 +47,7 @@ class Delivery:
 
     @property
     def public_state(self) -> State:
-        return State.UNKNOWN if self.is_discreet else self.outcome.state
+        return State.UNKNOWN if self.hides_state else self.outcome.state
 
 
 class Report(NamedTuple):

@@ -12,13 +12,13 @@ from hmdp.web import api_docs, assets, pages, refusals, templating
 from hmdp.web.blueprints import add_routes
 from hmdp.web.edge import Edge
 from hmdp.web.host import is_ours
-from hmdp.web.redirects import WaysOut
+from hmdp.web.redirects import ExternalRedirects
 from hmdp.web.templating import PageParts
 
 
 def register(services: Services) -> None:
     app, settings = services.app, services.settings
-    services.add(PageParts(), WaysOut())
+    services.add(PageParts(), ExternalRedirects())
     add_routes(services, pages.blueprint, api_docs.blueprint)
     # A host's /static is its own, and is often answered by a proxy that knows only its files.
     folder = "/static" if services.owns_app else "/hmdp-static"

@@ -45,7 +45,7 @@ def is_foreign(environ: WSGIEnvironment, trusted: Container[str]) -> bool:
     )
 
 
-def refuse_if_misled(environ: WSGIEnvironment, settings: Settings) -> None:
+def check_origin_and_account(environ: WSGIEnvironment, settings: Settings) -> None:
     """A browser adds its cookie also for another site's page, or one of an earlier account."""
     if _is_foreign_write(environ, settings.trusted_origins):
         raise Forbidden("cross_origin")

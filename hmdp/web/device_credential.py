@@ -22,7 +22,7 @@ def presented(environ: WSGIEnvironment) -> tuple[str, ...]:
     return (*_in_header(environ), *_in_cookie(environ))
 
 
-def hand_over(environ: WSGIEnvironment, credential: str, *, cookie: bool) -> None:
+def give_credential(environ: WSGIEnvironment, credential: str, *, cookie: bool) -> None:
     """Only a success carries it."""
     environ[PENDING] = credential, cookie
 

@@ -58,7 +58,7 @@ class Edge:
         self._verify_path = settings.url_prefix + VERIFY_PATH
         self.status_path: str | None = settings.url_prefix + STATUS_PATH
         self._has_started, self._starting = False, Lock()
-        self._has_made_room = False
+        self._is_prepared = False
         after_fork(self, Edge._start_again)
         self._timers: dict[tuple[str, str, str], Any] = {}
         for route, method in _MAIN_ROUTES:
@@ -97,13 +97,13 @@ class Edge:
     def start(self) -> None:
         """Before the first request, when the application has added its routes and extensions."""
         with self._starting:
-            if not self._has_made_room:
-                host.make_room(self._services.app, self._verify_path)
+            if not self._is_prepared:
+                host.resolve_conflicts(self._services.app, self._verify_path)
                 if self.status_path and host.hides(self._services.app, self.status_path):
                     self.status_path = None
                 for prepare in self._before_first_request:
                     prepare(self._services)
-                self._has_made_room = True
+                self._is_prepared = True
             if not self._has_started:
                 self._services.start_chores()
                 self._has_started = True

@@ -28,8 +28,8 @@ def plain_routes(app: Flask) -> Map:
     return Map(copies, converters={"id": IdConverter})
 
 
-def make_room(app: Flask, verify_path: str) -> None:
-    _give_way_to_its_routes(app)
+def resolve_conflicts(app: Flask, verify_path: str) -> None:
+    _prefer_host_routes(app)
     # This one stays ours: a proxy that got the application's 200 there would let anybody in.
     if _has_own(app, verify_path):
         log.warning("hmdp's %s hides the application's own. Set URL_PREFIX.", verify_path)
@@ -39,7 +39,7 @@ def make_room(app: Flask, verify_path: str) -> None:
             csrf.exempt(app.blueprints[name])  # type: ignore[union-attr]
 
 
-def _give_way_to_its_routes(app: Flask) -> None:
+def _prefer_host_routes(app: Flask) -> None:
     """Of two rules for one path Flask takes the first, so ours give up the methods they share."""
     rules = list(app.url_map.iter_rules())
     ours = [rule for rule in rules if is_ours(rule.endpoint)]

@@ -10,7 +10,7 @@ from hmdp.protocol.urls import is_local, may_lead_to
 from hmdp.sessions.types import SessionUser
 
 
-class WayOut(NamedTuple):
+class ExternalRedirect(NamedTuple):
     """A route of ours that a login may lead to, and that redirects to another site."""
 
     endpoint: str
@@ -18,7 +18,7 @@ class WayOut(NamedTuple):
     wants_a_new_login: Callable[[str, SessionUser], bool] = lambda target, user: False
 
 
-class WaysOut(list[WayOut]):
+class ExternalRedirects(list[ExternalRedirect]):
     """The add-ons' routes that redirect to another site."""
 
 
@@ -32,7 +32,7 @@ def next_page(otherwise: str = "hmdp_pages.me") -> str:
 
 def first_allowed(*targets: str, or_: str) -> str:
     services = current_services()
-    origins, asked = services.settings.ways_back, targets[0]
+    origins, asked = services.settings.redirect_origins, targets[0]
     is_unlisted = asked.startswith("http") and not may_lead_to(asked, origins)
     if is_unlisted and services.settings.cookie_domain:
         services.warn_once("A login was asked to lead to an origin that RETURN_ORIGINS lacks.")
@@ -40,18 +40,18 @@ def first_allowed(*targets: str, or_: str) -> str:
 
 
 def wants_a_new_login(target: str, user: SessionUser) -> bool:
-    return any(way.wants_a_new_login(target, user) for way in _ways_out(target))
+    return any(way.wants_a_new_login(target, user) for way in _external_redirects(target))
 
 
 def may_leave_the_site(target: str) -> bool:
-    return not is_local(target) or bool(_ways_out(target))
+    return not is_local(target) or bool(_external_redirects(target))
 
 
-def page_that_goes_to(target: str) -> Response:
+def redirect_page(target: str) -> Response:
     """After a form, our `form-action` would stop a redirect that ends on another origin."""
-    return Response(render_template("hmdp/onward.html", target=target), mimetype="text/html")
+    return Response(render_template("hmdp/redirect.html", target=target), mimetype="text/html")
 
 
-def _ways_out(target: str) -> list[WayOut]:
+def _external_redirects(target: str) -> list[ExternalRedirect]:
     path = target.partition("?")[0]
-    return [way for way in current_services()[WaysOut] if url_for(way.endpoint) == path]
+    return [way for way in current_services()[ExternalRedirects] if url_for(way.endpoint) == path]

@@ -8,7 +8,7 @@ from hmdp.core import errors
 from hmdp.core.errors import NotLoggedIn, Refusal
 from hmdp.core.services import current_services
 from hmdp.protocol.tokens import CHALLENGE
-from hmdp.protocol.urls import way_back
+from hmdp.protocol.urls import return_path
 from hmdp.web.envelope import JSON, refusal_body
 from hmdp.web.host import is_ours
 from hmdp.web.languages import explain
@@ -34,7 +34,11 @@ def refuse(refusal: Refusal) -> BaseResponse:
     elif isinstance(refusal, NotLoggedIn) and _can_go_to_the_login():
         return _to_the_login()
     else:
-        shown = {"status": refusal.status, "message": explain(refusal), "way_on": refusal.way_on}
+        shown = {
+            "status": refusal.status,
+            "message": explain(refusal),
+            "next_link": refusal.next_link,
+        }
         page = render_template("hmdp/error.html", **shown)
         response = Response(page, refusal.status, mimetype="text/html")
     if refusal.retry_after:
@@ -95,11 +99,11 @@ def _can_go_to_the_login() -> bool:
 
 
 def _to_the_login() -> BaseResponse:
-    return redirect(url_for("hmdp_pages.login", next=way_back_here()))
+    return redirect(url_for("hmdp_pages.login", next=return_path_here()))
 
 
-def way_back_here() -> str:
-    return way_back((request.script_root + request.path).encode(), request.query_string)
+def return_path_here() -> str:
+    return return_path((request.script_root + request.path).encode(), request.query_string)
 
 
 def is_for_a_page() -> bool:

@@ -37,7 +37,7 @@ def is_a_yes(value: object) -> bool:
     return isinstance(value, str | int) and value in fields.Boolean.truthy
 
 
-class Tick(fields.Boolean):
+class Checkbox(fields.Boolean):
     def _deserialize(self, value: Any, *args: Any, **kwargs: Any) -> bool:
         return is_a_yes(value)
 
@@ -75,7 +75,7 @@ class Input(Schema):
         return {name: value for name, value in data.items() if value is not None and value != ""}
 
     @post_load
-    def _finish(self, data: dict[str, Any], **_: Any) -> dict[str, Any]:
+    def _normalise(self, data: dict[str, Any], **_: Any) -> dict[str, Any]:
         services = current_services()
         regions = services.settings.regions
         region = data.pop("region", regions[0]).strip().upper()
@@ -88,10 +88,10 @@ class Input(Schema):
                 if isinstance(refusal, UnsupportedRegion) and refusal.cure:
                     services.warn_once(f"A phone was refused for its region. {refusal.cure}")
                 raise
-        self.shape(data)
+        self.finish(data)
         return data
 
-    def shape(self, data: dict[str, Any]) -> None:
+    def finish(self, data: dict[str, Any]) -> None:
         """A subclass may change what its view gets."""
 
 
@@ -115,7 +115,7 @@ class Time(fields.DateTime):
         return iso_time(value) if value else None
 
 
-class Shape(Schema):
+class ResponseSchema(Schema):
     """What a route gives. These render lists, and describe answers in the OpenAPI document."""
 
     @post_dump

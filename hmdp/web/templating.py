@@ -20,7 +20,7 @@ from hmdp.web.access import session_user, why_no_user
 from hmdp.web.edge import Edge
 from hmdp.web.host import has_own_home, is_ours
 from hmdp.web.languages import page_language
-from hmdp.web.refusals import way_back_here
+from hmdp.web.refusals import return_path_here
 
 _SCRIPTS_TEXTS = (
     "error.account_changed",
@@ -89,8 +89,8 @@ class PageHelpers:
         return self._services.texts.duration(self._chosen(), seconds)
 
     def delivery_text(self, state: str) -> str:
-        is_discreet = state == "unknown" and self.sign_up_is_closed and not self.user
-        return self.text("page.code_sent_if_known" if is_discreet else f"page.code_{state}")
+        hides_state = state == "unknown" and self.sign_up_is_closed and not self.user
+        return self.text("page.code_sent_if_known" if hides_state else f"page.code_{state}")
 
     def for_script(self, *more_texts: str) -> str:
         texts = {name: self._texts()[name] for name in (*_SCRIPTS_TEXTS, *more_texts)}
@@ -133,7 +133,7 @@ class PageHelpers:
     @property
     def here(self) -> str | None:
         """The way back to this page, if a link can lead to it."""
-        return way_back_here() if request and request.method == "GET" else None
+        return return_path_here() if request and request.method == "GET" else None
 
     @property
     def outage(self) -> bool:

@@ -5,7 +5,7 @@ from urllib.parse import parse_qs, urlencode
 
 import pytest
 
-from hmdp.accounts import standing
+from hmdp.accounts import account_state
 from hmdp.addons.oidc import backchannel, watching
 from hmdp.sessions.store import Sessions
 from tests.oidc import DEAD, ISSUER, MISSHAPEN, OIDC, WORKING, Tool
@@ -45,7 +45,7 @@ def test_every_ending_stops_the_tokens_at_once_and_is_told(on_each_database, moc
     site = on_each_database(**OIDC)
     tool, admin = Tool(site, "--backchannel-uri", mock.url), site.admin()
     bystander, work = tool.log_in(site.login(OTHER_PHONE)), by_hand(site)
-    for ending in (
+    for revocation in (
         lambda token, user_id: site.post("/user/logout", token),
         lambda token, user_id: site.call("DELETE", "/user/sessions", site.login()),
         lambda token, user_id: site.post(f"{API}/users/{user_id}/kick", admin),
@@ -57,7 +57,7 @@ def test_every_ending_stops_the_tokens_at_once_and_is_told(on_each_database, moc
         tool.log_in(token)  # a second login to the same tool is told of only once
         work()
         assert (tool.state(tokens), mock.requests) == (WORKING, [])
-        assert outcome(ending(token, user_id)) == "ok"
+        assert outcome(revocation(token, user_id)) == "ok"
         assert (tool.state(tokens), tool.redeem(unused).status_code) == (DEAD, 400)
         work(), work()
         [notice] = told(tool, mock)
@@ -190,5 +190,5 @@ def test_the_tokens_stay_dead_while_redis_still_has_the_session(site):
     site.redis.hset(f"login:token:{token}", mapping=fields)  # as after a failover
     site.services[Sessions].index.add(1, token)
     with site.services.db.transaction() as tx:  # as when the sweep has failed
-        standing.ban(tx, 2)
+        account_state.ban(tx, 2)
     assert tool.state(logged_out) == tool.state(banned) == DEAD

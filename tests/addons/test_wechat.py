@@ -7,7 +7,7 @@ from functools import partial
 import pytest
 
 from hmdp import Refused, signals
-from hmdp.addons.wechat import api, login, ties
+from hmdp.addons.wechat import api, links, login
 from hmdp.core.settings import SettingsError
 from tests import servers
 from tests.factors import FRESH, App, data_of, second
@@ -140,13 +140,13 @@ def test_a_first_login_does_not_follow_an_account_that_leaves_the_phone(with_wec
 
 
 def test_a_reset_just_after_the_login_leaves_no_tie(with_wechat, monkeypatch):
-    site, add = with_wechat(), ties.add
+    site, add = with_wechat(), links.add
 
     def overtaken(*arguments, **details):
         at_once([changes_of(site, None)["reset"]])
         return add(*arguments, **details)
 
-    monkeypatch.setattr(ties, "add", overtaken)
+    monkeypatch.setattr(links, "add", overtaken)
     site.wechat(phone=PHONE)
     assert site.sql("SELECT action FROM hmdp_audit") == [("login",), ("reset_factors",)]
     assert outcome(site.wechat()) == "phone_required"

@@ -7,10 +7,10 @@ import pytest
 from sqlalchemy import insert
 
 from hmdp.core.errors import Unavailable
-from hmdp.sessions.revocation.log import EndingLog
+from hmdp.sessions.revocation.log import RevocationLog
 from hmdp.sessions.revocation.progress import PAGE_SIZE
-from hmdp.sessions.revocation.queries import EndingRow
-from hmdp.sessions.revocation.replay import Marks, Replay
+from hmdp.sessions.revocation.queries import RevocationRow
+from hmdp.sessions.revocation.replay import Checkpoints, Replay
 from hmdp.sessions.store import Sessions
 from tests.servers import eventually
 from tests.support import API, OTHER_PHONE, at_once, outcome, stored
@@ -40,7 +40,7 @@ def test_redis_goes_back_between_a_replays_deletions_and_its_mark(site, snapshot
     token = site.login()
     snapshots.client.save()
     site.post("/user/logout", token)
-    once_before(monkeypatch, site.services[Marks], "move", snapshots.crash)
+    once_before(monkeypatch, site.services[Checkpoints], "move", snapshots.crash)
     Replay()(site.services)
     assert not stored(snapshots.client, token)
 
@@ -51,7 +51,7 @@ def test_a_mark_that_went_back_does_not_jump_over_what_was_lost(site, snapshots,
     site.post("/user/logout", first)
     replay(site.services)
     site.post("/user/logout", second)
-    once_before(monkeypatch, site.services[Marks], "move", snapshots.crash)
+    once_before(monkeypatch, site.services[Checkpoints], "move", snapshots.crash)
     for _ in range(2):
         replay(site.services)
     assert not stored(snapshots.client, first, second)
@@ -68,7 +68,7 @@ def test_checks_ask_the_database_while_another_worker_replays(
     snapshots.client.save()
     others = {"at": int(time.time()), "user_id": 9, "reason": "", "session_id": "0"}
     with site.services.db.transaction() as tx:
-        tx.execute(insert(EndingRow), [others] * 2 * PAGE_SIZE)
+        tx.execute(insert(RevocationRow), [others] * 2 * PAGE_SIZE)
     site.post("/user/logout", ended)
     clock.shift(600)
     worker = make(REDIS_URL=snapshots.url)
@@ -78,10 +78,10 @@ def test_checks_ask_the_database_while_another_worker_replays(
 
     def another_worker_is_first():
         snapshots.client.set(
-            f"login:applied:{site.services[EndingLog].site_name}:{{0}}", 500, ex=60
+            f"login:applied:{site.services[RevocationLog].installation_id}:{{0}}", 500, ex=60
         )
 
-    once_before(monkeypatch, worker.services[Marks], "move", another_worker_is_first)
+    once_before(monkeypatch, worker.services[Checkpoints], "move", another_worker_is_first)
     Replay()(worker.services)
     assert stored(snapshots.client, ended)
     assert (worker.state(ended), worker.state(kept)) == ("not_logged_in", "ok")

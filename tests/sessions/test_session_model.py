@@ -96,7 +96,7 @@ def test_no_live_token_is_outside_its_index_and_no_ended_one_returns(make, store
         @rule()
         def expire_the_oldest(self):
             for token, (_, ref) in list(self.live.items())[:1]:
-                redis.pexpire(site.services[Sessions].key_of(ref), 0)
+                redis.pexpire(site.services[Sessions].redis_key_of(ref), 0)
                 self.ended.add(token)
 
         @invariant()
@@ -105,7 +105,7 @@ def test_no_live_token_is_outside_its_index_and_no_ended_one_returns(make, store
                 assert site.get("/user/me", token).status_code == 401
             for token, (user, _) in list(self.live.items()):
                 if site.state(token) == "ok":
-                    ref = site.services[Sessions].touch(token).ref
+                    ref = site.services[Sessions].touch(token).session_key
                     assert redis.zscore(f"login:user:{user + 1}", ref) is not None
                     self.live[token] = user, ref
                 else:

@@ -10,7 +10,7 @@ from typing import Any
 from hmdp.addons.challenge import CHALLENGE, CHALLENGE_AFTER
 from hmdp.addons.encryption import key_for
 from hmdp.core.errors import Refusal
-from hmdp.core.redis.calls import NOTE_RECENT, Script, command
+from hmdp.core.redis.calls import RECORD_RECENT, Script, command
 from hmdp.core.redis.connection import Store
 from hmdp.core.redis.keys import Key
 from hmdp.core.services import Services
@@ -52,11 +52,11 @@ class Challenges:
         values = delivery_id, int(time.time()), self._window, most, int(is_proved)
         return bool(self._store.run(_ADMIT, both, *values))
 
-    def note_unsent(self, delivery_id: str) -> None:
+    def record_unsent(self, delivery_id: str) -> None:
         self._store.each([command("ZREM", UNUSED_CODES(), delivery_id)])
 
-    def note_used(self, delivery_id: str) -> None:
-        used = NOTE_RECENT.call([USED_CODES()], delivery_id, int(time.time()), self._window)
+    def record_used(self, delivery_id: str) -> None:
+        used = RECORD_RECENT.call([USED_CODES()], delivery_id, int(time.time()), self._window)
         self._store.each([command("ZREM", UNUSED_CODES(), delivery_id), used])
 
 
@@ -75,13 +75,13 @@ class ChallengeGuard:
             self._refusals.inc()
             raise ChallengeRequired
 
-    def note_unsent(self, delivery_id: str) -> None:
+    def record_unsent(self, delivery_id: str) -> None:
         if self._is_auto:
-            self._challenges.note_unsent(delivery_id)
+            self._challenges.record_unsent(delivery_id)
 
-    def note_used(self, delivery_id: str) -> None:
+    def record_used(self, delivery_id: str) -> None:
         if self._is_auto:
-            self._challenges.note_used(delivery_id)
+            self._challenges.record_used(delivery_id)
 
     def _spend(self, proof: str) -> bool:
         nonce = nonce_if_solved(self._secret_key, proof) if proof else None

@@ -13,7 +13,7 @@ from hmdp.core.settings import Settings
 from hmdp.login.codes.rules import SendGuards
 from hmdp.ops.doctor import SettingsChecks
 from hmdp.ops.doctor_redis import Check
-from hmdp.ops.rehearsal import RehearsalSteps
+from hmdp.ops.self_test import SelfTestSteps
 from hmdp.web.access import public
 from hmdp.web.blueprints import OurBlueprint, add_routes
 from hmdp.web.envelope import ok
@@ -35,7 +35,7 @@ def register(services: Services) -> None:
     settings = services.settings
     add_routes(services, blueprint)
     start_at_zero(services.metrics.refusals, ["challenge"])
-    services[RehearsalSteps].append(
+    services[SelfTestSteps].append(
         lambda store: Challenges(store, settings).admit("0", is_proved=True)
     )
     if not settings.is_demo:

@@ -9,7 +9,7 @@ from sqlalchemy import select, update
 from hmdp.accounts.activity import ActivityLog
 from hmdp.accounts.models import User
 from hmdp.addons.dormancy import DORMANT_AFTER
-from hmdp.core.db.models import Site, read_site
+from hmdp.core.db.models import Installation, read_installation
 from hmdp.core.services import Services
 
 
@@ -21,7 +21,7 @@ class Clock:
     def unused_since(self, user_id: int) -> int:
         """With no record, that is since the records began, or since the account did."""
         return self._activity.recorded(user_id) or max(
-            self._created_at(user_id), int(read_site(self._db).activity_since)
+            self._created_at(user_id), int(read_installation(self._db).activity_since)
         )
 
     def unconfirmed_since(self, user_id: int) -> int:
@@ -33,11 +33,11 @@ class Clock:
     @cached_property
     def strict_since(self) -> int | None:
         """Since when dormancy has counted from codes. The first call records that, or its end."""
-        since: int | None = read_site(self._db).strict_dormancy_since
+        since: int | None = read_installation(self._db).strict_dormancy_since
         if self._is_strict != bool(since):
             since = int(time.time()) if self._is_strict else None
             with self._db.transaction() as tx:
-                tx.execute(update(Site).values(strict_dormancy_since=since))
+                tx.execute(update(Installation).values(strict_dormancy_since=since))
         return since
 
     def _created_at(self, user_id: int) -> int:

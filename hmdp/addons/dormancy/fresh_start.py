@@ -3,13 +3,13 @@
 from sqlalchemy import select
 
 from hmdp import signals
+from hmdp.accounts import account_state
 from hmdp.accounts import queries as accounts
-from hmdp.accounts import standing
 from hmdp.accounts.audit import AuditTrail
-from hmdp.accounts.models import Standing
+from hmdp.accounts.models import AccountState
 from hmdp.addons.dormancy.rules import Dormant, is_unused
 from hmdp.addons.factors import tickets
-from hmdp.addons.factors.tickets import Held, Ticket
+from hmdp.addons.factors.tickets import LiveTicket, Ticket
 from hmdp.core.db.engine import Transaction
 from hmdp.core.errors import EndReason, Forbidden, Refused
 from hmdp.core.phone import mask, placeholder
@@ -19,8 +19,8 @@ from hmdp.login.log_in import open_session
 from hmdp.login.rules.registration import allow_sign_up, announce, random_nickname, set_up_account
 from hmdp.login.rules.session import Login
 from hmdp.me.change_phone import leaving_the_phone
-from hmdp.sessions.revocation import queries as endings
-from hmdp.sessions.revocation.revoke import sweep
+from hmdp.sessions.revocation import queries as revocations
+from hmdp.sessions.revocation.revoke import revoke_all
 
 
 def shows_the_number(ticket: Ticket) -> bool:
@@ -28,7 +28,7 @@ def shows_the_number(ticket: Ticket) -> bool:
     return ticket.purpose == Dormant.code and "code" in ticket.proved
 
 
-def start_fresh(services: Services, held: Held, login: Login) -> str:
+def start_fresh(services: Services, held: LiveTicket, login: Login) -> str:
     old, stand_in, visitor = held.account, placeholder(), login.visitor
     # One refusal for every cause, so that it names none.
     refusal = Forbidden("cannot_start_fresh")
@@ -42,10 +42,10 @@ def start_fresh(services: Services, held: Held, login: Login) -> str:
     except Refused:  # whose text is meant for the old account's owner
         raise refusal from None
     with tickets.spending(services, held), services.db.transaction() as tx:
-        standing.note_credential_change(tx, old)  # which locks the row against a promotion
+        account_state.record_credential_change(tx, old)  # which locks the row against a promotion
         if is_admin(tx, old.id):
             raise refusal
-        endings.note_sweep(tx, old.id, EndReason.PHONE_CHANGED)
+        revocations.record_revoke_all(tx, old.id, EndReason.PHONE_CHANGED)
         accounts.set_phone(tx, old, stand_in)
         [new] = accounts.add(tx, {old.phone: random_nickname()})
         set_up_account(tx, services, new, consent_of=visitor)
@@ -54,11 +54,11 @@ def start_fresh(services: Services, held: Held, login: Login) -> str:
         services[AuditTrail].add(tx, "lose_phone", old.id, by_the_new_holder, mask(old.phone))
     try:
         with leaving_the_phone(services, old, stand_in):
-            sweep(services, old.id, EndReason.PHONE_CHANGED)
+            revoke_all(services, old.id, EndReason.PHONE_CHANGED)
     finally:  # the account is committed, whatever Redis does
         announce(services, new)
     return open_session(services, new, login)
 
 
 def is_admin(tx: Transaction, user_id: int) -> bool:
-    return bool(tx.scalar(select(Standing.is_admin).where(Standing.user_id == user_id)))
+    return bool(tx.scalar(select(AccountState.is_admin).where(AccountState.user_id == user_id)))

@@ -77,4 +77,4 @@ def wake(services: Services, user_id: int, admin: Visitor) -> None:
 def has_logged_in_to(services: Services, account: Account, visitor: Visitor) -> bool:
     """Since the account's last sweep, however long ago. Redis may have forgotten by then."""
     claims = claims_of(services, account.phone, visitor, max_age=None)
-    return any(user_id == account.id and seen >= account.swept_at for user_id, seen in claims)
+    return any(user_id == account.id and seen >= account.revoked_all_at for user_id, seen in claims)

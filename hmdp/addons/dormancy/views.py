@@ -22,7 +22,7 @@ from hmdp.web.access import logged_in_user, public
 from hmdp.web.blueprints import OurBlueprint
 from hmdp.web.envelope import ok
 from hmdp.web.inputs import gives, takes
-from hmdp.web.schemas import Input, SixDigits, Tick, iso_time
+from hmdp.web.schemas import Checkbox, Input, SixDigits, iso_time
 from hmdp.web.templating import PagePart
 from hmdp.web.visitors import visitor
 
@@ -31,7 +31,7 @@ plain_forms.answer_them_for(blueprint, form_page=SECOND_PAGE)
 
 
 class FreshStart(WithTicket):
-    agree = Tick(load_default=False, metadata={"description": "If the first step did not"})
+    agree = Checkbox(load_default=False, metadata={"description": "If the first step did not"})
 
 
 class Confirmation(Input):

@@ -31,17 +31,17 @@ def session_field(*, counts_for_admin: bool) -> dict[str, str]:
 
 
 def mark_passed(services: Services, user: SessionUser) -> None:
-    services[Sessions].update([user.ref], _PASSED, 1)
+    services[Sessions].update([user.session_key], _PASSED, 1)
 
 
 def has_passed_a_factor(services: Services, account: Account, user: SessionUser) -> bool:
-    return bool(account.factors) and services[Sessions].fields(user.ref, _PASSED) == ["1"]
+    return bool(account.factors) and services[Sessions].fields(user.session_key, _PASSED) == ["1"]
 
 
 def require_a_factor(services: Services, account: Account, user: SessionUser) -> None:
     if not has_passed_a_factor(services, account, user):
         refusal = Forbidden("admin_needs_factor")
-        refusal.way_on = "hmdp_pages.me", "factors.set_one_up"
+        refusal.next_link = "hmdp_pages.me", "factors.set_one_up"
         raise refusal
 
 
@@ -57,7 +57,7 @@ def make_link_key(services: Services, user_id: int, operator: Visitor) -> str:
 
 def claim_link(services: Services, user: SessionUser, key: str) -> None:
     """From then on it works for this session alone."""
-    own_id = public_id(user.ref)
+    own_id = public_id(user.session_key)
     is_free = or_(EnrolLink.session_id.is_(None), EnrolLink.session_id == own_id)
     claim = update(EnrolLink).where(*_live(user.id), EnrolLink.digest == digest_of(key), is_free)
     with services.db.transaction() as tx:
@@ -67,7 +67,7 @@ def claim_link(services: Services, user: SessionUser, key: str) -> None:
 
 def holds_link(services: Services, user: SessionUser) -> bool:
     holder = services.db.scalar(select(EnrolLink.session_id).where(*_live(user.id)))
-    return holder == public_id(user.ref)
+    return holder == public_id(user.session_key)
 
 
 def erase_link(tx: Transaction, user_id: int) -> None:

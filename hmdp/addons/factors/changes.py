@@ -6,14 +6,14 @@ from contextlib import suppress
 from typing import Any
 
 from hmdp import signals
-from hmdp.abuse.fixed_codes import as_it_acts
+from hmdp.abuse.fixed_codes import with_effective_role
 from hmdp.abuse.limits import Limits
+from hmdp.accounts import account_state
 from hmdp.accounts import queries as accounts
-from hmdp.accounts import standing
+from hmdp.accounts.account_state import change
 from hmdp.accounts.activity import ActivityLog
 from hmdp.accounts.audit import AuditTrail
 from hmdp.accounts.queries import Account
-from hmdp.accounts.standing import change
 from hmdp.addons.factors import admins
 from hmdp.addons.factors.recovery_codes import RecoveryCodes
 from hmdp.admin.moderation import refuse_own_account
@@ -22,9 +22,9 @@ from hmdp.core.errors import EndReason, Failure, Forbidden, InvalidRequest
 from hmdp.core.services import Services
 from hmdp.core.visitor import Visitor
 from hmdp.login.rules.proofs import Factors, Proofs, proving_a_change, proving_fully
-from hmdp.me.credential_change import Resetters, note_own_change, own_account
-from hmdp.sessions.revocation import queries as endings
-from hmdp.sessions.revocation.revoke import sweep
+from hmdp.me.credential_change import Resetters, own_account, record_own_change
+from hmdp.sessions.revocation import queries as revocations
+from hmdp.sessions.revocation.revoke import revoke_all
 from hmdp.sessions.types import SessionUser, public_id
 
 
@@ -41,20 +41,22 @@ def add_factor(
     """`save` gets the columns that every factor has. Returns any new recovery codes."""
     by_link = admins.holds_link(services, user)
     counts = by_link or admins.has_passed_a_factor(services, account, user)
-    raises_the_bar = by_link or name == "totp" or not account.factors
+    is_stronger = by_link or name == "totp" or not account.factors
     shared = {"user_id": account.id, "created_at": int(time.time()), "counts_for_admin": counts}
     codes = None
     with services.db.transaction() as tx:
-        note_own_change(tx, account)
-        if raises_the_bar:
-            endings.note_sweep(tx, account.id, EndReason.KICKED, kept_id=public_id(user.ref))
+        record_own_change(tx, account)
+        if is_stronger:
+            revocations.record_revoke_all(
+                tx, account.id, EndReason.KICKED, kept_id=public_id(user.session_key)
+            )
             codes = RecoveryCodes(services).replace(tx, account.id, counts_for_admin=counts)
         if by_link:
             admins.erase_link(tx, account.id)
         save(tx, shared)
         set_factors(tx, account.id, account.factors | {name})
         services[AuditTrail].add(tx, f"add_{name}", account.id, visitor, detail)
-    if raises_the_bar:
+    if is_stronger:
         _end_others(services, user)
     if by_link:
         with suppress(Failure):  # the admin then logs in again, with the new factor
@@ -77,8 +79,10 @@ def remove_factor(
     """`erase` says whether another of that name is left. A lost device's sessions end too."""
     proven = proving_a_change(services, account, visitor, proofs=proofs, second=second)
     with proven, services.db.transaction() as tx:
-        note_own_change(tx, account)
-        endings.note_sweep(tx, account.id, EndReason.KICKED, kept_id=public_id(user.ref))
+        record_own_change(tx, account)
+        revocations.record_revoke_all(
+            tx, account.id, EndReason.KICKED, kept_id=public_id(user.session_key)
+        )
         left = account.factors if erase(tx) else account.factors - {name}
         set_factors(tx, account.id, left)
         if not left:
@@ -90,7 +94,7 @@ def remove_factor(
 def _end_others(services: Services, user: SessionUser) -> None:
     """The replay finishes it if Redis fails. An error here would lose the new recovery codes."""
     with suppress(Failure):
-        sweep(services, user.id, EndReason.KICKED, keep=user.ref)
+        revoke_all(services, user.id, EndReason.KICKED, keep=user.session_key)
 
 
 def renew_recovery_codes(
@@ -101,7 +105,7 @@ def renew_recovery_codes(
         raise InvalidRequest("no_factor")
     counts = admins.has_passed_a_factor(services, account, user)
     with proving_fully(services, account, visitor, **proofs), services.db.transaction() as tx:
-        note_own_change(tx, account)
+        record_own_change(tx, account)
         services[AuditTrail].add(tx, "new_recovery_codes", account.id, visitor)
         return RecoveryCodes(services).replace(tx, account.id, counts_for_admin=counts)
 
@@ -113,8 +117,8 @@ def reset_factors(services: Services, user_id: int, admin: Visitor, *, password:
     if missing := services[Factors].missing(account.factors):  # its rows would outlast the reset
         raise Forbidden("reset_needs_addon", names=missing)
     with services.db.transaction() as tx:
-        standing.note_credential_change(tx, account)
-        endings.note_sweep(tx, user_id, EndReason.KICKED)
+        account_state.record_credential_change(tx, account)
+        revocations.record_revoke_all(tx, user_id, EndReason.KICKED)
         set_factors(tx, user_id, ())
         erase_all(services, tx, user_id)
         for erase in services[Resetters]:
@@ -126,9 +130,9 @@ def reset_factors(services: Services, user_id: int, admin: Visitor, *, password:
         services[AuditTrail].add(tx, "reset_factors", user_id, admin)
     try:
         services[Limits].lift(services[Limits].of_account(user_id))
-        return sweep(services, user_id, EndReason.KICKED)
+        return revoke_all(services, user_id, EndReason.KICKED)
     finally:  # the reset is committed, whatever Redis does
-        signals.factors_reset.tell(services.app, user=as_it_acts(services, account).record)
+        signals.factors_reset.tell(services.app, user=with_effective_role(services, account).record)
 
 
 def erase_all(services: Services, tx: Transaction, user_id: int) -> None:

@@ -88,7 +88,7 @@ class RecoveryCodes:
 
     def login_of(self, user: SessionUser) -> RecoveryLogin | None:
         """None also once there are new codes, as there are after the app was replaced."""
-        proof, stored_at = self._services[Sessions].fields(user.ref, SECOND_STEP, LOGIN_AT)
+        proof, stored_at = self._services[Sessions].fields(user.session_key, SECOND_STEP, LOGIN_AT)
         login_at = int(stored_at or 0)
         used = [row.used_at or 0 for row in self._rows(user.id)]
         left = used.count(0)

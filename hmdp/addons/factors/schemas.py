@@ -7,7 +7,7 @@ from marshmallow.validate import Length
 
 from hmdp.core.errors import InvalidRequest
 from hmdp.login.web.schemas import PasskeyAnswer, RecentlyProven, SecondFactors
-from hmdp.web.schemas import Input, Tick
+from hmdp.web.schemas import Checkbox, Input
 
 RECOVERY_CODES = {
     "type": "object",
@@ -20,8 +20,8 @@ class AnyFactor(SecondFactors):
     example: ClassVar[dict[str, Any]] = {"totp": "123456"}
     passkey = PasskeyAnswer()
 
-    def shape(self, data: dict[str, Any]) -> None:
-        super().shape(data)
+    def finish(self, data: dict[str, Any]) -> None:
+        super().finish(data)
         if not data["second"]:
             raise InvalidRequest("factor_missing")
 
@@ -50,4 +50,4 @@ class SavedCodes(Input):
 
 class Reset(Input):
     example: ClassVar[dict[str, Any]] = {"removePassword": False}
-    password = Tick(data_key="removePassword", load_default=False)
+    password = Checkbox(data_key="removePassword", load_default=False)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from hmdp.accounts.queries import Account
 from hmdp.addons.factors import admins, tickets
 from hmdp.addons.factors.recovery_codes import RECOVERY_CODE, SECOND_STEP
-from hmdp.addons.factors.tickets import Held
+from hmdp.addons.factors.tickets import LiveTicket
 from hmdp.core.errors import AnotherStep, WrongCode, WrongPassword
 from hmdp.core.services import Services
 from hmdp.login.log_in import open_session
@@ -28,7 +28,7 @@ def ask_for_a_factor(services: Services, account: Account, login: Login) -> None
         raise tickets.issue(services, SecondFactorRequired, account, login, methods)
 
 
-def finish_login(services: Services, held: Held, proof: FactorProof, login: Login) -> str:
+def finish_login(services: Services, held: LiveTicket, proof: FactorProof, login: Login) -> str:
     if proof.name not in held.ticket.methods:
         raise WrongCode("other_method", field=proof.name)
     with _using(services, held.account, proof, login) as counts, tickets.spending(services, held):

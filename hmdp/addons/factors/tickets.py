@@ -16,7 +16,7 @@ from hmdp.core.redis.keys import Key
 from hmdp.core.services import Services
 from hmdp.login.rules.proofs import put_back_on_failure
 from hmdp.login.rules.session import Login
-from hmdp.sessions.revocation.log import EndingLog
+from hmdp.sessions.revocation.log import RevocationLog
 
 TICKET = Key("login:ticket:<digest>", "string", lambda s: 300, "ticket")
 
@@ -27,8 +27,8 @@ class Ticket:
     methods: list[str]  # the fields that can finish the login
     issued_at: float
     user_id: int
-    generation: int
-    swept_at: int
+    generation: int  # the account's `credential_version`, under the name that is stored
+    swept_at: int  # and its `revoked_all_at`
     # What the first step had proved, and asked for.
     proved: list[str]
     method: str
@@ -47,7 +47,7 @@ class Ticket:
 
 
 @dataclass(frozen=True, repr=False)
-class Held:
+class LiveTicket:
     """A live ticket, with the secret that names it and its account as it is now."""
 
     secret: str
@@ -64,8 +64,8 @@ def issue(
         methods=methods,
         issued_at=time.time(),
         user_id=account.id,
-        generation=account.generation,
-        swept_at=account.swept_at,
+        generation=account.credential_version,
+        swept_at=account.revoked_all_at,
         proved=sorted(login.proved),
         method=login.method,
         client=login.client,
@@ -84,19 +84,19 @@ def issue(
     return kind(secret, methods)
 
 
-def look_up(services: Services, secret: str) -> Held:
+def look_up(services: Services, secret: str) -> LiveTicket:
     """A ban, a change of credentials or a kick since the first step ends it."""
     if stored := ShortLived(services, TICKET).get(_name(services, secret)):
         ticket = Ticket(**stored)
         account = accounts.by_id(services.db, ticket.user_id)
         as_issued = ticket.generation, ticket.swept_at
-        if account and (account.generation, account.swept_at) == as_issued:
-            return Held(secret, ticket, account)
+        if account and (account.credential_version, account.revoked_all_at) == as_issued:
+            return LiveTicket(secret, ticket, account)
     raise _dead_ticket()
 
 
 @contextmanager
-def spending(services: Services, held: Held) -> Iterator[None]:
+def spending(services: Services, held: LiveTicket) -> Iterator[None]:
     """If the work that it was for fails, it is put back for the time that it has left."""
     store, name, ticket = ShortLived(services, TICKET), _name(services, held.secret), held.ticket
     if not store.take(name):
@@ -111,4 +111,4 @@ def _dead_ticket() -> WrongCode:
 
 def _name(services: Services, secret: str) -> str:
     """Two sites may share a Redis, and a user's id means something only in one database."""
-    return f"{services[EndingLog].site_name}:{secret}"
+    return f"{services[RevocationLog].installation_id}:{secret}"

@@ -5,7 +5,7 @@ from functools import partial
 from hmdp.addons.java import adoption
 from hmdp.core.services import Services
 from hmdp.ops.doctor_redis import RedisNotes
-from hmdp.ops.rehearsal import RehearsalSteps
+from hmdp.ops.self_test import SelfTestSteps
 from hmdp.sessions.store import Sessions
 
 _BATCHES_FOR_DOCTOR = 100  # of about 1,000 keys. `sessions adopt` searches them all
@@ -14,6 +14,6 @@ _BATCHES_FOR_DOCTOR = 100  # of about 1,000 keys. `sessions adopt` searches them
 def register(services: Services) -> None:
     services[Sessions].adopter = partial(adoption.adopt, services)
     services[RedisNotes].append(partial(adoption.prefix_hints, services, _BATCHES_FOR_DOCTOR))
-    services[RehearsalSteps].append(
+    services[SelfTestSteps].append(
         lambda store: adoption.add_our_fields(store, services.settings, "0", 0, "")
     )

@@ -12,7 +12,7 @@ from hmdp.core.services import current_services
 from hmdp.web.blueprints import OurBlueprint
 from hmdp.web.envelope import ok
 from hmdp.web.inputs import gives, takes
-from hmdp.web.schemas import Input, Line, Shape, Tick, Time
+from hmdp.web.schemas import Checkbox, Input, Line, ResponseSchema, Time
 from hmdp.web.visitors import visitor
 
 blueprint = OurBlueprint("hmdp_oidc_admin", __name__, url_prefix="/admin/api/oidc", docs_order=60)
@@ -43,11 +43,11 @@ class NewClient(Input):
     redirect_uris = Addresses(data_key="redirectUris", required=True)
     post_logout_uris = Addresses(data_key="postLogoutUris")
     backchannel_uri = Line(data_key="backchannelUri")
-    allow_phone = Tick(data_key="allowPhone")
-    pkce_optional = Tick(data_key="pkceOptional")
+    allow_phone = Checkbox(data_key="allowPhone")
+    pkce_optional = Checkbox(data_key="pkceOptional")
 
 
-class ListedClient(Shape):
+class ListedClient(ResponseSchema):
     name = fields.String()
     id = fields.String(data_key="clientId")
     redirect_uris = Addresses(data_key="redirectUris")

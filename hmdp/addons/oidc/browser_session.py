@@ -39,9 +39,11 @@ def _own_subject() -> Subject | None:
     services = current_services()
     if (user := user_or_nobody()) is None:
         return None
-    for lost in services[Sessions].unindexed([user.ref]):  # a token finds its session by the index
+    for lost in services[Sessions].unindexed(
+        [user.session_key]
+    ):  # a token finds its session by the index
         restore_index_entry(services, lost)
-    return subject_of(services, user.id, public_id(user.ref), renew=False)
+    return subject_of(services, user.id, public_id(user.session_key), renew=False)
 
 
 class BrowserSession(AuthorizationSessionMixin):
@@ -71,10 +73,10 @@ class BrowserSession(AuthorizationSessionMixin):
         return is_later and session.id != self._not_enough
 
 
-def way_back() -> str:
+def return_path() -> str:
     """This request again, for after the login."""
     user = session_user()
-    note = f"{int(time.time())}-{public_id(user.ref) if user else ''}"
+    note = f"{int(time.time())}-{public_id(user.session_key) if user else ''}"
     query = _query_with(note)
     return f"{url_for('.authorize')}?{query}&{_SIGNATURE}={_signature_of(query)}"
 
@@ -95,4 +97,4 @@ def _signature_of(query: str) -> str:
 
 def wants_a_new_login(target: str, user: SessionUser) -> bool:
     notes = parse_qs(target.partition("?")[2]).get(_NOTE, ())
-    return any(note.endswith(f"-{public_id(user.ref)}") for note in notes)
+    return any(note.endswith(f"-{public_id(user.session_key)}") for note in notes)

@@ -12,7 +12,7 @@ from hmdp.accounts.activity import ActivityLog
 from hmdp.addons.oidc.adapters import Client, Code
 from hmdp.addons.oidc.clients import issuer
 from hmdp.addons.oidc.grants import TOKEN_LIFETIME, Subject
-from hmdp.core.db.models import read_site
+from hmdp.core.db.models import read_installation
 from hmdp.core.phone import is_placeholder, to_e164
 from hmdp.core.services import current_services
 
@@ -81,4 +81,4 @@ def _is_verified(user_id: int, phone: str) -> bool:
     row = services[ActivityLog].row(user_id)
     if row and row.code_phone is not None:
         return bool(row.code_phone == phone)
-    return user_id <= (read_site(services.db).verified_up_to or 0)
+    return user_id <= (read_installation(services.db).verified_up_to or 0)

@@ -42,7 +42,7 @@ class Subject:
 
 def subject_of(services: Services, user_id: int, session_id: str, *, renew: bool) -> Subject | None:
     session = next((s for s in services[Sessions].of_user(user_id) if s.id == session_id), None)
-    user = services[Sessions].touch_ref(session.ref, renew=renew) if session else None
+    user = services[Sessions].touch_by_key(session.key, renew=renew) if session else None
     if session is None or user is None:
         return None
     try:
@@ -61,7 +61,7 @@ def add(services: Services, grant_id: str, subject: Subject, client: Record, sco
     action = "oidc_login_with_phone" if "phone" in scope.split() else "oidc_login"
     with services.db.transaction() as tx:
         tx.execute(insert(Grant), whose | {"id": grant_id, "scope": scope, "created_at": now})
-        upsert(tx, Watch, [whose | fresh | {"sweep_seen": session.sweep_seen}])
+        upsert(tx, Watch, [whose | fresh | {"revoke_all_seen": session.revoke_all_seen}])
         services[AuditTrail].add(tx, action, session.user_id, Visitor(), client.name)
 
 

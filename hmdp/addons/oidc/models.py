@@ -28,7 +28,7 @@ class SigningKey(Model):
 
     id: Mapped[str] = mapped_column(String(32), primary_key=True)
     public_jwk: Mapped[str] = mapped_column(Text)
-    sealed_pem: Mapped[str] = mapped_column(Text)
+    encrypted_pem: Mapped[str] = mapped_column("sealed_pem", Text, key="encrypted_pem")
     signs_from: Mapped[int] = mapped_column(BigInteger)
     published_until: Mapped[int | None] = mapped_column(BigInteger)
 
@@ -61,7 +61,7 @@ class Watch(Model):
     session_id: Mapped[str] = mapped_column(String(16), primary_key=True)
     client_id: Mapped[str] = mapped_column(String(32), primary_key=True)
     user_id: Mapped[int] = mapped_column(Id)
-    sweep_seen: Mapped[int] = mapped_column(BigInteger)
+    revoke_all_seen: Mapped[int] = mapped_column("sweep_seen", BigInteger, key="revoke_all_seen")
     has_ended: Mapped[bool]
     attempts: Mapped[int]  # to tell the client
     due_at: Mapped[int] = mapped_column(BigInteger)  # the next look, or after the end the next try

@@ -9,7 +9,7 @@ from hmdp.me.delete_account import Erasers
 from hmdp.me.export import Exporters
 from hmdp.ops.doctor import DatabaseNotes
 from hmdp.web.blueprints import add_routes
-from hmdp.web.redirects import WayOut, WaysOut
+from hmdp.web.redirects import ExternalRedirect, ExternalRedirects
 from hmdp.web.templating import PagePart, PageParts
 
 
@@ -25,8 +25,10 @@ def register(services: Services) -> None:
     from hmdp.addons.oidc import admin, backchannel, browser_session, views, watching
 
     add_routes(services, views.blueprint, views.pages, admin.blueprint, admin.pages)
-    services[WaysOut].append(WayOut("hmdp_oidc_pages.authorize", browser_session.wants_a_new_login))
-    services[WaysOut].append(WayOut("hmdp_oidc_pages.logout"))
+    services[ExternalRedirects].append(
+        ExternalRedirect("hmdp_oidc_pages.authorize", browser_session.wants_a_new_login)
+    )
+    services[ExternalRedirects].append(ExternalRedirect("hmdp_oidc_pages.logout"))
     services[PageParts].append(PagePart("admin_tabs", "hmdp/oidc/tab.html"))
     services.chores.append(Chore("Watching the clients' sessions", watching.Watcher(), 1))
     services.chores.append(Chore("Back-channel logout", backchannel.Notifier(), 1))

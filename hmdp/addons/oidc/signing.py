@@ -11,7 +11,7 @@ from joserfc.jwk import KeySet, RSAKey
 from sqlalchemy import delete, or_, select, update
 
 from hmdp.accounts.audit import AuditTrail
-from hmdp.addons.encryption import key_for, seal, unseal
+from hmdp.addons.encryption import decrypt, encrypt, key_for
 from hmdp.addons.oidc.models import SigningKey
 from hmdp.core.db.engine import Record, Transaction
 from hmdp.core.db.statements import insert_if_missing
@@ -39,7 +39,7 @@ def signing_key(services: Services) -> RSAKey:
 def _newest_that_opens(services: Services) -> RSAKey | None:
     now = time.time()
     for row in sorted(published(services), key=lambda row: (row.signs_from > now, -row.signs_from)):
-        if pem := unseal(services, "oidc", row.sealed_pem):
+        if pem := decrypt(services, "oidc", row.encrypted_pem):
             return _parsed(pem)
     return None
 
@@ -84,6 +84,6 @@ def _new_row(services: Services, *, signs_from: int) -> dict[str, Any]:
     key = RSAKey.generate_key(2048, {"use": "sig", "alg": ALGORITHM}, auto_kid=True)
     return {
         "public_jwk": orjson.dumps(key.as_dict(private=False)).decode(),
-        "sealed_pem": seal(services, "oidc", key.as_pem(private=True).decode()),
+        "encrypted_pem": encrypt(services, "oidc", key.as_pem(private=True).decode()),
         "signs_from": signs_from,
     }

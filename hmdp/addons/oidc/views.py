@@ -11,7 +11,7 @@ from flask.typing import ResponseReturnValue
 
 from hmdp.addons.oidc import clients, signing
 from hmdp.addons.oidc.adapters import Client
-from hmdp.addons.oidc.browser_session import BrowserSession, user_or_nobody, way_back
+from hmdp.addons.oidc.browser_session import BrowserSession, return_path, user_or_nobody
 from hmdp.addons.oidc.grants import Subject, subject_of
 from hmdp.addons.oidc.provider import metadata, server
 from hmdp.core.errors import InvalidRequest, NotFound, Unavailable
@@ -94,7 +94,7 @@ def authorize() -> ResponseReturnValue:
     grant = server.get_consent_grant(session=session)
     if not grant.interactions:
         return server.create_authorization_response(grant=grant, grant_user=session.get_user())
-    if not is_local(target := way_back()):
+    if not is_local(target := return_path()):
         too_long = InvalidRequestError("The request is longer than 2000 characters.")
         return server.create_authorization_response(grant=grant, error=too_long)
     return redirect(url_for("hmdp_pages.login", next=target))
@@ -125,7 +125,7 @@ def logout() -> ResponseReturnValue:
         return _ask_first(request.args.get("client_id"))  # its key may have been withdrawn
     hint = asked.id_token_claims
     own = [user] if user else live_sessions(services, browser.cookie_tokens(request.environ))
-    if own and not (hint and hint["sid"] in (public_id(each.ref) for each in own)):
+    if own and not (hint and hint["sid"] in (public_id(each.session_key) for each in own)):
         logged_in_user()  # with two accounts' cookies, the login page explains
         return _ask_first(asked.client.get_client_id() if asked.client else None)
     if own:

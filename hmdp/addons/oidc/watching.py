@@ -10,8 +10,8 @@ from hmdp.addons.oidc.grants import SOONEST_LOOK
 from hmdp.addons.oidc.models import Watch
 from hmdp.core.db.engine import Record, Transaction
 from hmdp.core.services import Services
-from hmdp.sessions.revocation import queries as endings
-from hmdp.sessions.revocation.queries import Ending
+from hmdp.sessions.revocation import queries as revocations
+from hmdp.sessions.revocation.queries import Revocation
 from hmdp.sessions.store import Sessions
 from hmdp.sessions.types import Session, public_id
 
@@ -31,7 +31,7 @@ class Watcher:
         now = int(time.time())
         next_due = services.db.read(_LIVE.order_by(Watch.due_at).limit(1))
         if next_due:
-            for page in _endings_since(services, self._read_until - _OVERLAP):
+            for page in _revocations_since(services, self._read_until - _OVERLAP):
                 _follow(services, page)
         self._read_until = now
         if not next_due or next_due[0].due_at > now:
@@ -41,22 +41,24 @@ class Watcher:
         return len(due) == _BATCH
 
 
-def _endings_since(services: Services, moment: float) -> Iterator[list[Ending]]:
-    if first := endings.first_id_since(services.db, moment):
+def _revocations_since(services: Services, moment: float) -> Iterator[list[Revocation]]:
+    if first := revocations.first_id_since(services.db, moment):
         last = first - 1
-        while page := endings.after(services.db, last, _BATCH):
+        while page := revocations.after(services.db, last, _BATCH):
             yield page
             last = page[-1].id
 
 
-def _follow(services: Services, page: list[Ending]) -> None:
+def _follow(services: Services, page: list[Revocation]) -> None:
     by_user = defaultdict(list)
-    for ending in page:
-        by_user[ending.user_id].append(ending)
+    for revocation in page:
+        by_user[revocation.user_id].append(revocation)
     ended = [
         watch
         for watch in services.db.read(_LIVE.where(Watch.user_id.in_(by_user)))
-        if any(each.covers(watch.session_id, watch.sweep_seen) for each in by_user[watch.user_id])
+        if any(
+            each.covers(watch.session_id, watch.revoke_all_seen) for each in by_user[watch.user_id]
+        )
     ]
     if ended:
         with services.db.transaction() as tx:
@@ -66,9 +68,15 @@ def _follow(services: Services, page: list[Ending]) -> None:
 
 def _look_at(services: Services, due: Sequence[Record]) -> None:
     wanted, sessions = _ids_of(due), services[Sessions]
-    indexed = sessions.index.refs_of_each({watch.user_id for watch in due})
-    refs = [ref for own in indexed for ref in own if public_id(ref) in wanted]
-    live = {each.id: each for each in sessions.read(refs) if each and each.deadline > time.time()}
+    indexed = sessions.index.keys_of_each({watch.user_id for watch in due})
+    session_keys = [
+        session_key for own in indexed for session_key in own if public_id(session_key) in wanted
+    ]
+    live = {
+        each.id: each
+        for each in sessions.read(session_keys)
+        if each and each.deadline > time.time()
+    }
     with services.db.transaction() as tx:
         for session_id in wanted:
             if session_id in live:

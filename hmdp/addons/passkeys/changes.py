@@ -83,4 +83,4 @@ def _own(services: Services, user: SessionUser, passkey_id: str) -> Record:
 
 def _purpose(account: Account, user: SessionUser) -> str:
     """The challenge carries the proof, for this session and until the next change."""
-    return f"add:{user.id}:{public_id(user.ref)}:{account.generation}"
+    return f"add:{user.id}:{public_id(user.session_key)}:{account.credential_version}"

@@ -22,14 +22,14 @@ from hmdp.core.visitor import Visitor
 from hmdp.login.log_in import open_session
 from hmdp.login.rules.session import Login
 from hmdp.protocol.urls import host_of
-from hmdp.sessions.revocation.log import EndingLog
-from hmdp.web.schemas import Shape, Time, iso_time
+from hmdp.sessions.revocation.log import RevocationLog
+from hmdp.web.schemas import ResponseSchema, Time, iso_time
 
 PASSKEY = "passkey"
 _PURPOSE = "use"
 
 
-class Listed(Shape):
+class Listed(ResponseSchema):
     id = fields.String()
     name = fields.String()
     created_at = Time(data_key="createdAt")
@@ -85,7 +85,7 @@ class Passkeys:
             raise refused("wrong_passkey", "it has no userHandle, which STRICT_SECURITY requires")
         challenges.spend(services, _PURPOSE, use.challenge)
         with services.db.transaction() as tx:
-            if not models.note_use(tx, row, party.id, use.sign_count, is_synced=use.is_backed_up):
+            if not models.record_use(tx, row, party.id, use.sign_count, is_synced=use.is_backed_up):
                 counts = f"its counter is {use.sign_count} after {row.sign_count}"
                 raise refused("wrong_passkey", f"user {row.user_id}'s was removed, or {counts}")
         return bool(row.counts_for_admin)
@@ -98,7 +98,7 @@ class Passkeys:
 
 
 def handle_of(services: Services, user_id: int) -> bytes:
-    return f"{services[EndingLog].site_name}:{user_id}".encode()
+    return f"{services[RevocationLog].installation_id}:{user_id}".encode()
 
 
 def doctors_notes(services: Services) -> Iterator[str]:

@@ -52,7 +52,9 @@ def count_by_host(db: Database) -> dict[str, int]:
     return dict(db.read(query.group_by(Passkey.host)))
 
 
-def note_use(tx: Transaction, row: Record, host: str, sign_count: int, *, is_synced: bool) -> bool:
+def record_use(
+    tx: Transaction, row: Record, host: str, sign_count: int, *, is_synced: bool
+) -> bool:
     """False if it was removed since it was read, or its counter has passed this one."""
     change = update(Passkey).where(Passkey.id == row.id)
     if not is_synced:  # each copy of a synced one counts for itself
@@ -75,7 +77,7 @@ def offered_at(db: Database, user_id: int) -> int | None:
     return db.scalar(select(Offer.at).where(Offer.user_id == user_id))
 
 
-def note_offer(db: Database, user_id: int) -> bool:
+def record_offer(db: Database, user_id: int) -> bool:
     """False if the user has had it."""
     if offered_at(db, user_id):
         return False

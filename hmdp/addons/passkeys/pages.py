@@ -44,7 +44,7 @@ def _is_due() -> bool:
         account.is_admin and ADMIN_SECOND_FACTOR(services.settings),  # it would not count
         services[FixedCodes].lists(account.phone),  # it would shut the other testers out
     )
-    return not any(reasons_against) and models.note_offer(services.db, account.id)
+    return not any(reasons_against) and models.record_offer(services.db, account.id)
 
 
 @blueprint.get("/me/passkey")

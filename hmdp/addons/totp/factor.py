@@ -14,7 +14,7 @@ from sqlalchemy.orm import Mapped, mapped_column
 from hmdp.abuse.limits import Limits
 from hmdp.accounts.failed_attempts import FailedAttempts
 from hmdp.accounts.queries import Account
-from hmdp.addons.encryption import unseal
+from hmdp.addons.encryption import decrypt
 from hmdp.addons.factors.guesses import pay_for_a_guess
 from hmdp.addons.factors.models import OfEveryFactor
 from hmdp.core.db.engine import Record, Transaction
@@ -34,7 +34,9 @@ class Totp(OfEveryFactor, Model):
     __tablename__ = "hmdp_totp"
 
     user_id: Mapped[int] = mapped_column(Id, primary_key=True, autoincrement=False)
-    sealed_secret: Mapped[str] = mapped_column(String(255))
+    encrypted_secret: Mapped[str] = mapped_column(
+        "sealed_secret", String(255), key="encrypted_secret"
+    )
     last_step: Mapped[int] = mapped_column(BigInteger)  # this one and all before it are spent
 
 
@@ -56,7 +58,7 @@ class Authenticator:
         services = self._services
         if (row := self._row(account.id)) is None:
             raise WrongCode("other_method", field=TOTP)
-        if (secret := unseal(services, "totp", row.sealed_secret)) is None:
+        if (secret := decrypt(services, "totp", row.encrypted_secret)) is None:
             log.error("No key opens user %d's TOTP secret. Set OLD_SECRET_KEYS.", account.id)
             raise InternalError("totp_unreadable")
         paid = pay_for_a_guess(services, account, visitor)  # first, so a burst gets no more tries

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from sqlalchemy import select, update
 
-from hmdp.addons.encryption import seal, unseal
+from hmdp.addons.encryption import decrypt, encrypt
 from hmdp.addons.totp.factor import Totp
 from hmdp.core.db.engine import Record
 from hmdp.core.services import Services
@@ -24,8 +24,10 @@ def rekey(services: Services) -> Counter[str]:
         if secret is None:
             counts["unreadable"] += 1
             continue
-        as_read = Totp.user_id == row.user_id, Totp.sealed_secret == row.sealed_secret
-        change = update(Totp).where(*as_read).values(sealed_secret=seal(services, "totp", secret))
+        as_read = Totp.user_id == row.user_id, Totp.encrypted_secret == row.encrypted_secret
+        change = (
+            update(Totp).where(*as_read).values(encrypted_secret=encrypt(services, "totp", secret))
+        )
         with services.db.transaction() as tx:
             counts["changed"] += tx.execute(change).rowcount
     return counts
@@ -47,6 +49,6 @@ def _outdated(services: Services) -> Iterator[tuple[Record, str | None]]:
         if not rows:
             return
         for row in rows:
-            if unseal(services, "totp", row.sealed_secret, old_keys=False) is None:
-                yield row, unseal(services, "totp", row.sealed_secret)
+            if decrypt(services, "totp", row.encrypted_secret, old_keys=False) is None:
+                yield row, decrypt(services, "totp", row.encrypted_secret)
         after = rows[-1].user_id

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import pyotp
 
 from hmdp.accounts.queries import Account
-from hmdp.addons.encryption import seal, unseal
+from hmdp.addons.encryption import decrypt, encrypt
 from hmdp.addons.factors import admins
 from hmdp.addons.factors.changes import add_factor, remove_factor
 from hmdp.addons.factors.recovery_codes import RecoveryCodes
@@ -54,13 +54,15 @@ def begin(services: Services, user: SessionUser, visitor: Visitor, *, proofs: Pr
     """Nothing changes until this same session confirms it."""
     account, secret = own_account(services, user), pyotp.random_base32()
     with _proving(services, account, user, visitor, proofs):
-        ShortLived(services, TOTP_SETUP).put(_name(account, user), seal(services, "totp", secret))
+        ShortLived(services, TOTP_SETUP).put(
+            _name(account, user), encrypt(services, "totp", secret)
+        )
     return _setup(services, account, secret)
 
 
 def pending(services: Services, account: Account, user: SessionUser) -> Setup | None:
-    sealed = ShortLived(services, TOTP_SETUP).get(_name(account, user))
-    secret = sealed and unseal(services, "totp", sealed)
+    encrypted = ShortLived(services, TOTP_SETUP).get(_name(account, user))
+    secret = encrypted and decrypt(services, "totp", encrypted)
     return _setup(services, account, secret) if secret else None
 
 
@@ -74,7 +76,7 @@ def confirm(
         raise InvalidRequest("no_totp_setup")
     row = {
         "last_step": step_of(setup.secret, totp),
-        "sealed_secret": seal(services, "totp", setup.secret),
+        "encrypted_secret": encrypt(services, "totp", setup.secret),
     }
 
     def save(tx: Transaction, shared: dict[str, Any]) -> None:
@@ -97,7 +99,7 @@ def turn_off(services: Services, user: SessionUser, visitor: Visitor, *, second:
 
 def _name(account: Account, user: SessionUser) -> str:
     """Any change of credentials, the confirmation included, leaves the set-up behind."""
-    return f"{account.generation}:{user.ref}"
+    return f"{account.credential_version}:{user.session_key}"
 
 
 def _setup(services: Services, account: Account, secret: str) -> Setup:

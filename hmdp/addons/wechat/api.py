@@ -6,7 +6,7 @@ from urllib.parse import urlencode
 
 import orjson
 
-from hmdp.addons.encryption import seal, unseal
+from hmdp.addons.encryption import decrypt, encrypt
 from hmdp.addons.outbound import NoAnswer, Outbound
 from hmdp.addons.short_lived import ShortLived
 from hmdp.addons.wechat import WECHAT_APP_ID, WECHAT_APP_SECRET, WECHAT_ENDPOINT
@@ -64,23 +64,25 @@ class WeChat:
         _refuse(answer, field="phoneCode")
 
     def _shared_token(self) -> str | None:
-        sealed = self._tokens.get(self._credentials["appid"])
-        return unseal(self._services, "wechat", sealed) if sealed else None
+        encrypted = self._tokens.get(self._credentials["appid"])
+        return decrypt(self._services, "wechat", encrypted) if encrypted else None
 
     def _fetch_token(self) -> str:
         """The stable kind is the same for all who ask, so nodes that race need no lock."""
         body = self._credentials | {"grant_type": "client_credential"}
         match answer := self._call("/cgi-bin/stable_token", {}, body):
             case {"errcode": 0, "access_token": str(token), "expires_in": int(seconds)}:
-                sealed = seal(self._services, "wechat", token)
-                self._tokens.put(self._credentials["appid"], sealed, at_most=seconds - _RENEW_EARLY)
+                encrypted = encrypt(self._services, "wechat", token)
+                self._tokens.put(
+                    self._credentials["appid"], encrypted, at_most=seconds - _RENEW_EARLY
+                )
                 return token
         _refuse(answer)
 
     def _call(self, path: str, query: dict[str, str], body: Answer | None = None) -> Answer:
         url = f"{self._endpoint}{path}?{urlencode(query)}".rstrip("?")
         try:
-            with self._services.slow_work.place():
+            with self._services.slow_work.slot():
                 status, raw = self._http.request("POST" if body else "GET", url, json=body)
             answer = orjson.loads(raw) if status == 200 else None
         except NoAnswer as failure:

@@ -6,13 +6,13 @@ from contextlib import suppress
 from hmdp.abuse.fixed_codes import refuse_test_phone
 from hmdp.accounts import queries as accounts
 from hmdp.accounts.audit import AuditTrail
-from hmdp.addons.wechat import permits, ties
+from hmdp.addons.wechat import links, permits
 from hmdp.core.errors import Banned, Failure, Refusal
 from hmdp.core.services import current_services
 from hmdp.core.visitor import Visitor
 from hmdp.login.rules import alerts
 from hmdp.login.rules.proofs import Proofs, proving
-from hmdp.me.credential_change import note_own_change, own_account
+from hmdp.me.credential_change import own_account, record_own_change
 from hmdp.sessions.types import SessionUser
 
 
@@ -27,12 +27,12 @@ def check_phone_code(user_id: int, openid: str, *, is_new_account: bool) -> None
     refuse_test_phone(services, account.phone)
     if is_new_account:  # so that the login can be repeated if it fails from here on
         return permits.give(account, openid)
-    if ties.owner_of(openid) == user_id:
+    if links.owner_of(openid) == user_id:
         return None
     needs_the_owner = (
         services.settings.strict_security
-        or ties.is_taken(user_id, openid)
-        or ties.was_parted(openid, account.phone)
+        or links.is_taken(user_id, openid)
+        or links.was_unlinked(openid, account.phone)
     )
     if needs_the_owner and not permits.claim(account, openid):
         raise Banned if account.banned else LinkRequired
@@ -45,9 +45,9 @@ def permit(user: SessionUser, visitor: Visitor, *, proofs: Proofs) -> None:
     account = own_account(services, user)
     with proving(services, account, proofs, visitor):
         with services.db.transaction() as tx:
-            note_own_change(tx, account)
+            record_own_change(tx, account)
             services[AuditTrail].add(tx, "allow_wechat", user.id, visitor)
-        permits.give(account._replace(generation=account.generation + 1))
+        permits.give(account._replace(credential_version=account.credential_version + 1))
 
 
 def link(
@@ -59,8 +59,8 @@ def link(
     with proving(services, account, proofs, visitor):
         openid = ask_wechat()
         with services.db.transaction() as tx:
-            note_own_change(tx, account)
-            is_new = ties.store(tx, account.id, account.phone, openid, visitor)
+            record_own_change(tx, account)
+            is_new = links.store(tx, account.id, account.phone, openid, visitor)
     if is_new:
         with suppress(Failure):  # the tie is committed
             alert(account.id, visitor)

@@ -6,7 +6,7 @@ from typing import Any
 from flask import Flask, g
 
 from hmdp import users
-from hmdp.addons.wechat import linking, ties
+from hmdp.addons.wechat import linking, links
 from hmdp.addons.wechat.api import WeChat
 from hmdp.core.errors import InvalidRequest, Refusal
 from hmdp.login.web.attempt import log_in
@@ -14,7 +14,7 @@ from hmdp.users import UserRecord
 from hmdp.web.visitors import visitor
 
 METHOD = "wechat"
-_NEW_TIE, _IS_NEW_ACCOUNT = "hmdp_wechat", "hmdp_is_new_account"
+_NEW_LINK, _IS_NEW_ACCOUNT = "hmdp_wechat", "hmdp_is_new_account"
 
 
 class PhoneRequired(Refusal):
@@ -26,8 +26,8 @@ def log_in_with_wechat(
 ) -> str:
     # 1. Ask WeChat who this is. A returning user needs no more.
     openid = wechat.openid_for(code)
-    if (user_id := ties.owner_of(openid)) is not None:
-        _unless_changed(lambda user: ties.owner_of(openid) == user.id)
+    if (user_id := links.owner_of(openid)) is not None:
+        _unless_changed(lambda user: links.owner_of(openid) == user.id)
         return log_in(user_id, METHOD, agree=agree, linked=True, **options)
 
     # 2. The first time, WeChat vouches for a phone too. That has an account, or gets one.
@@ -43,21 +43,21 @@ def log_in_with_wechat(
 
     # 4. The login may stop for a second factor, so the tie waits for the signal `carried`.
     carry = {
-        _NEW_TIE: ties.pending(holder.id, openid, holder.phone),
+        _NEW_LINK: links.pending(holder.id, openid, holder.phone),
         _IS_NEW_ACCOUNT: is_new_account,
     }
     return log_in(holder.id, METHOD, agree=agree, carry=carry, **options)
 
 
-def tie_once_logged_in(app: Flask, user: UserRecord, method: str, value: Any) -> None:
-    if isinstance(value, dict) and _NEW_TIE in value:
-        is_added = ties.add(user.id, visitor(), **value[_NEW_TIE])
+def link_once_logged_in(app: Flask, user: UserRecord, method: str, value: Any) -> None:
+    if isinstance(value, dict) and _NEW_LINK in value:
+        is_added = links.add(user.id, visitor(), value[_NEW_LINK])
         if is_added and not value.get(_IS_NEW_ACCOUNT):
             linking.alert(user.id, visitor())
 
 
-def untie_from_the_old_phone(app: Flask, user: UserRecord, old_phone: str) -> None:
-    ties.remove_if_made_with(user.id, old_phone)
+def unlink_the_old_phone(app: Flask, user: UserRecord, old_phone: str) -> None:
+    links.remove_if_made_with(user.id, old_phone)
 
 
 def _unless_changed(still_holds: Callable[[UserRecord], bool]) -> None:

@@ -4,36 +4,36 @@ from hmdp.accounts.queries import Account
 from hmdp.addons.short_lived import ShortLived
 from hmdp.core.redis.keys import Key
 from hmdp.core.services import current_services
-from hmdp.sessions.revocation.log import EndingLog
+from hmdp.sessions.revocation.log import RevocationLog
 
 _ANYBODY = "*"  # no openid is spelt so
 WECHAT_PERMIT = Key("login:wechat-permit:<digest>", "string", lambda s: 600, "wechat_permit")
 
 
 def give(account: Account, openid: str = _ANYBODY) -> None:
-    _store().put(_name(account.id, account.generation), openid)
+    _store().put(_name(account.id, account.credential_version), openid)
 
 
 def is_open(account: Account) -> bool:
-    return bool(_store().get(_name(account.id, account.generation)) == _ANYBODY)
+    return bool(_store().get(_name(account.id, account.credential_version)) == _ANYBODY)
 
 
 def claim(account: Account, openid: str) -> bool:
     """Whether that identity has the permission. The first one that asks gets an open one."""
-    name = _name(account.id, account.generation)
+    name = _name(account.id, account.credential_version)
     if is_open(account) and _store().mark(f"{name}:claimed"):
         give(account, openid)
     return bool(_store().get(name) == openid)
 
 
-def take(user_id: int, generation: int) -> bool:
-    return _store().take(_name(user_id, generation))
+def take(user_id: int, credential_version: int) -> bool:
+    return _store().take(_name(user_id, credential_version))
 
 
 def _store() -> ShortLived:
     return ShortLived(current_services(), WECHAT_PERMIT)
 
 
-def _name(user_id: int, generation: int) -> str:
+def _name(user_id: int, credential_version: int) -> str:
     """Any change of credentials leaves it behind."""
-    return f"{current_services()[EndingLog].site_name}:{user_id}:{generation}"
+    return f"{current_services()[RevocationLog].installation_id}:{user_id}:{credential_version}"

@@ -10,7 +10,7 @@ from marshmallow.validate import Length, OneOf
 
 from hmdp.abuse.limits import Budget, Limits
 from hmdp.accounts.queries import Account
-from hmdp.addons.wechat import linking, permits, ties
+from hmdp.addons.wechat import linking, links, permits
 from hmdp.addons.wechat.login import log_in_with_wechat
 from hmdp.core.errors import WrongCode
 from hmdp.core.services import current_services
@@ -21,7 +21,7 @@ from hmdp.web.access import logged_in_user, public
 from hmdp.web.blueprints import OurBlueprint
 from hmdp.web.envelope import ok
 from hmdp.web.inputs import gives, takes
-from hmdp.web.schemas import Line, SixDigits, Tick
+from hmdp.web.schemas import Checkbox, Line, SixDigits
 from hmdp.web.visitors import visitor
 
 API = "hmdp.wechat"  # in app.extensions
@@ -34,10 +34,12 @@ class WeChatLogin(SessionOptions):
     code = Line(required=True, validate=Length(1, 256))
     phone_code = Line(data_key="phoneCode", load_default=None, validate=Length(1, 256))
     client = fields.String(load_default="app", validate=OneOf(CLIENTS))
-    agree = Tick(load_default=False, metadata={"description": "Consent, where the site has terms"})
+    agree = Checkbox(
+        load_default=False, metadata={"description": "Consent, where the site has terms"}
+    )
 
 
-class NewTie(RecentlyProven):
+class NewLink(RecentlyProven):
     example: ClassVar[dict[str, Any]] = {"code": "from wx.login", "smsCode": "123456"}
     rules: ClassVar[dict[str, str]] = {"code": "bad_wechat_code", "smsCode": "bad_code"}
     code_key = "smsCode"
@@ -72,9 +74,9 @@ def _counting_wrong_codes() -> Iterator[None]:
         limits.refund(guesses, paid.at)
 
 
-@blueprint.post("/wechat")
-@takes(NewTie())
-def tie(wechat_code: str, proofs: Proofs) -> Response:
+@blueprint.post("/wechat", endpoint="tie")
+@takes(NewLink())
+def link(wechat_code: str, proofs: Proofs) -> Response:
     """Link the identity of a `code` from `wx.login` to your account, with a proof."""
 
     def ask_wechat() -> str:
@@ -93,18 +95,18 @@ def allow(proofs: Proofs) -> Response:
     return ok()
 
 
-@blueprint.get("/wechat")
-def own_tie() -> Response:
+@blueprint.get("/wechat", endpoint="own_tie")
+def own_link() -> Response:
     """The `openid` that opens your account, and `tiedAt`. Without one there is no `data`."""
-    return ok(ties.describe(logged_in_user().id))
+    return ok(links.describe(logged_in_user().id))
 
 
-@blueprint.delete("/wechat")
-def untie() -> Response:
+@blueprint.delete("/wechat", endpoint="untie")
+def unlink() -> Response:
     """Stop that WeChat identity from opening your account."""
-    ties.remove(logged_in_user().id, visitor())
+    links.remove(logged_in_user().id, visitor())
     return ok()
 
 
 def card(account: Account, **_: Any) -> dict[str, Any]:
-    return {"tie": ties.describe(account.id), "is_permitted": permits.is_open(account)}
+    return {"link": links.describe(account.id), "is_permitted": permits.is_open(account)}

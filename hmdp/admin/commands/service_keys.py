@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from hmdp.admin.service_keys import SCOPES, all_keys, keys_of, make_key, revoke_all, revoke_key
+from hmdp.admin.service_keys import SCOPES, all_keys, keys_of, make_key, revoke_each, revoke_key
 from hmdp.core.commands import local_time, print_table, with_services
 from hmdp.core.services import Services
 from hmdp.core.visitor import COMMAND_LINE
@@ -56,7 +56,7 @@ def offer_to_revoke(services: Services, maker_id: int, *, agreed: bool | None) -
     if agreed is None and sys.stdin and sys.stdin.isatty():
         agreed = click.confirm("Revoke them? Whatever uses them loses access at once")
     if agreed:
-        revoke_all(services, COMMAND_LINE, keys)
+        revoke_each(services, COMMAND_LINE, keys)
         click.echo(f"Keys revoked: {sum(map(len, keys.values()))}")
     else:
         click.echo("To revoke them, run this again with --revoke-keys.")

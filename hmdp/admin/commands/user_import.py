@@ -12,7 +12,7 @@ from pathlib import Path
 
 import click
 
-from hmdp.admin.import_users import Fate, Row, import_users
+from hmdp.admin.import_users import Result, Row, import_users
 from hmdp.core.commands import print_table, with_services
 from hmdp.core.errors import InvalidPhone, Refusal
 from hmdp.core.files import read_text
@@ -38,7 +38,7 @@ def import_file(services: Services, file: Path, dry_run: bool) -> None:
     FILE has a column headed phone or 手机号, and may have one headed nickName or 昵称.
     """
     rows = read_rows(file)
-    counts: Counter[Fate] = Counter()
+    counts: Counter[Result] = Counter()
     preview: list[Row] = []
     for done, (row, outcome) in enumerate(import_users(services, rows, dry_run=dry_run), 1):
         if isinstance(outcome, Refusal):
@@ -46,7 +46,7 @@ def import_file(services: Services, file: Path, dry_run: bool) -> None:
             click.echo(f'Row {row.number}, "{printable(cell[:LONGEST_INPUT])}": {outcome}')
         else:
             counts[outcome] += 1
-            if outcome is Fate.NEW and len(preview) < _PREVIEWED:
+            if outcome is Result.NEW and len(preview) < _PREVIEWED:
                 preview.append(row)
         if done % _PROGRESS_EVERY == 0 or done == len(rows):
             click.echo(f"{done} of {len(rows)} rows", err=True)
@@ -55,8 +55,8 @@ def import_file(services: Services, file: Path, dry_run: bool) -> None:
         print_table(("FIRST NEW PHONES", "NICKNAME"), shown)
     refused = len(rows) - counts.total()
     click.echo(
-        f"{'Would import' if dry_run else 'Imported'}: {counts[Fate.NEW]}. "
-        f"Already there: {counts[Fate.KNOWN]}. Refused: {refused}."
+        f"{'Would import' if dry_run else 'Imported'}: {counts[Result.NEW]}. "
+        f"Already there: {counts[Result.KNOWN]}. Refused: {refused}."
     )
     if refused:
         raise SystemExit(1)

@@ -8,17 +8,17 @@ from contextlib import contextmanager
 
 from sqlalchemy import exc
 
-from hmdp.core.background import unless_repeating
+from hmdp.core.background import unless_muted
 from hmdp.core.errors import Conflict, Failure, InternalError, Unavailable
 from hmdp.core.user_text import redact
 
 log = logging.getLogger(__name__)
-log.addFilter(unless_repeating)
+log.addFilter(unless_muted)
 DATABASE_ERRORS = (exc.DBAPIError, exc.TimeoutError)
-_ALWAYS_LASTING = (exc.IntegrityError, exc.DataError, exc.ProgrammingError, exc.NotSupportedError)
+_ALWAYS_PERMANENT = (exc.IntegrityError, exc.DataError, exc.ProgrammingError, exc.NotSupportedError)
 # PyMySQL calls most errors operational, so its numbers decide. These do not pass by themselves:
 _MYSQL_TEXT_DOES_NOT_FIT = (1267, 1270, 1271, 3854, 3988)  # a character outside the column's set
-_MYSQL_LASTING = (
+_MYSQL_PERMANENT = (
     *_MYSQL_TEXT_DOES_NOT_FIT,
     *(1044, 1045, 1049, 1142, 1143, 1227, 1698),  # a wrong login or database, a missing privilege
     *(1054, 1136, 1292, 1364, 3105),  # a column that is missing, required, or of another type
@@ -28,14 +28,16 @@ _MYSQL_LASTING = (
 _POSTGRES_WRONG_LOGIN = re.compile("FATAL: .*(does not exist|authentication failed|pg_hba.conf)")
 
 
-def is_lasting(error: Exception) -> bool:
+def is_permanent(error: Exception) -> bool:
     """Whether a server that is up refused the statement, or our login."""
     cause = getattr(error, "orig", None)
-    if isinstance(error, _ALWAYS_LASTING):
+    if isinstance(error, _ALWAYS_PERMANENT):
         return True
     if isinstance(cause, sqlite3.Error):
         return getattr(cause, "sqlite_errorcode", None) == sqlite3.SQLITE_ERROR
-    return _mysql_number(error) in _MYSQL_LASTING or bool(_POSTGRES_WRONG_LOGIN.search(str(cause)))
+    return _mysql_number(error) in _MYSQL_PERMANENT or bool(
+        _POSTGRES_WRONG_LOGIN.search(str(cause))
+    )
 
 
 def is_unfit_text(error: Exception) -> bool:
@@ -60,7 +62,7 @@ def _failure_for(error: Exception) -> Failure:
         log.warning("A constraint in the database refused a change: %s", describe(error))
         return Conflict("database_refused")
     log.error("The database failed: %s", describe(error))
-    return InternalError("database_refused") if is_lasting(error) else Unavailable()
+    return InternalError("database_refused") if is_permanent(error) else Unavailable()
 
 
 @contextmanager

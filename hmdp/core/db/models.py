@@ -30,7 +30,7 @@ class Flag(TypeDecorator[int]):
         return None if value is None else int(value)
 
 
-class Site(Model):
+class Installation(Model):
     __tablename__ = "hmdp_site"
 
     id: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)  # always 1
@@ -43,9 +43,9 @@ class Site(Model):
     strict_dormancy_since: Mapped[int | None] = mapped_column(BigInteger)
 
 
-def read_site(db: Database) -> Record:
-    if row := db.first(select(Site)):
+def read_installation(db: Database) -> Record:
+    if row := db.first(select(Installation)):
         return row
     with db.transaction() as tx:
-        insert_if_missing(tx, Site, id=1)
-        return tx.execute(select(Site)).one()
+        insert_if_missing(tx, Installation, id=1)
+        return tx.execute(select(Installation)).one()

@@ -7,7 +7,7 @@ from typing import Any
 
 from sqlalchemy import Engine, ExceptionContext, event
 
-from hmdp.core.concurrency import Breaker
+from hmdp.core.concurrency import CircuitBreaker
 from hmdp.core.errors import Unavailable
 from hmdp.core.settings import SettingsError
 
@@ -36,7 +36,7 @@ def pause_after_timeouts(engine: Engine) -> None:
     """A frozen database must not take the threads that session checks need."""
     open_connection = _connector(engine)
     ready_probe = cache(lambda: _probe(engine, open_connection))
-    breaker = Breaker(lambda: ready_probe()(), grace=0.25)
+    breaker = CircuitBreaker(lambda: ready_probe()(), grace=0.25)
 
     @event.listens_for(engine, "handle_error")
     def trip_on_query_timeout(context: ExceptionContext) -> None:

@@ -40,7 +40,7 @@ class Script:
 SET_FIELDS = Script.load(__file__, "set_fields")
 CREATE_HASH = Script.load(__file__, "create_hash", uses=SET_FIELDS)
 UPDATE_HASH = Script.load(__file__, "update_hash", uses=SET_FIELDS)
-NOTE_RECENT = Script.load(__file__, "note_recent")
+RECORD_RECENT = Script.load(__file__, "record_recent")
 
 
 class Call(NamedTuple):

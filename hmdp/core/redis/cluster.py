@@ -48,7 +48,7 @@ class Cluster(Topology):
                 tags.setdefault(owner, tag)
         return list(tags.values())
 
-    def suspect(self) -> None:
+    def trip_breakers(self) -> None:
         # All of them, or each frozen master would cost the waiting requests one more timeout.
         for node in list(self._nodes.values()):
             node.breaker.trip()
@@ -85,7 +85,7 @@ class Cluster(Topology):
         except redis.RedisError as error:
             self._last_error = str(error)
             if isinstance(error, redis.TimeoutError):
-                self.suspect()
+                self.trip_breakers()
             return None
 
     def _adopt(self, ranges: Any, asked_host: str) -> None:

@@ -11,7 +11,7 @@ import redis
 from redis.client import NEVER_DECODE
 from redis.exceptions import NoPermissionError, NoScriptError
 
-from hmdp.core.background import unless_repeating
+from hmdp.core.background import unless_muted
 from hmdp.core.errors import Unavailable
 from hmdp.core.metrics import Metrics, start_at_zero
 from hmdp.core.redis.calls import Call, Command, Script, command, round_trip
@@ -19,7 +19,7 @@ from hmdp.core.redis.topology import Node, Topology
 from hmdp.core.user_text import redact
 
 log = logging.getLogger(__name__)
-log.addFilter(unless_repeating)
+log.addFilter(unless_muted)
 _ERRORS = (redis.RedisError, OSError)
 _ERROR_KINDS = [
     name
@@ -138,7 +138,7 @@ class Store:
 
     def _failed(self, error: Exception) -> Unavailable:
         if isinstance(error, redis.TimeoutError):
-            self._topology.suspect()
+            self._topology.trip_breakers()
         self._metrics.redis_errors.labels(type(error).__name__).inc()
         if monotonic() >= self._log_at:
             self._log_at = monotonic() + 1

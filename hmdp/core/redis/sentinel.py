@@ -31,7 +31,7 @@ class Sentinel(Topology):
             )
         return master
 
-    def suspect(self) -> None:
+    def trip_breakers(self) -> None:
         if master := self._master:
             master.breaker.trip()
 
@@ -61,7 +61,7 @@ class Sentinel(Topology):
                 "SENTINEL", "GET-MASTER-ADDR-BY-NAME", self._service
             )
         except redis.RedisError as error:
-            self._note(error, sentinel)
+            self._record_error(error, sentinel)
             return None
         if not named:
             self._last_error = "no such service"
@@ -92,10 +92,10 @@ class Sentinel(Topology):
             self._forbidding.add(node)
             return True
         except redis.RedisError as error:
-            self._note(error, node)
+            self._record_error(error, node)
         return False
 
-    def _note(self, error: redis.RedisError, node: Node) -> None:
+    def _record_error(self, error: redis.RedisError, node: Node) -> None:
         self._last_error = str(error)
         if isinstance(error, redis.TimeoutError):
             node.breaker.trip()

@@ -11,7 +11,7 @@ from typing import Any
 import redis
 
 from hmdp.core.background import after_fork
-from hmdp.core.concurrency import Breaker
+from hmdp.core.concurrency import CircuitBreaker
 
 Address = tuple[str, int]
 
@@ -20,7 +20,7 @@ class Node:
     def __init__(self, client: Any, timeout: float, most_held: int = 0) -> None:
         self.client = client
         # A server that has paused writes, as in a failover, still answers PING.
-        self.breaker = Breaker(partial(client.eval, "return 1", 0), grace=timeout / 4)
+        self.breaker = CircuitBreaker(partial(client.eval, "return 1", 0), grace=timeout / 4)
         # Connections kept out of the pool, whose bookkeeping costs more than a call. They belong to
         # no thread, so none is lost when a thread ends.
         self.held: deque[redis.Connection] = deque()
@@ -44,7 +44,7 @@ class Topology(ABC):
     def node_for(self, key: str) -> Node: ...
 
     @abstractmethod
-    def suspect(self) -> None:
+    def trip_breakers(self) -> None:
         """A call timed out: trip the breaker of every server that may be silent."""
 
     def masters(self) -> dict[str, Node]:
@@ -69,7 +69,7 @@ class Standalone(Topology):
     def node_for(self, key: str) -> Node:
         return self._node
 
-    def suspect(self) -> None:
+    def trip_breakers(self) -> None:
         self._node.breaker.trip()
 
 

@@ -159,15 +159,15 @@ class Settings:
 
     @cached_property
     def trusted_origins(self) -> frozenset[str]:
-        return self.ways_back.union(self.cors_origins)
+        return self.redirect_origins.union(self.cors_origins)
 
     @cached_property
     def cookie_origins(self) -> frozenset[str]:
         """The origins whose pages may write with the session cookie."""
-        return self.ways_back if self.strict_security else self.trusted_origins
+        return self.redirect_origins if self.strict_security else self.trusted_origins
 
     @cached_property
-    def ways_back(self) -> frozenset[str]:
+    def redirect_origins(self) -> frozenset[str]:
         """The origins that a login may lead to."""
         return frozenset(origin_of(url) for url in (self.public_url, *self.return_origins) if url)
 

@@ -64,18 +64,18 @@ def _read(file: Path) -> dict[str, str]:
 def _check(name: str, text: object) -> None:
     if not isinstance(text, str):
         raise ValueError(f"{name} must be text in quotes")
-    allowed = _gaps(_ENGLISH[name])
+    allowed = _placeholders(_ENGLISH[name])
     try:
-        fits = (gaps := _gaps(text)) <= allowed
+        fits = (found := _placeholders(text)) <= allowed
     except ValueError:
         fits = False
     if not fits:
         listed = ", ".join(f"{{{gap}}}" for gap in sorted(allowed)) or "nothing"
         raise ValueError(f"{name} may hold {listed} in braces. Write a plain brace twice")
-    if name == "sms.code" and "code" not in gaps:
+    if name == "sms.code" and "code" not in found:
         raise ValueError("sms.code must hold {code}")
 
 
-def _gaps(text: str) -> set[str]:
+def _placeholders(text: str) -> set[str]:
     parts = Formatter().parse(text)
     return {f"{gap}{spec}{how or ''}" for _, gap, spec, how in parts if gap is not None}

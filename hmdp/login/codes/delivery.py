@@ -26,7 +26,7 @@ PROVIDER_LIMIT_WAIT = 60  # providers do not say how long
 _TEST_PHONE = "test_phone"
 
 
-class Progress(NamedTuple):
+class DeliveryStatus(NamedTuple):
     """What the caller is told of a delivery."""
 
     id: str
@@ -44,9 +44,9 @@ def code_message(
     return Message(to_e164(phone), "code", text, code, message_id)
 
 
-def deliver_code(services: Services, send: Send, code: str) -> Progress:
+def deliver_code(services: Services, send: Send, code: str) -> DeliveryStatus:
     """Raises if a failure is known in time. A slower delivery goes on in the background."""
-    route = Route([_TEST_PHONE]) if send.terms.fixed else plan_route(services, send.phone)
+    route = Route([_TEST_PHONE]) if send.options.fixed else plan_route(services, send.phone)
     record = begin_record(
         services,
         send.id,
@@ -55,21 +55,21 @@ def deliver_code(services: Services, send: Send, code: str) -> Progress:
         asked_at_ms=send.payment.at,
         order=route.order,
         hold=route.hold,
-        is_discreet=send.is_discreet,
+        hides_state=send.hides_state,
     )
     deliver = partial(_deliver, services, send, record, route, code)
-    if not send.is_discreet and (send.terms.fixed or services[Providers].is_console):
+    if not send.hides_state and (send.options.fixed or services[Providers].is_console):
         return _answer(send, deliver(), services.settings)
 
-    queue = services[Outbox].queue(for_known_device=send.terms.is_for_known_device)
+    queue = services[Outbox].queue(for_known_device=send.options.is_for_known_device)
     queued = queue.submit(deliver, hold=route.hold)
     verdict = None if queued else _give_up(services, send, "queue_full")
-    if send.is_discreet:  # a send to nobody was queued too, so that both take as long
-        return Progress(send.id, State.UNKNOWN)
+    if send.hides_state:  # a send to nobody was queued too, so that both take as long
+        return DeliveryStatus(send.id, State.UNKNOWN)
     if queued:
-        patience = send.payment.at / 1000 + ANSWER_WITHIN - time.time()
-        if route.hold > patience or not services[Outbox].ends_within(queued, patience):
-            return Progress(send.id, State.SENDING)
+        max_wait = send.payment.at / 1000 + ANSWER_WITHIN - time.time()
+        if route.hold > max_wait or not services[Outbox].ends_within(queued, max_wait):
+            return DeliveryStatus(send.id, State.SENDING)
         verdict = queued.result()
     return _answer(send, verdict, services.settings)
 
@@ -77,12 +77,12 @@ def deliver_code(services: Services, send: Send, code: str) -> Progress:
 def _deliver(
     services: Services, send: Send, record: Delivery, route: Route, code: str
 ) -> Verdict | None:
-    if send.is_discreet:
+    if send.hides_state:
         # The work must not slow this answer down, or any other at a moment that can be foreseen.
         time.sleep(random.uniform(0.05, 0.25))
-    if send.terms.is_unusable:
+    if send.options.is_unusable:
         return _give_up(services, send, "no_account")
-    if send.terms.fixed:
+    if send.options.fixed:
         services[Deliveries].end(send.id, [Attempt(_TEST_PHONE, State.SENT)])
         return None
     if time.time() - send.payment.at / 1000 >= services.settings.code_ttl:
@@ -91,13 +91,13 @@ def _deliver(
 
     message = code_message(services, send.phone, code, send.language, send.id)
     # A stranger can use up a provider's limit for the number, but not that of the next one.
-    offers = services[Providers].deliver(
-        message, route.order, insist=send.terms.is_for_known_device
+    replies = services[Providers].deliver(
+        message, route.order, insist=send.options.is_for_known_device
     )
-    verdict = overall_verdict(offers)
+    verdict = overall_verdict(replies)
     if verdict not in (None, Verdict.UNKNOWN):
         _refund(services, send)  # first, so that whoever sees the failure can ask again
-    end_record(services, record, message, offers)
+    end_record(services, record, message, replies)
     return verdict
 
 
@@ -108,16 +108,16 @@ def _give_up(services: Services, send: Send, why: str) -> Verdict:
 
 
 def _refund(services: Services, send: Send) -> None:
-    if not send.is_discreet:  # there, a refund would show whether the phone has an account
+    if not send.hides_state:  # there, a refund would show whether the phone has an account
         refund_refused(services, send)
 
 
-def _answer(send: Send, verdict: Verdict | None, settings: Settings) -> Progress:
+def _answer(send: Send, verdict: Verdict | None, settings: Settings) -> DeliveryStatus:
     if verdict is None:
-        return Progress(send.id, State.SENT)
+        return DeliveryStatus(send.id, State.SENT)
     refusal = _refusal_for(verdict, settings)
     state = State.UNKNOWN if verdict is Verdict.UNKNOWN else State.FAILED
-    refusal.beside["delivery"] = Progress(send.id, state)._asdict()
+    refusal.beside["delivery"] = DeliveryStatus(send.id, state)._asdict()
     raise refusal
 
 

@@ -13,7 +13,7 @@ from hmdp.core.services import Services
 from hmdp.login.codes.rules import SendGuards
 from hmdp.sessions.stats import Stats
 from hmdp.sms import Message, Verdict
-from hmdp.sms.providers import Offer, Providers, without_secrets
+from hmdp.sms.providers import ProviderReply, Providers, without_secrets
 from hmdp.sms.receipts import Receipt
 from hmdp.sms.stats import CodeStats
 from hmdp.sms.store import Deliveries
@@ -32,16 +32,16 @@ def begin_record(
     asked_at_ms: int,
     order: Sequence[str],
     hold: float = 0,
-    is_discreet: bool = False,
+    hides_state: bool = False,
 ) -> Delivery:
-    longest = hold + _QUEUE_SLACK + len(order) * services[Providers].longest_offer
+    longest = hold + _QUEUE_SLACK + len(order) * services[Providers].longest_call
     delivery = Delivery(
         id=delivery_id,
         phone=phone,
         kind=kind,
         asked_at_ms=asked_at_ms,
         due_ms=asked_at_ms + int(longest * 1000),
-        is_discreet=is_discreet,
+        hides_state=hides_state,
         attempts=(Attempt(order[0] if order else "", State.SENDING),),
     )
     services[Deliveries].begin(delivery)
@@ -49,14 +49,14 @@ def begin_record(
 
 
 def end_record(
-    services: Services, delivery: Delivery, message: Message, offers: Sequence[Offer]
+    services: Services, delivery: Delivery, message: Message, replies: Sequence[ProviderReply]
 ) -> None:
-    stats, attempts = services[CodeStats], [_attempt(offer, message) for offer in offers]
+    stats, attempts = services[CodeStats], [_attempt(reply, message) for reply in replies]
     counts = [
         stats.code_count("refused" if state is State.FAILED else "sent", name, delivery.asked_at_ms)
         for name, state, _ in (attempts if delivery.kind == "code" else ())
     ]
-    may_arrive = [o for o, a in zip(offers, attempts, strict=True) if a.state is not State.FAILED]
+    may_arrive = [o for o, a in zip(replies, attempts, strict=True) if a.state is not State.FAILED]
     if may_arrive:
         counts.append(services[Stats].message_count())
     services[Deliveries].end(delivery.id, attempts, *counts)
@@ -70,10 +70,10 @@ def take_receipts(services: Services, provider: str, receipts: Sequence[Receipt]
     _apply(services, services[Deliveries].match(provider, receipts))
 
 
-def note_code_used(services: Services, phone: str, *, by_known_device: bool) -> None:
+def record_code_used(services: Services, phone: str, *, by_known_device: bool) -> None:
     """Resends repeat a code, so its use goes to the latest message that may have carried it."""
     with suppress(Unavailable):  # the proof has worked, whatever becomes of this
-        delivery = _carrier_of_the_code(services, phone)
+        delivery = _delivery_of_the_code(services, phone)
         if delivery and not delivery.is_used:
             _mark_used(services, delivery, by_known_device=by_known_device)
 
@@ -86,7 +86,7 @@ def state_of(services: Services, delivery_id: str) -> State:
     raise NotFound("no_such_delivery")
 
 
-def _carrier_of_the_code(services: Services, phone: str) -> Delivery | None:
+def _delivery_of_the_code(services: Services, phone: str) -> Delivery | None:
     alive_at_ms, life_ms = now_ms(), (services.settings.code_ttl + _QUEUE_SLACK) * 1000
     for delivery in (e for e in services[Deliveries].to_phone(phone, 5) if e.kind == "code"):
         if delivery.asked_at_ms + life_ms < alive_at_ms:  # so it held an earlier code
@@ -108,14 +108,14 @@ def _mark_used(services: Services, delivery: Delivery, *, by_known_device: bool)
         delivery.id, count, *services[Limits].uses_of(cooldown, delivery.asked_at_ms)
     )
     for guard in services[SendGuards]:
-        guard.note_used(delivery.id)
+        guard.record_used(delivery.id)
 
 
-def _attempt(offer: Offer, message: Message) -> Attempt:
-    if offer.error is None:
-        return Attempt(offer.provider, State.SENT)
-    state = State.UNKNOWN if offer.error.verdict is Verdict.UNKNOWN else State.FAILED
-    return Attempt(offer.provider, state, without_secrets(offer.error.code or state, message))
+def _attempt(reply: ProviderReply, message: Message) -> Attempt:
+    if reply.error is None:
+        return Attempt(reply.provider, State.SENT)
+    state = State.UNKNOWN if reply.error.verdict is Verdict.UNKNOWN else State.FAILED
+    return Attempt(reply.provider, state, without_secrets(reply.error.code or state, message))
 
 
 def _apply(services: Services, reports: Sequence[Report]) -> None:

@@ -16,7 +16,7 @@ from hmdp.core.errors import Failure, InvalidPhone, SmsFailed
 from hmdp.core.phone import is_mainland, is_placeholder
 from hmdp.core.services import Services
 from hmdp.core.visitor import Visitor
-from hmdp.login.codes.store import Terms
+from hmdp.login.codes.store import CodeOptions
 from hmdp.sms.providers import Providers
 
 
@@ -25,9 +25,9 @@ class SendGuard(Protocol):
 
     def admit(self, delivery_id: str, proof: str, *, is_known_device: bool) -> None: ...
 
-    def note_unsent(self, delivery_id: str) -> None: ...
+    def record_unsent(self, delivery_id: str) -> None: ...
 
-    def note_used(self, delivery_id: str) -> None: ...
+    def record_used(self, delivery_id: str) -> None: ...
 
 
 class SendGuards(list[SendGuard]):
@@ -47,9 +47,9 @@ class Send(NamedTuple):
     phone: str
     language: str
     payment: Payment
-    terms: Terms
+    options: CodeOptions
     # With closed sign-up, a stranger must not learn from the delivery who has an account.
-    is_discreet: bool
+    hides_state: bool
 
 
 @contextmanager
@@ -69,7 +69,7 @@ def allowed_send(services: Services, phone: str, request: CodeRequest) -> Iterat
     with ExitStack() as unless_sent:
         for guard in services[SendGuards]:
             guard.admit(send_id, request.challenge, is_known_device=known)
-            unless_sent.callback(guard.note_unsent, send_id)
+            unless_sent.callback(guard.record_unsent, send_id)
         signals.before_code.ask(services.app, phone=phone)
         budgets = _budgets(services, phone, visitor, is_known_device=known, is_free=bool(fixed))
         payment = services[Limits].charge(*budgets)
@@ -78,10 +78,10 @@ def allowed_send(services: Services, phone: str, request: CodeRequest) -> Iterat
 
     try:
         # Only this needs the database. With open sign-up, sending works while that is down.
-        is_discreet = services.settings.sign_up_is_closed and not visitor.is_logged_in
-        is_to_nobody = is_discreet and accounts.by_phone(services.db, phone) is None
-        terms = Terms(known, is_to_nobody, fixed, seconds_left)
-        yield Send(send_id, phone, visitor.language, payment, terms, is_discreet)
+        hides_state = services.settings.sign_up_is_closed and not visitor.is_logged_in
+        is_to_nobody = hides_state and accounts.by_phone(services.db, phone) is None
+        options = CodeOptions(known, is_to_nobody, fixed, seconds_left)
+        yield Send(send_id, phone, visitor.language, payment, options, hides_state)
     except Failure:
         services[Limits].refund(payment.budget.spends, payment.at)
         _tell_guards_of_no_message(services, send_id)
@@ -123,4 +123,4 @@ def _budgets(
 
 def _tell_guards_of_no_message(services: Services, send_id: str) -> None:
     for guard in services[SendGuards]:
-        guard.note_unsent(send_id)
+        guard.record_unsent(send_id)

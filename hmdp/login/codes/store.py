@@ -34,7 +34,7 @@ class Judgement(NamedTuple):
     known_wrong_guesses: int = -1  # unless a known device asked for the code
 
 
-class Terms(NamedTuple):
+class CodeOptions(NamedTuple):
     """How a code differs from the usual one."""
 
     is_for_known_device: bool = False  # strangers' wrong guesses then cannot end it
@@ -52,14 +52,14 @@ class Codes:
         self._store = store
         self._settings = settings
 
-    def save(self, phone: str, code: str, terms: Terms) -> str:
+    def save(self, phone: str, code: str, options: CodeOptions) -> str:
         """Keep the code that is pending, or else store this one. Returns it, with a full TTL."""
-        code, ttl = terms.fixed or code, CODE.ttl(self._settings)
-        if terms.is_unusable:
+        code, ttl = options.fixed or code, CODE.ttl(self._settings)
+        if options.is_unusable:
             # Random, because a Java backend that shares the key takes any text for a guess.
             code = f"unsent:{secrets.token_hex(16)}"
-        ttl = min(ttl, terms.seconds_left or ttl)
-        flags = int(terms.is_for_known_device), int(code == terms.fixed)
+        ttl = min(ttl, options.seconds_left or ttl)
+        flags = int(options.is_for_known_device), int(code == options.fixed)
         attempts = self._settings.code_attempts
         age = now_ms() // 1000, _LONGEST_LIFE if self._settings.strict_security else 0
         used_keys = [*_keys(phone), CODE_MADE_AT(phone)]

@@ -43,9 +43,9 @@ def send_alert(services: Services, account: Account, visitor: Visitor) -> None:
             record = begin_record(
                 services, alert_id, phone, kind="alert", asked_at_ms=at, order=order
             )
-            offers = services[Providers].deliver(message, order, insist=False)
-            if overall_verdict(offers) not in (None, Verdict.UNKNOWN):
+            replies = services[Providers].deliver(message, order, insist=False)
+            if overall_verdict(replies) not in (None, Verdict.UNKNOWN):
                 limits.refund([limits.site_budget()], at)
-            end_record(services, record, message, offers)
+            end_record(services, record, message, replies)
 
     services[Outbox].queue().submit(deliver)

@@ -27,7 +27,7 @@ from hmdp.core.errors import (
 )
 from hmdp.core.services import Services
 from hmdp.core.visitor import Visitor
-from hmdp.login.codes.records import note_code_used
+from hmdp.login.codes.records import record_code_used
 from hmdp.login.codes.store import Codes
 from hmdp.sessions.store import Sessions
 from hmdp.sessions.types import SessionUser
@@ -99,7 +99,10 @@ def with_any(proofs: Sequence[Given], use: Callable[[Given], Result]) -> Result:
 
 def is_recent_login(services: Services, account: Account, user: SessionUser) -> bool:
     """A change of credentials moves the generation on, so such a login proves only one."""
-    return services[Sessions].proved_generation(user.ref, within=RECENT) == account.generation
+    return (
+        services[Sessions].proved_version(user.session_key, within=RECENT)
+        == account.credential_version
+    )
 
 
 @contextmanager
@@ -129,9 +132,9 @@ def using_code(
         with put_back_on_failure(lambda: services[Codes].restore(phone, code, judged)):
             yield
     except AnotherStep:
-        note_code_used(services, phone, by_known_device=known)
+        record_code_used(services, phone, by_known_device=known)
         raise
-    note_code_used(services, phone, by_known_device=known)
+    record_code_used(services, phone, by_known_device=known)
 
 
 def record_code(tx: Transaction, services: Services, user_id: int, phone: str) -> None:

@@ -8,7 +8,7 @@ from contextlib import suppress
 from hmdp import signals
 from hmdp.accounts import queries as accounts
 from hmdp.accounts.activity import ActivityLog
-from hmdp.accounts.consent import note_consent, require_consent
+from hmdp.accounts.consent import record_consent, require_consent
 from hmdp.accounts.failed_attempts import FailedAttempts
 from hmdp.accounts.profile_cache import ProfileCache
 from hmdp.accounts.queries import Account
@@ -60,7 +60,7 @@ def set_up_account(
     if services[ActivityLog].records_sign_ups:
         services[ActivityLog].vouch(tx, account.id)
     if consent_of:
-        note_consent(tx, services, account.id, consent_of)
+        record_consent(tx, services, account.id, consent_of)
 
 
 def announce(services: Services, account: Account) -> None:

@@ -9,12 +9,12 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from hmdp import signals
-from hmdp.abuse.fixed_codes import as_it_acts
+from hmdp.abuse.fixed_codes import with_effective_role
 from hmdp.abuse.known_devices import KnownDevices, credential_for
 from hmdp.accounts import queries as accounts
 from hmdp.accounts.activity import ActivityLog
 from hmdp.accounts.audit import AuditTrail
-from hmdp.accounts.consent import note_consent
+from hmdp.accounts.consent import record_consent
 from hmdp.accounts.queries import Account
 from hmdp.core.errors import (
     Banned,
@@ -30,7 +30,7 @@ from hmdp.login.rules import alerts
 from hmdp.login.rules.proofs import Factors, record_code
 from hmdp.sessions import devices
 from hmdp.sessions.devices import UNKNOWN_DEVICE
-from hmdp.sessions.revocation.log import EndingLog
+from hmdp.sessions.revocation.log import RevocationLog
 from hmdp.sessions.revocation.revoke import end_sessions
 from hmdp.sessions.stats import Stats
 from hmdp.sessions.store import Sessions
@@ -56,7 +56,7 @@ class Login:
     carry: Any = None  # what `log_in` was given for the signal `carried`
     replaces: Sequence[SessionUser] = ()  # the sessions whose cookies this login overwrites
     header_session: SessionUser | None = None  # that of the token which came with the request
-    hand_over: Callable[[str], None]  # takes the credential that makes the device known
+    give_credential: Callable[[str], None]  # takes the credential that makes the device known
 
 
 class LoginGuards(list[Callable[[Account, Login], None]]):
@@ -73,11 +73,11 @@ def allow_login(services: Services, account: Account, login: Login) -> Details:
         raise Forbidden("cannot_check_factor")
     for guard in services[LoginGuards]:  # such as a second factor
         guard(account, login)
-    account = as_it_acts(services, account)
+    account = with_effective_role(services, account)
     signals.before_login.ask(services.app, user=account.record, method=login.method)
     settings, kind = services.settings, Kind(remembered=login.remember)
     if account.is_admin:
-        kind, idle = Kind(admin_term=account.demotions), settings.admin_ttl
+        kind, idle = Kind(demotions=account.demotions), settings.admin_ttl
     elif login.client == "app":
         idle = settings.app_ttl
     else:
@@ -88,22 +88,22 @@ def allow_login(services: Services, account: Account, login: Login) -> Details:
         login.client,
         login.visitor.device or UNKNOWN_DEVICE,  # only a Java backend's session has none
         login.visitor.address,
-        sweep_seen=account.swept_at,
-        site_name=services[EndingLog].site_name,
-        proved_generation=account.generation if "code" in login.proved else None,
+        revoke_all_seen=account.revoked_all_at,
+        installation_id=services[RevocationLog].installation_id,
+        proved_version=account.credential_version if "code" in login.proved else None,
         extra=login.extra,
     )
 
 
-def complete_login(services: Services, account: Account, login: Login, ref: str) -> None:
-    """If this raises, the session `ref` is ended, and its token was never handed out."""
+def complete_login(services: Services, account: Account, login: Login, session_key: str) -> None:
+    """If this raises, the session `session_key` is ended, and its token was never handed out."""
     visitor = login.visitor
     try:
-        latest = _look_again(services, account, login, ref)
+        latest = _look_again(services, account, login, session_key)
         is_new_network = alerts.is_new_network(services, account.id, visitor)
         with services.db.transaction() as tx:
             if login.agree:
-                note_consent(tx, services, account.id, visitor)
+                record_consent(tx, services, account.id, visitor)
             services[AuditTrail].add(
                 tx, "login", account.id, visitor, visitor.device, method=login.method
             )
@@ -112,19 +112,19 @@ def complete_login(services: Services, account: Account, login: Login, ref: str)
             else:
                 services[ActivityLog].add(tx, account.id)
         for earlier in _replaced_by(services, account, login):
-            end_sessions(services, earlier.id, [earlier.ref])
+            end_sessions(services, earlier.id, [earlier.session_key])
         devices.replace_oldest(services, account.id)
     except Exception:
         with suppress(Unavailable):
-            services[Sessions].end(account.id, [ref])
+            services[Sessions].end(account.id, [session_key])
         raise
-    services[ActivityLog].note_saved(account.id)
-    known = services[KnownDevices].note(account.id, latest.swept_at)
-    services[Stats].count_login(account.id, known, services[Sessions].expiry_note(ref))
-    login.hand_over(credential_for(services, latest))
+    services[ActivityLog].mark_saved(account.id)
+    known = services[KnownDevices].record(account.id, latest.revoked_all_at)
+    services[Stats].count_login(account.id, known, services[Sessions].record_expiry(session_key))
+    login.give_credential(credential_for(services, latest))
     if is_new_network:
         alerts.send_alert(services, account, visitor)
-    user = as_it_acts(services, latest).record
+    user = with_effective_role(services, latest).record
     if login.carry is not None:
         signals.carried.tell(services.app, user=user, method=login.method, value=login.carry)
     signals.logged_in.tell(services.app, user=user, method=login.method)
@@ -137,17 +137,17 @@ def _replaced_by(services: Services, account: Account, login: Login) -> Sequence
     return login.replaces
 
 
-def _look_again(services: Services, account: Account, login: Login, ref: str) -> Account:
+def _look_again(services: Services, account: Account, login: Login, session_key: str) -> Account:
     """A change from now on finds the session in the index. An earlier one shows here."""
     latest = accounts.by_id(services.db, account.id)
     if latest and latest.banned:
         raise Banned
-    if latest is None or latest.generation != account.generation:
+    if latest is None or latest.credential_version != account.credential_version:
         raise _WRONG_PROOF.get(login.method) or InvalidRequest("changed_meanwhile")
     if (
-        latest.swept_at != account.swept_at
+        latest.revoked_all_at != account.revoked_all_at
     ):  # a kick came first, so its replay must spare this login
-        services[Sessions].note_sweep_seen(ref, latest.swept_at)
+        services[Sessions].record_revoke_all_seen(session_key, latest.revoked_all_at)
     if (latest.nick_name, latest.icon) != (account.nick_name, account.icon):
         devices.show_on_devices(services, account.id)
     return latest

@@ -73,9 +73,9 @@ def login_attempt(
     overwritten = browser.cookie_tokens(request.environ) if cookie else []
     by_header = has_request_context() and not browser.cookie_tokens(request.environ)
 
-    def hand_over(credential: str) -> None:
+    def give_credential(credential: str) -> None:
         if has_request_context():
-            device_credential.hand_over(request.environ, credential, cookie=cookie)
+            device_credential.give_credential(request.environ, credential, cookie=cookie)
 
     try:
         yield Login(
@@ -89,7 +89,7 @@ def login_attempt(
             carry=carry,
             replaces=live_sessions(services, overwritten),
             header_session=session_user() if by_header else None,
-            hand_over=hand_over,
+            give_credential=give_credential,
         )
     except Refusal as refusal:
         services.metrics.logins.labels(method, refusal.code).inc()

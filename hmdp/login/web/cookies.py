@@ -18,7 +18,7 @@ from hmdp.web.visitors import visitor
 Check = Callable[[Services, str], SessionUser]
 
 
-def token_that_counts(services: Services, tokens: Sequence[str], check: Check = check_login) -> str:
+def choose_token(services: Services, tokens: Sequence[str], check: Check = check_login) -> str:
     """The newest live one. Raises NotLoggedIn or Unavailable."""
     if len(tokens) == 1:
         return tokens[0]
@@ -54,7 +54,7 @@ def share_cookie(environ: WSGIEnvironment, services: Services, user: SessionUser
     """One from before COOKIE_DOMAIN reaches no subdomain, which would keep sending it back."""
     if services.settings.cookie_domain and (tokens := browser.cookie_tokens(environ)):
         max_age = user.ttl if user.kind.remembered else None
-        browser.set_cookie(environ, token_that_counts(services, tokens), max_age)
+        browser.set_cookie(environ, choose_token(services, tokens), max_age)
 
 
 def log_out_of_this_browser() -> None:

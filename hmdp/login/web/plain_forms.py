@@ -82,7 +82,7 @@ def _as_a_page(form_page: str, response: Response) -> BaseResponse:
 
 def _redirect(target: str, kept: dict[str, Any] | None, replaced: Response) -> BaseResponse:
     leaves = redirects.may_leave_the_site(target)
-    response = redirects.page_that_goes_to(target) if leaves else redirect(target, 303)
+    response = redirects.redirect_page(target) if leaves else redirect(target, 303)
     response.headers.setlist("Set-Cookie", replaced.headers.getlist("Set-Cookie"))
     if kept or _COOKIE in request.cookies:
         response.set_cookie(

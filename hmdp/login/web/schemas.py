@@ -13,7 +13,7 @@ from hmdp.login.rules.proofs import Code, FactorProof, Password, Proof, RecentLo
 from hmdp.login.rules.session import CLIENTS
 from hmdp.sms.types import State
 from hmdp.web.access import logged_in_user
-from hmdp.web.schemas import Input, Phone, Shape, SixDigits, Tick
+from hmdp.web.schemas import Checkbox, Input, Phone, ResponseSchema, SixDigits
 
 RECENT_LOGIN = {"description": "Proof, once, just after a code login"}
 TOKEN = {"type": "string", "description": "The token"}
@@ -37,7 +37,9 @@ class PasskeyAnswer(fields.Raw):
 
 
 class _PhoneAndConsent(Phone):
-    agree = Tick(load_default=False, metadata={"description": "Consent, where the site has terms"})
+    agree = Checkbox(
+        load_default=False, metadata={"description": "Consent, where the site has terms"}
+    )
 
 
 class CodeForm(_PhoneAndConsent):
@@ -73,7 +75,7 @@ class LoginForm(_CodeOrPassword, _PhoneAndConsent, SessionOptions):
     code = SixDigits()
     password = fields.String()
 
-    def shape(self, data: dict[str, Any]) -> None:
+    def finish(self, data: dict[str, Any]) -> None:
         if "code" not in data and "password" not in data:
             raise InvalidRequest("proof_missing", field="code")
 
@@ -81,7 +83,7 @@ class LoginForm(_CodeOrPassword, _PhoneAndConsent, SessionOptions):
 class WithProofs(_CodeOrPassword):
     """The passkey, code, password and recent login that are given are passed on as `proofs`."""
 
-    def shape(self, data: dict[str, Any]) -> None:
+    def finish(self, data: dict[str, Any]) -> None:
         proofs: list[Proof] = []
         if passkey := data.pop("passkey", None):
             proofs.append(FactorProof("passkey", passkey))
@@ -94,7 +96,7 @@ class WithProofs(_CodeOrPassword):
         if not proofs:
             raise InvalidRequest("proof_missing", field=self.code_key)
         data["proofs"] = proofs
-        super().shape(data)
+        super().finish(data)
 
 
 class Proven(WithProofs):
@@ -106,7 +108,7 @@ class Proven(WithProofs):
 
 
 class RecentlyProven(Proven):
-    recent_login = Tick(data_key="recentLogin", metadata=RECENT_LOGIN)
+    recent_login = Checkbox(data_key="recentLogin", metadata=RECENT_LOGIN)
 
 
 class SecondFactors(Input):
@@ -117,7 +119,7 @@ class SecondFactors(Input):
     totp = SixDigits(metadata={"description": "From the authenticator app"})
     recovery_code = fields.String(data_key="recoveryCode", validate=Length(max=128))
 
-    def shape(self, data: dict[str, Any]) -> None:
+    def finish(self, data: dict[str, Any]) -> None:
         given = [name for name in self.second_fields if name in data]
         data["second"] = [FactorProof(self.fields[n].data_key or n, data.pop(n)) for n in given]
 
@@ -126,5 +128,5 @@ class ProvenChange(Proven, SecondFactors):
     pass
 
 
-class DeliveryState(Shape):
+class DeliveryState(ResponseSchema):
     state = fields.Enum(State, by_value=True)

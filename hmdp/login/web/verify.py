@@ -11,7 +11,7 @@ import orjson
 from hmdp.core.errors import EndReason, Forbidden, NotLoggedIn, Refusal
 from hmdp.core.services import Services
 from hmdp.login.check_login import check_login
-from hmdp.login.web.cookies import token_that_counts
+from hmdp.login.web.cookies import choose_token
 from hmdp.protocol.urls import SAFE_METHODS, origin_of
 from hmdp.sessions.revocation.confirm import confirm
 from hmdp.sessions.store import Sessions
@@ -31,7 +31,7 @@ def answer(
         origins = services.settings.cookie_origins
         if in_cookie and _is_write(environ) and browser.is_foreign(environ, origins):
             raise Forbidden("cross_origin")
-        token = token_that_counts(services, tokens, check)
+        token = choose_token(services, tokens, check)
         user = check(services, token)
         browser.refuse_another_users_page(environ.get(browser.PAGES_USER), user)
     except Refusal as refusal:
@@ -49,12 +49,12 @@ def _login_url(services: Services, environ: WSGIEnvironment) -> list[tuple[str, 
     """Where a proxy should send a browser. nginx cannot encode the way back by itself."""
     if "text/html" not in environ.get("HTTP_ACCEPT", "") or _is_write(environ):
         return []
-    way_back = environ.get("HTTP_X_FORWARDED_URI", "/")[:1000]
+    return_path = environ.get("HTTP_X_FORWARDED_URI", "/")[:1000]
     site = quote(environ.get("SCRIPT_NAME", ""), encoding="latin-1")
     if origin := _other_origin(services, environ):
-        site, way_back = services.settings.public_url, origin + way_back
+        site, return_path = services.settings.public_url, origin + return_path
     page = f"{site}{services.settings.url_prefix}/login"
-    return [("X-Login-Url", f"{page}?next={quote(way_back, encoding='latin-1')}")]
+    return [("X-Login-Url", f"{page}?next={quote(return_path, encoding='latin-1')}")]
 
 
 def _other_origin(services: Services, environ: WSGIEnvironment) -> str | None:
@@ -65,7 +65,7 @@ def _other_origin(services: Services, environ: WSGIEnvironment) -> str | None:
         return None
     # The scheme comes from our list, since the proxy may be behind another that ends TLS.
     guesses = [origin_of(f"{scheme}://{host}") for scheme in ("https", "http")]
-    origin = next((each for each in guesses if each in settings.ways_back), guesses[0])
+    origin = next((each for each in guesses if each in settings.redirect_origins), guesses[0])
     return None if origin == origin_of(settings.public_url) else origin
 
 

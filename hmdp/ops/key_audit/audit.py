@@ -116,7 +116,7 @@ def start_in_background(services: Services) -> None:
 def _restore_ttl(services: Services, key: KeyFacts, declared: keys.Key) -> None:
     ttl = declared.ttl(services.settings)
     if declared in services[Sessions].declared_keys:
-        [session] = services[Sessions].read([services[Sessions].ref_of(key.name)])
+        [session] = services[Sessions].read([services[Sessions].session_key_of(key.name)])
         if session and session.deadline:
             ttl = min(session.idle, session.deadline - int(time.time()))
     services.store.restore_ttl(key.name, ttl)
@@ -126,18 +126,18 @@ def _restore_index_entry(services: Services, session: Session) -> None:
     if session.deadline:
         restore_index_entry(services, session)
     elif adopt := services[Sessions].adopter:
-        adopt(session.user_id, session.ref, in_use=False)
+        adopt(session.user_id, session.key, in_use=False)
 
 
 def _check_index(services: Services, batch: list[KeyFacts], tally: Tally, fix: bool) -> None:
     hashes = (
         k for k in batch if k.declared in services[Sessions].declared_keys and k.type == "hash"
     )
-    found = {services[Sessions].ref_of(key.name): key for key in hashes}
+    found = {services[Sessions].session_key_of(key.name): key for key in hashes}
     if suspects := services[Sessions].unindexed(list(found)):
         time.sleep(0.05)  # a login or logout under way is between its two steps; look again
-        for session in services[Sessions].unindexed([session.ref for session in suspects]):
-            tally.flag("unindexed", found[session.ref])
+        for session in services[Sessions].unindexed([session.key for session in suspects]):
+            tally.flag("unindexed", found[session.key])
             if fix:
                 with suppress(Failure):  # it stays in the report as not fixed
                     _restore_index_entry(services, session)

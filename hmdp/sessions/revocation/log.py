@@ -11,51 +11,51 @@ from threading import Lock
 from cachetools import TTLCache
 
 from hmdp.accounts import audit
-from hmdp.core.background import after_fork, report_outages_myself
-from hmdp.core.concurrency import Allowance
+from hmdp.core.background import after_fork, mute_outage_logs
+from hmdp.core.concurrency import ConcurrencyLimit
 from hmdp.core.db.engine import Database
 from hmdp.core.db.failures import describe
-from hmdp.core.db.models import read_site
-from hmdp.sessions.revocation import queries as endings
+from hmdp.core.db.models import read_installation
+from hmdp.sessions.revocation import queries as revocations
 from hmdp.sessions.revocation.progress import PAGE_SIZE, Progress
-from hmdp.sessions.revocation.queries import Ending
+from hmdp.sessions.revocation.queries import Revocation
 
 log = logging.getLogger(__name__)
 _RECENT = 60  # seconds. A session that was not confirmed in the last 30 is confirmed anyway
 _MOST_IN_MEMORY = 100_000
-_PATIENCE = 1
+_MAX_WAIT = 1
 
 
-class EndingLog:
-    def __init__(self, db: Database, slow_work: Allowance) -> None:
+class RevocationLog:
+    def __init__(self, db: Database, slow_work: ConcurrencyLimit) -> None:
         self._db = db
         self._slow_work = slow_work
-        self._unsaved: deque[Ending | audit.NewEntry] = deque(maxlen=_MOST_IN_MEMORY)
+        self._unsaved: deque[Revocation | audit.NewEntry] = deque(maxlen=_MOST_IN_MEMORY)
         self._prepare_threads()
-        after_fork(self, EndingLog._prepare_threads)
+        after_fork(self, RevocationLog._prepare_threads)
         self._is_slow = self._is_failing = False
         # By the session's id, or for sweeps by the user's.
-        self._recent: TTLCache[str | int, list[Ending]] = TTLCache(_MOST_IN_MEMORY, _RECENT)
+        self._recent: TTLCache[str | int, list[Revocation]] = TTLCache(_MOST_IN_MEMORY, _RECENT)
         self._progress: Progress | None = None
         self.replay_is_far_behind = False  # checks then trust the database rather than the index
 
     def _prepare_threads(self) -> None:
         self._lock = Lock()
-        self._writer = ThreadPoolExecutor(1, "endings", report_outages_myself)
+        self._writer = ThreadPoolExecutor(1, "endings", mute_outage_logs)
         self._next_save: Future[None] | None = None
 
     @cached_property
-    def site_name(self) -> str:
-        return str(read_site(self._db).name)
+    def installation_id(self) -> str:
+        return str(read_installation(self._db).name)
 
-    def record(self, ended: list[Ending], entries: Sequence[audit.NewEntry] = ()) -> None:
+    def record(self, ended: list[Revocation], entries: Sequence[audit.NewEntry] = ()) -> None:
         """Never fails. Rows that the database does not take in time are saved when it is back."""
         self._remember(ended)
         self._unsaved.extend([*ended, *entries])
         saving = self.save_soon()
-        with self._slow_work.spare_place() as may_wait:
+        with self._slow_work.optional_slot() as may_wait:
             if saving and may_wait and not self._is_slow:
-                self._is_slow = not wait([saving], _PATIENCE).done
+                self._is_slow = not wait([saving], _MAX_WAIT).done
 
     def save_soon(self) -> Future[None] | None:
         with self._lock:
@@ -70,9 +70,9 @@ class EndingLog:
             batch = [self._unsaved.popleft() for _ in range(min(len(self._unsaved), PAGE_SIZE))]
             try:
                 with self._db.transaction() as tx:
-                    if ended := [row for row in batch if isinstance(row, Ending)]:
-                        endings.add(tx, ended)
-                    if entries := [row for row in batch if not isinstance(row, Ending)]:
+                    if ended := [row for row in batch if isinstance(row, Revocation)]:
+                        revocations.add(tx, ended)
+                    if entries := [row for row in batch if not isinstance(row, Revocation)]:
                         audit.save(tx, entries)
             except Exception as error:
                 self._unsaved.extend(batch)
@@ -89,7 +89,7 @@ class EndingLog:
         """Read the rows that any process has added."""
         progress = self._progress
         if progress is None or progress.is_ahead_of(highest_id):
-            first = endings.first_id_since(self._db, time.time() - _RECENT)
+            first = revocations.first_id_since(self._db, time.time() - _RECENT)
             progress = Progress(first - 1 if first else highest_id)
         for page in progress.pages(self._db, highest_id):
             self._remember(news := progress.left_in(page))
@@ -101,16 +101,20 @@ class EndingLog:
         with self._lock:
             return user_id in self._recent
 
-    def recent_one_for(self, user_id: int, session_id: str, sweep_seen: int) -> Ending | None:
+    def recent_one_for(
+        self, user_id: int, session_id: str, revoke_all_seen: int
+    ) -> Revocation | None:
         with self._lock:
             known = [*self._recent.get(session_id, ()), *self._recent.get(user_id, ())]
-        return next((each for each in known if each.covers(session_id, sweep_seen)), None)
+        return next((each for each in known if each.covers(session_id, revoke_all_seen)), None)
 
-    def _remember(self, news: Iterable[Ending]) -> None:
+    def _remember(self, news: Iterable[Revocation]) -> None:
         with self._lock:
-            for ending in news:
-                self._recent[ending.user_id] = self._recent.get(ending.user_id, [])
-                name = ending.session_id or ending.user_id
-                known = sorted([*self._recent.get(name, ()), ending], key=lambda e: e.cutoff or 0)
+            for revocation in news:
+                self._recent[revocation.user_id] = self._recent.get(revocation.user_id, [])
+                name = revocation.session_id or revocation.user_id
+                known = sorted(
+                    [*self._recent.get(name, ()), revocation], key=lambda e: e.cutoff or 0
+                )
                 # Of the sweeps that kept the same session, the latest covers most.
                 self._recent[name] = list({each.kept_id: each for each in known}.values())

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from hmdp.core.db.engine import Database
-from hmdp.sessions.revocation import queries as endings
-from hmdp.sessions.revocation.queries import Ending
+from hmdp.sessions.revocation import queries as revocations
+from hmdp.sessions.revocation.queries import Revocation
 
 PAGE_SIZE = 1000
 SETTLED_AFTER = 60  # seconds, after which a missing id will not turn up any more
@@ -14,7 +14,7 @@ SETTLED_AFTER = 60  # seconds, after which a missing id will not turn up any mor
 
 class Page(NamedTuple):
     after: int
-    rows: list[Ending]
+    rows: list[Revocation]
 
 
 class Progress(NamedTuple):
@@ -38,14 +38,14 @@ class Progress(NamedTuple):
 
     def pages(self, db: Database, highest_id: int) -> Iterator[Page]:
         after = self.floor
-        while after < highest_id and (rows := endings.after(db, after, PAGE_SIZE)):
+        while after < highest_id and (rows := revocations.after(db, after, PAGE_SIZE)):
             yield Page(after, rows)
             after = rows[-1].id
 
-    def left_in(self, page: Page) -> list[Ending]:
+    def left_in(self, page: Page) -> list[Revocation]:
         return [row for row in page.rows if row.id not in self.beyond]
 
-    def having_done(self, page: Page, done: list[Ending]) -> "Progress":
+    def having_done(self, page: Page, done: list[Revocation]) -> "Progress":
         floor, beyond = self.floor, self.beyond | {row.id for row in done}
         settled = time.time() - SETTLED_AFTER
         for row in page.rows if page.after == floor else ():

@@ -18,10 +18,10 @@ from sqlalchemy import (
 )
 from sqlalchemy.orm import Mapped, mapped_column
 
-from hmdp.accounts.models import Standing
-from hmdp.accounts.standing import change
+from hmdp.accounts.account_state import change
+from hmdp.accounts.models import AccountState
 from hmdp.core.db.engine import Database, Transaction
-from hmdp.core.db.models import Id, Site, read_site
+from hmdp.core.db.models import Id, Installation, read_installation
 from hmdp.core.db.orm import Model
 from hmdp.core.db.statements import insert_if_missing
 from hmdp.core.errors import EndReason
@@ -29,8 +29,8 @@ from hmdp.core.errors import EndReason
 _PRUNE_BATCH = 1000
 
 
-class EndingRow(Model):
-    """See `Ending`."""
+class RevocationRow(Model):
+    """See `Revocation`."""
 
     __tablename__ = "hmdp_ending"
     __table_args__ = (
@@ -47,34 +47,35 @@ class EndingRow(Model):
     kept_id: Mapped[str | None] = mapped_column(String(16))
 
 
-class Ending(NamedTuple):
+class Revocation(NamedTuple):
     """Of one session, or a sweep of all that a user had. Sessions are named by their public ids."""
 
     user_id: int
     reason: EndReason
     session_id: str | None = None
-    cutoff: int | None = None  # a sweep's: the user's new `swept_at`
+    cutoff: int | None = None  # a sweep's: the user's new `revoked_all_at`
     kept_id: str | None = None
     id: int = 0  # given when it is saved, as is `at`
     at: int = 0
 
-    def covers(self, session_id: str, sweep_seen: int) -> bool:
+    def covers(self, session_id: str, revoke_all_seen: int) -> bool:
         if self.cutoff is None:
             return session_id == self.session_id
-        return sweep_seen < self.cutoff and session_id != self.kept_id
+        return revoke_all_seen < self.cutoff and session_id != self.kept_id
 
 
-_ENDINGS = select(*(getattr(EndingRow, name) for name in Ending._fields))
-_HIGHEST_ID = select(func.max(EndingRow.id))
+_REVOCATIONS = select(*(getattr(RevocationRow, name) for name in Revocation._fields))
+_HIGHEST_ID = select(func.max(RevocationRow.id))
 
 
-def add(tx: Transaction, endings: Sequence[Ending]) -> None:
+def add(tx: Transaction, revocations: Sequence[Revocation]) -> None:
     rows = [
-        each._asdict() | {"at": int(time.time()), "reason": each.reason.value} for each in endings
+        each._asdict() | {"at": int(time.time()), "reason": each.reason.value}
+        for each in revocations
     ]
     for row in rows:
         del row["id"]
-    tx.execute(insert(EndingRow), rows)
+    tx.execute(insert(RevocationRow), rows)
 
 
 def highest_id(db: Database) -> int:
@@ -83,54 +84,65 @@ def highest_id(db: Database) -> int:
 
 def first_id_since(db: Database, seconds: float) -> int | None:
     # With "+ 0", no database is tempted to walk the primary key from its start.
-    return db.scalar(select(func.min(EndingRow.id + 0)).where(EndingRow.at >= int(seconds)))
+    return db.scalar(select(func.min(RevocationRow.id + 0)).where(RevocationRow.at >= int(seconds)))
 
 
-def after(db: Database, last_id: int, most: int) -> list[Ending]:
-    return _read(db, _ENDINGS.where(EndingRow.id > last_id).order_by(EndingRow.id).limit(most))
-
-
-def that_may_cover(db: Database, user_id: int, session_id: str) -> list[Ending]:
-    """The session's own ending and its user's sweeps, oldest first."""
-    concerns_it = or_(EndingRow.session_id == session_id, EndingRow.session_id.is_(None))
+def after(db: Database, last_id: int, most: int) -> list[Revocation]:
     return _read(
-        db, _ENDINGS.where(EndingRow.user_id == user_id, concerns_it).order_by(EndingRow.id)
+        db, _REVOCATIONS.where(RevocationRow.id > last_id).order_by(RevocationRow.id).limit(most)
     )
 
 
-def of_user(db: Database, user_id: int) -> list[Ending]:
-    return _read(db, _ENDINGS.where(EndingRow.user_id == user_id).order_by(EndingRow.id))
+def that_may_cover(db: Database, user_id: int, session_id: str) -> list[Revocation]:
+    """The session's own ending and its user's sweeps, oldest first."""
+    concerns_it = or_(RevocationRow.session_id == session_id, RevocationRow.session_id.is_(None))
+    return _read(
+        db,
+        _REVOCATIONS.where(RevocationRow.user_id == user_id, concerns_it).order_by(
+            RevocationRow.id
+        ),
+    )
+
+
+def of_user(db: Database, user_id: int) -> list[Revocation]:
+    return _read(
+        db, _REVOCATIONS.where(RevocationRow.user_id == user_id).order_by(RevocationRow.id)
+    )
 
 
 def prune(db: Database, before: float) -> bool:
     """Delete a batch of older rows. Returns whether more may be left."""
-    old = select(EndingRow.id).where(EndingRow.at < int(before)).limit(_PRUNE_BATCH)
+    old = select(RevocationRow.id).where(RevocationRow.at < int(before)).limit(_PRUNE_BATCH)
     ids = [row.id for row in db.read(old)]
     if ids:
         with db.transaction() as tx:
-            tx.execute(delete(EndingRow).where(EndingRow.id.in_(ids)))
+            tx.execute(delete(RevocationRow).where(RevocationRow.id.in_(ids)))
     return len(ids) == _PRUNE_BATCH
 
 
-def _read(db: Database, query: Executable) -> list[Ending]:
-    return [Ending(user_id, EndReason(reason), *rest) for user_id, reason, *rest in db.read(query)]
+def _read(db: Database, query: Executable) -> list[Revocation]:
+    return [
+        Revocation(user_id, EndReason(reason), *rest) for user_id, reason, *rest in db.read(query)
+    ]
 
 
 def longest_lifetime(db: Database, current: int) -> int:
     """Lowering SESSION_LIFETIME does not shorten the sessions that exist."""
-    if (longest := read_site(db).longest_lifetime) < current:
+    if (longest := read_installation(db).longest_lifetime) < current:
         with db.transaction() as tx:
-            longer = update(Site).where(Site.longest_lifetime < current)
+            longer = update(Installation).where(Installation.longest_lifetime < current)
             tx.execute(longer.values(longest_lifetime=current))
     return max(int(longest), current)
 
 
-def note_sweep(
+def record_revoke_all(
     tx: Transaction, user_id: int, reason: EndReason, *, kept_id: str | None = None
 ) -> None:
     """Commit this before a sweep. It ends the sessions that the sweep misses, or Redis revives."""
-    insert_if_missing(tx, Standing, user_id=user_id)
-    last = select(Standing.swept_at).where(Standing.user_id == user_id).with_for_update()
+    insert_if_missing(tx, AccountState, user_id=user_id)
+    last = (
+        select(AccountState.revoked_all_at).where(AccountState.user_id == user_id).with_for_update()
+    )
     cutoff = max(int(time.time()), (tx.scalar(last) or 0) + 1)
-    change(tx, user_id, swept_at=cutoff, sweep_reason=reason.value)
-    add(tx, [Ending(user_id, reason, cutoff=cutoff, kept_id=kept_id)])
+    change(tx, user_id, revoked_all_at=cutoff, revoke_all_reason=reason.value)
+    add(tx, [Revocation(user_id, reason, cutoff=cutoff, kept_id=kept_id)])

@@ -11,17 +11,17 @@ from hmdp.core.redis.connection import Store
 from hmdp.core.redis.keys import Key
 from hmdp.core.services import Services
 from hmdp.core.settings import HOUR, Settings
-from hmdp.sessions.revocation import queries as endings
-from hmdp.sessions.revocation.log import EndingLog
+from hmdp.sessions.revocation import queries as revocations
+from hmdp.sessions.revocation.log import RevocationLog
 from hmdp.sessions.revocation.progress import PAGE_SIZE, Progress
-from hmdp.sessions.revocation.queries import Ending
-from hmdp.sessions.revocation.revoke import SweepListeners, note_departures
+from hmdp.sessions.revocation.queries import Revocation
+from hmdp.sessions.revocation.revoke import RevokeAllListeners, record_offline
 from hmdp.sessions.store import Sessions
-from hmdp.sessions.types import Verdict, public_id
+from hmdp.sessions.types import SessionToEnd, public_id
 
 log = logging.getLogger(__name__)
-_MOVE = Script.load(__file__, "move_mark")
-MARK = Key(
+_MOVE = Script.load(__file__, "move_checkpoint")
+CHECKPOINT = Key(
     "login:applied:<master>",
     "string",
     lambda s: s.session_lifetime + HOUR,
@@ -30,7 +30,7 @@ MARK = Key(
 )
 
 
-class Marks:
+class Checkpoints:
     """Each master's mark: which of the recorded endings have been applied to its data.
 
     A failover or a restore takes the mark back with the data, so it shows what was lost.
@@ -38,11 +38,11 @@ class Marks:
 
     def __init__(self, store: Store, settings: Settings) -> None:
         self._store = store
-        self._ttl = MARK.ttl(settings)
+        self._ttl = CHECKPOINT.ttl(settings)
 
-    def read(self, site: str) -> dict[str, list[str]]:
+    def read(self, installation_id: str) -> dict[str, list[str]]:
         """Each value, and the marks that have it. A master that does not answer is left out."""
-        names = [MARK(f"{site}:{{{tag}}}") for tag in self._store.hash_tags()]
+        names = [CHECKPOINT(f"{installation_id}:{{{tag}}}") for tag in self._store.hash_tags()]
         values = self._store.each([command("GET", name) for name in names], repeatable=True)
         found = defaultdict(list)
         for name, value in zip(names, values, strict=True):
@@ -57,34 +57,38 @@ class Marks:
 
 class Replay:
     def __init__(self) -> None:
-        self._to_repeat: list[Ending] = []
+        self._to_repeat: list[Revocation] = []
 
     def __call__(self, services: Services) -> None:
-        services[EndingLog].save_soon()
+        services[RevocationLog].save_soon()
         # The marks first, or another worker could have moved them past `highest_id`.
-        marks = services[Marks].read(services[EndingLog].site_name)
-        highest_id = endings.highest_id(services.db)
-        services[EndingLog].learn_of_others(highest_id)
+        checkpoints = services[Checkpoints].read(services[RevocationLog].installation_id)
+        highest_id = revocations.highest_id(services.db)
+        services[RevocationLog].learn_of_others(highest_id)
         self._repeat(services)
-        caught_up = [self._catch_up(services, marks[value], value, highest_id) for value in marks]
+        caught_up = [
+            self._catch_up(services, checkpoints[value], value, highest_id) for value in checkpoints
+        ]
         if all(caught_up):
-            services[EndingLog].replay_is_far_behind = False
+            services[RevocationLog].replay_is_far_behind = False
 
-    def _catch_up(self, services: Services, marks: list[str], value: str, highest_id: int) -> bool:
+    def _catch_up(
+        self, services: Services, checkpoints: list[str], value: str, highest_id: int
+    ) -> bool:
         """False if another worker has moved the marks meanwhile, and may still be at it."""
         progress = Progress.from_text(value)
         if progress.is_ahead_of(highest_id):
             progress = Progress()
         for page in progress.pages(services.db, highest_id):
             left = progress.left_in(page)
-            services[EndingLog].replay_is_far_behind |= len(left) == PAGE_SIZE
+            services[RevocationLog].replay_is_far_behind |= len(left) == PAGE_SIZE
             done = _apply_where_possible(services, left)
             progress = progress.having_done(page, done)
             if progress.text != value:
                 # After a failover between the two steps, the new master would have the mark
                 # without the deletions. So they are made once more.
                 self._to_repeat += done
-                has_moved = services[Marks].move(marks, value, progress.text)
+                has_moved = services[Checkpoints].move(checkpoints, value, progress.text)
                 self._repeat(services)
                 if not has_moved:
                     return False
@@ -93,10 +97,10 @@ class Replay:
 
     def _repeat(self, services: Services) -> None:
         done = set(_apply_where_possible(services, self._to_repeat))
-        self._to_repeat = [ending for ending in self._to_repeat if ending not in done]
+        self._to_repeat = [revocation for revocation in self._to_repeat if revocation not in done]
 
 
-class CommandSweeps:
+class EmbeddedReplay:
     """For the embedded store: the sweeps that commands record in processes of their own."""
 
     def __init__(self) -> None:
@@ -104,17 +108,19 @@ class CommandSweeps:
 
     def __call__(self, services: Services) -> None:
         if self._last_id is None:  # the store has begun empty
-            self._last_id = endings.highest_id(services.db)
-        if rows := endings.after(services.db, self._last_id, PAGE_SIZE):
-            _apply_where_possible(services, [ending for ending in rows if ending.cutoff])
+            self._last_id = revocations.highest_id(services.db)
+        if rows := revocations.after(services.db, self._last_id, PAGE_SIZE):
+            _apply_where_possible(
+                services, [revocation for revocation in rows if revocation.cutoff]
+            )
             self._last_id = rows[-1].id
 
 
-def _apply_where_possible(services: Services, rows: list[Ending]) -> list[Ending]:
+def _apply_where_possible(services: Services, rows: list[Revocation]) -> list[Revocation]:
     """Returns those that were applied. A Cluster master that is down holds up only its users."""
     by_user = defaultdict(list)
-    for ending in rows:
-        by_user[ending.user_id].append(ending)
+    for revocation in rows:
+        by_user[revocation.user_id].append(revocation)
     try:
         _apply(services, by_user)
         return rows
@@ -124,33 +130,35 @@ def _apply_where_possible(services: Services, rows: list[Ending]) -> list[Ending
         return [done for own in by_user.values() for done in _apply_where_possible(services, own)]
 
 
-def _apply(services: Services, by_user: dict[int, list[Ending]]) -> None:
-    verdicts = list(_covered(services, by_user))
-    if ended := services[Sessions].end_each(verdicts):
+def _apply(services: Services, by_user: dict[int, list[Revocation]]) -> None:
+    targets = list(_covered(services, by_user))
+    if ended := services[Sessions].end_each(targets):
         log.info("Sessions that the replay of endings found alive, and ended: %d", ended)
-        note_departures(services, {verdict.user_id for verdict in verdicts})
+        record_offline(services, {target.user_id for target in targets})
     cutoffs = [(e.user_id, e.cutoff) for own in by_user.values() for e in own if e.cutoff]
-    services[SweepListeners].tell(cutoffs)
+    services[RevokeAllListeners].tell(cutoffs)
     for user_id, own in by_user.items():
         # An earlier release recorded a deletion as a sweep with no reason.
         if any(e.cutoff and e.reason in (EndReason.DELETED, EndReason.UNTOLD) for e in own):
             services[ProfileCache].forget(user_id)
 
 
-def _covered(services: Services, by_user: dict[int, list[Ending]]) -> Iterator[Verdict]:
-    sweeps = {user_id: [e for e in own if e.cutoff] for user_id, own in by_user.items()}
+def _covered(services: Services, by_user: dict[int, list[Revocation]]) -> Iterator[SessionToEnd]:
+    bulk = {user_id: [e for e in own if e.cutoff] for user_id, own in by_user.items()}
     singles = {e.session_id: e for own in by_user.values() for e in own if e.session_id}
-    maybe_swept = []
-    for user_id, refs in zip(by_user, services[Sessions].index.refs_of_each(by_user), strict=True):
-        for ref in refs:
-            if single := singles.get(public_id(ref)):
-                yield Verdict(user_id, ref, single.reason)
-            elif sweeps[user_id]:
-                maybe_swept.append(ref)
-    for session in filter(None, services[Sessions].read(maybe_swept)):
+    candidates = []
+    for user_id, session_keys in zip(
+        by_user, services[Sessions].index.keys_of_each(by_user), strict=True
+    ):
+        for session_key in session_keys:
+            if single := singles.get(public_id(session_key)):
+                yield SessionToEnd(user_id, session_key, single.reason)
+            elif bulk[user_id]:
+                candidates.append(session_key)
+    for session in filter(None, services[Sessions].read(candidates)):
         # Another database's user of the same id is somebody else, as after a test has made it anew.
-        if session.site_name in ("", services[EndingLog].site_name):
-            for sweep in sweeps.get(session.user_id, ()):
-                if sweep.covers(session.id, session.sweep_seen):
-                    yield Verdict(session.user_id, session.ref, sweep.reason)
+        if session.installation_id in ("", services[RevocationLog].installation_id):
+            for revocation in bulk.get(session.user_id, ()):
+                if revocation.covers(session.id, session.revoke_all_seen):
+                    yield SessionToEnd(session.user_id, session.key, revocation.reason)
                     break

@@ -3,64 +3,67 @@
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 
-from hmdp.accounts import audit, standing
+from hmdp.accounts import account_state, audit
 from hmdp.core.errors import EndReason, Unavailable
 from hmdp.core.services import Services
 from hmdp.core.visitor import Visitor
-from hmdp.sessions.revocation.log import EndingLog
-from hmdp.sessions.revocation.queries import Ending
+from hmdp.sessions.revocation.log import RevocationLog
+from hmdp.sessions.revocation.queries import Revocation
 from hmdp.sessions.stats import Stats
 from hmdp.sessions.store import Sessions
 from hmdp.sessions.types import SessionUser, public_id
 
 
-class SweepListeners(list[Callable[[Sequence[tuple[int, int]]], None]]):
+class RevokeAllListeners(list[Callable[[Sequence[tuple[int, int]]], None]]):
     """Each is given the user's id and the time of every sweep that is applied or replayed."""
 
-    def tell(self, sweeps: Sequence[tuple[int, int]]) -> None:
+    def tell(self, cutoffs: Sequence[tuple[int, int]]) -> None:
         for listener in self:
-            listener(sweeps)
+            listener(cutoffs)
 
 
 def log_out(services: Services, user: SessionUser, visitor: Visitor) -> None:
     entry = audit.new_entry("logout", user.id, visitor, visitor.device)
-    end_sessions(services, user.id, [user.ref], entry=entry)
+    end_sessions(services, user.id, [user.session_key], entry=entry)
 
 
 def end_sessions(
     services: Services,
     user_id: int,
-    refs: Sequence[str],
+    session_keys: Sequence[str],
     reason: EndReason = EndReason.UNTOLD,
     *,
     entry: audit.NewEntry | None = None,
 ) -> None:
     """Works while the database is down. The audit `entry` then waits for it too."""
-    if not refs:
+    if not session_keys:
         return
     entries = []
     try:
-        if services[Sessions].end(user_id, refs, reason) and entry:
+        if services[Sessions].end(user_id, session_keys, reason) and entry:
             entries.append(entry)
     finally:  # after a failure the hash may be gone too, and then no retry would record it
-        services[EndingLog].record(
-            [Ending(user_id, reason, public_id(ref)) for ref in refs], entries
+        services[RevocationLog].record(
+            [Revocation(user_id, reason, public_id(session_key)) for session_key in session_keys],
+            entries,
         )
     if reason is not EndReason.REPLACED:
-        note_departures(services, [user_id])
+        record_offline(services, [user_id])
 
 
-def sweep(services: Services, user_id: int, reason: EndReason, *, keep: str | None = None) -> int:
-    """After `endings.note_sweep` is committed. The user's devices stop being known too."""
+def revoke_all(
+    services: Services, user_id: int, reason: EndReason, *, keep: str | None = None
+) -> int:
+    """End all the sessions of a user. Commit `record_revoke_all` first."""
     ended = services[Sessions].end_all(user_id, reason, keep=keep)
-    if row := standing.of(services.db, user_id):
-        services[SweepListeners].tell([(user_id, row.swept_at)])
+    if row := account_state.of(services.db, user_id):
+        services[RevokeAllListeners].tell([(user_id, row.revoked_all_at)])
     if keep is None:
-        note_departures(services, [user_id])
+        record_offline(services, [user_id])
     return ended
 
 
-def note_departures(services: Services, user_ids: Collection[int]) -> None:
+def record_offline(services: Services, user_ids: Collection[int]) -> None:
     """These users stop counting as online, unless they are active in another session."""
     with suppress(Unavailable):
         services[Stats].mark_offline(services[Sessions].last_seen(user_ids))

@@ -17,8 +17,8 @@ from hmdp.core.redis.url import topology_for
 from hmdp.core.services import Services
 from hmdp.core.settings import HOUR, Settings
 from hmdp.core.settings.types import Window
-from hmdp.login.codes.store import Codes, Terms, random_code
-from hmdp.sessions.revocation.replay import Marks
+from hmdp.login.codes.store import CodeOptions, Codes, random_code
+from hmdp.sessions.revocation.replay import Checkpoints
 from hmdp.sessions.stats import Stats
 from hmdp.sessions.store import Sessions
 from hmdp.sessions.types import Details, Kind, SessionUser
@@ -26,14 +26,14 @@ from hmdp.sms.store import Deliveries
 from hmdp.sms.types import Attempt, Delivery, State
 
 _PHONE, _USER_ID = "0", 0
-REHEARSAL = Key("login:doctor:<run>", "any", lambda s: s.session_lifetime + HOUR, "doctors_scripts")
+SELF_TEST = Key("login:doctor:<run>", "any", lambda s: s.session_lifetime + HOUR, "doctors_scripts")
 
 
-class RehearsalSteps(list[Callable[[Store], object]]):
+class SelfTestSteps(list[Callable[[Store], object]]):
     """Each runs an add-on's scripts on the store that it is given."""
 
 
-class _Stage(Store):
+class _IsolatedStore(Store):
     """A store that puts a key of its own in the place of every key that it is given."""
 
     def __init__(self, settings: Settings) -> None:
@@ -43,7 +43,7 @@ class _Stage(Store):
         self.first_failure: Unavailable | None = None  # some callers carry on after one
 
     def each(self, calls: Sequence[Call], **options: bool) -> list[Any]:
-        replies = super().each(list(map(self._staged, calls)), **options)
+        replies = super().each(list(map(self._isolated, calls)), **options)
         failures = (reply for reply in replies if isinstance(reply, Unavailable))
         self.first_failure = self.first_failure or next(failures, None)
         return replies
@@ -52,24 +52,24 @@ class _Stage(Store):
         """A failure here is harmless, as they have TTLs."""
         super().each([command("DEL", key) for key in self._stand_ins.values()])
 
-    def _staged(self, call: Call) -> Call:
+    def _isolated(self, call: Call) -> Call:
         words = list(call.command)
         its_keys = slice(3, 3 + words[2]) if call.script else slice(1, 2)
         words[its_keys] = map(self._stand_in, words[its_keys])
         return call._replace(key=self._stand_in(call.key), command=tuple(words))
 
     def _stand_in(self, key: str) -> str:
-        own = REHEARSAL(f"{{{self._run_id}}}:{len(self._stand_ins)}")
+        own = SELF_TEST(f"{{{self._run_id}}}:{len(self._stand_ins)}")
         return self._stand_ins.setdefault(key, own)
 
 
-def rehearse(services: Services) -> bool:
+def run_self_test(services: Services) -> bool:
     """Whether the scripts gave the right answers. Raises Unavailable if Redis refused one."""
-    settings, stage = services.settings, _Stage(services.settings)
+    settings, stage = services.settings, _IsolatedStore(services.settings)
     try:
         went_right = _log_in_and_out(stage, replace(settings, code_attempts=5))
         went_right &= _follow_a_message(stage, settings)
-        for step in services[RehearsalSteps]:
+        for step in services[SelfTestSteps]:
             step(stage)
     finally:
         stage.clear()
@@ -82,21 +82,21 @@ def _log_in_and_out(store: Store, settings: Settings) -> bool:
     codes, sessions = Codes(store, settings), Sessions(store, settings)
     sends, guesses = (Limit(name, name, (Window(5, 10),)) for name in ("sends", "guesses"))
     Limits(store, settings, Metrics()).charge(Budget([sends], [guesses]))
-    code = codes.save(_PHONE, random_code(), Terms(is_for_known_device=True))
+    code = codes.save(_PHONE, random_code(), CodeOptions(is_for_known_device=True))
     wrong, right = (
         codes.judge(_PHONE, guess, [guesses], is_known_device=True) for guess in ("wrong", code)
     )
     codes.restore(_PHONE, code, right)
 
     token, card = secrets.token_hex(16), {"id": str(_USER_ID), "nickName": "before", "icon": ""}
-    ref = sessions.create(token, card, Details(Kind(), idle=10))
+    session_key = sessions.create(token, card, Details(Kind(), idle=10))
     sessions.show_profile(_USER_ID, "after", "")
-    store.batch([sessions.expiry_note(ref)])
+    store.batch([sessions.record_expiry(session_key)])
     user = sessions.touch(token)
-    sessions.end(_USER_ID, [ref], EndReason.KICKED)
+    sessions.end(_USER_ID, [session_key], EndReason.KICKED)
 
-    Marks(store, settings).move(["mark"], "", "1")
-    Stats(store, settings).count_login(_USER_ID, KnownDevices(store, settings).note(_USER_ID, 0))
+    Checkpoints(store, settings).move(["mark"], "", "1")
+    Stats(store, settings).count_login(_USER_ID, KnownDevices(store, settings).record(_USER_ID, 0))
     ProfileCache(store, settings).get(CACHED_USER, _USER_ID, lambda _: None)
     store.restore_ttl(CACHED_USER(_USER_ID), 10)
     return (

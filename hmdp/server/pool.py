@@ -13,10 +13,10 @@ _TICK = 0.01
 _BUSY = 0.8  # of one core
 _LONG_PAUSE, _LONG_WAIT = 0.03, 0.25
 # How long a job may wait in a lane that refuses. The tutorial's front end gives up after 2 s.
-_PATIENCE_WHEN_STUCK, _PATIENCE = 0.5, 2
+_MAX_WAIT_WHEN_STUCK, _MAX_WAIT = 0.5, 2
 
 
-class Lane(Generic[Job]):
+class Pool(Generic[Job]):
     """Uses one thread while that keeps Python busy, and more only while they are waiting.
 
     Threads that all want Python's lock slow each other down. Call `submit` on the event loop.
@@ -95,9 +95,9 @@ class Lane(Generic[Job]):
 
     def _take_overdue(self, now: float) -> Job | None:
         is_stuck = (
-            now - self._moved_at > _PATIENCE_WHEN_STUCK and self._working == self._most_threads
+            now - self._moved_at > _MAX_WAIT_WHEN_STUCK and self._working == self._most_threads
         )
-        patience = _PATIENCE_WHEN_STUCK if is_stuck else _PATIENCE
+        max_wait = _MAX_WAIT_WHEN_STUCK if is_stuck else _MAX_WAIT
         with self._lock:
-            is_overdue = self._jobs and now - self._jobs[0][0] > patience
+            is_overdue = self._jobs and now - self._jobs[0][0] > max_wait
             return self._jobs.popleft()[1] if is_overdue else None
