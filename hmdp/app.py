@@ -1,7 +1,6 @@
 """The application factory: a new Flask application, with hmdp in charge of all of it."""
 
 from collections.abc import Mapping
-from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -36,8 +35,6 @@ def create_app(
     app.config["SESSION_COOKIE_SAMESITE"] = "Lax"
     app.config.update(values, SECRET_KEY=checked.secret_key)
     app.session_interface = OpenedOnDemand()
-    # Flask would ask of each hook and view, on every request, whether it is async.
-    app.ensure_sync = lru_cache(1024)(app.ensure_sync)  # type: ignore[method-assign]
     app.url_map.merge_slashes = False  # its redirect names a Host that a proxy may have rewritten
     install(app, checked, sms_sender=sms_sender, owns_app=True)
     return app

@@ -8,9 +8,9 @@ import sys
 from collections.abc import Callable
 from concurrent.futures import Future, wait
 from contextlib import suppress
-from threading import BoundedSemaphore, Thread
-from traceback import walk_stack
-from typing import TypeVar
+from functools import cache
+from threading import BoundedSemaphore, Thread, current_thread
+from typing import Any, TypeVar
 
 Result = TypeVar("Result")
 _MOST_CALLS = 256
@@ -24,8 +24,15 @@ class Stuck(Exception):
     """So many earlier calls have never ended that this one was not made."""
 
 
+class _CallThread(Thread):
+    sock: socket.socket | None = None  # the one that its latest HTTP request was sent on
+
+
 class Deadline:
-    """One for each provider, so that calls which never end cannot use up another's threads."""
+    """Runs each call on its own thread, and stops waiting for it after `seconds`.
+
+    With `hangs_up`, it then shuts down the call's HTTP connection, which ends that thread.
+    """
 
     def __init__(self, seconds: float, *, hangs_up: bool) -> None:
         self._seconds = seconds
@@ -45,22 +52,24 @@ class Deadline:
             finally:
                 self._room.release()
 
-        thread = Thread(target=work, name="outbound-call", daemon=True)
+        if self._hangs_up:
+            _track_sockets()
+        thread = _CallThread(target=work, name="outbound-call", daemon=True)
         thread.start()
         if wait([result], self._seconds).done:
             return result.result()
-        if self._hangs_up:
-            _hang_up(thread)
+        if self._hangs_up and isinstance(thread.sock, socket.socket):
+            with suppress(OSError):  # it has closed meanwhile
+                thread.sock.shutdown(socket.SHUT_RDWR)
         raise Overdue
 
 
-def _hang_up(thread: Thread) -> None:
-    """No SDK hands out its socket, so look for the one that the thread is reading."""
-    for _ in range(5):  # it may be between two reads
-        innermost = sys._current_frames().get(thread.ident or 0)
-        for frame, _line in walk_stack(innermost) if innermost else ():
-            if isinstance(reader := frame.f_locals.get("self"), socket.SocketIO):
-                with suppress(OSError, AttributeError):  # it has closed meanwhile
-                    reader._sock.shutdown(socket.SHUT_RDWR)  # type: ignore[attr-defined]
-                return
-        thread.join(0.02)
+@cache  # so that the hook is added once
+def _track_sockets() -> None:
+    """Learn each call's socket from Python's audit events, because no SDK hands it out."""
+
+    def record(event: str, args: tuple[Any, ...]) -> None:
+        if event == "http.client.send" and isinstance(thread := current_thread(), _CallThread):
+            thread.sock = args[0].sock
+
+    sys.addaudithook(record)

@@ -30,16 +30,16 @@ class Pool(Generic[Job]):
         self._refuse = refuse
         self._jobs: deque[tuple[float, Job]] = deque()
         self._lock = Lock()
-        self._width = 1
+        self._size = 1
         self._working = 0
-        self._moved_at = 0.0
-        self._is_watched = False
+        self._job_started_at = 0.0
+        self._is_ticking = False
 
     def submit(self, job: Job) -> None:
         self._jobs.append((monotonic(), job))
         self._add_thread()
-        if not self._is_watched:
-            self._watch()
+        if not self._is_ticking:
+            self._schedule_tick()
 
     def withdraw(self, job: Job) -> bool:
         """False if it has begun."""
@@ -53,49 +53,54 @@ class Pool(Generic[Job]):
         """For a job to call. Its thread goes on with these, and others help if it gets stuck."""
         self._jobs.extend([(monotonic(), job) for job in jobs])
 
-    def _add_thread(self) -> bool:
+    def _add_thread(self) -> None:
         with self._lock:
-            if self._working >= self._width:
-                return False
+            if self._working >= self._size:
+                return
             self._working += 1
         self._threads.submit(self._work)
-        return True
 
     def _work(self) -> None:
         while True:
             with self._lock:
-                if not self._jobs or self._working > self._width:
+                if not self._jobs or self._working > self._size:
                     self._working -= 1
                     return
                 _, job = self._jobs.popleft()
-            self._moved_at = monotonic()
+            self._job_started_at = monotonic()
             job()
 
-    def _watch(self) -> None:
-        self._is_watched = True
-        asyncio.get_running_loop().call_later(_TICK, self._adjust, monotonic(), process_time())
+    def _schedule_tick(self) -> None:
+        self._is_ticking = True
+        asyncio.get_running_loop().call_later(_TICK, self._tick, monotonic(), process_time())
 
-    def _adjust(self, then: float, cpu_then: float) -> None:
-        self._is_watched, now = False, monotonic()
+    def _tick(self, last_tick: float, cpu_then: float) -> None:
+        """Resize the pool and refuse overdue jobs, every `_TICK` seconds while there is work."""
+        self._is_ticking, now = False, monotonic()
         with self._lock:
-            oldest = self._jobs[0][0] if self._jobs else None
-            if oldest is None and not self._working:
+            queued_at = self._jobs[0][0] if self._jobs else None
+            if queued_at is None and not self._working:
                 return
-        if oldest is not None:
-            has_idled = process_time() - cpu_then < (now - then) * _BUSY
-            # Other lanes may be what keeps Python busy.
-            is_held_up = now - self._moved_at > _LONG_PAUSE or now - oldest > _LONG_WAIT
-            width = self._width * 2 if has_idled or is_held_up else self._width * 3 // 4
-            self._width = max(1, min(width, self._most_threads))
-        for _ in range(min(len(self._jobs), self._width)):
-            self._add_thread()
+        if queued_at is not None:
+            is_cpu_idle = process_time() - cpu_then < (now - last_tick) * _BUSY
+            self._resize(is_cpu_idle=is_cpu_idle, waited=now - queued_at)
         while self._refuse and (job := self._take_overdue(now)):
             self._refuse(job)
-        self._watch()
+        self._schedule_tick()
+
+    def _resize(self, *, is_cpu_idle: bool, waited: float) -> None:
+        """Double the threads if the CPU is idle or the queue is stalled. Otherwise use fewer."""
+        # Another pool may be what keeps the CPU busy, so a stalled queue grows this one anyway.
+        is_stalled = waited > _LONG_WAIT or monotonic() - self._job_started_at > _LONG_PAUSE
+        size = self._size * 2 if is_cpu_idle or is_stalled else self._size * 3 // 4
+        self._size = max(1, min(size, self._most_threads))
+        for _ in range(min(len(self._jobs), self._size)):
+            self._add_thread()
 
     def _take_overdue(self, now: float) -> Job | None:
         is_stuck = (
-            now - self._moved_at > _MAX_WAIT_WHEN_STUCK and self._working == self._most_threads
+            now - self._job_started_at > _MAX_WAIT_WHEN_STUCK
+            and self._working == self._most_threads
         )
         max_wait = _MAX_WAIT_WHEN_STUCK if is_stuck else _MAX_WAIT
         with self._lock:

@@ -14,7 +14,6 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_state_machine_as_test
 
 from hmdp import log_in, public, users
-from hmdp.addons.wechat import links
 from tests.servers import PROJECT
 from tests.who_gets_in.model import CASES, DAY, DORMANT_AFTER
 from tests.who_gets_in.people import PEOPLE, WAYS, People
@@ -183,7 +182,7 @@ def test_nobody_enters_anothers_account_and_no_owner_is_locked_out(play, strict)
 @pytest.mark.parametrize("guard", ["was_parted", "is_taken"])
 @pytest.mark.external
 def test_the_histories_find_a_number_from_wechat_that_is_trusted_too_far(play, monkeypatch, guard):
-    monkeypatch.setattr(ties, guard, lambda *_: False)
+    monkeypatch.setattr(links, guard, lambda *_: False)
     with pytest.raises(AssertionError, match=r"entered the account of . by phoneCode"):
         play(strict=False, max_examples=300)
 

@@ -49,10 +49,10 @@ class Call(NamedTuple):
     script: Script | None = None
     may_be_foreign: bool = False  # another application's key, of the wrong type, then answers None
 
-    @property
-    def with_source(self) -> Command:
-        """For a server that has not seen the script yet."""
-        return ("EVAL", self.script.source, *self.command[2:]) if self.script else self.command
+    def with_source(self) -> "Call":
+        """Return this call with the script's source, for a server that has not loaded it."""
+        assert self.script
+        return self._replace(command=("EVAL", self.script.source, *self.command[2:]))
 
 
 def command(name: str, key: str, *args: Any, may_be_foreign: bool = False) -> Call:

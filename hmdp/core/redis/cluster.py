@@ -53,12 +53,12 @@ class Cluster(Topology):
         for node in list(self._nodes.values()):
             node.breaker.trip()
 
-    def reroute(self, error: Exception) -> float | None:
-        if isinstance(error, MovedError) and (owner := self._owners[error.slot_id]):
-            self._owners[error.slot_id] = (error.host or owner[0], error.port)
+    def reroute(self, reply: object) -> float | None:
+        if isinstance(reply, MovedError) and (owner := self._owners[reply.slot_id]):
+            self._owners[reply.slot_id] = (reply.host or owner[0], reply.port)
             return 0
-        if isinstance(error, AskError | TryAgainError):
-            return 0.05  # the slot is on the move; our scripts need all their keys on one master
+        if isinstance(reply, AskError | TryAgainError):
+            return 0.05  # wait for the slot's move to end, as a script needs all its keys together
         return None
 
     def _node(self, address: Address) -> Node:

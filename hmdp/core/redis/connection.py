@@ -2,7 +2,7 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from time import monotonic, sleep
 from typing import Any
@@ -26,7 +26,7 @@ _ERROR_KINDS = [
     for name, kind in vars(redis.exceptions).items()
     if isinstance(kind, type) and issubclass(kind, redis.RedisError)
 ]
-_MOST_REROUTES = 10
+_MOST_RETRIES = 10
 _LONGEST_PIPELINE = 1000
 NOT_SENT = object()
 _RESTORE_TTL = Script.load(__file__, "restore_ttl")
@@ -52,41 +52,18 @@ class Store:
     def each(
         self, calls: Sequence[Call], *, repeatable: bool = False, may_wait: bool = True
     ) -> list[Any]:
-        """Send the calls together, in one round trip to each server. Their order is not kept.
+        """Send the calls in one round trip to each server, and return a reply for each.
 
-        A call that failed answers an Unavailable. `repeatable` ones are harmless to run twice.
-        Without `may_wait`, one whose Cluster slot is on the move answers NOT_SENT.
+        They may run in any order. A failed call's reply is an Unavailable, which is not raised.
+        Pass `repeatable` if running them twice is harmless. Without `may_wait`, a call whose
+        Cluster slot is moving gets the reply NOT_SENT.
         """
-        replies: list[Any] = [None] * len(calls)
-        waiting = {place: call.command for place, call in enumerate(calls)}
-        for reroutes_left in range(_MOST_REROUTES, -1, -1):
-            again: dict[int, Command] = {}
-            longest_pause = 0.0
-            for places in self._pipelines(calls, waiting):
-                commands = [waiting[place] for place in places]
-                try:
-                    answers = self._on_node(calls[places[0]].key, round_trip, commands, repeatable)
-                except Unavailable as failure:
-                    answers = [failure] * len(places)
-                loading: set[Script | None] = set()
-                for place, answer in zip(places, answers, strict=True):
-                    call = calls[place]
-                    if not isinstance(answer, redis.RedisError):
-                        replies[place] = answer
-                    elif reroutes_left and isinstance(answer, NoScriptError):
-                        again[place] = call.command if call.script in loading else call.with_source
-                        loading.add(call.script)
-                    elif reroutes_left and (pause := self._topology.reroute(answer)) is not None:
-                        if pause and not may_wait:
-                            replies[place] = NOT_SENT
-                        else:
-                            again[place], longest_pause = call.command, max(pause, longest_pause)
-                    elif not (call.may_be_foreign and "WRONGTYPE" in str(answer)):
-                        replies[place] = self._failed(answer)
-            if not (waiting := again):
+        replies = self._send(dict(enumerate(calls)), repeatable)
+        for _ in range(_MOST_RETRIES):
+            if not (retries := self._retries(calls, replies, may_wait)):
                 break
-            sleep(longest_pause)
-        return replies
+            replies |= self._send(retries, repeatable)
+        return [self._result(call, replies[position]) for position, call in enumerate(calls)]
 
     def permits(self, key: str, command: Command) -> bool:
         """Whether the server's ACL lets the command through, whatever else it says to it."""
@@ -117,12 +94,44 @@ class Store:
             for master in masters.values():
                 master.ping()
 
-    def _pipelines(self, calls: Sequence[Call], places: dict[int, Command]) -> Iterable[list[int]]:
-        pipelines = defaultdict(list)
-        for place in places:
-            server = self._topology.shard_of(calls[place].key)
-            pipelines[server, place // _LONGEST_PIPELINE].append(place)
-        return pipelines.values()
+    def _send(self, calls: dict[int, Call], repeatable: bool) -> dict[int, Any]:
+        """Send each server its calls as a pipeline. Calls and replies are keyed by position."""
+        pipelines, replies = defaultdict(list), dict[int, Any]()
+        for position, call in calls.items():
+            server = self._topology.shard_of(call.key)
+            pipelines[server, position // _LONGEST_PIPELINE].append(position)
+        for positions in pipelines.values():
+            key, commands = calls[positions[0]].key, [calls[each].command for each in positions]
+            try:
+                answers = self._on_node(key, round_trip, commands, repeatable)
+            except Unavailable as failure:
+                answers = [failure] * len(positions)
+            replies.update(zip(positions, answers, strict=True))
+        return replies
+
+    def _retries(
+        self, calls: Sequence[Call], replies: dict[int, Any], may_wait: bool
+    ) -> dict[int, Call]:
+        """Return the calls that did not run, because of an unknown script or a moved slot."""
+        retries, loaded, longest_pause = {}, set(), 0.0
+        for position, reply in replies.items():
+            call = calls[position]
+            if isinstance(reply, NoScriptError):
+                script = self._topology.shard_of(call.key), call.script
+                retries[position] = call if script in loaded else call.with_source()
+                loaded.add(script)  # the first call loads it for those behind it
+            elif (pause := self._topology.reroute(reply)) and not may_wait:
+                replies[position] = NOT_SENT
+            elif pause is not None:
+                retries[position], longest_pause = call, max(pause, longest_pause)
+        if longest_pause:
+            sleep(longest_pause)
+        return retries
+
+    def _result(self, call: Call, reply: Any) -> Any:
+        if not isinstance(reply, redis.RedisError):
+            return reply
+        return None if call.may_be_foreign and "WRONGTYPE" in str(reply) else self._failed(reply)
 
     def _on_node(self, key: str, action: Callable[..., list[Any]], *args: Any) -> list[Any]:
         try:

@@ -57,8 +57,8 @@ class Topology(ABC):
     def hash_tags(self) -> list[str]:
         return ["0"]
 
-    def reroute(self, error: Exception) -> float | None:
-        """If the command that raised it did not run: the seconds until it should be sent again."""
+    def reroute(self, reply: object) -> float | None:
+        """If the reply says that the key has moved, return the seconds to wait before a retry."""
         return None
 
 

@@ -93,7 +93,7 @@ class RevocationLog:
             progress = Progress(first - 1 if first else highest_id)
         for page in progress.pages(self._db, highest_id):
             self._remember(news := progress.left_in(page))
-            progress = progress.having_done(page, news)
+            progress = progress.advance(page, news)
         self._progress = progress
 
     def concerns(self, user_id: int) -> bool:

@@ -45,11 +45,14 @@ class Progress(NamedTuple):
     def left_in(self, page: Page) -> list[Revocation]:
         return [row for row in page.rows if row.id not in self.beyond]
 
-    def having_done(self, page: Page, done: list[Revocation]) -> "Progress":
-        floor, beyond = self.floor, self.beyond | {row.id for row in done}
-        settled = time.time() - SETTLED_AFTER
-        for row in page.rows if page.after == floor else ():
-            if row.id not in beyond or (row.id > floor + 1 and row.at > settled):
-                break
-            floor = row.id
-        return Progress(floor, frozenset(each for each in beyond if each > floor))
+    def advance(self, page: Page, done: list[Revocation]) -> "Progress":
+        """Return the progress once these rows of the page are done."""
+        floor, done_ids = self.floor, self.beyond | {row.id for row in done}
+        if page.after == floor:  # otherwise an earlier page is unfinished, and the floor stays
+            for row in page.rows:
+                # A missing id before a recent row may belong to a transaction that is still open.
+                may_skip_a_row = row.id > floor + 1 and row.at > time.time() - SETTLED_AFTER
+                if row.id not in done_ids or may_skip_a_row:
+                    break
+                floor = row.id
+        return Progress(floor, frozenset(each for each in done_ids if each > floor))

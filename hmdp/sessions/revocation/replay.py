@@ -83,7 +83,7 @@ class Replay:
             left = progress.left_in(page)
             services[RevocationLog].replay_is_far_behind |= len(left) == PAGE_SIZE
             done = _apply_where_possible(services, left)
-            progress = progress.having_done(page, done)
+            progress = progress.advance(page, done)
             if progress.text != value:
                 # After a failover between the two steps, the new master would have the mark
                 # without the deletions. So they are made once more.
