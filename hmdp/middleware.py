@@ -177,9 +177,8 @@ class WSGIMiddleware(_Guard[WSGIApplication]):
             if name.startswith("HTTP_")
         }
         path = environ.get("SCRIPT_NAME", "") + environ.get("PATH_INFO", "")
-        target = return_path(
-            path.encode("latin-1"), environ.get("QUERY_STRING", "").encode("latin-1")
-        )
+        query = environ.get("QUERY_STRING", "")
+        target = return_path(path.encode("latin-1"), query.encode("latin-1"))
         method, scheme = environ["REQUEST_METHOD"], environ["wsgi.url_scheme"]
         request = _Request(method, scheme, target, headers, is_public)
         outcome = self._judge(request)

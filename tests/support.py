@@ -242,9 +242,10 @@ class Site:
 
     def stop_background_work(self):
         """For a test that counts calls or intercepts them. The first request starts that work."""
-        for repeater in self.services.repeaters:
-            repeater.stop()
-            repeater.join()
+        for task in self.services.tasks:
+            task.stopped.set()
+            if task.thread:
+                task.thread.join()
 
     def close(self):
         self.stop_background_work()

@@ -25,10 +25,9 @@ from hmdp.core.errors import (
 )
 from hmdp.core.phone import LONGEST_INPUT, clean_digits, normalise, to_e164
 from hmdp.core.redis.calls import command
-from hmdp.core.redis.connection import Store
 from hmdp.core.redis.keys import Key
 from hmdp.core.services import Services
-from hmdp.core.settings import DAY, Settings
+from hmdp.core.settings import DAY
 from hmdp.core.visitor import Visitor
 from hmdp.protocol.addresses import UNKNOWN, canonical_address
 
@@ -70,15 +69,15 @@ class BlockList:
     def __init__(self) -> None:
         self.patterns: Sequence[str] | None = None  # until they have been read once
         self.copied_at = 0.0
-        self.turns = count(1)
-        self._turn = 0
+        self.read_numbers = count(1)
+        self._last_read = 0
         self._prefixes: tuple[str, ...] = ()
         self._networks: list[IPv4Network | IPv6Network] = []
 
-    def take(self, patterns: Sequence[str], turn: int) -> bool:
+    def replace(self, patterns: Sequence[str], read_number: int) -> bool:
         """Whether that changed them. `turn` was drawn before the reading, so a stale one loses."""
-        is_stale, self._turn = turn < self._turn, max(turn, self._turn)
-        if is_stale or patterns == self.patterns:
+        self._last_read = max(read_number, self._last_read)
+        if read_number < self._last_read or patterns == self.patterns:
             return False
         self._prefixes = tuple(each for each in patterns if each.startswith("+"))
         self._networks = [ip_network(each) for each in patterns if not each.startswith("+")]
@@ -93,22 +92,6 @@ class BlockList:
             return False
         parsed = ip_address(address)
         return any(parsed in network for network in self._networks)
-
-
-class BlockCopy:
-    """A copy in Redis, for a worker that starts while the database is down."""
-
-    def __init__(self, store: Store, settings: Settings) -> None:
-        self._store = store
-        self._ttl = BLOCKS.ttl(settings)
-
-    def read(self) -> list[str]:
-        return str(self._store.call("GET", BLOCKS()) or "").split()
-
-    def write(self, patterns: Sequence[str]) -> None:
-        """A failure is ignored, as the copy is written again every minute."""
-        save = command("SET", BLOCKS(), " ".join(patterns), "EX", self._ttl)
-        self._store.each([save if patterns else command("DEL", BLOCKS())])
 
 
 def add_block(services: Services, typed: str, admin: Visitor) -> str:
@@ -134,15 +117,17 @@ def remove_block(services: Services, typed: str, admin: Visitor) -> str:
 
 
 def follow_blocks(services: Services) -> None:
-    """While the database is down, a worker keeps the list that it has."""
-    known = services[BlockList]
-    if known.patterns is None:
+    """Read the list from the database. While that is down, a worker keeps the list that it has."""
+    known, store = services[BlockList], services.store
+    if known.patterns is None:  # Redis has a copy, for a worker that starts during an outage
         with suppress(Unavailable):
-            known.take(services[BlockCopy].read(), turn=0)
-    turn = next(known.turns)
+            known.replace((store.call("GET", BLOCKS()) or "").split(), read_number=0)
+    number = next(known.read_numbers)
     patterns = [row.pattern for row in services.db.read(select(Block).order_by(Block.pattern))]
-    if known.take(patterns, turn) or (patterns and monotonic() > known.copied_at + _COPY_EVERY):
-        services[BlockCopy].write(patterns)
+    has_changed = known.replace(patterns, number)
+    if has_changed or (patterns and monotonic() > known.copied_at + _COPY_EVERY):
+        save = command("SET", BLOCKS(), " ".join(patterns), "EX", BLOCKS.ttl(services.settings))
+        store.each([save if patterns else command("DEL", BLOCKS())])  # the next copy is a retry
         known.copied_at = monotonic()
 
 

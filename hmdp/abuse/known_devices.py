@@ -56,10 +56,8 @@ def renewed_credential(services: Services, user: SessionUser) -> str | None:
     with suppress(Failure):
         account = accounts.by_id(services.db, user.id)
         # Asked second: a session that somebody else's sweep has ended must not outlast that one.
-        if (
-            account
-            and end_if_missed(services, user.id, user.session_key, user.revoke_all_seen) is None
-        ):
+        missed = end_if_missed(services, user.id, user.session_key, user.revoke_all_seen)
+        if account and missed is None:
             return credential_for(services, account)
     return None
 

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from decimal import Decimal
+from functools import partial
 from operator import itemgetter
 from typing import NamedTuple
 
@@ -53,14 +54,12 @@ class Rule:
             pattern = f"login:limit:known-{tail}"
             self._extra_key = replace(self._key, pattern=pattern, is_extra_budget=True)
 
-    def limit(self, settings: Settings, whose: str | int | None, extra: bool = False) -> Limit:
+    def limit(self, settings: Settings, whose: str | int | None, *, extra: bool = False) -> Limit:
         """Return the limit of one phone, user or network. The network None has no windows."""
         name, key = (f"known_{self._name}", self._extra_key) if extra else (self._name, self._key)
-        return Limit(
-            name,
-            key("" if whose is None else whose),
-            () if whose is None else self._windows(settings),
-        )
+        if whose is None:
+            return Limit(name, key(""), ())
+        return Limit(name, key(whose), self._windows(settings))
 
     def _ttl(self, settings: Settings) -> int:
         return max((window.seconds for window in self._windows(settings)), default=0)
@@ -108,6 +107,16 @@ class Limits:
         self._store = store
         self._settings = settings
         self._metrics = metrics
+        # Each of these takes a phone, a network or a user's id, and returns its `Limit`.
+        self.cooldown = partial(_COOLDOWN.limit, settings)
+        self.sends_to = partial(_SEND_PHONE.limit, settings)
+        self.failed_sends_to = partial(_SEND_FAILED.limit, settings)
+        self.sends_from = partial(_SEND_IP.limit, settings)
+        self.code_guesses_at = partial(_CODE_PHONE.limit, settings)
+        self.code_guesses_from = partial(_CODE_IP.limit, settings)
+        self.password_guesses_at = partial(_PASSWORD_PHONE.limit, settings)
+        self.password_guesses_from = partial(_PASSWORD_IP.limit, settings)
+        self.alerts_to = partial(_ALERT.limit, settings)
         reserve = Decimal(str(settings.site_reserve))  # as a float, 29% of 100 rounds down to 28
         self._unreserved = tuple(
             Window(allowed - int(allowed * reserve), seconds)
@@ -121,36 +130,9 @@ class Limits:
         self._account_rules.append(rule)
         start_at_zero(self._metrics.refusals, [each.name for each in self.of_account(0)])
 
-    def cooldown(self, phone: str, *, extra: bool = False) -> Limit:
-        return _COOLDOWN.limit(self._settings, phone, extra)
-
-    def sends_to(self, phone: str, *, extra: bool = False) -> Limit:
-        return _SEND_PHONE.limit(self._settings, phone, extra)
-
-    def failed_sends_to(self, phone: str, *, extra: bool = False) -> Limit:
-        return _SEND_FAILED.limit(self._settings, phone, extra)
-
-    def sends_from(self, network: str | None) -> Limit:
-        return _SEND_IP.limit(self._settings, network)
-
     def site_budget(self, *, with_reserve: bool = False) -> Limit:
         whole = _SEND_SITE.limit(self._settings, "")
         return whole if with_reserve else whole._replace(open_windows=self._unreserved)
-
-    def code_guesses_at(self, phone: str, *, extra: bool = False) -> Limit:
-        return _CODE_PHONE.limit(self._settings, phone, extra)
-
-    def code_guesses_from(self, network: str | None) -> Limit:
-        return _CODE_IP.limit(self._settings, network)
-
-    def password_guesses_at(self, phone: str, *, extra: bool = False) -> Limit:
-        return _PASSWORD_PHONE.limit(self._settings, phone, extra)
-
-    def password_guesses_from(self, network: str | None) -> Limit:
-        return _PASSWORD_IP.limit(self._settings, network)
-
-    def alerts_to(self, user_id: int) -> Limit:
-        return _ALERT.limit(self._settings, user_id)
 
     def searches_by(self, key_name: str) -> Limit:
         return _KEY_SEARCH.limit(self._settings, digest_of(key_name)[:40])
@@ -162,7 +144,7 @@ class Limits:
 
     def of_account(self, user_id: int) -> list[Limit]:
         rules, settings = self._account_rules, self._settings
-        return [rule.limit(settings, user_id, extra) for rule in rules for extra in (False, True)]
+        return [rule.limit(settings, user_id, extra=e) for rule in rules for e in (False, True)]
 
     def charge(self, *budgets: Budget) -> Payment:
         """Spend one use of every limit of the first budget that has room, or else of none."""

@@ -6,7 +6,8 @@ from hmdp.accounts.audit import AuditTrail
 from hmdp.accounts.failed_attempts import FailedAttempts
 from hmdp.accounts.passwords import Passwords
 from hmdp.accounts.profile_cache import ProfileCache
-from hmdp.core.services import Chore, Services
+from hmdp.core.background import PeriodicTask
+from hmdp.core.services import Services
 
 
 def register(services: Services) -> None:
@@ -14,8 +15,10 @@ def register(services: Services) -> None:
     services.add(AuditTrail(db, settings.audit_retention), ActivityLog(db))
     services.add(FailedAttempts(db), Passwords(services.slow_work))
     services.add(ProfileCache(services.store, settings))
-    services.chores.append(Chore("Saving the users' activity", save_activity, every=1))
-    services.chores.append(Chore("Indexing the phones", lambda s: phone_tails.index_more(s.db), 5))
+    services.tasks.append(PeriodicTask("Saving the users' activity", save_activity, every=1))
+    services.tasks.append(
+        PeriodicTask("Indexing the phones", lambda s: phone_tails.index_more(s.db), 5)
+    )
 
 
 def save_activity(services: Services) -> bool:

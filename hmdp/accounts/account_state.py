@@ -19,38 +19,16 @@ def ban(tx: Transaction, user_id: int) -> None:
     change(tx, user_id, banned=True, credential_version=AccountState.credential_version + 1)
 
 
-def unban(tx: Transaction, user_id: int) -> None:
-    change(tx, user_id, banned=False)
-
-
 def set_admin(tx: Transaction, user_id: int, *, is_admin: bool) -> None:
     change(tx, user_id, is_admin=is_admin, demotions=AccountState.demotions + int(not is_admin))
 
 
-def record_profile_edit(tx: Transaction, user_id: int) -> bool:
-    """False if the account has been deleted."""
-    return change(tx, user_id, AccountState.deleted.is_(False), profile_edited=True)
-
-
-def record_credential_change(
-    tx: Transaction, account: Account, pending_for: str | None = None
-) -> None:
-    """Refuses it if the account was changed or banned after it was read."""
-    unchanged = AccountState.credential_version == account.credential_version
-    values = {
-        "credential_version": account.credential_version + 1,
-        "revoke_pending_for": pending_for,
-    }
-    if not change(tx, account.id, unchanged, **values):
+def record_credential_change(tx: Transaction, account: Account, **values: Any) -> None:
+    """Raise the credential version. Refuse if the account has changed since it was read."""
+    version = account.credential_version
+    values = {"credential_version": version + 1, "revoke_pending_for": None} | values
+    if not change(tx, account.id, AccountState.credential_version == version, **values):
         raise InvalidRequest("changed_meanwhile")
-
-
-def record_deletion(tx: Transaction, user_id: int) -> None:
-    change(tx, user_id, deleted=True, is_admin=False, factors=None, former_phone=None)
-
-
-def record_revoke_finished(tx: Transaction, user_id: int) -> None:
-    change(tx, user_id, revoke_pending_for=None)
 
 
 def change(tx: Transaction, user_id: int, *only_if: ColumnElement[bool], **values: Any) -> bool:

@@ -67,6 +67,13 @@ class AuditTrail:
         if time.time() >= self._purge_at:
             self._purge(tx)
 
+    def record(
+        self, action: str, user_id: int | None, visitor: Visitor, detail: str = "", **more: str
+    ) -> None:
+        """Commit an entry by itself, for an action that changes no other row."""
+        with self._db.transaction() as tx:
+            self.add(tx, action, user_id, visitor, detail, **more)
+
     def recent(
         self,
         user_id: int | None = None,

@@ -28,9 +28,7 @@ def index_more(db: Database) -> bool:
     is_there = exists().where(PhoneTail.tail == tail, PhoneTail.user_id == User.id)
     batch = select(tail, User.id).where(User.id > start, User.id <= end, ~is_there)
     with db.transaction() as tx:
-        claim = (
-            update(Installation).where(Installation.tails_up_to == start).values(tails_up_to=end)
-        )
+        claim = update(Installation).filter_by(tails_up_to=start).values(tails_up_to=end)
         if tx.execute(claim).rowcount:  # or another worker was first
             tx.execute(insert(PhoneTail).from_select(["tail", "user_id"], batch))
     return bool(end < last)

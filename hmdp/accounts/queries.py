@@ -189,9 +189,7 @@ def upgrade_hash(tx: Transaction, account: Account, stronger: str) -> None:
 def set_phone(tx: Transaction, account: Account, phone: str) -> None:
     tx.execute(update(User).where(User.id == account.id).values(phone=phone))
     former = account.phone if is_placeholder(phone) else None
-    tx.execute(
-        update(AccountState).where(AccountState.user_id == account.id).values(former_phone=former)
-    )
+    tx.execute(update(AccountState).filter_by(user_id=account.id).values(former_phone=former))
     phone_tails.remove(tx, account.id, account.phone)
     phone_tails.add(tx, account.id, phone)
 

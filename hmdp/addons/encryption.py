@@ -22,13 +22,11 @@ def encrypt(services: Services, purpose: str, secret: str) -> str:
     return _fernet(services.secret_key, purpose).encrypt(secret.encode()).decode()
 
 
-def decrypt(
-    services: Services, purpose: str, encrypted: str, *, old_keys: bool = True
-) -> str | None:
+def decrypt(services: Services, purpose: str, text: str, *, old_keys: bool = True) -> str | None:
     """None if none of the keys fits."""
     keys = all_secret_keys(services) if old_keys else [services.secret_key]
     try:
-        return MultiFernet(_fernet(key, purpose) for key in keys).decrypt(encrypted).decode()
+        return MultiFernet(_fernet(key, purpose) for key in keys).decrypt(text).decode()
     except InvalidToken:
         return None
 

@@ -49,9 +49,7 @@ def import_users(services: Services, rows: Sequence[Row], *, dry_run: bool) -> I
         known = accounts.phones_among(services.db, [row.phone for row in batch])
         yield from ((row, Result.KNOWN) for row in batch if row.phone in known)
         new = [row for row in batch if row.phone not in known]
-        yield from (
-            ((row, Result.NEW) for row in new) if dry_run or not new else _store(services, new)
-        )
+        yield from _store(services, new) if new and not dry_run else ((r, Result.NEW) for r in new)
 
 
 def _cleaned(services: Services, row: Row) -> Row:

@@ -13,8 +13,7 @@ from hmdp.core.phone import is_placeholder
 from hmdp.core.services import Services
 from hmdp.core.visitor import Visitor
 from hmdp.me.change_phone import leaving_the_phone, moving
-from hmdp.sessions.revocation import queries as revocations
-from hmdp.sessions.revocation.revoke import revoke_all
+from hmdp.sessions.revocation.revoke import record_revoke_all, revoke_all
 
 
 def read_phone(services: Services, user_id: int, service: Visitor) -> str:
@@ -22,15 +21,14 @@ def read_phone(services: Services, user_id: int, service: Visitor) -> str:
     account = accounts.existing(services.db, user_id)
     if is_placeholder(account.phone):
         raise NotFound("has_no_phone")
-    with services.db.transaction() as tx:
-        services[AuditTrail].add(tx, "read_phone", user_id, service)
+    services[AuditTrail].record("read_phone", user_id, service)
     return account.phone
 
 
 def kick(services: Services, user_id: int, admin: Visitor) -> int:
     accounts.existing(services.db, user_id)
     with services.db.transaction() as tx:
-        revocations.record_revoke_all(tx, user_id, EndReason.KICKED)
+        record_revoke_all(tx, user_id, EndReason.KICKED)
         services[AuditTrail].add(tx, "kick", user_id, admin)
     return revoke_all(services, user_id, EndReason.KICKED)
 
@@ -47,7 +45,7 @@ def ban(
             if [each.id for each in admins if each.is_admin] == [user_id]:
                 raise Forbidden("last_admin")
         account_state.ban(tx, user_id)
-        revocations.record_revoke_all(tx, user_id, EndReason.BANNED)
+        record_revoke_all(tx, user_id, EndReason.BANNED)
         services[AuditTrail].add(tx, "ban", user_id, admin)
     return revoke_all(services, user_id, EndReason.BANNED)
 
@@ -59,7 +57,7 @@ def unban(services: Services, user_id: int, admin: Visitor) -> None:
         if account.is_admin or admin.key_name in own_keys:
             raise Forbidden("key_cannot_unban")
     with services.db.transaction() as tx:
-        account_state.unban(tx, user_id)
+        account_state.change(tx, user_id, banned=False)
         services[AuditTrail].add(tx, "unban", user_id, admin)
 
 
@@ -88,7 +86,7 @@ def move_account(services: Services, user_id: int, admin: Visitor, *, new_phone:
         raise PhoneTaken("phone_taken_for_admin", field="newPhone")
     with moving(services, account, new_phone, admin, "set_phone") as tx:
         account_state.record_credential_change(tx, account)
-        revocations.record_revoke_all(tx, user_id, EndReason.PHONE_CHANGED)
+        record_revoke_all(tx, user_id, EndReason.PHONE_CHANGED)
         services[ActivityLog].vouch(tx, user_id, has_moved=True)  # or it might be dormant
     with leaving_the_phone(services, account, new_phone):
         services[Limits].lift(services[Limits].of_account(user_id))  # a thief may have spent them

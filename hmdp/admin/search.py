@@ -55,8 +55,7 @@ def record_search(services: Services, text: str, visitor: Visitor) -> None:
     services[Limits].charge(Budget([services[Limits].searches_by(visitor.key_name)]))
     # Keys read the audit trail too, so it shows no more digits than a mask does.
     shown = "".join("#" if at in digits_at[3:-4] else each for at, each in enumerate(typed))
-    with services.db.transaction() as tx:
-        services[AuditTrail].add(tx, "search_digits", None, visitor, shown[:64])
+    services[AuditTrail].record("search_digits", None, visitor, shown[:64])
 
 
 def _by_digits(db: Database, text: str, digits: str, page: int) -> Found:
@@ -73,10 +72,8 @@ def _by_ends(db: Database, head: str, tail: str, page: int) -> Found:
     """The phones that a masked one, such as `138****8000`, may stand for."""
     sources = [_starting_with(head)]
     if len(tail) >= phone_tails.DIGITS:
-        sources = [
-            _ending_with(tail),
-            select(User.id).where(User.id > read_installation(db).tails_up_to),
-        ]
+        unindexed = User.id > read_installation(db).tails_up_to
+        sources = [_ending_with(tail), select(User.id).where(unindexed)]
     fits = User.phone.like(f"{head}%{tail}")
     return _among(db, [source.where(fits) for source in sources], "", page)
 

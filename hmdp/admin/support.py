@@ -36,10 +36,7 @@ def look_up(services: Services, phone: str) -> Findings:
 def unlock(services: Services, phone: str, admin: Visitor) -> None:
     """Lift the phone's own limits. It is on record first, since it gives a guesser more tries."""
     account = accounts.by_phone(services.db, phone)
-    with services.db.transaction() as tx:
-        services[AuditTrail].add(
-            tx, "unlock_phone", account.id if account else None, admin, mask(phone)
-        )
+    services[AuditTrail].record("unlock_phone", account.id if account else None, admin, mask(phone))
     # With a key that could lift the account's limit too, a script could guess the app's code.
     services[Limits].lift(_own_limits(services, phone, None if admin.key_name else account))
 

@@ -5,7 +5,7 @@ import os
 import weakref
 from collections.abc import Callable
 from threading import Event, Thread, local
-from typing import Any, Generic, TypeVar
+from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
 
 from hmdp.core.errors import Failure
@@ -17,52 +17,49 @@ _this_thread = local()
 _resets: WeakKeyDictionary[Any, Callable[[Any], object]] = WeakKeyDictionary()
 
 
-class Repeater(Thread, Generic[Owner]):
-    """Calls `action(owner)` until it is stopped, or the owner is garbage.
+class PeriodicTask:
+    """Calls `action(services)` on a thread of its own in each worker, with `every` seconds between.
 
     An action that returns True has more to do, and is called again almost at once.
     """
 
     def __init__(
-        self, name: str, owner: Owner, action: Callable[[Owner], bool | None], interval: float
+        self, name: str, action: Callable[[Any], bool | None], every: float, is_urgent: bool = False
     ) -> None:
-        super().__init__(name=name, daemon=True)
-        self.has_tried = Event()
-        self._owner = weakref.ref(owner)
-        self._action = action
-        self._interval = interval
-        self._stopped = Event()
-        self._is_failing = False
+        self.name, self.action, self.every = name, action, every
+        self.is_urgent = is_urgent  # the first request waits up to a second for its first run
+        self.thread: Thread | None = None
+        self.has_run, self.stopped = Event(), Event()
 
-    def stop(self) -> None:
-        self._stopped.set()
+    def start(self, services: object) -> None:
+        """Run until `stopped` is set, or the application is garbage."""
+        self.has_run, self.stopped = Event(), Event()  # after a fork, those are the parent's
+        owner = weakref.ref(services)
+        self.thread = Thread(target=self._repeat, args=[owner], name=self.name, daemon=True)
+        self.thread.start()
 
-    def run(self) -> None:
+    def _repeat(self, owner: Callable[[], object]) -> None:
         mute_outage_logs()
-        while self._owner() is not None:
-            has_more = self._try()
-            self.has_tried.set()
-            if self._stopped.wait(_SHORT_PAUSE if has_more else self._interval):
+        is_failing = False
+        while services := owner():
+            try:
+                has_more = self.action(services)
+                if is_failing:
+                    log.info("%s works again", self.name)
+                is_failing = False
+            except Exception as error:
+                if not is_failing:
+                    self._log_failure(error)
+                has_more, is_failing = False, True
+            del services  # or this thread would keep the application alive while it waits
+            self.has_run.set()
+            if self.stopped.wait(_SHORT_PAUSE if has_more else self.every):
                 return
 
-    def _try(self) -> bool | None:
-        try:
-            owner = self._owner()
-            has_more = self._action(owner) if owner else None
-        except Exception as error:
-            if not self._is_failing:
-                kind = type(error.__cause__ or error)
-                cause = f"{kind.__module__}.{kind.__name__}"
-                is_a_bug = not isinstance(error, Failure)
-                log.warning(
-                    "%s is held up (%s), and will retry", self.name, cause, exc_info=is_a_bug
-                )
-            self._is_failing = True
-            return None
-        if self._is_failing:
-            log.info("%s works again", self.name)
-        self._is_failing = False
-        return has_more
+    def _log_failure(self, error: Exception) -> None:
+        kind, is_a_bug = type(error.__cause__ or error), not isinstance(error, Failure)
+        cause = f"{kind.__module__}.{kind.__name__}"
+        log.warning("%s is held up (%s), and will retry", self.name, cause, exc_info=is_a_bug)
 
 
 def mute_outage_logs() -> None:

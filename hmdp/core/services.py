@@ -2,16 +2,18 @@
 
 import logging
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from threading import BoundedSemaphore
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 from flask import Flask, current_app
 
-from hmdp.core.background import Repeater
+from hmdp.core.background import PeriodicTask
 from hmdp.core.concurrency import ConcurrencyLimit
 from hmdp.core.db.engine import Database
+from hmdp.core.db.models import read_installation
 from hmdp.core.errors import Unavailable
 from hmdp.core.metrics import Metrics
 from hmdp.core.redis.connection import Store
@@ -22,15 +24,6 @@ from hmdp.core.texts.custom import load_texts
 log = logging.getLogger(__name__)
 Service = TypeVar("Service")
 _MOST_DATABASE_CHECKS = 32  # half of the threads that `serve` has for checks
-
-
-class Chore(NamedTuple):
-    """What each worker repeats in the background. An action that returns True has more to do."""
-
-    name: str
-    action: Callable[["Services"], bool | None]
-    every: float
-    is_urgent: bool = False  # the first request waits up to a second for its first run
 
 
 class Services:
@@ -50,14 +43,12 @@ class Services:
         self.texts = load_texts(settings.texts_path, settings.support_contact)
         self.metrics = Metrics()
         # `flask run` has a thread for every request, and `serve` sets the size itself.
-        self.slow_work = ConcurrencyLimit(
-            settings.threads - 1 if "THREADS" in settings.given else 63
-        )
+        slow_slots = settings.threads - 1 if "THREADS" in settings.given else 63
+        self.slow_work = ConcurrencyLimit(slow_slots)
         self.store = Store(topology_for(settings), self.metrics)
         self.db = Database(settings.database_url, settings.instance_path)
         app.teardown_appcontext(lambda _: Database.session.remove())
-        self.chores: list[Chore] = []
-        self.repeaters: list[Repeater[Services]] = []
+        self.tasks: list[PeriodicTask] = []
         self._by_class: dict[type, Any] = {}
         self._database_checks = BoundedSemaphore(_MOST_DATABASE_CHECKS)
         self._warned: set[str] = set()
@@ -69,15 +60,18 @@ class Services:
         found: Service = self._by_class[kind]
         return found
 
-    def start_chores(self) -> None:
-        started = [Repeater(each.name, self, each.action, each.every) for each in self.chores]
-        for repeater in started:
-            self.repeaters.append(repeater)
-            repeater.start()
-        deadline = time.monotonic() + 1  # a silent database must not stop checks
-        for chore, repeater in zip(self.chores, started, strict=True):
-            if chore.is_urgent:
-                repeater.has_tried.wait(deadline - time.monotonic())
+    @cached_property
+    def installation_id(self) -> str:
+        """The database's random id, which tells its keys from those of another in the same Redis."""
+        return str(read_installation(self.db).name)
+
+    def start_tasks(self) -> None:
+        for task in self.tasks:
+            task.start(self)
+        deadline = time.monotonic() + 1  # a frozen database must not hold up session checks
+        for task in self.tasks:
+            if task.is_urgent:
+                task.has_run.wait(deadline - time.monotonic())
 
     @contextmanager
     def database_check(self) -> Iterator[None]:
@@ -90,8 +84,8 @@ class Services:
             self._database_checks.release()
 
     def close(self) -> None:
-        for repeater in self.repeaters:
-            repeater.stop()
+        for task in self.tasks:
+            task.stopped.set()
         self.db.close()
 
     def warn_once(self, warning: str) -> None:

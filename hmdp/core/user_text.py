@@ -39,6 +39,12 @@ def redact(text: str) -> str:
     return printable(_SECRET_LIKE.sub("***", text))
 
 
+def describe(error: BaseException) -> str:
+    """Return an error's type and first line, redacted. PostgreSQL's further lines quote the row."""
+    first_line = str(getattr(error, "orig", error)).partition("\n")[0]
+    return f"{type(error).__name__}: {redact(first_line)}"
+
+
 def drop_query(record: logging.LogRecord) -> bool:
     """A filter for other libraries' request logs, whose query strings hold phones and codes."""
     record.msg, record.args = _QUERY.sub("", record.getMessage()), ()

@@ -16,8 +16,8 @@ from hmdp.core.db.engine import Transaction
 from hmdp.core.errors import EndReason, InvalidRequest
 from hmdp.core.services import Services
 from hmdp.sessions.revocation import queries as revocations
-from hmdp.sessions.revocation.revoke import revoke_all
-from hmdp.sessions.types import SessionUser, public_id
+from hmdp.sessions.revocation.revoke import record_revoke_all, revoke_all
+from hmdp.sessions.types import SessionUser
 
 _RETRIED_WITHIN = 600  # seconds
 
@@ -43,27 +43,26 @@ def begin_change(
     *,
     keeps_own: bool = True,
 ) -> None:
-    own_id = public_id(user.session_key)
-    record_own_change(tx, account, pending_for=own_id)
-    revocations.record_revoke_all(tx, account.id, reason, kept_id=own_id if keeps_own else None)
+    record_own_change(tx, account, pending_for=user.session_id)
+    record_revoke_all(tx, account.id, reason, keep=user if keeps_own else None)
 
 
 def record_own_change(tx: Transaction, account: Account, *, pending_for: str | None = None) -> None:
     """For one that ends no session, this is all. Logins under way still fail."""
     if account.banned:
         raise InvalidRequest("changed_meanwhile")
-    account_state.record_credential_change(tx, account, pending_for)
+    account_state.record_credential_change(tx, account, revoke_pending_for=pending_for)
 
 
 def is_revoke_pending(account: Account, user: SessionUser) -> bool:
-    return account.revoke_pending_for == public_id(user.session_key)
+    return account.revoke_pending_for == user.session_id
 
 
 def has_just_changed(
     services: Services, account: Account, user: SessionUser, reason: EndReason
 ) -> bool:
     """Whether this session made the account's last change. Its answer may have been lost."""
-    own_id = public_id(user.session_key)
+    own_id = user.session_id
     return time.time() - account.revoked_all_at <= _RETRIED_WITHIN and any(
         (each.cutoff, each.kept_id, each.reason) == (account.revoked_all_at, own_id, reason)
         for each in revocations.that_may_cover(services.db, user.id, own_id)
@@ -71,6 +70,6 @@ def has_just_changed(
 
 
 def revoke_others(services: Services, user: SessionUser, reason: EndReason) -> None:
-    revoke_all(services, user.id, reason, keep=user.session_key)
+    revoke_all(services, user.id, reason, keep=user)
     with services.db.transaction() as tx:
-        account_state.record_revoke_finished(tx, user.id)
+        account_state.change(tx, user.id, revoke_pending_for=None)

@@ -38,7 +38,8 @@ def delete_account(
         try:
             with services.db.transaction() as tx:
                 begin_change(tx, account, user, EndReason.DELETED, keeps_own=False)
-                account_state.record_deletion(tx, user.id)
+                cleared = {"is_admin": False, "factors": None, "former_phone": None}
+                account_state.change(tx, user.id, deleted=True, **cleared)
                 accounts.remove(tx, account)
                 for erase in services[Erasers]:
                     erase(tx, user.id)

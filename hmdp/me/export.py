@@ -25,8 +25,7 @@ class Exporters(list[Callable[[int], dict[str, Any]]]):
 
 def everything_about(services: Services, user_id: int, visitor: Visitor) -> dict[str, Any]:
     db, account = services.db, accounts.existing(services.db, user_id)
-    with db.transaction() as tx:  # as for any other reading of the whole phone
-        services[AuditTrail].add(tx, "export", user_id, visitor)
+    services[AuditTrail].record("export", user_id, visitor)  # because it shows the whole phone
     with services.slow_work.slot():  # a busy account has thousands
         entries = schemas.OWN_ACTIVITY.dump(services[AuditTrail].all_of(user_id))
     exported = {
@@ -51,10 +50,8 @@ def everything_about(services: Services, user_id: int, visitor: Visitor) -> dict
 
 def _account(services: Services, account: Account) -> dict[str, Any]:
     times = accounts.timestamps(services.db, account.id)
-    row, active_at = (
-        account_state.of(services.db, account.id),
-        services[ActivityLog].recorded(account.id),
-    )
+    row = account_state.of(services.db, account.id)
+    active_at = services[ActivityLog].recorded(account.id)
     activity = services[ActivityLog].row(account.id)
     return card(account) | {
         "phone": account.phone,

@@ -9,7 +9,7 @@ from sqlalchemy.exc import DBAPIError
 
 from hmdp.accounts import account_state
 from hmdp.accounts import queries as accounts
-from hmdp.accounts.models import User, UserInfo
+from hmdp.accounts.models import AccountState, User, UserInfo
 from hmdp.accounts.profile_cache import CACHED_INFO, CACHED_USER, Profile, ProfileCache
 from hmdp.accounts.queries import Account
 from hmdp.core.db.engine import Transaction
@@ -60,7 +60,9 @@ def edit(services: Services, user_id: int, changes: Mapping[str, Any]) -> Accoun
     accounts.existing(services.db, user_id)
     with services.db.transaction() as tx:
         # This locks the standing's row, so edits and a deletion take turns.
-        if not account_state.record_profile_edit(tx, user_id):
+        if not account_state.change(
+            tx, user_id, AccountState.deleted.is_(False), profile_edited=True
+        ):
             raise NotFound("no_such_user")
         _change(tx, user_id, changes)
     services[ProfileCache].forget(user_id)

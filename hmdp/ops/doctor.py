@@ -6,11 +6,12 @@ from urllib.parse import urlsplit
 from hmdp.abuse.fixed_codes import FixedCodes
 from hmdp.accounts import account_state
 from hmdp.core.db import schema
-from hmdp.core.db.failures import DATABASE_ERRORS, describe
+from hmdp.core.db.failures import DATABASE_ERRORS
 from hmdp.core.errors import Failure
 from hmdp.core.phone import mask
 from hmdp.core.services import Services
 from hmdp.core.settings import Settings
+from hmdp.core.user_text import describe
 from hmdp.login.rules.proofs import Factors
 from hmdp.ops.doctor_redis import Check, check, examine_redis
 from hmdp.protocol.urls import is_under

@@ -5,8 +5,8 @@ from typing import Any, Literal, NamedTuple
 
 from hmdp.core.errors import Unavailable
 from hmdp.core.redis import keys
-from hmdp.core.redis.connection import describe
 from hmdp.core.services import Services
+from hmdp.core.user_text import describe
 from hmdp.ops import redis_health as health
 from hmdp.ops.self_test import run_self_test
 

@@ -2,7 +2,8 @@
 
 import time
 
-from hmdp.core.services import Chore, Services
+from hmdp.core.background import PeriodicTask
+from hmdp.core.services import Services
 from hmdp.sessions.revocation import queries as revocations
 from hmdp.sessions.revocation.log import RevocationLog
 from hmdp.sessions.revocation.replay import Checkpoints, EmbeddedReplay, Replay
@@ -16,14 +17,13 @@ _CLOCKS_DIFFER_BY = 60
 def register(services: Services) -> None:
     store, settings = services.store, services.settings
     services.add(Sessions(store, settings), Stats(store, settings), Checkpoints(store, settings))
-    services.add(
-        RevocationLog(services.db, services.slow_work), AdoptionGuards(), RevokeAllListeners()
-    )
+    services.add(RevocationLog(services.db, services.slow_work))
+    services.add(AdoptionGuards(), RevokeAllListeners())
     # The embedded store cannot stall or go back in time, but no command can reach it.
     replay = Replay() if settings.redis_url else EmbeddedReplay()
     # Urgent, since Redis may have been restored while we were down.
-    services.chores.append(Chore("The replay of endings", replay, every=0.4, is_urgent=True))
-    services.chores.append(Chore("Pruning old endings", _prune, every=5))
+    services.tasks.append(PeriodicTask("Replaying revocations", replay, every=0.4, is_urgent=True))
+    services.tasks.append(PeriodicTask("Pruning old revocations", _prune, every=5))
 
 
 def _prune(services: Services) -> bool:

@@ -9,10 +9,9 @@ from hmdp.accounts.queries import Account
 from hmdp.core.errors import EndReason, NotFound
 from hmdp.core.services import Services
 from hmdp.core.visitor import Visitor
-from hmdp.sessions.revocation import queries as revocations
-from hmdp.sessions.revocation.revoke import end_sessions, revoke_all
+from hmdp.sessions.revocation.revoke import end_sessions, record_revoke_all, revoke_all
 from hmdp.sessions.store import Sessions
-from hmdp.sessions.types import SessionUser, card, public_id
+from hmdp.sessions.types import SessionUser, card
 
 # First match wins: an in-app browser also claims to be Chrome, and Chrome to be Safari.
 _PROGRAMS = {
@@ -88,19 +87,16 @@ def end_one(services: Services, user: SessionUser, session_id: str, visitor: Vis
         raise NotFound("no_such_session")
     reason = EndReason.UNTOLD if session.key == user.session_key else EndReason.KICKED
     end_sessions(services, user.id, [session.key], reason)
-    with services.db.transaction() as tx:
-        services[AuditTrail].add(
-            tx, "end_session", user.id, visitor, session.device, ended_address=session.address
-        )
+    services[AuditTrail].record(
+        "end_session", user.id, visitor, session.device, ended_address=session.address
+    )
 
 
 def end_others(services: Services, user: SessionUser, visitor: Visitor) -> None:
     with services.db.transaction() as tx:
-        revocations.record_revoke_all(
-            tx, user.id, EndReason.KICKED, kept_id=public_id(user.session_key)
-        )
+        record_revoke_all(tx, user.id, EndReason.KICKED, keep=user)
         services[AuditTrail].add(tx, "end_other_sessions", user.id, visitor)
-    revoke_all(services, user.id, EndReason.KICKED, keep=user.session_key)
+    revoke_all(services, user.id, EndReason.KICKED, keep=user)
 
 
 def show_on_devices(services: Services, user_id: int) -> Account:

@@ -5,9 +5,9 @@ import time
 from collections.abc import Iterable
 
 from hmdp.core.redis.calls import Script, command, now_ms
-from hmdp.core.redis.connection import Store
+from hmdp.core.redis.connection import Repository
 from hmdp.core.redis.keys import Key
-from hmdp.core.settings import HOUR, Settings
+from hmdp.core.settings import HOUR
 
 _ADD = Script.load(__file__, "index_session")
 _SAMPLE = 20
@@ -15,34 +15,25 @@ _MOST_ARGUMENTS = 1000
 USER_INDEX = Key("login:user:<id>", "zset", lambda s: s.session_lifetime + HOUR, "sessions_of_user")
 
 
-class SessionIndex:
-    def __init__(self, store: Store, settings: Settings) -> None:
-        self._store = store
-        self._ttl = USER_INDEX.ttl(settings)
-
-    def add(
-        self, user_id: int, session_key: str, score: int | None = None, deadline: int = 0
-    ) -> None:
+class SessionIndex(Repository):
+    def add(self, user_id: int, key: str, score: int | None = None, deadline: int = 0) -> None:
         """With no `score`, the session becomes the user's newest."""
-        ttl = max(self._ttl, deadline - int(time.time()))
+        ttl = max(USER_INDEX.ttl(self._settings), deadline - int(time.time()))
         placed = "" if score is None else score
-        self._store.run(_ADD, [USER_INDEX(user_id)], session_key, ttl, now_ms(), placed)
+        self._store.run(_ADD, [USER_INDEX(user_id)], key, ttl, now_ms(), placed)
 
     def remove(self, keys_by_user: dict[int, list[str]]) -> None:
         self._store.batch(
             [
-                command("ZREM", USER_INDEX(user_id), *session_keys[start : start + _MOST_ARGUMENTS])
-                for user_id, session_keys in keys_by_user.items()
-                for start in range(0, len(session_keys), _MOST_ARGUMENTS)
+                command("ZREM", USER_INDEX(user_id), *keys[start : start + _MOST_ARGUMENTS])
+                for user_id, keys in keys_by_user.items()
+                for start in range(0, len(keys), _MOST_ARGUMENTS)
             ]
         )
 
     def holds(self, entries: Iterable[tuple[int, str]]) -> list[bool]:
         """For each user's id and ref."""
-        calls = [
-            command("ZSCORE", USER_INDEX(i), session_key, may_be_foreign=True)
-            for i, session_key in entries
-        ]
+        calls = [command("ZSCORE", USER_INDEX(i), key, may_be_foreign=True) for i, key in entries]
         return [score is not None for score in self._store.batch(calls, repeatable=True)]
 
     def count(self, user_id: int) -> int:

@@ -5,27 +5,23 @@ from collections.abc import Mapping
 from datetime import date
 
 from hmdp.core.redis.calls import RECORD_RECENT, Call, Script, command
-from hmdp.core.redis.connection import Store
+from hmdp.core.redis.connection import Repository
 from hmdp.core.redis.keys import Key
-from hmdp.core.settings import DAY, Settings
+from hmdp.core.settings import DAY
 
 COUNT = Script.load(__file__, "count_today")
-ONLINE = Key("login:stats:online", "zset", lambda s: 300, "online_users", site_wide=True)
+_ONLINE_FOR = 300  # seconds after a user's last request
+ONLINE = Key("login:stats:online", "zset", lambda s: _ONLINE_FOR, "online_users", site_wide=True)
 DAILY = Key("login:stats:day:<date>", "hash", lambda s: 2 * DAY, "day_counts", site_wide=True)
 
 
-class Stats:
-    def __init__(self, store: Store, settings: Settings) -> None:
-        self._store = store
-        self._online_window = ONLINE.ttl(settings)
-        self._day_ttl = DAILY.ttl(settings)
-
+class Stats(Repository):
     def mark_online(self, user_id: int, *other_calls: Call) -> None:
         self._store.each([self._online(user_id), *other_calls])
 
     def mark_offline(self, last_seen: Mapping[int, int]) -> None:
         """Those of the users whose live sessions were not seen lately."""
-        since = time.time() - self._online_window
+        since = time.time() - _ONLINE_FOR
         gone = (user_id for user_id, seen_at in last_seen.items() if seen_at <= since)
         self._store.each([command("ZREM", ONLINE(), user_id) for user_id in gone])
 
@@ -36,13 +32,13 @@ class Stats:
         return self._count("messages")
 
     def _online(self, user_id: int) -> Call:
-        return RECORD_RECENT.call([ONLINE()], user_id, int(time.time()), self._online_window)
+        return RECORD_RECENT.call([ONLINE()], user_id, int(time.time()), _ONLINE_FOR)
 
     def _count(self, event: str) -> Call:
-        return COUNT.call([_today()], event, self._day_ttl)
+        return COUNT.call([_today()], event, DAILY.ttl(self._settings))
 
     def online_users(self) -> int:
-        since = int(time.time()) - self._online_window
+        since = int(time.time()) - _ONLINE_FOR
         return int(self._store.call("ZCOUNT", ONLINE(), f"({since}", "+inf"))
 
     def summary(self) -> dict[str, int]:

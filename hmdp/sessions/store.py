@@ -3,7 +3,7 @@
 The hash is the only truth. It is written before its index entry and deleted before it too, so
 every live token that was handed out is in the index, without a lock.
 
-A `session_key` names a session in the index: the token, or `v2:<digest>` in key layout 2.
+A `key` names a session in the index: the token, or `v2:<digest>` in key layout 2.
 """
 
 import random
@@ -19,10 +19,9 @@ from typing import Any, Protocol
 from hmdp.accounts.queries import Account
 from hmdp.core.crypto import digest_of
 from hmdp.core.errors import EndReason, Unavailable
-from hmdp.core.redis import keys
 from hmdp.core.redis.calls import CREATE_HASH, UPDATE_HASH, Call, Script, command
 from hmdp.core.redis.connection import NOT_SENT, Store
-from hmdp.core.redis.keys import Key, jittered
+from hmdp.core.redis.keys import Key, jittered, under
 from hmdp.core.settings import DAY, Settings
 from hmdp.sessions.index import SessionIndex
 from hmdp.sessions.types import Details, Kind, Session, SessionToEnd, SessionUser
@@ -32,22 +31,10 @@ _END = Script.load(__file__, "end_session")
 _RECORD_EXPIRY = Script.load(__file__, "record_expiry")
 
 # Beside the tutorial's id, nickName and icon. Short, because every session repeats them.
-CLIENT, DEVICE, ADDRESS, LOGIN_AT, SEEN_AT, DEADLINE, IDLE, KIND, REVOKE_ALL_SEEN, INSTALLATION = (
-    "c", "d", "ip", "at", "ls", "dl", "t", "k", "sw", "db"
-)  # fmt: skip
-PROVED = "pg"
-_LISTED = (
-    "id",
-    CLIENT,
-    DEVICE,
-    ADDRESS,
-    INSTALLATION,
-    REVOKE_ALL_SEEN,
-    LOGIN_AT,
-    SEEN_AT,
-    DEADLINE,
-    IDLE,
-)
+CLIENT, DEVICE, ADDRESS, KIND, INSTALLATION = "c", "d", "ip", "k", "db"
+LOGIN_AT, SEEN_AT, DEADLINE, IDLE = _TIMES = "at", "ls", "dl", "t"
+REVOKE_ALL_SEEN, PROVED = "sw", "pg"
+_LISTED = ("id", CLIENT, DEVICE, ADDRESS, INSTALLATION, REVOKE_ALL_SEEN, *_TIMES)
 _NOT_OURS = "foreign"  # the kind that touch_session.lua gives a hash without our fields
 _USER_ID = re.compile("[0-9]{1,19}")
 # What `touch_together` got for the request that is being answered, by token. It is used once.
@@ -62,7 +49,7 @@ ENDED = Key("login:ended:{<session>}", "string", lambda s: DAY, "why_ended")
 class Adopter(Protocol):
     """Takes over a session that another backend wrote, or ends it and returns False."""
 
-    def __call__(self, user_id: int, session_key: str, *, in_use: bool) -> bool: ...
+    def __call__(self, user_id: int, key: str, *, in_use: bool) -> bool: ...
 
 
 class AdoptionGuards(list[Callable[[Account], bool]]):
@@ -84,33 +71,29 @@ class Sessions:
         mostly_v2 = settings.key_v2_percent > 50
         self._layouts = (_layout_2, _layout_1) if mostly_v2 else (_layout_1, _layout_2)
         self._renew_below = str(settings.renew_below)
-        self._session_v1 = keys.under(settings.token_prefix, SESSION)
+        self._session_v1 = under(settings.token_prefix, SESSION)
         self.declared_keys = (self._session_v1, SESSION_V2)
         self.index = SessionIndex(store, settings)
         self.adopter: Adopter | None = None  # without one, others' sessions are no logins
 
-    def redis_key_of(self, session_key: str) -> str:
-        return (
-            SESSION_V2(session_key[3:])
-            if session_key.startswith("v2:")
-            else self._session_v1(session_key)
-        )
+    def redis_key_of(self, key: str) -> str:
+        return SESSION_V2(key[3:]) if key.startswith("v2:") else self._session_v1(key)
 
-    def session_key_of(self, key: str) -> str:
-        if SESSION_V2.regex.fullmatch(key):
-            return f"v2:{key.rpartition(':')[2]}"
-        return key.removeprefix(self._settings.token_prefix)
+    def session_key_of(self, redis_key: str) -> str:
+        if SESSION_V2.regex.fullmatch(redis_key):
+            return f"v2:{redis_key.rpartition(':')[2]}"
+        return redis_key.removeprefix(self._settings.token_prefix)
 
     def create(self, token: str, user: Mapping[str, str], details: Details) -> str:
         """Store a session and index it. Returns its ref."""
         in_v2 = random.random() * 100 < self._settings.key_v2_percent
-        session_key = _layout_2(token) if in_v2 else token
+        key = _layout_2(token) if in_v2 else token
         idle = jittered(details.idle, self._settings)
         values = {**user, **self.fields_for(details), IDLE: idle}
         ttl = min(idle, self._settings.session_lifetime)
-        self._store.run(CREATE_HASH, [self.redis_key_of(session_key)], ttl, *chain(*values.items()))
-        self.index.add(int(user["id"]), session_key)
-        return session_key
+        self._store.run(CREATE_HASH, [self.redis_key_of(key)], ttl, *chain(*values.items()))
+        self.index.add(int(user["id"]), key)
+        return key
 
     def touch(
         self, token: str, *, renew: bool = True, adopt: bool = True
@@ -118,27 +101,27 @@ class Sessions:
         """Read a session and renew it. On a miss, return why it ended."""
         ahead = prefetched.get({})
         for layout in self._layouts:
-            session_key = layout(token)
+            key = layout(token)
             if token in ahead:
                 reply = ahead.pop(token)
             else:
-                [reply] = self._store.each([self._touch(session_key, renew)], repeatable=True)
+                [reply] = self._store.each([self._touch(key, renew)], repeatable=True)
             if isinstance(reply, Unavailable):
                 raise Unavailable from reply.__cause__
             if isinstance(reply, list):
-                if user := _user(session_key, reply):
+                if user := _user(key, reply):
                     return user
                 if adopt and self.adopter:
-                    self.adopter(int(reply[0]), session_key, in_use=renew)
+                    self.adopter(int(reply[0]), key, in_use=renew)
                     return self.touch(token, renew=renew, adopt=False)
             elif reply:
                 return EndReason(reply)
         return EndReason.UNTOLD
 
-    def touch_by_key(self, session_key: str, *, renew: bool) -> SessionUser | None:
+    def touch_by_key(self, key: str, *, renew: bool) -> SessionUser | None:
         """As `touch`, for a session that was found in the index."""
-        [reply] = self._store.batch([self._touch(session_key, renew)], repeatable=True)
-        return _user(session_key, reply) if isinstance(reply, list) else None
+        [reply] = self._store.batch([self._touch(key, renew)], repeatable=True)
+        return _user(key, reply) if isinstance(reply, list) else None
 
     def touch_together(self, tokens: Sequence[str]) -> list[dict[str, Any]]:
         """For requests that arrived together: one round trip, and a `prefetched` for each."""
@@ -146,36 +129,35 @@ class Sessions:
         replies = zip(tokens, self._store.each(calls, repeatable=True, may_wait=False), strict=True)
         return [{} if reply is NOT_SENT else {token: reply} for token, reply in replies]
 
-    def _touch(self, session_key: str, renew: bool = True) -> Call:
-        key, only_looks = self.redis_key_of(session_key), () if renew else ("only looks",)
-        return _TOUCH.call((key, ENDED(key)), int(time.time()), self._renew_below, *only_looks)
+    def _touch(self, key: str, renew: bool = True) -> Call:
+        no_renewal = () if renew else ("no renewal",)
+        return _TOUCH.call(self._script_keys(key), int(time.time()), self._renew_below, *no_renewal)
+
+    def _script_keys(self, key: str) -> tuple[str, str]:
+        """Return the Redis keys of the session's hash, and of the reason why it ended."""
+        name = self.redis_key_of(key)
+        return name, ENDED(name)
 
     def check_health(self) -> None:
         """Raises Unavailable if Redis would refuse a check, though it may still answer PING."""
         self.touch(secrets.token_hex(16))
 
-    def read(self, session_keys: Sequence[str]) -> list[Session | None]:
-        calls = [
-            command("HMGET", self.redis_key_of(session_key), *_LISTED, may_be_foreign=True)
-            for session_key in session_keys
-        ]
-        rows = self._store.batch(calls)
-        return [
-            _session(session_key, row) if row else None
-            for session_key, row in zip(session_keys, rows, strict=True)
-        ]
+    def read(self, keys: Sequence[str]) -> list[Session | None]:
+        names = map(self.redis_key_of, keys)
+        calls = [command("HMGET", name, *_LISTED, may_be_foreign=True) for name in names]
+        return list(map(_session, keys, self._store.batch(calls)))
 
-    def fields(self, session_key: str, *names: str) -> list[str | None]:
-        return list(self._store.call("HMGET", self.redis_key_of(session_key), *names))
+    def fields(self, key: str, *names: str) -> list[str | None]:
+        return list(self._store.call("HMGET", self.redis_key_of(key), *names))
 
-    def proved_version(self, session_key: str, *, within: int) -> int | None:
+    def proved_version(self, key: str, *, within: int) -> int | None:
         """None unless an SMS code opened the session, at most that many seconds ago."""
-        credential_version, login_at = self.fields(session_key, PROVED, LOGIN_AT)
+        credential_version, login_at = self.fields(key, PROVED, LOGIN_AT)
         is_recent = login_at and time.time() - int(login_at) <= within
         return int(credential_version) if credential_version and is_recent else None
 
-    def unindexed(self, session_keys: Sequence[str]) -> list[Session]:
-        live = list(filter(None, self.read(session_keys)))
+    def unindexed(self, keys: Sequence[str]) -> list[Session]:
+        live = list(filter(None, self.read(keys)))
         held = self.index.holds((session.user_id, session.key) for session in live)
         return [session for session, is_held in zip(live, held, strict=True) if not is_held]
 
@@ -186,50 +168,34 @@ class Sessions:
     def last_seen(self, user_ids: Collection[int]) -> dict[int, int]:
         """Each user's latest activity, in their newest live sessions. 0 for a user with none."""
         seen = dict.fromkeys(user_ids, 0)
-        session_keys = [*chain(*self.index.keys_of_each(user_ids, only_newest=True))]
-        for session in filter(None, self.read(session_keys)):
+        keys = [*chain(*self.index.keys_of_each(user_ids, only_newest=True))]
+        for session in filter(None, self.read(keys)):
             seen[session.user_id] = max(session.seen_at, seen.get(session.user_id, 0))
         return seen
 
-    def live_among(self, user_id: int, session_keys: Sequence[str]) -> list[Session]:
+    def live_among(self, user_id: int, keys: Sequence[str]) -> list[Session]:
         """The others leave the index on the way."""
         live, gone, overdue = [], [], []
-        for session_key, session in zip(session_keys, self.read(session_keys), strict=True):
+        for key, session in zip(keys, self.read(keys), strict=True):
             if session is None:
-                gone.append(session_key)
+                gone.append(key)
             elif 0 < session.deadline <= time.time():
-                overdue.append(session_key)  # a Java backend kept renewing it
+                overdue.append(key)  # a Java backend kept renewing it
             else:
                 live.append(session)
         self.end(user_id, overdue)
         self.index.remove({user_id: gone})
         return live
 
-    def end(
-        self, user_id: int, session_keys: Sequence[str], reason: EndReason = EndReason.UNTOLD
-    ) -> int:
-        return self.end_each(
-            [SessionToEnd(user_id, session_key, reason) for session_key in session_keys]
-        )
-
-    def end_all(self, user_id: int, reason: EndReason, *, keep: str | None = None) -> int:
-        return self.end(
-            user_id,
-            [
-                session_key
-                for session_key in self.index.session_keys(user_id)
-                if session_key != keep
-            ],
-            reason,
-        )
+    def end(self, user_id: int, keys: Sequence[str], reason: EndReason = EndReason.UNTOLD) -> int:
+        return self.end_each([SessionToEnd(user_id, key, reason) for key in keys])
 
     def end_each(self, targets: Sequence[SessionToEnd]) -> int:
         """Returns how many of them were alive."""
         calls, keys_by_user, ttl = [], defaultdict(list), ENDED.ttl(self._settings)
-        for user_id, session_key, reason in targets:
-            key = self.redis_key_of(session_key)
-            calls.append(_END.call([key, ENDED(key)], reason.value, ttl))
-            keys_by_user[user_id].append(session_key)
+        for user_id, key, reason in targets:
+            calls.append(_END.call(self._script_keys(key), reason.value, ttl))
+            keys_by_user[user_id].append(key)
         ended: int = sum(self._store.batch(calls))
         self.index.remove(keys_by_user)
         # A failover between those two would leave hashes that no index leads a replay to.
@@ -239,25 +205,17 @@ class Sessions:
     def show_profile(self, user_id: int, nick_name: str, icon: str) -> None:
         self.update(self.index.session_keys(user_id), "nickName", nick_name, "icon", icon)
 
-    def record_activity(self, session_key: str) -> Call:
-        return UPDATE_HASH.call([self.redis_key_of(session_key)], SEEN_AT, int(time.time()))
+    def record_activity(self, key: str) -> Call:
+        return UPDATE_HASH.call([self.redis_key_of(key)], SEEN_AT, int(time.time()))
 
-    def record_expiry(self, session_key: str) -> Call:
+    def record_expiry(self, key: str) -> Call:
         """Lets a device be told later that its session timed out, rather than was lost."""
-        key = self.redis_key_of(session_key)
-        return _RECORD_EXPIRY.call([key, ENDED(key)], int(time.time()), ENDED.ttl(self._settings))
+        ttl = ENDED.ttl(self._settings)
+        return _RECORD_EXPIRY.call(self._script_keys(key), int(time.time()), ttl)
 
-    def record_revoke_all_seen(self, session_key: str, revoked_all_at: int) -> None:
-        self.update([session_key], REVOKE_ALL_SEEN, revoked_all_at)
-
-    def update(self, session_keys: Sequence[str], *values: str | int) -> None:
+    def update(self, keys: Sequence[str], *values: str | int) -> None:
         """Set fields, given as name, value, name…, in those of the sessions that still exist."""
-        self._store.batch(
-            [
-                UPDATE_HASH.call([self.redis_key_of(session_key)], *values)
-                for session_key in session_keys
-            ]
-        )
+        self._store.batch([UPDATE_HASH.call([self.redis_key_of(key)], *values) for key in keys])
 
     def fields_for(self, details: Details) -> dict[str, str | int]:
         now = int(time.time())
@@ -276,26 +234,24 @@ class Sessions:
         }
 
 
-def _user(session_key: str, reply: list[Any]) -> SessionUser | None:
+def _user(key: str, reply: list[Any]) -> SessionUser | None:
     """None for another backend's session."""
     user_id, nick_name, icon, word, ttl, seen, is_due = reply
     if word == _NOT_OURS:
         return None
-    return SessionUser(
-        int(user_id), nick_name, icon, session_key, Kind.from_word(word), ttl, seen, is_due
-    )
+    return SessionUser(int(user_id), nick_name, icon, key, Kind.from_word(word), ttl, seen, is_due)
 
 
-def _session(session_key: str, row: list[str | None]) -> Session | None:
-    user_id, client, device, address, installation_id, seen, *times = row
-    if not user_id or not _USER_ID.fullmatch(user_id):
+def _session(key: str, row: list[Any] | None) -> Session | None:
+    if not row or not _USER_ID.fullmatch(row[0] or ""):
         return None
+    user_id, client, device, address, installation_id, seen, *times = row
     # Without our deadline, fields that share a name with ours belong to a fork of the tutorial.
     if not times[2]:
-        return Session(session_key, int(user_id), "web", "", "", 0, 0, 0, 0)
+        return Session(key, int(user_id), "web", "", "", 0, 0, 0, 0)
     login_at, seen_at, deadline, idle = (int(t) if t and t.isdecimal() else 0 for t in times)
     revoke_all_seen = int(seen) if seen else login_at - 1  # as touch_session.lua has it
     return Session(
-        session_key, int(user_id), client or "web", device or "", address or "",
+        key, int(user_id), client or "web", device or "", address or "",
         login_at, seen_at, deadline, idle, revoke_all_seen, installation_id or "",
     )  # fmt: skip

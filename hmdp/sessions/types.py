@@ -44,9 +44,7 @@ class Details(NamedTuple):
     client: str = "web"
     device: str = ""
     address: str = ""
-    revoke_all_seen: int = (
-        0  # the user's `revoked_all_at` at the login. Only a later sweep covers the session
-    )
+    revoke_all_seen: int = 0  # the account's `revoked_all_at` at the time of the login
     installation_id: str = ""  # of the database that the user's id belongs to
     proved_version: int | None = None  # the account's, if an SMS code opened the session
     extra: Mapping[str, str] = {}  # the add-ons' fields
@@ -64,6 +62,10 @@ class SessionUser:
     ttl: int
     revoke_all_seen: int
     is_due: bool  # to be confirmed, as it is twice a minute
+
+    @property
+    def session_id(self) -> str:
+        return public_id(self.session_key)
 
     def __repr__(self) -> str:
         return f"<user {self.id}>"  # `session_key` may be the token

@@ -103,14 +103,9 @@ class Providers:
         if name == "console":  # it has logged its own line
             return reply
         details = f"error={error.code if error else '-'} request_id={request_id or '-'}"
-        log.log(
-            logging.WARNING if error else logging.INFO,
-            "sms %s: provider=%s phone=%s %s",
-            outcome,
-            name,
-            mask(message.phone),
-            without_secrets(details, message),
-        )
+        shown = outcome, name, mask(message.phone), without_secrets(details, message)
+        level = logging.WARNING if error else logging.INFO
+        log.log(level, "sms %s: provider=%s phone=%s %s", *shown)
         return reply
 
 

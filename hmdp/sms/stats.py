@@ -6,9 +6,9 @@ from itertools import product
 from typing import NamedTuple
 
 from hmdp.core.redis.calls import Call, command
-from hmdp.core.redis.connection import Store
+from hmdp.core.redis.connection import Repository
 from hmdp.core.redis.keys import Key
-from hmdp.core.settings import DAY, Settings
+from hmdp.core.settings import DAY
 from hmdp.core.settings.types import PROVIDERS
 from hmdp.sessions.stats import COUNT
 
@@ -34,15 +34,11 @@ class CodeCounts(NamedTuple):
 _EVENTS = CodeCounts._fields[2:]
 
 
-class CodeStats:
-    def __init__(self, store: Store, settings: Settings) -> None:
-        self._store = store
-        self._chart_ttl = DAILY_CODES.ttl(settings)
-
+class CodeStats(Repository):
     def code_count(self, event: str, provider: str, asked_at_ms: int) -> Call:
         """Every event counts on the day of the send, so that a day's shares add up."""
         key = DAILY_CODES(date.fromtimestamp(asked_at_ms / 1000).isoformat())
-        return COUNT.call([key], f"{provider}:{event}", self._chart_ttl)
+        return COUNT.call([key], f"{provider}:{event}", DAILY_CODES.ttl(self._settings))
 
     def add(self, counts: Sequence[Call]) -> None:
         self._store.each(counts)

@@ -12,9 +12,9 @@ from typing import Any
 import orjson
 
 from hmdp.core.redis.calls import CREATE_HASH, UPDATE_HASH, Call, Script, command, now_ms
-from hmdp.core.redis.connection import Store
+from hmdp.core.redis.connection import Repository
 from hmdp.core.redis.keys import Key
-from hmdp.core.settings import DAY, Settings
+from hmdp.core.settings import DAY
 from hmdp.core.settings.types import PROVIDERS
 from hmdp.sms.types import Attempt, Delivery, Report, State
 
@@ -35,12 +35,7 @@ RECEIPT = Key(
 )
 
 
-class Deliveries:
-    def __init__(self, store: Store, settings: Settings) -> None:
-        self._store = store
-        self._ttl = DELIVERY.ttl(settings)
-        self._receipt_ttl = RECEIPT.ttl(settings)
-
+class Deliveries(Repository):
     def begin(self, delivery: Delivery) -> None:
         fields = {
             "phone": delivery.phone,
@@ -50,10 +45,11 @@ class Deliveries:
             "discreet": int(delivery.hides_state),
             "tried": _encoded(delivery.attempts),
         }
-        entry = delivery.id, delivery.asked_at_ms, self._ttl, MOST_FOR_A_PHONE
+        ttl = DELIVERY.ttl(self._settings)
+        entry = delivery.id, delivery.asked_at_ms, ttl, MOST_FOR_A_PHONE
         _, dropped = self._store.batch(
             [
-                CREATE_HASH.call([DELIVERY(delivery.id)], self._ttl, *chain(*fields.items())),
+                CREATE_HASH.call([DELIVERY(delivery.id)], ttl, *chain(*fields.items())),
                 _INDEX.call([DELIVERIES(delivery.phone)], *entry),
             ]
         )
@@ -84,32 +80,23 @@ class Deliveries:
     def expect_receipt(self, provider: str, reference: str, delivery_id: str) -> list[Report]:
         """Returns what has come already."""
         key = _receipt_key(provider, reference)
-        reply = self._store.run(_MATCH, [key], "delivery", delivery_id, self._receipt_ttl)
+        reply = self._store.run(_MATCH, [key], "delivery", delivery_id, RECEIPT.ttl(self._settings))
         return list(_reports(provider, reply))
 
     def match(self, provider: str, receipts: Sequence[tuple[str, bool, str]]) -> list[Report]:
         """A receipt whose message is not known waits for it a few minutes."""
-        calls = [
-            _MATCH.call(
-                [_receipt_key(provider, reference)],
-                "delivered" if delivered else "failed",
-                error,
-                _EARLY_RECEIPT_TTL,
-            )
-            for reference, delivered, error in receipts
-        ]
+        calls = []
+        for reference, delivered, error in receipts:
+            key, field = _receipt_key(provider, reference), "delivered" if delivered else "failed"
+            calls.append(_MATCH.call([key], field, error, _EARLY_RECEIPT_TTL))
         return [each for reply in self._store.batch(calls) for each in _reports(provider, reply)]
 
     def apply(self, reports: Sequence[Report]) -> list[bool]:
         """Returns whether each was news."""
-        calls = [
-            _MARK.call(
-                [DELIVERY(report.delivery_id)],
-                f"{'delivered' if report.delivered else 'failed'}:{report.provider}",
-                report.error,
-            )
-            for report in reports
-        ]
+        calls = []
+        for delivery_id, provider, delivered, error in reports:
+            field = f"{'delivered' if delivered else 'failed'}:{provider}"
+            calls.append(_MARK.call([DELIVERY(delivery_id)], field, error))
         return list(map(bool, self._store.batch(calls)))
 
 

@@ -105,7 +105,7 @@ class Edge:
                     prepare(self._services)
                 self._is_prepared = True
             if not self._has_started:
-                self._services.start_chores()
+                self._services.start_tasks()
                 self._has_started = True
 
     def _start_again(self) -> None:

@@ -34,12 +34,8 @@ def refuse(refusal: Refusal) -> BaseResponse:
     elif isinstance(refusal, NotLoggedIn) and _can_go_to_the_login():
         return _to_the_login()
     else:
-        shown = {
-            "status": refusal.status,
-            "message": explain(refusal),
-            "next_link": refusal.next_link,
-        }
-        page = render_template("hmdp/error.html", **shown)
+        shown = {"message": explain(refusal), "next_link": refusal.next_link}
+        page = render_template("hmdp/error.html", status=refusal.status, **shown)
         response = Response(page, refusal.status, mimetype="text/html")
     if refusal.retry_after:
         response.headers["Retry-After"] = str(refusal.retry_after)

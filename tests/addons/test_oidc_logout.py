@@ -26,9 +26,9 @@ def by_hand(site):
     site.stop_background_work()
 
     def work():
-        for chore in site.services.chores:
-            if isinstance(chore.action, watching.Watcher | backchannel.Notifier):
-                chore.action(site.services)
+        for task in site.services.tasks:
+            if isinstance(task.action, watching.Watcher | backchannel.Notifier):
+                task.action(site.services)
         for thread in threading.enumerate():
             if thread.name == "backchannel" and thread.is_alive():
                 thread.join(30)

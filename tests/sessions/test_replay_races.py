@@ -7,7 +7,6 @@ import pytest
 from sqlalchemy import insert
 
 from hmdp.core.errors import Unavailable
-from hmdp.sessions.revocation.log import RevocationLog
 from hmdp.sessions.revocation.progress import PAGE_SIZE
 from hmdp.sessions.revocation.queries import RevocationRow
 from hmdp.sessions.revocation.replay import Checkpoints, Replay
@@ -77,9 +76,7 @@ def test_checks_ask_the_database_while_another_worker_replays(
     snapshots.crash()
 
     def another_worker_is_first():
-        snapshots.client.set(
-            f"login:applied:{site.services[RevocationLog].installation_id}:{{0}}", 500, ex=60
-        )
+        snapshots.client.set(f"login:applied:{site.services.installation_id}:{{0}}", 500, ex=60)
 
     once_before(monkeypatch, worker.services[Checkpoints], "move", another_worker_is_first)
     Replay()(worker.services)

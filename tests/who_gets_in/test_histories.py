@@ -179,7 +179,7 @@ def test_nobody_enters_anothers_account_and_no_owner_is_locked_out(play, strict)
     assert happened.keys() >= {*WAYS, *CHANGES, "link", "phoneCode", "recovery"} - {"wechat"}
 
 
-@pytest.mark.parametrize("guard", ["was_parted", "is_taken"])
+@pytest.mark.parametrize("guard", ["was_unlinked", "is_taken"])
 @pytest.mark.external
 def test_the_histories_find_a_number_from_wechat_that_is_trusted_too_far(play, monkeypatch, guard):
     monkeypatch.setattr(links, guard, lambda *_: False)

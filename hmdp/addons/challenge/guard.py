@@ -33,59 +33,42 @@ class ChallengeRequired(Refusal):
     code, status = "challenge_required", 403
 
 
-class Challenges:
-    """The solutions that are spent, and the last hour's count of used and unused codes."""
-
-    def __init__(self, store: Store, settings: Settings) -> None:
-        self._store = store
-        self._settings = settings
-        self._window = UNUSED_CODES.ttl(settings)
-
-    def spend(self, nonce: str) -> bool:
-        """False if it was spent before."""
-        ttl = SOLVED.ttl(self._settings)
-        return bool(self._store.call("SET", SOLVED(nonce), 1, "NX", "EX", ttl))
-
-    def admit(self, delivery_id: str, *, is_proved: bool) -> bool:
-        """Count a new code as unused. False, and nothing is counted, if it needs a proof first."""
-        both, most = [UNUSED_CODES(), USED_CODES()], CHALLENGE_AFTER(self._settings)
-        values = delivery_id, int(time.time()), self._window, most, int(is_proved)
-        return bool(self._store.run(_ADMIT, both, *values))
-
-    def record_unsent(self, delivery_id: str) -> None:
-        self._store.each([command("ZREM", UNUSED_CODES(), delivery_id)])
-
-    def record_used(self, delivery_id: str) -> None:
-        used = RECORD_RECENT.call([USED_CODES()], delivery_id, int(time.time()), self._window)
-        self._store.each([command("ZREM", UNUSED_CODES(), delivery_id), used])
-
-
 class ChallengeGuard:
+    """Spends solutions, and for CHALLENGE=auto counts the last hour's used and unused codes."""
+
     def __init__(self, services: Services) -> None:
+        self._store, self._settings = services.store, services.settings
         self._secret_key = services.secret_key
         self._refusals = services.metrics.refusals.labels("challenge")
-        self._challenges = Challenges(services.store, services.settings)
         self._is_auto = CHALLENGE(services.settings) == "auto"
 
     def admit(self, delivery_id: str, proof: str, *, is_known_device: bool) -> None:
         may_send = is_known_device or self._spend(proof)
         if self._is_auto:
-            may_send = self._challenges.admit(delivery_id, is_proved=may_send)
+            may_send = count_code(self._store, self._settings, delivery_id, is_proved=may_send)
         if not may_send:
             self._refusals.inc()
             raise ChallengeRequired
 
     def record_unsent(self, delivery_id: str) -> None:
         if self._is_auto:
-            self._challenges.record_unsent(delivery_id)
+            self._store.each([command("ZREM", UNUSED_CODES(), delivery_id)])
 
     def record_used(self, delivery_id: str) -> None:
         if self._is_auto:
-            self._challenges.record_used(delivery_id)
+            used = RECORD_RECENT.call([USED_CODES()], delivery_id, int(time.time()), HOUR)
+            self._store.each([command("ZREM", UNUSED_CODES(), delivery_id), used])
 
     def _spend(self, proof: str) -> bool:
         nonce = nonce_if_solved(self._secret_key, proof) if proof else None
-        return nonce is not None and self._challenges.spend(nonce)
+        ttl = SOLVED.ttl(self._settings)
+        return bool(nonce and self._store.call("SET", SOLVED(nonce), 1, "NX", "EX", ttl))
+
+
+def count_code(store: Store, settings: Settings, delivery_id: str, *, is_proved: bool) -> bool:
+    """Count a new code as unused. Return False instead if it needs a proof of work first."""
+    values = delivery_id, int(time.time()), HOUR, CHALLENGE_AFTER(settings), int(is_proved)
+    return bool(store.run(_ADMIT, [UNUSED_CODES(), USED_CODES()], *values))
 
 
 def new_challenge(secret_key: str | bytes) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from functools import partial
 from flask import Response
 
 from hmdp.addons.challenge import CHALLENGE
-from hmdp.addons.challenge.guard import ChallengeGuard, Challenges, new_challenge
+from hmdp.addons.challenge.guard import ChallengeGuard, count_code, new_challenge
 from hmdp.core.metrics import start_at_zero
 from hmdp.core.services import Services, current_services
 from hmdp.core.settings import Settings
@@ -35,9 +35,7 @@ def register(services: Services) -> None:
     settings = services.settings
     add_routes(services, blueprint)
     start_at_zero(services.metrics.refusals, ["challenge"])
-    services[SelfTestSteps].append(
-        lambda store: Challenges(store, settings).admit("0", is_proved=True)
-    )
+    services[SelfTestSteps].append(lambda store: count_code(store, settings, "0", is_proved=True))
     if not settings.is_demo:
         services[SettingsChecks].append(partial(_doctors_checks, settings))
     if CHALLENGE(settings) != "off":

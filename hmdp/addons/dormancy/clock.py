@@ -36,8 +36,7 @@ class Clock:
         since: int | None = read_installation(self._db).strict_dormancy_since
         if self._is_strict != bool(since):
             since = int(time.time()) if self._is_strict else None
-            with self._db.transaction() as tx:
-                tx.execute(update(Installation).values(strict_dormancy_since=since))
+            self._db.write(update(Installation).values(strict_dormancy_since=since))
         return since
 
     def _created_at(self, user_id: int) -> int:

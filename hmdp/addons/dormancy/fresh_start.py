@@ -10,7 +10,6 @@ from hmdp.accounts.models import AccountState
 from hmdp.addons.dormancy.rules import Dormant, is_unused
 from hmdp.addons.factors import tickets
 from hmdp.addons.factors.tickets import LiveTicket, Ticket
-from hmdp.core.db.engine import Transaction
 from hmdp.core.errors import EndReason, Forbidden, Refused
 from hmdp.core.phone import mask, placeholder
 from hmdp.core.services import Services
@@ -19,8 +18,7 @@ from hmdp.login.log_in import open_session
 from hmdp.login.rules.registration import allow_sign_up, announce, random_nickname, set_up_account
 from hmdp.login.rules.session import Login
 from hmdp.me.change_phone import leaving_the_phone
-from hmdp.sessions.revocation import queries as revocations
-from hmdp.sessions.revocation.revoke import revoke_all
+from hmdp.sessions.revocation.revoke import record_revoke_all, revoke_all
 
 
 def shows_the_number(ticket: Ticket) -> bool:
@@ -43,9 +41,9 @@ def start_fresh(services: Services, held: LiveTicket, login: Login) -> str:
         raise refusal from None
     with tickets.spending(services, held), services.db.transaction() as tx:
         account_state.record_credential_change(tx, old)  # which locks the row against a promotion
-        if is_admin(tx, old.id):
+        if tx.scalar(select(AccountState.is_admin).filter_by(user_id=old.id)):
             raise refusal
-        revocations.record_revoke_all(tx, old.id, EndReason.PHONE_CHANGED)
+        record_revoke_all(tx, old.id, EndReason.PHONE_CHANGED)
         accounts.set_phone(tx, old, stand_in)
         [new] = accounts.add(tx, {old.phone: random_nickname()})
         set_up_account(tx, services, new, consent_of=visitor)
@@ -58,7 +56,3 @@ def start_fresh(services: Services, held: LiveTicket, login: Login) -> str:
     finally:  # the account is committed, whatever Redis does
         announce(services, new)
     return open_session(services, new, login)
-
-
-def is_admin(tx: Transaction, user_id: int) -> bool:
-    return bool(tx.scalar(select(AccountState.is_admin).where(AccountState.user_id == user_id)))

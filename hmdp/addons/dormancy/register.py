@@ -7,7 +7,8 @@ from hmdp.accounts.activity import ActivityLog
 from hmdp.addons.dormancy import DORMANT_AFTER, views
 from hmdp.addons.dormancy.clock import Clock, start_clock
 from hmdp.addons.dormancy.rules import is_dormant, stop_if_dormant
-from hmdp.core.services import Chore, Services
+from hmdp.core.background import PeriodicTask
+from hmdp.core.services import Services
 from hmdp.core.settings import DAY
 from hmdp.login.rules.session import LoginGuards
 from hmdp.sessions.store import AdoptionGuards
@@ -18,7 +19,7 @@ from hmdp.web.templating import PageParts
 def register(services: Services) -> None:
     add_routes(services, views.blueprint)
     services.add(Clock(services))
-    services.chores.append(Chore("Starting dormancy's clock", start_clock, every=5))
+    services.tasks.append(PeriodicTask("Starting dormancy's clock", start_clock, every=5))
     if period := DORMANT_AFTER(services.settings):
         activity = services[ActivityLog]
         activity.period_length = min(activity.period_length, period // 100 + 1)

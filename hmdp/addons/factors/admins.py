@@ -19,7 +19,7 @@ from hmdp.core.services import Services
 from hmdp.core.settings import HOUR
 from hmdp.core.visitor import Visitor
 from hmdp.sessions.store import Sessions
-from hmdp.sessions.types import SessionUser, public_id
+from hmdp.sessions.types import SessionUser
 from hmdp.web.schemas import iso_time
 
 LINK_LIFETIME = HOUR
@@ -57,17 +57,16 @@ def make_link_key(services: Services, user_id: int, operator: Visitor) -> str:
 
 def claim_link(services: Services, user: SessionUser, key: str) -> None:
     """From then on it works for this session alone."""
-    own_id = public_id(user.session_key)
+    own_id = user.session_id
     is_free = or_(EnrolLink.session_id.is_(None), EnrolLink.session_id == own_id)
     claim = update(EnrolLink).where(*_live(user.id), EnrolLink.digest == digest_of(key), is_free)
-    with services.db.transaction() as tx:
-        if not tx.execute(claim.values(session_id=own_id)).rowcount:
-            raise Forbidden("dead_enrol_link")
+    if not services.db.write(claim.values(session_id=own_id)):
+        raise Forbidden("dead_enrol_link")
 
 
 def holds_link(services: Services, user: SessionUser) -> bool:
     holder = services.db.scalar(select(EnrolLink.session_id).where(*_live(user.id)))
-    return holder == public_id(user.session_key)
+    return holder == user.session_id
 
 
 def erase_link(tx: Transaction, user_id: int) -> None:

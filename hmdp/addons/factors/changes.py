@@ -23,9 +23,8 @@ from hmdp.core.services import Services
 from hmdp.core.visitor import Visitor
 from hmdp.login.rules.proofs import Factors, Proofs, proving_a_change, proving_fully
 from hmdp.me.credential_change import Resetters, own_account, record_own_change
-from hmdp.sessions.revocation import queries as revocations
-from hmdp.sessions.revocation.revoke import revoke_all
-from hmdp.sessions.types import SessionUser, public_id
+from hmdp.sessions.revocation.revoke import record_revoke_all, revoke_all
+from hmdp.sessions.types import SessionUser
 
 
 def add_factor(
@@ -47,9 +46,7 @@ def add_factor(
     with services.db.transaction() as tx:
         record_own_change(tx, account)
         if is_stronger:
-            revocations.record_revoke_all(
-                tx, account.id, EndReason.KICKED, kept_id=public_id(user.session_key)
-            )
+            record_revoke_all(tx, account.id, EndReason.KICKED, keep=user)
             codes = RecoveryCodes(services).replace(tx, account.id, counts_for_admin=counts)
         if by_link:
             admins.erase_link(tx, account.id)
@@ -80,9 +77,7 @@ def remove_factor(
     proven = proving_a_change(services, account, visitor, proofs=proofs, second=second)
     with proven, services.db.transaction() as tx:
         record_own_change(tx, account)
-        revocations.record_revoke_all(
-            tx, account.id, EndReason.KICKED, kept_id=public_id(user.session_key)
-        )
+        record_revoke_all(tx, account.id, EndReason.KICKED, keep=user)
         left = account.factors if erase(tx) else account.factors - {name}
         set_factors(tx, account.id, left)
         if not left:
@@ -92,9 +87,9 @@ def remove_factor(
 
 
 def _end_others(services: Services, user: SessionUser) -> None:
-    """The replay finishes it if Redis fails. An error here would lose the new recovery codes."""
+    # An error here would lose the new recovery codes. If Redis fails, the replay finishes this.
     with suppress(Failure):
-        revoke_all(services, user.id, EndReason.KICKED, keep=user.session_key)
+        revoke_all(services, user.id, EndReason.KICKED, keep=user)
 
 
 def renew_recovery_codes(
@@ -118,7 +113,7 @@ def reset_factors(services: Services, user_id: int, admin: Visitor, *, password:
         raise Forbidden("reset_needs_addon", names=missing)
     with services.db.transaction() as tx:
         account_state.record_credential_change(tx, account)
-        revocations.record_revoke_all(tx, user_id, EndReason.KICKED)
+        record_revoke_all(tx, user_id, EndReason.KICKED)
         set_factors(tx, user_id, ())
         erase_all(services, tx, user_id)
         for erase in services[Resetters]:

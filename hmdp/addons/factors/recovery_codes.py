@@ -79,11 +79,7 @@ class RecoveryCodes:
             services[FailedAttempts].record("wrong_factor", account.phone, visitor)
             raise WrongCode("wrong_recovery_code", field=RECOVERY_CODE)
 
-        def put_back() -> None:
-            with services.db.transaction() as tx:
-                tx.execute(change.values(used_at=None))
-
-        with put_back_on_failure(put_back):
+        with put_back_on_failure(lambda: services.db.write(change.values(used_at=None))):
             yield bool(counts)
 
     def login_of(self, user: SessionUser) -> RecoveryLogin | None:

@@ -16,7 +16,6 @@ from hmdp.core.redis.keys import Key
 from hmdp.core.services import Services
 from hmdp.login.rules.proofs import put_back_on_failure
 from hmdp.login.rules.session import Login
-from hmdp.sessions.revocation.log import RevocationLog
 
 TICKET = Key("login:ticket:<digest>", "string", lambda s: 300, "ticket")
 
@@ -75,11 +74,8 @@ def issue(
         carry=login.carry,
     )
     secret = secrets.token_urlsafe(32)
-    visitor = login.visitor
-    with services.db.transaction() as tx:
-        services[AuditTrail].add(
-            tx, "half_login", account.id, visitor, visitor.device, method=login.method
-        )
+    visitor, trail = login.visitor, services[AuditTrail]
+    trail.record("half_login", account.id, visitor, visitor.device, method=login.method)
     ShortLived(services, TICKET).put(_name(services, secret), ticket.as_stored())
     return kind(secret, methods)
 
@@ -111,4 +107,4 @@ def _dead_ticket() -> WrongCode:
 
 def _name(services: Services, secret: str) -> str:
     """Two sites may share a Redis, and a user's id means something only in one database."""
-    return f"{services[RevocationLog].installation_id}:{secret}"
+    return f"{services.installation_id}:{secret}"

@@ -18,7 +18,6 @@ from hmdp.core.settings import DAY, Settings
 from hmdp.protocol.tokens import TOKEN_FORM
 from hmdp.sessions import devices
 from hmdp.sessions.revocation.confirm import end_if_missed
-from hmdp.sessions.revocation.log import RevocationLog
 from hmdp.sessions.stats import Stats
 from hmdp.sessions.store import SESSION, AdoptionGuards, Sessions
 from hmdp.sessions.types import Details, Kind, Session
@@ -32,38 +31,29 @@ _TELLING_WORD = re.compile("token|login|session", re.IGNORECASE)
 _MOST_PREFIXES, _MOST_SHOWN = 1000, 3
 
 
-def adopt(services: Services, user_id: int, session_key: str, *, in_use: bool) -> bool:
+def adopt(services: Services, user_id: int, key: str, *, in_use: bool) -> bool:
     """False if the session had to be ended instead."""
     with services.database_check():
-        return _adopt(services, user_id, session_key, in_use)
+        return _adopt(services, user_id, key, in_use)
 
 
-def _adopt(services: Services, user_id: int, session_key: str, in_use: bool) -> bool:
+def _adopt(services: Services, user_id: int, key: str, in_use: bool) -> bool:
     # Index first, then ask the database: a sweep either finds the session or shows up there.
-    services[Sessions].index.add(user_id, session_key, score=0)
+    services[Sessions].index.add(user_id, key, score=0)
     row = account_state.of(services.db, user_id)
     # Its age is unknown, so it may be older than any sweep that it could have slept through.
-    if (
-        end_if_missed(services, user_id, session_key, int(time.time()) - LONGEST_JAVA_TTL)
-        is not None
-    ):
+    if end_if_missed(services, user_id, key, int(time.time()) - LONGEST_JAVA_TTL) is not None:
         return False
     guards = services[AdoptionGuards]
     account = accounts.by_id(services.db, user_id) if row or guards else None
     # The Java backend asks for no second factor, and knows of no dormancy.
     if account and (account.factors or any(refuses(account) for refuses in guards)):
-        services[Sessions].end(user_id, [session_key])
+        services[Sessions].end(user_id, [key])
         return False
     if account and row and row.profile_edited:
         services[Sessions].show_profile(user_id, account.nick_name, account.icon)
-    revoke_all_seen = (row and row.revoked_all_at) or 0
-    add_our_fields(
-        services.store,
-        services.settings,
-        session_key,
-        revoke_all_seen,
-        services[RevocationLog].installation_id,
-    )
+    seen = (row and row.revoked_all_at) or 0
+    add_our_fields(services.store, services.settings, key, seen, services.installation_id)
     if in_use:
         devices.replace_oldest(services, user_id)
         services[Stats].mark_online(user_id)
@@ -72,17 +62,13 @@ def _adopt(services: Services, user_id: int, session_key: str, in_use: bool) -> 
 
 
 def add_our_fields(
-    store: Store, settings: Settings, session_key: str, revoke_all_seen: int, installation_id: str
+    store: Store, settings: Settings, key: str, seen: int, installation: str
 ) -> None:
-    """Does nothing to a session that has ended, or that has them already."""
+    """Add our fields to a session, unless it has ended or has them already."""
     sessions, idle = Sessions(store, settings), keys.jittered(settings.session_ttl, settings)
-    fields = sessions.fields_for(
-        Details(Kind(), idle, revoke_all_seen=revoke_all_seen, installation_id=installation_id)
-    )
-    values = chain(*fields.items())
-    store.run(
-        _ADOPT, [sessions.redis_key_of(session_key)], idle, settings.session_lifetime, *values
-    )
+    details = Details(Kind(), idle, revoke_all_seen=seen, installation_id=installation)
+    values = chain(*sessions.fields_for(details).items())
+    store.run(_ADOPT, [sessions.redis_key_of(key)], idle, settings.session_lifetime, *values)
 
 
 def adopt_all(services: Services) -> Iterator[str]:
@@ -99,10 +85,8 @@ def _in_layout_1(services: Services) -> Iterator[Session]:
     with services.store.masters() as masters:
         for batch in chain(*(scan(master, key("*")) for master in masters.values())):
             names = (name.decode(errors="replace") for name in batch)
-            session_keys = [
-                sessions.session_key_of(name) for name in names if key.regex.fullmatch(name)
-            ]
-            yield from filter(None, sessions.read(session_keys))
+            found = [sessions.session_key_of(name) for name in names if key.regex.fullmatch(name)]
+            yield from filter(None, sessions.read(found))
 
 
 def prefix_hints(services: Services, most_batches: int | None = None) -> Iterator[str]:

@@ -92,8 +92,7 @@ def _claim(services: Services, watch: Record) -> bool:
     pause = PAUSES[min(watch.attempts, len(PAUSES) - 1)]
     claim = update(Watch).where(*_row_of(watch), Watch.attempts == watch.attempts)
     later = {"attempts": watch.attempts + 1, "due_at": int(time.time()) + pause}
-    with services.db.transaction() as tx:
-        return bool(tx.execute(claim.values(later)).rowcount)
+    return bool(services.db.write(claim.values(later)))
 
 
 def _row_of(watch: Record) -> list[ColumnElement[bool]]:

@@ -20,7 +20,7 @@ from hmdp.core.services import current_services
 from hmdp.core.settings import HOUR
 from hmdp.sessions.revocation.confirm import restore_index_entry
 from hmdp.sessions.store import Sessions
-from hmdp.sessions.types import SessionUser, public_id
+from hmdp.sessions.types import SessionUser
 from hmdp.web.access import session_user, why_no_user
 
 _NOTE, _SIGNATURE = "hmdp_asked", "hmdp_signed"
@@ -39,11 +39,10 @@ def _own_subject() -> Subject | None:
     services = current_services()
     if (user := user_or_nobody()) is None:
         return None
-    for lost in services[Sessions].unindexed(
-        [user.session_key]
-    ):  # a token finds its session by the index
+    # A client's token finds its session through the index, so the session must be in it.
+    for lost in services[Sessions].unindexed([user.session_key]):
         restore_index_entry(services, lost)
-    return subject_of(services, user.id, public_id(user.session_key), renew=False)
+    return subject_of(services, user.id, user.session_id, renew=False)
 
 
 class BrowserSession(AuthorizationSessionMixin):
@@ -76,7 +75,7 @@ class BrowserSession(AuthorizationSessionMixin):
 def return_path() -> str:
     """This request again, for after the login."""
     user = session_user()
-    note = f"{int(time.time())}-{public_id(user.session_key) if user else ''}"
+    note = f"{int(time.time())}-{user.session_id if user else ''}"
     query = _query_with(note)
     return f"{url_for('.authorize')}?{query}&{_SIGNATURE}={_signature_of(query)}"
 
@@ -97,4 +96,4 @@ def _signature_of(query: str) -> str:
 
 def wants_a_new_login(target: str, user: SessionUser) -> bool:
     notes = parse_qs(target.partition("?")[2]).get(_NOTE, ())
-    return any(note.endswith(f"-{public_id(user.session_key)}") for note in notes)
+    return any(note.endswith(f"-{user.session_id}") for note in notes)

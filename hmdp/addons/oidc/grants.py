@@ -70,9 +70,9 @@ def find(services: Services, grant_id: str) -> Record | None:
 
 
 def revoke(services: Services, grant_id: str, client_id: str) -> None:
-    own = Grant.id == grant_id, Grant.client_id == client_id
-    with services.db.transaction() as tx:
-        tx.execute(update(Grant).where(*own).values(revoked=True))
+    services.db.write(
+        update(Grant).filter_by(id=grant_id, client_id=client_id).values(revoked=True)
+    )
 
 
 def token_for(services: Services, kind: TokenKind, grant_id: str, scope: str) -> str:

@@ -4,7 +4,8 @@ from functools import partial
 
 from hmdp.addons.oidc import clients, grants
 from hmdp.admin.service_keys import KeyKind, KeyKinds
-from hmdp.core.services import Chore, Services
+from hmdp.core.background import PeriodicTask
+from hmdp.core.services import Services
 from hmdp.me.delete_account import Erasers
 from hmdp.me.export import Exporters
 from hmdp.ops.doctor import DatabaseNotes
@@ -25,10 +26,8 @@ def register(services: Services) -> None:
     from hmdp.addons.oidc import admin, backchannel, browser_session, views, watching
 
     add_routes(services, views.blueprint, views.pages, admin.blueprint, admin.pages)
-    services[ExternalRedirects].append(
-        ExternalRedirect("hmdp_oidc_pages.authorize", browser_session.wants_a_new_login)
-    )
-    services[ExternalRedirects].append(ExternalRedirect("hmdp_oidc_pages.logout"))
+    authorize = ExternalRedirect("hmdp_oidc_pages.authorize", browser_session.wants_a_new_login)
+    services[ExternalRedirects].extend([authorize, ExternalRedirect("hmdp_oidc_pages.logout")])
     services[PageParts].append(PagePart("admin_tabs", "hmdp/oidc/tab.html"))
-    services.chores.append(Chore("Watching the clients' sessions", watching.Watcher(), 1))
-    services.chores.append(Chore("Back-channel logout", backchannel.Notifier(), 1))
+    services.tasks.append(PeriodicTask("Watching the clients' sessions", watching.Watcher(), 1))
+    services.tasks.append(PeriodicTask("Back-channel logout", backchannel.Notifier(), 1))

@@ -19,7 +19,6 @@ from hmdp.core.services import current_services
 from hmdp.login.web.cookies import live_sessions, log_out_of_this_browser
 from hmdp.protocol.urls import is_local
 from hmdp.sessions.revocation.revoke import log_out
-from hmdp.sessions.types import public_id
 from hmdp.web import browser, refusals
 from hmdp.web.access import FOUND, logged_in_user, public
 from hmdp.web.blueprints import OurBlueprint
@@ -125,7 +124,7 @@ def logout() -> ResponseReturnValue:
         return _ask_first(request.args.get("client_id"))  # its key may have been withdrawn
     hint = asked.id_token_claims
     own = [user] if user else live_sessions(services, browser.cookie_tokens(request.environ))
-    if own and not (hint and hint["sid"] in (public_id(each.session_key) for each in own)):
+    if own and not (hint and hint["sid"] in (each.session_id for each in own)):
         logged_in_user()  # with two accounts' cookies, the login page explains
         return _ask_first(asked.client.get_client_id() if asked.client else None)
     if own:

@@ -56,9 +56,7 @@ def _follow(services: Services, page: list[Revocation]) -> None:
     ended = [
         watch
         for watch in services.db.read(_LIVE.where(Watch.user_id.in_(by_user)))
-        if any(
-            each.covers(watch.session_id, watch.revoke_all_seen) for each in by_user[watch.user_id]
-        )
+        if any(r.covers(watch.session_id, watch.revoke_all_seen) for r in by_user[watch.user_id])
     ]
     if ended:
         with services.db.transaction() as tx:
@@ -69,14 +67,8 @@ def _follow(services: Services, page: list[Revocation]) -> None:
 def _look_at(services: Services, due: Sequence[Record]) -> None:
     wanted, sessions = _ids_of(due), services[Sessions]
     indexed = sessions.index.keys_of_each({watch.user_id for watch in due})
-    session_keys = [
-        session_key for own in indexed for session_key in own if public_id(session_key) in wanted
-    ]
-    live = {
-        each.id: each
-        for each in sessions.read(session_keys)
-        if each and each.deadline > time.time()
-    }
+    keys = [key for own in indexed for key in own if public_id(key) in wanted]
+    live = {each.id: each for each in sessions.read(keys) if each and each.deadline > time.time()}
     with services.db.transaction() as tx:
         for session_id in wanted:
             if session_id in live:

@@ -20,7 +20,7 @@ class Owner(NamedTuple):
 class Use(NamedTuple):
     challenge: bytes  # which the caller must judge
     sign_count: int
-    is_backed_up: bool
+    is_synced: bool
     names_its_user: bool
 
 

@@ -3,7 +3,7 @@
 from functools import partial
 from typing import Any
 
-from sqlalchemy import insert
+from sqlalchemy import insert, update
 
 from hmdp.accounts.queries import Account
 from hmdp.addons.factors.changes import add_factor, remove_factor
@@ -18,7 +18,7 @@ from hmdp.core.services import Services
 from hmdp.core.visitor import Visitor
 from hmdp.login.rules.proofs import Proofs, proving_fully
 from hmdp.me.credential_change import own_account
-from hmdp.sessions.types import SessionUser, public_id
+from hmdp.sessions.types import SessionUser
 
 _MOST = 20
 
@@ -60,8 +60,7 @@ def add(
 
 def rename(services: Services, user: SessionUser, passkey_id: str, name: str) -> None:
     row = _own(services, user, passkey_id)
-    with services.db.transaction() as tx:
-        models.rename(tx, row, name)
+    services.db.write(update(models.Passkey).filter_by(id=row.id).values(name=name))
 
 
 def remove(
@@ -83,4 +82,4 @@ def _own(services: Services, user: SessionUser, passkey_id: str) -> Record:
 
 def _purpose(account: Account, user: SessionUser) -> str:
     """The challenge carries the proof, for this session and until the next change."""
-    return f"add:{user.id}:{public_id(user.session_key)}:{account.credential_version}"
+    return f"add:{user.id}:{user.session_id}:{account.credential_version}"

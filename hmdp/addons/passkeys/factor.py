@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from marshmallow import fields
-from sqlalchemy import delete
+from sqlalchemy import delete, select
 
 from hmdp.accounts import queries as accounts
 from hmdp.accounts.queries import Account
@@ -22,7 +22,6 @@ from hmdp.core.visitor import Visitor
 from hmdp.login.log_in import open_session
 from hmdp.login.rules.session import Login
 from hmdp.protocol.urls import host_of
-from hmdp.sessions.revocation.log import RevocationLog
 from hmdp.web.schemas import ResponseSchema, Time, iso_time
 
 PASSKEY = "passkey"
@@ -84,21 +83,23 @@ class Passkeys:
         if needs_handle and not use.names_its_user:
             raise refused("wrong_passkey", "it has no userHandle, which STRICT_SECURITY requires")
         challenges.spend(services, _PURPOSE, use.challenge)
-        with services.db.transaction() as tx:
-            if not models.record_use(tx, row, party.id, use.sign_count, is_synced=use.is_backed_up):
-                counts = f"its counter is {use.sign_count} after {row.sign_count}"
-                raise refused("wrong_passkey", f"user {row.user_id}'s was removed, or {counts}")
+        if not models.record_use(
+            services.db, row, party.id, use.sign_count, is_synced=use.is_synced
+        ):
+            counts = f"its counter is {use.sign_count} after {row.sign_count}"
+            raise refused("wrong_passkey", f"user {row.user_id}'s was removed, or {counts}")
         return bool(row.counts_for_admin)
 
     def _row(self, answer: Any) -> Record:
         credential_id = answer.get("id") if isinstance(answer, dict) else None
-        if row := models.by_id(self._services.db, digest_of(str(credential_id))):
+        query = select(models.Passkey).filter_by(id=digest_of(str(credential_id)))
+        if row := self._services.db.first(query):
             return row
         raise refused("unknown_passkey", "no account has its id")
 
 
 def handle_of(services: Services, user_id: int) -> bytes:
-    return f"{services[RevocationLog].installation_id}:{user_id}".encode()
+    return f"{services.installation_id}:{user_id}".encode()
 
 
 def doctors_notes(services: Services) -> Iterator[str]:

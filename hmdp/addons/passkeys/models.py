@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 
 from sqlalchemy import BigInteger, Index, String, Text, delete, func, insert, select, update
 from sqlalchemy.orm import Mapped, mapped_column
@@ -43,28 +44,17 @@ def of_user(db: Database, user_id: int) -> Sequence[Record]:
     return db.read(query.order_by(Passkey.created_at, Passkey.id))
 
 
-def by_id(db: Database, passkey_id: str) -> Record | None:
-    return db.first(select(Passkey).where(Passkey.id == passkey_id))
-
-
 def count_by_host(db: Database) -> dict[str, int]:
     query = select(Passkey.host, func.count()).where(Passkey.host.is_not(None))
     return dict(db.read(query.group_by(Passkey.host)))
 
 
-def record_use(
-    tx: Transaction, row: Record, host: str, sign_count: int, *, is_synced: bool
-) -> bool:
-    """False if it was removed since it was read, or its counter has passed this one."""
+def record_use(db: Database, row: Record, host: str, sign_count: int, *, is_synced: bool) -> bool:
+    """Save a use. Return False if the passkey was removed, or its counter is past this one."""
     change = update(Passkey).where(Passkey.id == row.id)
-    if not is_synced:  # each copy of a synced one counts for itself
-        change = change.where(Passkey.sign_count < max(sign_count, 1))  # many always say 0
-    values = {"host": host, "sign_count": sign_count, "used_at": int(time.time())}
-    return bool(tx.execute(change.values(values)).rowcount)
-
-
-def rename(tx: Transaction, row: Record, name: str) -> None:
-    tx.execute(update(Passkey).where(Passkey.id == row.id).values(name=name))
+    if not is_synced:  # each copy of a synced passkey has its own counter
+        change = change.where(Passkey.sign_count < max(sign_count, 1))  # many always report 0
+    return bool(db.write(change.values(host=host, sign_count=sign_count, used_at=int(time.time()))))
 
 
 def remove(tx: Transaction, row: Record) -> bool:
@@ -78,15 +68,11 @@ def offered_at(db: Database, user_id: int) -> int | None:
 
 
 def record_offer(db: Database, user_id: int) -> bool:
-    """False if the user has had it."""
-    if offered_at(db, user_id):
-        return False
-    try:
-        with db.transaction() as tx:
-            tx.execute(insert(Offer).values(user_id=user_id, at=int(time.time())))
-    except Conflict:
-        return False
-    return True
+    """Record that a passkey was offered. Return False if the user has had the offer before."""
+    with suppress(Conflict):
+        offer = insert(Offer).values(user_id=user_id, at=int(time.time()))
+        return not offered_at(db, user_id) and bool(db.write(offer))
+    return False
 
 
 def erase_offer(tx: Transaction, user_id: int) -> None:

@@ -69,9 +69,8 @@ class Authenticator:
             raise
         # In the database, which settles a race and which no failover of Redis can undo.
         spend = update(Totp).where(Totp.user_id == account.id, Totp.last_step < step)
-        with services.db.transaction() as tx:
-            if not tx.execute(spend.values(last_step=step)).rowcount:
-                raise WrongCode("used_totp", field=TOTP)
+        if not services.db.write(spend.values(last_step=step)):
+            raise WrongCode("used_totp", field=TOTP)
         services[Limits].refund(paid.budget.spends, paid.at)
         yield bool(row.counts_for_admin)
 

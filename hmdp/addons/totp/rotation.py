@@ -24,12 +24,9 @@ def rekey(services: Services) -> Counter[str]:
         if secret is None:
             counts["unreadable"] += 1
             continue
-        as_read = Totp.user_id == row.user_id, Totp.encrypted_secret == row.encrypted_secret
-        change = (
-            update(Totp).where(*as_read).values(encrypted_secret=encrypt(services, "totp", secret))
-        )
-        with services.db.transaction() as tx:
-            counts["changed"] += tx.execute(change).rowcount
+        as_read = update(Totp).filter_by(user_id=row.user_id, encrypted_secret=row.encrypted_secret)
+        encrypted = encrypt(services, "totp", secret)
+        counts["changed"] += services.db.write(as_read.values(encrypted_secret=encrypted))
     return counts
 
 
@@ -44,10 +41,7 @@ def doctors_notes(services: Services) -> Iterator[str]:
 def _outdated(services: Services) -> Iterator[tuple[Record, str | None]]:
     """The rows that today's key does not open, each with what an older key makes of it."""
     batch, after = select(Totp).order_by(Totp.user_id).limit(_BATCH), -1
-    while True:
-        rows = services.db.read(batch.where(Totp.user_id > after))
-        if not rows:
-            return
+    while rows := services.db.read(batch.where(Totp.user_id > after)):
         for row in rows:
             if decrypt(services, "totp", row.encrypted_secret, old_keys=False) is None:
                 yield row, decrypt(services, "totp", row.encrypted_secret)

@@ -54,9 +54,8 @@ def begin(services: Services, user: SessionUser, visitor: Visitor, *, proofs: Pr
     """Nothing changes until this same session confirms it."""
     account, secret = own_account(services, user), pyotp.random_base32()
     with _proving(services, account, user, visitor, proofs):
-        ShortLived(services, TOTP_SETUP).put(
-            _name(account, user), encrypt(services, "totp", secret)
-        )
+        encrypted = encrypt(services, "totp", secret)
+        ShortLived(services, TOTP_SETUP).put(_name(account, user), encrypted)
     return _setup(services, account, secret)
 
 

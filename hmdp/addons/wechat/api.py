@@ -73,9 +73,7 @@ class WeChat:
         match answer := self._call("/cgi-bin/stable_token", {}, body):
             case {"errcode": 0, "access_token": str(token), "expires_in": int(seconds)}:
                 encrypted = encrypt(self._services, "wechat", token)
-                self._tokens.put(
-                    self._credentials["appid"], encrypted, at_most=seconds - _RENEW_EARLY
-                )
+                self._tokens.put(body["appid"], encrypted, at_most=seconds - _RENEW_EARLY)
                 return token
         _refuse(answer)
 

@@ -95,11 +95,12 @@ def was_unlinked(openid: str, phone: str) -> bool:
 
 def add(user_id: int, visitor: Visitor, link: dict[str, Any]) -> bool:
     """Store the tie of a login by `phoneCode`, and return whether it is new."""
-    openid, phone, credential_version = link["openid"], link["phone"], link["generation"]
-    is_permitted = permits.take(user_id, credential_version)
+    openid, phone, version = link["openid"], link["phone"], link["generation"]
+    is_permitted = permits.take(user_id, version)
     with current_services().db.transaction() as tx:
         # A reset or a deletion just after the login must not be followed by a new tie.
-        if not lock_if_unchanged(tx, user_id, credential_version):
+        unchanged = AccountState.credential_version == version
+        if not change(tx, user_id, unchanged, credential_version=version):  # this locks the row
             return False
         is_overtaken = tx.execute(select(Link).filter_by(user_id=user_id, phone=phone)).first()
         return (is_permitted or not is_overtaken) and store(tx, user_id, phone, openid, visitor)
@@ -158,12 +159,3 @@ def export(user_id: int) -> dict[str, Any]:
 
 def _identity(openid: str) -> str:
     return digest_of(f"{WECHAT_APP_ID(current_services().settings)}:{openid}")
-
-
-def lock_if_unchanged(tx: Transaction, user_id: int, credential_version: int) -> bool:
-    return change(
-        tx,
-        user_id,
-        AccountState.credential_version == credential_version,
-        credential_version=credential_version,
-    )

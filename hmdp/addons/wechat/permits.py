@@ -4,7 +4,6 @@ from hmdp.accounts.queries import Account
 from hmdp.addons.short_lived import ShortLived
 from hmdp.core.redis.keys import Key
 from hmdp.core.services import current_services
-from hmdp.sessions.revocation.log import RevocationLog
 
 _ANYBODY = "*"  # no openid is spelt so
 WECHAT_PERMIT = Key("login:wechat-permit:<digest>", "string", lambda s: 600, "wechat_permit")
@@ -36,4 +35,4 @@ def _store() -> ShortLived:
 
 def _name(user_id: int, credential_version: int) -> str:
     """Any change of credentials leaves it behind."""
-    return f"{current_services()[RevocationLog].installation_id}:{user_id}:{credential_version}"
+    return f"{current_services().installation_id}:{user_id}:{credential_version}"

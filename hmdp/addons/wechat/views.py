@@ -16,7 +16,7 @@ from hmdp.core.errors import WrongCode
 from hmdp.core.services import current_services
 from hmdp.login.rules.proofs import Proofs
 from hmdp.login.rules.session import CLIENTS
-from hmdp.login.web.schemas import TOKEN, RecentlyProven, SessionOptions
+from hmdp.login.web.schemas import CONSENT, TOKEN, RecentlyProven, SessionOptions
 from hmdp.web.access import logged_in_user, public
 from hmdp.web.blueprints import OurBlueprint
 from hmdp.web.envelope import ok
@@ -34,9 +34,7 @@ class WeChatLogin(SessionOptions):
     code = Line(required=True, validate=Length(1, 256))
     phone_code = Line(data_key="phoneCode", load_default=None, validate=Length(1, 256))
     client = fields.String(load_default="app", validate=OneOf(CLIENTS))
-    agree = Checkbox(
-        load_default=False, metadata={"description": "Consent, where the site has terms"}
-    )
+    agree = Checkbox(load_default=False, metadata=CONSENT)
 
 
 class NewLink(RecentlyProven):

@@ -156,16 +156,10 @@ def account_of(services: Services, phone: str) -> Account:
 def list_sessions(services: Services, phone: str) -> None:
     """List a user's live sessions."""
     need_real_redis(services)
-    rows = (
-        (
-            s.id,
-            s.client,
-            s.device or UNKNOWN_DEVICE,
-            s.address,
-            *map(local_time, (s.login_at, s.seen_at)),
-        )
-        for s in services[Sessions].of_user(account_of(services, phone).id)
-    )
+    rows = []
+    for each in services[Sessions].of_user(account_of(services, phone).id):
+        times = local_time(each.login_at), local_time(each.seen_at)
+        rows.append((each.id, each.client, each.device or UNKNOWN_DEVICE, each.address, *times))
     print_table(("ID", "CLIENT", "DEVICE", "ADDRESS", "LOGGED IN", "LAST SEEN"), rows)
 
 

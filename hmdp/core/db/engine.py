@@ -86,6 +86,11 @@ class Database:
     def scalar(self, query: Executable) -> Any | None:
         return row[0] if (row := self.first(query)) else None
 
+    def write(self, statement: Executable) -> int:
+        """Run one statement in a transaction of its own, and return how many rows it matched."""
+        with self.transaction() as tx:
+            return tx.execute(statement).rowcount
+
     def transaction(self) -> AbstractContextManager[Transaction]:
         """Commit when the block ends, and roll back if it raises."""
         return self._committing(self.engine.connect)

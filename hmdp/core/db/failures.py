@@ -10,7 +10,7 @@ from sqlalchemy import exc
 
 from hmdp.core.background import unless_muted
 from hmdp.core.errors import Conflict, Failure, InternalError, Unavailable
-from hmdp.core.user_text import redact
+from hmdp.core.user_text import describe
 
 log = logging.getLogger(__name__)
 log.addFilter(unless_muted)
@@ -35,9 +35,8 @@ def is_permanent(error: Exception) -> bool:
         return True
     if isinstance(cause, sqlite3.Error):
         return getattr(cause, "sqlite_errorcode", None) == sqlite3.SQLITE_ERROR
-    return _mysql_number(error) in _MYSQL_PERMANENT or bool(
-        _POSTGRES_WRONG_LOGIN.search(str(cause))
-    )
+    is_wrong_login = bool(_POSTGRES_WRONG_LOGIN.search(str(cause)))
+    return is_wrong_login or _mysql_number(error) in _MYSQL_PERMANENT
 
 
 def is_unfit_text(error: Exception) -> bool:
@@ -47,12 +46,6 @@ def is_unfit_text(error: Exception) -> bool:
 
 def _mysql_number(error: Exception) -> object:
     return next(iter(getattr(error, "orig", error).args), None)
-
-
-def describe(error: BaseException) -> str:
-    # PostgreSQL's further lines quote the row.
-    first_line = str(getattr(error, "orig", error)).partition("\n")[0]
-    return f"{type(error).__name__}: {redact(first_line)}"
 
 
 def _failure_for(error: Exception) -> Failure:

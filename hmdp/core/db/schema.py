@@ -6,11 +6,12 @@ from time import sleep
 from sqlalchemy import exc, inspect, text
 
 from hmdp.core.db.engine import MYSQL, Database
-from hmdp.core.db.failures import DATABASE_ERRORS, as_failures, describe
+from hmdp.core.db.failures import DATABASE_ERRORS, as_failures
 from hmdp.core.errors import Failure
 from hmdp.core.files import MIGRATIONS
 from hmdp.core.settings import Settings, SettingsError
 from hmdp.core.texts import in_english
+from hmdp.core.user_text import describe
 
 # A table of our own, so that an application around us can have its own migrations.
 VERSION_TABLE = "hmdp_alembic_version"

@@ -16,7 +16,8 @@ from hmdp.core.errors import Unavailable
 from hmdp.core.metrics import Metrics, start_at_zero
 from hmdp.core.redis.calls import Call, Command, Script, command, round_trip
 from hmdp.core.redis.topology import Node, Topology
-from hmdp.core.user_text import redact
+from hmdp.core.settings import Settings
+from hmdp.core.user_text import describe
 
 log = logging.getLogger(__name__)
 log.addFilter(unless_muted)
@@ -157,15 +158,19 @@ class Store:
         return failure
 
 
+class Repository:
+    """The base of a class that keeps one kind of record in Redis."""
+
+    def __init__(self, store: Store, settings: Settings) -> None:
+        self._store = store
+        self._settings = settings
+
+
 def raise_any_failure(replies: list[Any]) -> list[Any]:
     for reply in replies:
         if isinstance(reply, Unavailable):
             raise reply
     return replies
-
-
-def describe(error: BaseException) -> str:
-    return f"{type(error).__name__}: {redact(str(error))}"
 
 
 def pipelined(client: Any, commands: Sequence[Command]) -> list[Any]:

@@ -21,10 +21,8 @@ _LARGEST_BATCH = 1024 * 1024
 @public
 def take(provider: str, secret: str) -> Response:
     services = current_services()
-    expected, reader = (
-        services.settings.sms_receipt_secret,
-        services[Providers].senders.get(provider),
-    )
+    expected = services.settings.sms_receipt_secret
+    reader = services[Providers].senders.get(provider)
     is_right = expected and hmac.compare_digest(expected.encode(), secret.encode())
     if not is_right or not isinstance(reader, ReceiptReader):
         raise NotFound

@@ -102,23 +102,16 @@ def refund_refused(services: Services, send: Send) -> None:
 def _budgets(
     services: Services, phone: str, visitor: Visitor, *, is_known_device: bool, is_free: bool
 ) -> Iterator[Budget]:
-    """Everybody's, and then the extra one of a known device. No stranger can spend that."""
+    """Yield the budget that everybody shares, and then the extra one of a known device."""
     limits = services[Limits]
     site = [] if is_free else [limits.site_budget(with_reserve=is_known_device)]
     own_cooldown = [limits.cooldown(phone, extra=True)] if is_known_device else []
     usual = limits.cooldown(phone), limits.sends_to(phone), limits.sends_from(visitor.network)
-    yield Budget(
-        spends=[*own_cooldown, *usual, *site],
-        needs=[limits.code_guesses_at(phone), limits.failed_sends_to(phone)],
-    )
+    needs = limits.code_guesses_at, limits.failed_sends_to
+    yield Budget([*own_cooldown, *usual, *site], [limit(phone) for limit in needs])
     if is_known_device:
-        yield Budget(
-            spends=[*own_cooldown, limits.sends_to(phone, extra=True), *site],
-            needs=[
-                limits.code_guesses_at(phone, extra=True),
-                limits.failed_sends_to(phone, extra=True),
-            ],
-        )
+        spends = [*own_cooldown, limits.sends_to(phone, extra=True), *site]
+        yield Budget(spends, [limit(phone, extra=True) for limit in needs])
 
 
 def _tell_guards_of_no_message(services: Services, send_id: str) -> None:

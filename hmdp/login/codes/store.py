@@ -6,9 +6,8 @@ from typing import Literal, NamedTuple
 
 from hmdp.abuse.limits import WINDOWS, Limit
 from hmdp.core.redis.calls import Script, now_ms
-from hmdp.core.redis.connection import Store
+from hmdp.core.redis.connection import Repository
 from hmdp.core.redis.keys import Key
-from hmdp.core.settings import Settings
 
 _ISSUE = Script.load(__file__, "issue_code")
 _JUDGE = Script.load(__file__, "judge_code", uses=WINDOWS)
@@ -47,11 +46,7 @@ def random_code() -> str:
     return f"{secrets.randbelow(1_000_000):06d}"
 
 
-class Codes:
-    def __init__(self, store: Store, settings: Settings) -> None:
-        self._store = store
-        self._settings = settings
-
+class Codes(Repository):
     def save(self, phone: str, code: str, options: CodeOptions) -> str:
         """Keep the code that is pending, or else store this one. Returns it, with a full TTL."""
         code, ttl = options.fixed or code, CODE.ttl(self._settings)

@@ -99,10 +99,8 @@ def with_any(proofs: Sequence[Given], use: Callable[[Given], Result]) -> Result:
 
 def is_recent_login(services: Services, account: Account, user: SessionUser) -> bool:
     """A change of credentials moves the generation on, so such a login proves only one."""
-    return (
-        services[Sessions].proved_version(user.session_key, within=RECENT)
-        == account.credential_version
-    )
+    proved = services[Sessions].proved_version(user.session_key, within=RECENT)
+    return proved == account.credential_version
 
 
 @contextmanager
@@ -144,7 +142,7 @@ def record_code(tx: Transaction, services: Services, user_id: int, phone: str) -
 
 
 @contextmanager
-def put_back_on_failure(put_back: Callable[[], None]) -> Iterator[None]:
+def put_back_on_failure(put_back: Callable[[], object]) -> Iterator[None]:
     """Around the work for which a code or a ticket was spent."""
     try:
         yield

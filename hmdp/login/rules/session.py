@@ -30,10 +30,9 @@ from hmdp.login.rules import alerts
 from hmdp.login.rules.proofs import Factors, record_code
 from hmdp.sessions import devices
 from hmdp.sessions.devices import UNKNOWN_DEVICE
-from hmdp.sessions.revocation.log import RevocationLog
 from hmdp.sessions.revocation.revoke import end_sessions
 from hmdp.sessions.stats import Stats
-from hmdp.sessions.store import Sessions
+from hmdp.sessions.store import REVOKE_ALL_SEEN, Sessions
 from hmdp.sessions.types import Details, Kind, SessionUser
 
 CLIENTS = ("web", "app")
@@ -89,7 +88,7 @@ def allow_login(services: Services, account: Account, login: Login) -> Details:
         login.visitor.device or UNKNOWN_DEVICE,  # only a Java backend's session has none
         login.visitor.address,
         revoke_all_seen=account.revoked_all_at,
-        installation_id=services[RevocationLog].installation_id,
+        installation_id=services.installation_id,
         proved_version=account.credential_version if "code" in login.proved else None,
         extra=login.extra,
     )
@@ -144,10 +143,9 @@ def _look_again(services: Services, account: Account, login: Login, session_key:
         raise Banned
     if latest is None or latest.credential_version != account.credential_version:
         raise _WRONG_PROOF.get(login.method) or InvalidRequest("changed_meanwhile")
-    if (
-        latest.revoked_all_at != account.revoked_all_at
-    ):  # a kick came first, so its replay must spare this login
-        services[Sessions].record_revoke_all_seen(session_key, latest.revoked_all_at)
+    if latest.revoked_all_at != account.revoked_all_at:
+        # A kick came before this login, so its replay must not end this session.
+        services[Sessions].update([session_key], REVOKE_ALL_SEEN, latest.revoked_all_at)
     if (latest.nick_name, latest.icon) != (account.nick_name, account.icon):
         devices.show_on_devices(services, account.id)
     return latest

@@ -56,14 +56,7 @@ def log_in(
 
 @contextmanager
 def login_attempt(
-    method: str,
-    *,
-    client: str,
-    remember: bool,
-    cookie: bool,
-    agree: bool = False,
-    proved: Iterable[str] = (),
-    carry: Any = None,
+    method: str, *, cookie: bool, proved: Iterable[str] = (), **options: Any
 ) -> Iterator[Login]:
     """Describe the request as a `Login`, and count how the block ends for /metrics."""
     services = current_services()
@@ -81,15 +74,12 @@ def login_attempt(
         yield Login(
             method=method,
             visitor=visitor(),
-            client=client,
-            remember=remember,
             cookie=cookie,
-            agree=agree,
             proved=frozenset(proved),
-            carry=carry,
             replaces=live_sessions(services, overwritten),
             header_session=session_user() if by_header else None,
             give_credential=give_credential,
+            **options,
         )
     except Refusal as refusal:
         services.metrics.logins.labels(method, refusal.code).inc()

@@ -16,6 +16,7 @@ from hmdp.web.access import logged_in_user
 from hmdp.web.schemas import Checkbox, Input, Phone, ResponseSchema, SixDigits
 
 RECENT_LOGIN = {"description": "Proof, once, just after a code login"}
+CONSENT = {"description": "Consent, where the site has terms"}
 TOKEN = {"type": "string", "description": "The token"}
 
 
@@ -37,9 +38,7 @@ class PasskeyAnswer(fields.Raw):
 
 
 class _PhoneAndConsent(Phone):
-    agree = Checkbox(
-        load_default=False, metadata={"description": "Consent, where the site has terms"}
-    )
+    agree = Checkbox(load_default=False, metadata=CONSENT)
 
 
 class CodeForm(_PhoneAndConsent):

@@ -10,11 +10,10 @@ import orjson
 
 from hmdp.core.errors import Failure, RateLimited, Unavailable
 from hmdp.core.redis import keys
-from hmdp.core.redis.calls import command
-from hmdp.core.redis.connection import Store
+from hmdp.core.redis.connection import Repository
 from hmdp.core.redis.keys import Key
 from hmdp.core.services import Services
-from hmdp.core.settings import DAY, Settings
+from hmdp.core.settings import DAY
 from hmdp.ops.key_audit.report import Tally
 from hmdp.ops.key_audit.walk import KeyFacts, Walk
 from hmdp.sessions.revocation.confirm import restore_index_entry
@@ -29,39 +28,19 @@ AUDIT_RUNNING = Key("login:audit:running", "string", lambda s: 10, "audit_runnin
 AUDIT_UNFINISHED = Key("login:audit:unfinished", "string", lambda s: 30 * DAY, "audit_unfinished")
 
 
-class KeyAudits:
-    """The latest report, and the marks that an audit is running or has failed."""
-
-    def __init__(self, store: Store, settings: Settings) -> None:
-        self._store = store
-        self._settings = settings
+class KeyAudits(Repository):
+    """The latest report, and the keys which say that an audit is running or has not finished."""
 
     def save(self, report: Report) -> None:
-        ttl = AUDIT_REPORT.ttl(self._settings)
-        self._store.call("SET", AUDIT_REPORT(), orjson.dumps(report), "EX", ttl)
+        self.set(AUDIT_REPORT, orjson.dumps(report))
         self._store.call("DEL", AUDIT_UNFINISHED())
 
     def latest(self) -> Report | None:
         report: Report | None = orjson.loads(self._store.call("GET", AUDIT_REPORT()) or "null")
         return report
 
-    def mark_running(self) -> bool:
-        """False if one is running already."""
-        ttl = AUDIT_RUNNING.ttl(self._settings)
-        return bool(self._store.call("SET", AUDIT_RUNNING(), 1, "NX", "EX", ttl))
-
-    def keep_running(self) -> None:
-        """The mark is short-lived, so that it soon goes with a worker that has died."""
-        ttl = AUDIT_RUNNING.ttl(self._settings)
-        self._store.call("SET", AUDIT_RUNNING(), 1, "EX", ttl)
-
-    def mark_stopped(self) -> None:
-        self._store.call("DEL", AUDIT_RUNNING())
-
-    def mark_unfinished(self) -> None:
-        """Until a report is saved. This is worth trying even while Redis is failing."""
-        ttl = AUDIT_UNFINISHED.ttl(self._settings)
-        self._store.each([command("SET", AUDIT_UNFINISHED(), 1, "EX", ttl)])
+    def set(self, key: Key, value: object = 1, *options: str) -> bool:
+        return bool(self._store.call("SET", key(), value, *options, "EX", key.ttl(self._settings)))
 
     def state(self) -> Literal["running", "failed", "done"]:
         if self._store.call("EXISTS", AUDIT_RUNNING()):
@@ -69,18 +48,19 @@ class KeyAudits:
         return "failed" if self._store.call("EXISTS", AUDIT_UNFINISHED()) else "done"
 
 
-def run(services: Services, fix: bool, progress: Callable[[int], None]) -> dict[str, Any]:
+def run(services: Services, fix: bool, progress: Callable[[int], object]) -> dict[str, Any]:
     try:
         report = _walk(services, fix, progress)
     except Exception:
-        services[KeyAudits].mark_unfinished()
+        with suppress(Unavailable):
+            services[KeyAudits].set(AUDIT_UNFINISHED)
         raise
     with suppress(Unavailable):  # a full Redis is when the report is needed most
         services[KeyAudits].save(report)
     return report
 
 
-def _walk(services: Services, fix: bool, progress: Callable[[int], None]) -> dict[str, Any]:
+def _walk(services: Services, fix: bool, progress: Callable[[int], object]) -> dict[str, Any]:
     tally = Tally()
     with services.store.masters() as masters:
         for master in masters.values():
@@ -99,16 +79,18 @@ def _walk(services: Services, fix: bool, progress: Callable[[int], None]) -> dic
 
 def start_in_background(services: Services) -> None:
     audits = services[KeyAudits]
-    if not audits.mark_running():
+    if not audits.set(AUDIT_RUNNING, 1, "NX"):
         raise RateLimited("audit_running", retry_after=10)
-    audits.mark_unfinished()  # now, as nothing can be written once Redis or this worker has failed
+    with suppress(Unavailable):  # set now, as nothing can be once Redis or this worker has failed
+        audits.set(AUDIT_UNFINISHED)
 
     def audit() -> None:
         with suppress(Unavailable):  # already logged by the store
             try:
-                run(services, False, lambda _: audits.keep_running())
+                # The key expires soon unless it is renewed, so it goes with a worker that dies.
+                run(services, False, lambda _: audits.set(AUDIT_RUNNING))
             finally:
-                audits.mark_stopped()
+                services.store.call("DEL", AUDIT_RUNNING())
 
     Thread(target=audit, name="key-audit", daemon=True).start()
 
@@ -130,13 +112,12 @@ def _restore_index_entry(services: Services, session: Session) -> None:
 
 
 def _check_index(services: Services, batch: list[KeyFacts], tally: Tally, fix: bool) -> None:
-    hashes = (
-        k for k in batch if k.declared in services[Sessions].declared_keys and k.type == "hash"
-    )
-    found = {services[Sessions].session_key_of(key.name): key for key in hashes}
-    if suspects := services[Sessions].unindexed(list(found)):
+    sessions = services[Sessions]
+    hashes = (k for k in batch if k.declared in sessions.declared_keys and k.type == "hash")
+    found = {sessions.session_key_of(key.name): key for key in hashes}
+    if suspects := sessions.unindexed(list(found)):
         time.sleep(0.05)  # a login or logout under way is between its two steps; look again
-        for session in services[Sessions].unindexed([session.key for session in suspects]):
+        for session in sessions.unindexed([session.key for session in suspects]):
             tally.flag("unindexed", found[session.key])
             if fix:
                 with suppress(Failure):  # it stays in the report as not fixed

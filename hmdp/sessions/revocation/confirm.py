@@ -2,6 +2,7 @@
 
 from hmdp.accounts import account_state
 from hmdp.accounts.activity import ActivityLog
+from hmdp.core.db.engine import Database
 from hmdp.core.errors import EndReason, NotLoggedIn
 from hmdp.core.services import Services
 from hmdp.sessions import devices
@@ -15,9 +16,7 @@ from hmdp.sessions.types import Session, SessionUser, public_id
 def confirm(services: Services, user: SessionUser, *, is_activity: bool = True) -> None:
     """Usually this asks nobody. Raises NotLoggedIn, or a Failure when it cannot tell."""
     sessions, log = services[Sessions], services[RevocationLog]
-    if log.concerns(user.id) and (
-        revocation := log.recent_one_for(user.id, public_id(user.session_key), user.revoke_all_seen)
-    ):
+    if revocation := log.recent_one_for(user):
         sessions.end(user.id, [user.session_key], revocation.reason)
         raise NotLoggedIn(revocation.reason)
     if not user.is_due:  # twice a minute
@@ -40,9 +39,8 @@ def _ask_the_database(
     if not is_indexed:
         [session] = services[Sessions].read([user.session_key])
         return restore_index_entry(services, session) if session else EndReason.UNTOLD
-    session_id = public_id(user.session_key)
-    for revocation in revocations.that_may_cover(services.db, user.id, session_id):
-        if revocation.covers(session_id, user.revoke_all_seen):
+    for revocation in revocations.that_may_cover(services.db, user.id, user.session_id):
+        if revocation.covers(user.session_id, user.revoke_all_seen):
             services[Sessions].end(user.id, [user.session_key], revocation.reason)
             return revocation.reason
     return None
@@ -50,42 +48,36 @@ def _ask_the_database(
 
 def restore_index_entry(services: Services, session: Session) -> EndReason | None:
     """Returns why the session had to be ended instead."""
-    user_id, session_key = session.user_id, session.key
+    user_id, key, seen = session.user_id, session.key, session.revoke_all_seen
     # Before, so that a failure leaves it outside. After, so that a sweep finds it or shows here.
-    if (reason := end_if_missed(services, user_id, session_key, session.revoke_all_seen)) is None:
-        services[Sessions].index.add(
-            user_id, session_key, session.login_at * 1000, session.deadline
-        )
-        reason = end_if_missed(services, user_id, session_key, session.revoke_all_seen)
-    if reason is None and session_key in devices.replace_oldest(services, user_id):
+    if (reason := end_if_missed(services, user_id, key, seen)) is None:
+        services[Sessions].index.add(user_id, key, session.login_at * 1000, session.deadline)
+        reason = end_if_missed(services, user_id, key, seen)
+    if reason is None and key in devices.replace_oldest(services, user_id):
         return EndReason.REPLACED
     return reason
 
 
-def end_if_missed(
-    services: Services, user_id: int, session_key: str, revoke_all_seen: int
-) -> EndReason | None:
-    reason = _missed_revocation(services, user_id, public_id(session_key), revoke_all_seen)
+def end_if_missed(services: Services, user_id: int, key: str, seen: int) -> EndReason | None:
+    """End a session if the database says that it was revoked, and return why.
+
+    `seen` is the session's `revoke_all_seen`.
+    """
+    reason = _missed_revocation(services.db, user_id, public_id(key), seen)
     if reason is not None:
-        services[Sessions].end(user_id, [session_key], reason)
+        services[Sessions].end(user_id, [key], reason)
     return reason
 
 
-def _missed_revocation(
-    services: Services, user_id: int, session_id: str, revoke_all_seen: int
-) -> EndReason | None:
-    row = account_state.of(services.db, user_id)
+def _missed_revocation(db: Database, user_id: int, session_id: str, seen: int) -> EndReason | None:
+    row = account_state.of(db, user_id)
     if row and (row.banned or row.deleted):
         return EndReason.BANNED if row.banned else EndReason.DELETED
-    recorded = revocations.that_may_cover(services.db, user_id, session_id)
+    recorded = revocations.that_may_cover(db, user_id, session_id)
     for revocation in recorded:
-        if revocation.covers(session_id, revoke_all_seen):
+        if revocation.covers(session_id, seen):
             return revocation.reason
-    # A sweep by an earlier release has left nothing but its time.
-    if (
-        row
-        and row.revoked_all_at
-        and row.revoked_all_at not in {revocation.cutoff for revocation in recorded}
-    ):
-        return EndReason(row.revoke_all_reason) if revoke_all_seen < row.revoked_all_at else None
+    # Release 1 wrote no row for a revoke-all, only its time in the account state.
+    if row and row.revoked_all_at and row.revoked_all_at not in {each.cutoff for each in recorded}:
+        return EndReason(row.revoke_all_reason) if seen < row.revoked_all_at else None
     return None

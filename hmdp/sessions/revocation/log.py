@@ -5,7 +5,6 @@ import time
 from collections import deque
 from collections.abc import Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from functools import cached_property
 from threading import Lock
 
 from cachetools import TTLCache
@@ -14,11 +13,11 @@ from hmdp.accounts import audit
 from hmdp.core.background import after_fork, mute_outage_logs
 from hmdp.core.concurrency import ConcurrencyLimit
 from hmdp.core.db.engine import Database
-from hmdp.core.db.failures import describe
-from hmdp.core.db.models import read_installation
+from hmdp.core.user_text import describe
 from hmdp.sessions.revocation import queries as revocations
 from hmdp.sessions.revocation.progress import PAGE_SIZE, Progress
 from hmdp.sessions.revocation.queries import Revocation
+from hmdp.sessions.types import SessionUser
 
 log = logging.getLogger(__name__)
 _RECENT = 60  # seconds. A session that was not confirmed in the last 30 is confirmed anyway
@@ -41,12 +40,8 @@ class RevocationLog:
 
     def _prepare_threads(self) -> None:
         self._lock = Lock()
-        self._writer = ThreadPoolExecutor(1, "endings", mute_outage_logs)
+        self._writer = ThreadPoolExecutor(1, "revocations", mute_outage_logs)
         self._next_save: Future[None] | None = None
-
-    @cached_property
-    def installation_id(self) -> str:
-        return str(read_installation(self._db).name)
 
     def record(self, ended: list[Revocation], entries: Sequence[audit.NewEntry] = ()) -> None:
         """Never fails. Rows that the database does not take in time are saved when it is back."""
@@ -96,25 +91,20 @@ class RevocationLog:
             progress = progress.advance(page, news)
         self._progress = progress
 
-    def concerns(self, user_id: int) -> bool:
-        """Whether the user has had a recent ending. Every check asks."""
+    def recent_one_for(self, user: SessionUser) -> Revocation | None:
+        """Return a revocation of the last minute that covers this session."""
         with self._lock:
-            return user_id in self._recent
-
-    def recent_one_for(
-        self, user_id: int, session_id: str, revoke_all_seen: int
-    ) -> Revocation | None:
-        with self._lock:
-            known = [*self._recent.get(session_id, ()), *self._recent.get(user_id, ())]
-        return next((each for each in known if each.covers(session_id, revoke_all_seen)), None)
+            if user.id not in self._recent:  # the usual case, in every check
+                return None
+            session_id = user.session_id
+            known = [*self._recent.get(session_id, ()), *self._recent.get(user.id, ())]
+        return next((each for each in known if each.covers(session_id, user.revoke_all_seen)), None)
 
     def _remember(self, news: Iterable[Revocation]) -> None:
         with self._lock:
-            for revocation in news:
-                self._recent[revocation.user_id] = self._recent.get(revocation.user_id, [])
-                name = revocation.session_id or revocation.user_id
-                known = sorted(
-                    [*self._recent.get(name, ()), revocation], key=lambda e: e.cutoff or 0
-                )
+            for new in news:
+                self._recent[new.user_id] = self._recent.get(new.user_id, [])
+                name = new.session_id or new.user_id
+                known = sorted([*self._recent.get(name, ()), new], key=lambda e: e.cutoff or 0)
                 # Of the sweeps that kept the same session, the latest covers most.
                 self._recent[name] = list({each.kept_id: each for each in known}.values())

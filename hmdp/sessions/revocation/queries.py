@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from sqlalchemy import (
     BigInteger,
-    Executable,
+    ColumnElement,
     Index,
     String,
     delete,
@@ -18,12 +18,9 @@ from sqlalchemy import (
 )
 from sqlalchemy.orm import Mapped, mapped_column
 
-from hmdp.accounts.account_state import change
-from hmdp.accounts.models import AccountState
 from hmdp.core.db.engine import Database, Transaction
 from hmdp.core.db.models import Id, Installation, read_installation
 from hmdp.core.db.orm import Model
-from hmdp.core.db.statements import insert_if_missing
 from hmdp.core.errors import EndReason
 
 _PRUNE_BATCH = 1000
@@ -64,15 +61,13 @@ class Revocation(NamedTuple):
         return revoke_all_seen < self.cutoff and session_id != self.kept_id
 
 
-_REVOCATIONS = select(*(getattr(RevocationRow, name) for name in Revocation._fields))
+_COLUMNS = [getattr(RevocationRow, name) for name in Revocation._fields]
 _HIGHEST_ID = select(func.max(RevocationRow.id))
 
 
 def add(tx: Transaction, revocations: Sequence[Revocation]) -> None:
-    rows = [
-        each._asdict() | {"at": int(time.time()), "reason": each.reason.value}
-        for each in revocations
-    ]
+    now = int(time.time())
+    rows = [each._asdict() | {"at": now, "reason": each.reason.value} for each in revocations]
     for row in rows:
         del row["id"]
     tx.execute(insert(RevocationRow), rows)
@@ -88,61 +83,35 @@ def first_id_since(db: Database, seconds: float) -> int | None:
 
 
 def after(db: Database, last_id: int, most: int) -> list[Revocation]:
-    return _read(
-        db, _REVOCATIONS.where(RevocationRow.id > last_id).order_by(RevocationRow.id).limit(most)
-    )
+    return _read(db, RevocationRow.id > last_id, most=most)
 
 
 def that_may_cover(db: Database, user_id: int, session_id: str) -> list[Revocation]:
     """The session's own ending and its user's sweeps, oldest first."""
     concerns_it = or_(RevocationRow.session_id == session_id, RevocationRow.session_id.is_(None))
-    return _read(
-        db,
-        _REVOCATIONS.where(RevocationRow.user_id == user_id, concerns_it).order_by(
-            RevocationRow.id
-        ),
-    )
+    return _read(db, RevocationRow.user_id == user_id, concerns_it)
 
 
 def of_user(db: Database, user_id: int) -> list[Revocation]:
-    return _read(
-        db, _REVOCATIONS.where(RevocationRow.user_id == user_id).order_by(RevocationRow.id)
-    )
+    return _read(db, RevocationRow.user_id == user_id)
 
 
 def prune(db: Database, before: float) -> bool:
     """Delete a batch of older rows. Returns whether more may be left."""
     old = select(RevocationRow.id).where(RevocationRow.at < int(before)).limit(_PRUNE_BATCH)
-    ids = [row.id for row in db.read(old)]
-    if ids:
-        with db.transaction() as tx:
-            tx.execute(delete(RevocationRow).where(RevocationRow.id.in_(ids)))
+    if ids := [row.id for row in db.read(old)]:
+        db.write(delete(RevocationRow).where(RevocationRow.id.in_(ids)))
     return len(ids) == _PRUNE_BATCH
 
 
-def _read(db: Database, query: Executable) -> list[Revocation]:
-    return [
-        Revocation(user_id, EndReason(reason), *rest) for user_id, reason, *rest in db.read(query)
-    ]
+def _read(db: Database, *where: ColumnElement[bool], most: int | None = None) -> list[Revocation]:
+    rows = db.read(select(*_COLUMNS).where(*where).order_by(RevocationRow.id).limit(most))
+    return [Revocation(user_id, EndReason(reason), *rest) for user_id, reason, *rest in rows]
 
 
 def longest_lifetime(db: Database, current: int) -> int:
     """Lowering SESSION_LIFETIME does not shorten the sessions that exist."""
     if (longest := read_installation(db).longest_lifetime) < current:
-        with db.transaction() as tx:
-            longer = update(Installation).where(Installation.longest_lifetime < current)
-            tx.execute(longer.values(longest_lifetime=current))
+        longer = update(Installation).where(Installation.longest_lifetime < current)
+        db.write(longer.values(longest_lifetime=current))
     return max(int(longest), current)
-
-
-def record_revoke_all(
-    tx: Transaction, user_id: int, reason: EndReason, *, kept_id: str | None = None
-) -> None:
-    """Commit this before a sweep. It ends the sessions that the sweep misses, or Redis revives."""
-    insert_if_missing(tx, AccountState, user_id=user_id)
-    last = (
-        select(AccountState.revoked_all_at).where(AccountState.user_id == user_id).with_for_update()
-    )
-    cutoff = max(int(time.time()), (tx.scalar(last) or 0) + 1)
-    change(tx, user_id, revoked_all_at=cutoff, revoke_all_reason=reason.value)
-    add(tx, [Revocation(user_id, reason, cutoff=cutoff, kept_id=kept_id)])

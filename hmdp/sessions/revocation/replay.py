@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from hmdp.accounts.profile_cache import ProfileCache
 from hmdp.core.errors import EndReason, Unavailable
 from hmdp.core.redis.calls import Script, command
-from hmdp.core.redis.connection import Store
+from hmdp.core.redis.connection import Repository
 from hmdp.core.redis.keys import Key
 from hmdp.core.services import Services
-from hmdp.core.settings import HOUR, Settings
+from hmdp.core.settings import HOUR
 from hmdp.sessions.revocation import queries as revocations
 from hmdp.sessions.revocation.log import RevocationLog
 from hmdp.sessions.revocation.progress import PAGE_SIZE, Progress
@@ -30,15 +30,11 @@ CHECKPOINT = Key(
 )
 
 
-class Checkpoints:
+class Checkpoints(Repository):
     """Each master's mark: which of the recorded endings have been applied to its data.
 
     A failover or a restore takes the mark back with the data, so it shows what was lost.
     """
-
-    def __init__(self, store: Store, settings: Settings) -> None:
-        self._store = store
-        self._ttl = CHECKPOINT.ttl(settings)
 
     def read(self, installation_id: str) -> dict[str, list[str]]:
         """Each value, and the marks that have it. A master that does not answer is left out."""
@@ -52,7 +48,8 @@ class Checkpoints:
 
     def move(self, names: list[str], old: str, new: str) -> bool:
         """False if one of them no longer has the value `old`."""
-        return all(self._store.batch([_MOVE.call([name], old, new, self._ttl) for name in names]))
+        ttl = CHECKPOINT.ttl(self._settings)
+        return all(self._store.batch([_MOVE.call([name], old, new, ttl) for name in names]))
 
 
 class Replay:
@@ -62,19 +59,15 @@ class Replay:
     def __call__(self, services: Services) -> None:
         services[RevocationLog].save_soon()
         # The marks first, or another worker could have moved them past `highest_id`.
-        checkpoints = services[Checkpoints].read(services[RevocationLog].installation_id)
+        by_value = services[Checkpoints].read(services.installation_id)
         highest_id = revocations.highest_id(services.db)
         services[RevocationLog].learn_of_others(highest_id)
         self._repeat(services)
-        caught_up = [
-            self._catch_up(services, checkpoints[value], value, highest_id) for value in checkpoints
-        ]
+        caught_up = [self._catch_up(services, *each, highest_id) for each in by_value.items()]
         if all(caught_up):
             services[RevocationLog].replay_is_far_behind = False
 
-    def _catch_up(
-        self, services: Services, checkpoints: list[str], value: str, highest_id: int
-    ) -> bool:
+    def _catch_up(self, services: Services, value: str, names: list[str], highest_id: int) -> bool:
         """False if another worker has moved the marks meanwhile, and may still be at it."""
         progress = Progress.from_text(value)
         if progress.is_ahead_of(highest_id):
@@ -88,7 +81,7 @@ class Replay:
                 # After a failover between the two steps, the new master would have the mark
                 # without the deletions. So they are made once more.
                 self._to_repeat += done
-                has_moved = services[Checkpoints].move(checkpoints, value, progress.text)
+                has_moved = services[Checkpoints].move(names, value, progress.text)
                 self._repeat(services)
                 if not has_moved:
                     return False
@@ -110,9 +103,7 @@ class EmbeddedReplay:
         if self._last_id is None:  # the store has begun empty
             self._last_id = revocations.highest_id(services.db)
         if rows := revocations.after(services.db, self._last_id, PAGE_SIZE):
-            _apply_where_possible(
-                services, [revocation for revocation in rows if revocation.cutoff]
-            )
+            _apply_where_possible(services, [row for row in rows if row.cutoff])
             self._last_id = rows[-1].id
 
 
@@ -133,7 +124,7 @@ def _apply_where_possible(services: Services, rows: list[Revocation]) -> list[Re
 def _apply(services: Services, by_user: dict[int, list[Revocation]]) -> None:
     targets = list(_covered(services, by_user))
     if ended := services[Sessions].end_each(targets):
-        log.info("Sessions that the replay of endings found alive, and ended: %d", ended)
+        log.info("Sessions that the replay of revocations found alive, and ended: %d", ended)
         record_offline(services, {target.user_id for target in targets})
     cutoffs = [(e.user_id, e.cutoff) for own in by_user.values() for e in own if e.cutoff]
     services[RevokeAllListeners].tell(cutoffs)
@@ -147,17 +138,15 @@ def _covered(services: Services, by_user: dict[int, list[Revocation]]) -> Iterat
     bulk = {user_id: [e for e in own if e.cutoff] for user_id, own in by_user.items()}
     singles = {e.session_id: e for own in by_user.values() for e in own if e.session_id}
     candidates = []
-    for user_id, session_keys in zip(
-        by_user, services[Sessions].index.keys_of_each(by_user), strict=True
-    ):
-        for session_key in session_keys:
-            if single := singles.get(public_id(session_key)):
-                yield SessionToEnd(user_id, session_key, single.reason)
+    for user_id, keys in zip(by_user, services[Sessions].index.keys_of_each(by_user), strict=True):
+        for key in keys:
+            if single := singles.get(public_id(key)):
+                yield SessionToEnd(user_id, key, single.reason)
             elif bulk[user_id]:
-                candidates.append(session_key)
+                candidates.append(key)
     for session in filter(None, services[Sessions].read(candidates)):
         # Another database's user of the same id is somebody else, as after a test has made it anew.
-        if session.installation_id in ("", services[RevocationLog].installation_id):
+        if session.installation_id in ("", services.installation_id):
             for revocation in bulk.get(session.user_id, ()):
                 if revocation.covers(session.id, session.revoke_all_seen):
                     yield SessionToEnd(session.user_id, session.key, revocation.reason)

@@ -1,12 +1,19 @@
 """End sessions, so that they stay ended. A sweep's row is written with its cause."""
 
+import time
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 
+from sqlalchemy import select
+
 from hmdp.accounts import account_state, audit
+from hmdp.accounts.models import AccountState
+from hmdp.core.db.engine import Transaction
+from hmdp.core.db.statements import insert_if_missing
 from hmdp.core.errors import EndReason, Unavailable
 from hmdp.core.services import Services
 from hmdp.core.visitor import Visitor
+from hmdp.sessions.revocation import queries as revocations
 from hmdp.sessions.revocation.log import RevocationLog
 from hmdp.sessions.revocation.queries import Revocation
 from hmdp.sessions.stats import Stats
@@ -43,19 +50,33 @@ def end_sessions(
         if services[Sessions].end(user_id, session_keys, reason) and entry:
             entries.append(entry)
     finally:  # after a failure the hash may be gone too, and then no retry would record it
-        services[RevocationLog].record(
-            [Revocation(user_id, reason, public_id(session_key)) for session_key in session_keys],
-            entries,
-        )
+        ended = [Revocation(user_id, reason, public_id(key)) for key in session_keys]
+        services[RevocationLog].record(ended, entries)
     if reason is not EndReason.REPLACED:
         record_offline(services, [user_id])
 
 
+def record_revoke_all(
+    tx: Transaction, user_id: int, reason: EndReason, *, keep: SessionUser | None = None
+) -> None:
+    """Record that all of a user's sessions end. Commit this, and then call `revoke_all`.
+
+    The record also ends the sessions that `revoke_all` misses, or that Redis brings back.
+    """
+    insert_if_missing(tx, AccountState, user_id=user_id)
+    last = select(AccountState.revoked_all_at).filter_by(user_id=user_id).with_for_update()
+    cutoff = max(int(time.time()), (tx.scalar(last) or 0) + 1)
+    account_state.change(tx, user_id, revoked_all_at=cutoff, revoke_all_reason=reason.value)
+    kept_id = keep.session_id if keep else None
+    revocations.add(tx, [Revocation(user_id, reason, cutoff=cutoff, kept_id=kept_id)])
+
+
 def revoke_all(
-    services: Services, user_id: int, reason: EndReason, *, keep: str | None = None
+    services: Services, user_id: int, reason: EndReason, *, keep: SessionUser | None = None
 ) -> int:
-    """End all the sessions of a user. Commit `record_revoke_all` first."""
-    ended = services[Sessions].end_all(user_id, reason, keep=keep)
+    """End a user's sessions in Redis, forget their known devices, and return how many ended."""
+    keys, kept = services[Sessions].index.session_keys(user_id), keep and keep.session_key
+    ended = services[Sessions].end(user_id, [key for key in keys if key != kept], reason)
     if row := account_state.of(services.db, user_id):
         services[RevokeAllListeners].tell([(user_id, row.revoked_all_at)])
     if keep is None:
