@@ -8,8 +8,8 @@ from hmdp.core.phone import normalise
 from hmdp.core.services import current_services
 from hmdp.core.user_text import checked_nickname
 from hmdp.login.rules.registration import allow_sign_up, register
+from hmdp.web import visitor
 from hmdp.web.schemas import is_a_yes
-from hmdp.web.visitors import visitor
 
 __all__ = ["UserRecord", "create", "find", "get", "sign_up"]
 

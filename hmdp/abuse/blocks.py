@@ -12,8 +12,7 @@ from sqlalchemy import BigInteger, String, select
 from sqlalchemy.orm import Mapped, mapped_column
 
 from hmdp.accounts.audit import AuditTrail
-from hmdp.core.db.engine import Database
-from hmdp.core.db.orm import Model
+from hmdp.core.db import Database, Model
 from hmdp.core.errors import (
     Conflict,
     Failure,
@@ -24,8 +23,7 @@ from hmdp.core.errors import (
     Unavailable,
 )
 from hmdp.core.phone import LONGEST_INPUT, clean_digits, normalise, to_e164
-from hmdp.core.redis.calls import command
-from hmdp.core.redis.keys import Key
+from hmdp.core.redis import Key, command
 from hmdp.core.services import Services
 from hmdp.core.settings import DAY
 from hmdp.core.visitor import Visitor

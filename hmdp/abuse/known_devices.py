@@ -12,9 +12,7 @@ from hmdp.accounts import queries as accounts
 from hmdp.accounts.queries import Account
 from hmdp.core.crypto import signer_for
 from hmdp.core.errors import Failure
-from hmdp.core.redis.calls import Call, Script, command
-from hmdp.core.redis.connection import Store
-from hmdp.core.redis.keys import Key
+from hmdp.core.redis import Call, Key, Script, Store, command
 from hmdp.core.services import Services
 from hmdp.core.settings import DAY, Settings
 from hmdp.core.visitor import Visitor

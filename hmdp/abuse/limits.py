@@ -11,9 +11,8 @@ from typing import NamedTuple
 from hmdp.core.crypto import digest_of
 from hmdp.core.errors import RateLimited, Unavailable
 from hmdp.core.metrics import Metrics, start_at_zero
-from hmdp.core.redis.calls import Call, Script, command, now_ms
-from hmdp.core.redis.connection import Store, raise_any_failure
-from hmdp.core.redis.keys import Key
+from hmdp.core.redis import Call, Key, Script, Store, command, now_ms
+from hmdp.core.redis.connection import raise_any_failure
 from hmdp.core.settings import HOUR, Settings
 from hmdp.core.settings.types import Window
 

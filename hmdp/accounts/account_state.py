@@ -6,8 +6,7 @@ from sqlalchemy import ColumnElement, func, select, update
 
 from hmdp.accounts.models import AccountState
 from hmdp.accounts.queries import Account
-from hmdp.core.db.engine import Database, Record, Transaction
-from hmdp.core.db.statements import insert_if_missing
+from hmdp.core.db import Database, Record, Transaction, insert_if_missing
 from hmdp.core.errors import InvalidRequest
 
 

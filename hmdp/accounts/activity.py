@@ -6,8 +6,7 @@ from itertools import islice
 from sqlalchemy import select
 
 from hmdp.accounts.models import Activity, User
-from hmdp.core.db.engine import Database, Record, Transaction
-from hmdp.core.db.statements import upsert
+from hmdp.core.db import Database, Record, Transaction, upsert
 
 _BATCH = 500
 

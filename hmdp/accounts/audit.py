@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import delete, insert, or_, select
 
 from hmdp.accounts.models import AuditEntry
-from hmdp.core.db.engine import Database, Record, Transaction
+from hmdp.core.db import Database, Record, Transaction
 from hmdp.core.visitor import Visitor
 
 PAGE_SIZE = 20

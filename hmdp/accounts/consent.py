@@ -7,7 +7,7 @@ from sqlalchemy import insert, select
 
 from hmdp.accounts.audit import AuditTrail
 from hmdp.accounts.models import Consent
-from hmdp.core.db.engine import Database, Record, Transaction
+from hmdp.core.db import Database, Record, Transaction
 from hmdp.core.errors import ConsentRequired
 from hmdp.core.services import Services
 from hmdp.core.visitor import Visitor

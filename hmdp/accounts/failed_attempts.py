@@ -12,7 +12,7 @@ from sqlalchemy import func, select, update
 from hmdp.accounts import audit
 from hmdp.accounts.models import AuditEntry, User
 from hmdp.core.background import after_fork
-from hmdp.core.db.engine import Database, Transaction
+from hmdp.core.db import Database, Transaction
 from hmdp.core.visitor import Visitor
 
 _ONE_ENTRY_FOR = 3600  # seconds

@@ -6,8 +6,8 @@ from typing import Any
 from sqlalchemy import TIMESTAMP, BigInteger, Index, String, Text, UniqueConstraint, func
 from sqlalchemy.orm import Mapped, mapped_column
 
-from hmdp.core.db.models import Count, Flag, Id
-from hmdp.core.db.orm import Model
+from hmdp.core.db import Id, Model
+from hmdp.core.db.models import Count, Flag
 
 
 class Timestamped:

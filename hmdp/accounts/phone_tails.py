@@ -6,9 +6,8 @@ It follows `tb_user` by id in the background, so it also gets the users that oth
 from sqlalchemy import delete, exists, func, insert, select, update
 
 from hmdp.accounts.models import PhoneTail, User
-from hmdp.core.db.engine import Database, Transaction
+from hmdp.core.db import Database, Transaction, insert_if_missing
 from hmdp.core.db.models import Installation, read_installation
-from hmdp.core.db.statements import insert_if_missing
 
 DIGITS = 4
 # The newest users are left out, because their ids can commit out of order. A search reads them all.

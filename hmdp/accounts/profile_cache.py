@@ -15,10 +15,8 @@ import orjson
 from cachetools import TTLCache
 
 from hmdp.core.errors import Unavailable
-from hmdp.core.redis import keys
-from hmdp.core.redis.calls import Script, command
-from hmdp.core.redis.connection import Store
-from hmdp.core.redis.keys import Key, jittered
+from hmdp.core.redis import Key, Script, Store, command, keys
+from hmdp.core.redis.keys import jittered
 from hmdp.core.settings import Settings
 
 Profile = dict[str, Any] | None

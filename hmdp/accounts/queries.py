@@ -11,7 +11,7 @@ from sqlalchemy.exc import DBAPIError
 
 from hmdp.accounts import phone_tails
 from hmdp.accounts.models import AccountState, Activity, Consent, User, UserInfo
-from hmdp.core.db.engine import Database, Record, Transaction
+from hmdp.core.db import Database, Record, Transaction
 from hmdp.core.db.failures import is_unfit_text
 from hmdp.core.errors import InvalidRequest, NotFound
 from hmdp.core.phone import is_placeholder, placeholder

@@ -7,7 +7,7 @@ from typing import Any
 import orjson
 
 from hmdp.core.crypto import digest_of
-from hmdp.core.redis.keys import Key
+from hmdp.core.redis import Key
 from hmdp.core.services import Services
 
 

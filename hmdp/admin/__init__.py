@@ -8,7 +8,7 @@ from hmdp.admin.access import AdminGuards
 from hmdp.admin.service_keys import SERVICE_KEYS, KeyKinds, keys_made_by
 from hmdp.core.services import Services
 from hmdp.me.export import Exporters
-from hmdp.web.blueprints import add_routes
+from hmdp.web import add_routes
 
 
 def register(services: Services) -> None:

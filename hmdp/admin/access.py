@@ -13,7 +13,8 @@ from hmdp.admin.service_keys import KEY_FORM, find_key
 from hmdp.core.errors import Forbidden, NotLoggedIn
 from hmdp.core.services import Services, current_services
 from hmdp.sessions.types import SessionUser
-from hmdp.web.access import View, logged_in_user, public, session_user, why_no_user
+from hmdp.web import logged_in_user, public
+from hmdp.web.access import View, session_user, why_no_user
 from hmdp.web.visitors import ACTOR
 
 

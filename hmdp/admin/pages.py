@@ -23,8 +23,7 @@ from hmdp.ops.key_audit.audit import KeyAudits
 from hmdp.sessions.stats import Stats
 from hmdp.sessions.store import Sessions
 from hmdp.sms.stats import CodeStats
-from hmdp.web.blueprints import OurBlueprint
-from hmdp.web.inputs import takes
+from hmdp.web import OurBlueprint, takes
 from hmdp.web.languages import explain
 from hmdp.web.schemas import iso_time
 

@@ -13,7 +13,7 @@ from hmdp.accounts import queries as accounts
 from hmdp.accounts.audit import AuditTrail
 from hmdp.accounts.models import PhoneTail, User
 from hmdp.accounts.queries import ACCOUNTS, Account
-from hmdp.core.db.engine import Database
+from hmdp.core.db import Database
 from hmdp.core.db.failures import as_failures, is_unfit_text
 from hmdp.core.db.models import read_installation
 from hmdp.core.errors import InvalidPhone

@@ -12,8 +12,7 @@ from sqlalchemy.orm import Mapped, mapped_column
 
 from hmdp.accounts.audit import AuditTrail
 from hmdp.core.crypto import digest_of
-from hmdp.core.db.engine import Database
-from hmdp.core.db.orm import Model
+from hmdp.core.db import Database, Model
 from hmdp.core.errors import Conflict, InvalidRequest, NotFound
 from hmdp.core.services import Services
 from hmdp.core.visitor import Visitor

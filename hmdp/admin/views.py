@@ -27,11 +27,8 @@ from hmdp.ops.metrics import Scrape
 from hmdp.sessions.stats import Stats
 from hmdp.sessions.store import Sessions
 from hmdp.sms.stats import CodeStats
-from hmdp.web.blueprints import OurBlueprint
-from hmdp.web.envelope import ok
-from hmdp.web.inputs import gives, takes
+from hmdp.web import OurBlueprint, gives, ok, takes, visitor
 from hmdp.web.schemas import Phone
-from hmdp.web.visitors import visitor
 
 admin_api = OurBlueprint("hmdp_admin", __name__, url_prefix="/admin/api", docs_order=70)
 monitoring = OurBlueprint("hmdp_monitoring", __name__, docs_order=81)

@@ -12,11 +12,11 @@ from flask import Flask, current_app
 
 from hmdp.core.background import PeriodicTask
 from hmdp.core.concurrency import ConcurrencyLimit
-from hmdp.core.db.engine import Database
+from hmdp.core.db import Database
 from hmdp.core.db.models import read_installation
 from hmdp.core.errors import Unavailable
 from hmdp.core.metrics import Metrics
-from hmdp.core.redis.connection import Store
+from hmdp.core.redis import Store
 from hmdp.core.redis.url import topology_for
 from hmdp.core.settings import Settings
 from hmdp.core.texts.custom import load_texts
@@ -62,7 +62,7 @@ class Services:
 
     @cached_property
     def installation_id(self) -> str:
-        """The database's random id, which tells its keys from those of another in the same Redis."""
+        """The database's random id, which tells its keys from another database's in one Redis."""
         return str(read_installation(self.db).name)
 
     def start_tasks(self) -> None:

@@ -15,7 +15,7 @@ from hmdp.login.codes.store import Codes
 from hmdp.login.rules.proofs import Factors
 from hmdp.login.rules.session import LoginGuards
 from hmdp.login.web import pages  # noqa: F401 (it adds /login to the pages' blueprint)
-from hmdp.web.blueprints import add_routes
+from hmdp.web import add_routes
 
 
 def register(services: Services) -> None:

@@ -17,12 +17,7 @@ from hmdp.login.send_code import send_code
 from hmdp.login.web import plain_forms, schemas
 from hmdp.login.web.attempt import login_attempt, token_answer
 from hmdp.login.web.cookies import log_out_of_this_browser
-from hmdp.web import browser
-from hmdp.web.access import logged_in_user, public
-from hmdp.web.blueprints import OurBlueprint
-from hmdp.web.envelope import ok
-from hmdp.web.inputs import gives, takes
-from hmdp.web.visitors import visitor
+from hmdp.web import OurBlueprint, browser, gives, logged_in_user, ok, public, takes, visitor
 
 blueprint = OurBlueprint("hmdp_login", __name__, url_prefix="/user", docs_order=10)
 plain_forms.answer_them_for(blueprint, form_page="hmdp_pages.login")  # without JavaScript

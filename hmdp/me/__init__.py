@@ -8,7 +8,7 @@ from hmdp.me import (
 from hmdp.me.credential_change import Resetters
 from hmdp.me.delete_account import Erasers
 from hmdp.me.export import Exporters
-from hmdp.web.blueprints import add_routes
+from hmdp.web import add_routes
 
 
 def register(services: Services) -> None:

@@ -8,7 +8,7 @@ from hmdp.abuse.fixed_codes import refuse_test_phone
 from hmdp.accounts import queries as accounts
 from hmdp.accounts.audit import AuditTrail
 from hmdp.accounts.queries import Account
-from hmdp.core.db.engine import Transaction
+from hmdp.core.db import Transaction
 from hmdp.core.errors import Conflict, EndReason, InvalidRequest, PhoneTaken
 from hmdp.core.phone import mask
 from hmdp.core.services import Services

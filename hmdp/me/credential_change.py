@@ -12,7 +12,7 @@ from hmdp.abuse.fixed_codes import refuse_test_admin, refuse_test_phone
 from hmdp.accounts import account_state
 from hmdp.accounts import queries as accounts
 from hmdp.accounts.queries import Account
-from hmdp.core.db.engine import Transaction
+from hmdp.core.db import Transaction
 from hmdp.core.errors import EndReason, InvalidRequest
 from hmdp.core.services import Services
 from hmdp.sessions.revocation import queries as revocations

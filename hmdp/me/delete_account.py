@@ -8,7 +8,7 @@ from hmdp.accounts import account_state
 from hmdp.accounts import queries as accounts
 from hmdp.accounts.audit import AuditTrail
 from hmdp.accounts.profile_cache import ProfileCache
-from hmdp.core.db.engine import Transaction
+from hmdp.core.db import Transaction
 from hmdp.core.errors import AccountInUse, Conflict, EndReason
 from hmdp.core.services import Services
 from hmdp.core.visitor import Visitor

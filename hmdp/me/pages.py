@@ -11,7 +11,7 @@ from hmdp.core.services import current_services
 from hmdp.login.rules.proofs import is_recent_login
 from hmdp.me import profile, schemas
 from hmdp.sessions.store import Sessions
-from hmdp.web.access import logged_in_user
+from hmdp.web import logged_in_user
 from hmdp.web.pages import blueprint
 from hmdp.web.redirects import next_page
 from hmdp.web.schemas import LAST_PAGE

@@ -12,9 +12,8 @@ from hmdp.accounts import queries as accounts
 from hmdp.accounts.models import AccountState, User, UserInfo
 from hmdp.accounts.profile_cache import CACHED_INFO, CACHED_USER, Profile, ProfileCache
 from hmdp.accounts.queries import Account
-from hmdp.core.db.engine import Transaction
+from hmdp.core.db import Transaction, insert_if_missing
 from hmdp.core.db.failures import is_unfit_text
-from hmdp.core.db.statements import insert_if_missing
 from hmdp.core.errors import InvalidRequest, NotFound
 from hmdp.core.services import Services
 from hmdp.sessions.devices import show_on_devices

@@ -15,13 +15,17 @@ from hmdp.me.set_password import set_password
 from hmdp.sessions import devices
 from hmdp.sessions.store import Sessions
 from hmdp.sessions.types import card
-from hmdp.web import browser, device_credential
-from hmdp.web.access import logged_in_user
-from hmdp.web.blueprints import OurBlueprint
-from hmdp.web.envelope import ok
-from hmdp.web.inputs import gives, takes
+from hmdp.web import (
+    OurBlueprint,
+    browser,
+    device_credential,
+    gives,
+    logged_in_user,
+    ok,
+    takes,
+    visitor,
+)
 from hmdp.web.schemas import Paging
-from hmdp.web.visitors import visitor
 
 account_api = OurBlueprint("hmdp_account", __name__, url_prefix="/user", docs_order=30)
 profile_api = OurBlueprint("hmdp_profile", __name__, url_prefix="/user", docs_order=20)

@@ -6,7 +6,7 @@ from hmdp.ops.doctor import DatabaseNotes, SettingsChecks
 from hmdp.ops.doctor_redis import RedisNotes
 from hmdp.ops.key_audit.audit import KeyAudits
 from hmdp.ops.self_test import SelfTestSteps
-from hmdp.web.blueprints import add_routes
+from hmdp.web import add_routes
 
 
 def register(services: Services) -> None:

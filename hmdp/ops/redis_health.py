@@ -8,8 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from redis.exceptions import ResponseError
 
-from hmdp.core.redis.connection import Store
-from hmdp.core.redis.keys import Key
+from hmdp.core.redis import Key, Store
 
 Answer = TypeVar("Answer")
 # Before Redis 7, an error inside a script has no class of its own, only these words.

@@ -10,9 +10,7 @@ from hmdp.abuse.limits import Budget, Limit, Limits
 from hmdp.accounts.profile_cache import CACHED_USER, ProfileCache
 from hmdp.core.errors import EndReason, Unavailable
 from hmdp.core.metrics import Metrics
-from hmdp.core.redis.calls import Call, command
-from hmdp.core.redis.connection import Store
-from hmdp.core.redis.keys import Key
+from hmdp.core.redis import Call, Key, Store, command
 from hmdp.core.redis.url import topology_for
 from hmdp.core.services import Services
 from hmdp.core.settings import HOUR, Settings

@@ -7,9 +7,7 @@ from hmdp.core.db.failures import as_failures
 from hmdp.core.errors import InternalError, Unavailable
 from hmdp.core.services import current_services
 from hmdp.sessions.store import Sessions
-from hmdp.web.access import public
-from hmdp.web.blueprints import OurBlueprint
-from hmdp.web.envelope import ok
+from hmdp.web import OurBlueprint, ok, public
 
 blueprint = OurBlueprint("hmdp_health", __name__, docs_order=80)
 

@@ -4,9 +4,7 @@ import random
 import time
 from collections.abc import Iterable
 
-from hmdp.core.redis.calls import Script, command, now_ms
-from hmdp.core.redis.connection import Repository
-from hmdp.core.redis.keys import Key
+from hmdp.core.redis import Key, Repository, Script, command, now_ms
 from hmdp.core.settings import HOUR
 
 _ADD = Script.load(__file__, "index_session")

@@ -4,9 +4,8 @@ import time
 from collections.abc import Mapping
 from datetime import date
 
-from hmdp.core.redis.calls import RECORD_RECENT, Call, Script, command
-from hmdp.core.redis.connection import Repository
-from hmdp.core.redis.keys import Key
+from hmdp.core.redis import Call, Key, Repository, Script, command
+from hmdp.core.redis.calls import RECORD_RECENT
 from hmdp.core.settings import DAY
 
 COUNT = Script.load(__file__, "count_today")

@@ -19,9 +19,10 @@ from typing import Any, Protocol
 from hmdp.accounts.queries import Account
 from hmdp.core.crypto import digest_of
 from hmdp.core.errors import EndReason, Unavailable
-from hmdp.core.redis.calls import CREATE_HASH, UPDATE_HASH, Call, Script, command
-from hmdp.core.redis.connection import NOT_SENT, Store
-from hmdp.core.redis.keys import Key, jittered, under
+from hmdp.core.redis import Call, Key, Script, Store, command
+from hmdp.core.redis.calls import CREATE_HASH, UPDATE_HASH
+from hmdp.core.redis.connection import NOT_SENT
+from hmdp.core.redis.keys import jittered, under
 from hmdp.core.settings import DAY, Settings
 from hmdp.sessions.index import SessionIndex
 from hmdp.sessions.types import Details, Kind, Session, SessionToEnd, SessionUser

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from hmdp.core.phone import is_mainland
-from hmdp.core.redis.calls import now_ms
+from hmdp.core.redis import now_ms
 from hmdp.core.services import Services
 from hmdp.sms.providers import ONE_A_MINUTE, Providers
 from hmdp.sms.store import Deliveries

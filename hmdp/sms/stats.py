@@ -5,9 +5,7 @@ from datetime import date, timedelta
 from itertools import product
 from typing import NamedTuple
 
-from hmdp.core.redis.calls import Call, command
-from hmdp.core.redis.connection import Repository
-from hmdp.core.redis.keys import Key
+from hmdp.core.redis import Call, Key, Repository, command
 from hmdp.core.settings import DAY
 from hmdp.core.settings.types import PROVIDERS
 from hmdp.sessions.stats import COUNT

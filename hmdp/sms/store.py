@@ -11,9 +11,8 @@ from typing import Any
 
 import orjson
 
-from hmdp.core.redis.calls import CREATE_HASH, UPDATE_HASH, Call, Script, command, now_ms
-from hmdp.core.redis.connection import Repository
-from hmdp.core.redis.keys import Key
+from hmdp.core.redis import Call, Key, Repository, Script, command, now_ms
+from hmdp.core.redis.calls import CREATE_HASH, UPDATE_HASH
 from hmdp.core.settings import DAY
 from hmdp.core.settings.types import PROVIDERS
 from hmdp.sms.types import Attempt, Delivery, Report, State

@@ -9,11 +9,26 @@ from hmdp.core.errors import Refusal
 from hmdp.core.services import Services
 from hmdp.protocol.tokens import DEVICE_HEADER
 from hmdp.web import api_docs, assets, pages, refusals, templating
-from hmdp.web.blueprints import add_routes
+from hmdp.web.access import logged_in_user, public
+from hmdp.web.blueprints import OurBlueprint, add_routes
 from hmdp.web.edge import Edge
+from hmdp.web.envelope import ok
 from hmdp.web.host import is_ours
+from hmdp.web.inputs import gives, takes
 from hmdp.web.redirects import ExternalRedirects
 from hmdp.web.templating import PageParts
+from hmdp.web.visitors import visitor
+
+__all__ = [
+    "OurBlueprint",
+    "add_routes",
+    "gives",
+    "logged_in_user",
+    "ok",
+    "public",
+    "takes",
+    "visitor",
+]
 
 
 def register(services: Services) -> None:

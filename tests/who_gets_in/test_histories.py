@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_state_machine_as_test
 
 from hmdp import log_in, public, users
+from hmdp.addons.wechat import links
 from tests.servers import PROJECT
 from tests.who_gets_in.model import CASES, DAY, DORMANT_AFTER
 from tests.who_gets_in.people import PEOPLE, WAYS, People

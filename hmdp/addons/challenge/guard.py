@@ -10,9 +10,8 @@ from typing import Any
 from hmdp.addons.challenge import CHALLENGE, CHALLENGE_AFTER
 from hmdp.addons.encryption import key_for
 from hmdp.core.errors import Refusal
-from hmdp.core.redis.calls import RECORD_RECENT, Script, command
-from hmdp.core.redis.connection import Store
-from hmdp.core.redis.keys import Key
+from hmdp.core.redis import Key, Script, Store, command
+from hmdp.core.redis.calls import RECORD_RECENT
 from hmdp.core.services import Services
 from hmdp.core.settings import HOUR, Settings
 

@@ -14,10 +14,7 @@ from hmdp.login.codes.rules import SendGuards
 from hmdp.ops.doctor import SettingsChecks
 from hmdp.ops.doctor_redis import Check
 from hmdp.ops.self_test import SelfTestSteps
-from hmdp.web.access import public
-from hmdp.web.blueprints import OurBlueprint, add_routes
-from hmdp.web.envelope import ok
-from hmdp.web.inputs import gives
+from hmdp.web import OurBlueprint, add_routes, gives, ok, public
 from hmdp.web.templating import PagePart, PageParts
 
 blueprint = OurBlueprint("hmdp_challenge", __name__, url_prefix="/user", docs_order=15)

@@ -12,7 +12,7 @@ from hmdp.core.services import Services
 from hmdp.core.settings import DAY
 from hmdp.login.rules.session import LoginGuards
 from hmdp.sessions.store import AdoptionGuards
-from hmdp.web.blueprints import add_routes
+from hmdp.web import add_routes
 from hmdp.web.templating import PageParts
 
 

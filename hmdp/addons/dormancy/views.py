@@ -18,13 +18,9 @@ from hmdp.core.services import current_services
 from hmdp.login.web import plain_forms
 from hmdp.login.web.attempt import token_answer
 from hmdp.login.web.schemas import TOKEN
-from hmdp.web.access import logged_in_user, public
-from hmdp.web.blueprints import OurBlueprint
-from hmdp.web.envelope import ok
-from hmdp.web.inputs import gives, takes
+from hmdp.web import OurBlueprint, gives, logged_in_user, ok, public, takes, visitor
 from hmdp.web.schemas import Checkbox, Input, SixDigits, iso_time
 from hmdp.web.templating import PagePart
-from hmdp.web.visitors import visitor
 
 blueprint = OurBlueprint("hmdp_dormancy", __name__, docs_order=43)
 plain_forms.answer_them_for(blueprint, form_page=SECOND_PAGE)

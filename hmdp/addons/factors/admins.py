@@ -12,8 +12,7 @@ from hmdp.accounts.queries import Account
 from hmdp.addons.factors import ADMIN_SECOND_FACTOR
 from hmdp.addons.factors.models import EnrolLink
 from hmdp.core.crypto import digest_of
-from hmdp.core.db.engine import Transaction
-from hmdp.core.db.statements import upsert
+from hmdp.core.db import Transaction, upsert
 from hmdp.core.errors import Forbidden
 from hmdp.core.services import Services
 from hmdp.core.settings import HOUR

@@ -17,7 +17,7 @@ from hmdp.accounts.queries import Account
 from hmdp.addons.factors import admins
 from hmdp.addons.factors.recovery_codes import RecoveryCodes
 from hmdp.admin.moderation import refuse_own_account
-from hmdp.core.db.engine import Transaction
+from hmdp.core.db import Transaction
 from hmdp.core.errors import EndReason, Failure, Forbidden, InvalidRequest
 from hmdp.core.services import Services
 from hmdp.core.visitor import Visitor

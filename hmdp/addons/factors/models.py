@@ -3,8 +3,7 @@
 from sqlalchemy import BigInteger, String
 from sqlalchemy.orm import Mapped, mapped_column
 
-from hmdp.core.db.models import Id
-from hmdp.core.db.orm import Model
+from hmdp.core.db import Id, Model
 
 
 class OfEveryFactor:

@@ -16,9 +16,8 @@ from hmdp.core.errors import AnotherStep, WrongCode
 from hmdp.core.phone import mask
 from hmdp.core.services import current_services
 from hmdp.login.web import plain_forms
-from hmdp.web import browser, refusals
-from hmdp.web.access import logged_in_user, public, session_user
-from hmdp.web.blueprints import OurBlueprint
+from hmdp.web import OurBlueprint, browser, logged_in_user, public, refusals
+from hmdp.web.access import session_user
 from hmdp.web.redirects import next_page
 from hmdp.web.templating import PagePart
 

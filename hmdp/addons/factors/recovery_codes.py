@@ -17,7 +17,7 @@ from hmdp.accounts.queries import Account
 from hmdp.addons.factors.guesses import pay_for_a_guess
 from hmdp.addons.factors.models import RecoveryCode
 from hmdp.core.crypto import digest_of
-from hmdp.core.db.engine import Record, Transaction
+from hmdp.core.db import Record, Transaction
 from hmdp.core.errors import WrongCode
 from hmdp.core.services import Services
 from hmdp.core.visitor import Visitor

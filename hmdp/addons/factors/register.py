@@ -24,7 +24,7 @@ from hmdp.me.delete_account import Erasers
 from hmdp.me.export import Exporters
 from hmdp.ops.doctor import DatabaseNotes, SettingsChecks
 from hmdp.ops.doctor_redis import Check
-from hmdp.web.blueprints import add_routes
+from hmdp.web import add_routes
 from hmdp.web.templating import PageParts
 
 

@@ -12,7 +12,7 @@ from hmdp.accounts.audit import AuditTrail
 from hmdp.accounts.queries import Account
 from hmdp.addons.short_lived import ShortLived
 from hmdp.core.errors import AnotherStep, WrongCode
-from hmdp.core.redis.keys import Key
+from hmdp.core.redis import Key
 from hmdp.core.services import Services
 from hmdp.login.rules.proofs import put_back_on_failure
 from hmdp.login.rules.session import Login

@@ -16,12 +16,7 @@ from hmdp.login.rules.session import Login
 from hmdp.login.web import plain_forms
 from hmdp.login.web.attempt import login_attempt, token_answer
 from hmdp.login.web.schemas import TOKEN
-from hmdp.web import browser
-from hmdp.web.access import logged_in_user, public
-from hmdp.web.blueprints import OurBlueprint
-from hmdp.web.envelope import ok
-from hmdp.web.inputs import gives, takes
-from hmdp.web.visitors import visitor
+from hmdp.web import OurBlueprint, browser, gives, logged_in_user, ok, public, takes, visitor
 
 SECOND_PAGE, CODES_PAGE = "hmdp_factor_pages.second_step", "hmdp_factor_pages.recovery"
 blueprint = OurBlueprint("hmdp_factors", __name__, docs_order=40)

@@ -10,9 +10,9 @@ from typing import Any
 from hmdp.accounts import account_state
 from hmdp.accounts import queries as accounts
 from hmdp.accounts.activity import ActivityLog
-from hmdp.core.redis import keys
-from hmdp.core.redis.calls import SET_FIELDS, Script
-from hmdp.core.redis.connection import Store, pipelined, scan
+from hmdp.core.redis import Script, Store, keys
+from hmdp.core.redis.calls import SET_FIELDS
+from hmdp.core.redis.connection import pipelined, scan
 from hmdp.core.services import Services
 from hmdp.core.settings import DAY, Settings
 from hmdp.protocol.tokens import TOKEN_FORM

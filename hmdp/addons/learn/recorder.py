@@ -8,8 +8,7 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from hmdp.core.errors import Unavailable
-from hmdp.core.redis.calls import Call, Script
-from hmdp.core.redis.connection import Store
+from hmdp.core.redis import Call, Script, Store
 
 # Answers {the commands that the script gave, its own answer}.
 _AROUND = """

@@ -11,9 +11,8 @@ from hmdp.addons.learn.steps import is_the_tutorials, shorten_tokens
 from hmdp.core.errors import NotFound
 from hmdp.core.services import current_services
 from hmdp.sessions.store import LOGIN_AT
-from hmdp.web.access import public
+from hmdp.web import OurBlueprint, public
 from hmdp.web.api_docs import example_phones
-from hmdp.web.blueprints import OurBlueprint
 
 RECORDER = "hmdp.recorder"  # in app.extensions
 _MOST_KEYS = 300

@@ -9,7 +9,7 @@ from authlib.oidc.core import AuthorizationCodeMixin
 
 from hmdp.addons.oidc.grants import Subject
 from hmdp.core.crypto import digest_of
-from hmdp.core.db.engine import Record
+from hmdp.core.db import Record
 
 SCOPES = ("openid", "profile", "phone")
 GRANT_TYPES = ("authorization_code", "refresh_token")

@@ -9,11 +9,8 @@ from hmdp.addons.oidc import clients
 from hmdp.admin.access import admins_only
 from hmdp.admin.pages import makers_of
 from hmdp.core.services import current_services
-from hmdp.web.blueprints import OurBlueprint
-from hmdp.web.envelope import ok
-from hmdp.web.inputs import gives, takes
+from hmdp.web import OurBlueprint, gives, ok, takes, visitor
 from hmdp.web.schemas import Checkbox, Input, Line, ResponseSchema, Time
-from hmdp.web.visitors import visitor
 
 blueprint = OurBlueprint("hmdp_oidc_admin", __name__, url_prefix="/admin/api/oidc", docs_order=60)
 pages = OurBlueprint("hmdp_oidc_admin_pages", __name__, url_prefix="/admin", has_pages=True)

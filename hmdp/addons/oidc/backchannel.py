@@ -15,7 +15,7 @@ from sqlalchemy import ColumnElement, delete, select, true, update
 from hmdp.addons.oidc import clients, signing
 from hmdp.addons.oidc.models import Grant, Watch
 from hmdp.addons.outbound import NoAnswer, Outbound
-from hmdp.core.db.engine import Record
+from hmdp.core.db import Record
 from hmdp.core.errors import Failure
 from hmdp.core.services import Services
 

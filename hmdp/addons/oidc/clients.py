@@ -15,7 +15,7 @@ from hmdp.accounts.audit import AuditTrail
 from hmdp.addons.oidc.models import ClientRow, Grant, Watch
 from hmdp.admin.service_keys import NAME_FORM, add_named
 from hmdp.core.crypto import digest_of
-from hmdp.core.db.engine import Record
+from hmdp.core.db import Record
 from hmdp.core.errors import InvalidRequest, NotFound
 from hmdp.core.services import Services
 from hmdp.core.visitor import Visitor

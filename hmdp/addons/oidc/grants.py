@@ -14,10 +14,9 @@ from hmdp.accounts.audit import AuditTrail
 from hmdp.accounts.queries import Account
 from hmdp.addons.encryption import key_for
 from hmdp.addons.oidc.models import ClientRow, Grant, Watch
-from hmdp.core.db.engine import Record, Transaction
-from hmdp.core.db.statements import upsert
+from hmdp.core.db import Record, Transaction, upsert
 from hmdp.core.errors import NotLoggedIn
-from hmdp.core.redis.keys import Key
+from hmdp.core.redis import Key
 from hmdp.core.services import Services
 from hmdp.core.visitor import Visitor
 from hmdp.sessions.revocation.confirm import confirm

@@ -9,7 +9,7 @@ from hmdp.core.services import Services
 from hmdp.me.delete_account import Erasers
 from hmdp.me.export import Exporters
 from hmdp.ops.doctor import DatabaseNotes
-from hmdp.web.blueprints import add_routes
+from hmdp.web import add_routes
 from hmdp.web.redirects import ExternalRedirect, ExternalRedirects
 from hmdp.web.templating import PagePart, PageParts
 

@@ -13,8 +13,7 @@ from sqlalchemy import delete, or_, select, update
 from hmdp.accounts.audit import AuditTrail
 from hmdp.addons.encryption import decrypt, encrypt, key_for
 from hmdp.addons.oidc.models import SigningKey
-from hmdp.core.db.engine import Record, Transaction
-from hmdp.core.db.statements import insert_if_missing
+from hmdp.core.db import Record, Transaction, insert_if_missing
 from hmdp.core.services import Services
 from hmdp.core.visitor import Visitor
 

@@ -19,11 +19,9 @@ from hmdp.core.services import current_services
 from hmdp.login.web.cookies import live_sessions, log_out_of_this_browser
 from hmdp.protocol.urls import is_local
 from hmdp.sessions.revocation.revoke import log_out
-from hmdp.web import browser, refusals
-from hmdp.web.access import FOUND, logged_in_user, public
-from hmdp.web.blueprints import OurBlueprint
+from hmdp.web import OurBlueprint, browser, logged_in_user, public, refusals, visitor
+from hmdp.web.access import FOUND
 from hmdp.web.inputs import LARGEST_BODY, raw_body
-from hmdp.web.visitors import visitor
 
 blueprint = OurBlueprint("hmdp_oidc", __name__)
 pages = OurBlueprint("hmdp_oidc_pages", __name__, url_prefix="/oidc", has_pages=True)

@@ -8,7 +8,7 @@ from sqlalchemy import false, select, update
 
 from hmdp.addons.oidc.grants import SOONEST_LOOK
 from hmdp.addons.oidc.models import Watch
-from hmdp.core.db.engine import Record, Transaction
+from hmdp.core.db import Record, Transaction
 from hmdp.core.services import Services
 from hmdp.sessions.revocation import queries as revocations
 from hmdp.sessions.revocation.queries import Revocation

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from hmdp.addons.passkeys.challenges import LIFETIME, refused
 from hmdp.addons.passkeys.party import Party
-from hmdp.core.db.engine import Record
+from hmdp.core.db import Record
 
 _LONGEST_ID = 1023  # bytes
 

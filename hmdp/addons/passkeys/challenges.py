@@ -11,7 +11,7 @@ from itsdangerous import BadData, TimestampSigner
 from hmdp.addons.short_lived import ShortLived
 from hmdp.core.crypto import signer_for
 from hmdp.core.errors import WrongCode
-from hmdp.core.redis.keys import Key
+from hmdp.core.redis import Key
 from hmdp.core.services import Services
 from hmdp.core.user_text import printable
 

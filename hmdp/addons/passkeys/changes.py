@@ -11,7 +11,7 @@ from hmdp.addons.passkeys import ceremonies, challenges, models
 from hmdp.addons.passkeys.factor import PASSKEY, handle_of
 from hmdp.addons.passkeys.party import required_party
 from hmdp.core.crypto import digest_of
-from hmdp.core.db.engine import Record, Transaction
+from hmdp.core.db import Record, Transaction
 from hmdp.core.errors import Conflict, InvalidRequest, NotFound
 from hmdp.core.phone import mask
 from hmdp.core.services import Services

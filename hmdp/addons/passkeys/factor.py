@@ -15,7 +15,7 @@ from hmdp.addons.passkeys import ceremonies, challenges, models
 from hmdp.addons.passkeys.challenges import refused
 from hmdp.addons.passkeys.party import required_party
 from hmdp.core.crypto import digest_of
-from hmdp.core.db.engine import Record, Transaction
+from hmdp.core.db import Record, Transaction
 from hmdp.core.services import Services
 from hmdp.core.user_text import printable
 from hmdp.core.visitor import Visitor

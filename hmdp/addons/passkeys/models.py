@@ -8,9 +8,7 @@ from sqlalchemy import BigInteger, Index, String, Text, delete, func, insert, se
 from sqlalchemy.orm import Mapped, mapped_column
 
 from hmdp.addons.factors.models import OfEveryFactor
-from hmdp.core.db.engine import Database, Record, Transaction
-from hmdp.core.db.models import Id
-from hmdp.core.db.orm import Model
+from hmdp.core.db import Database, Id, Model, Record, Transaction
 from hmdp.core.errors import Conflict
 
 LONGEST_NAME = 64

@@ -18,7 +18,7 @@ from hmdp.addons.passkeys.party import current_party
 from hmdp.core.errors import Failure
 from hmdp.core.services import current_services
 from hmdp.me.pages import own_credentials
-from hmdp.web.blueprints import OurBlueprint
+from hmdp.web import OurBlueprint
 from hmdp.web.redirects import next_page
 from hmdp.web.templating import PagePart
 

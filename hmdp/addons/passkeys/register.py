@@ -10,7 +10,7 @@ from hmdp.login.rules.proofs import Factors
 from hmdp.me.delete_account import Erasers
 from hmdp.me.export import Exporters
 from hmdp.ops.doctor import DatabaseNotes
-from hmdp.web.blueprints import add_routes
+from hmdp.web import add_routes
 from hmdp.web.templating import PageParts
 
 

@@ -15,12 +15,8 @@ from hmdp.core.services import current_services
 from hmdp.login.web.attempt import login_attempt, token_answer
 from hmdp.login.web.schemas import TOKEN, PasskeyAnswer, SessionOptions
 from hmdp.me.views import ok_and_still_known
-from hmdp.web.access import logged_in_user, public
-from hmdp.web.blueprints import OurBlueprint
-from hmdp.web.envelope import ok
-from hmdp.web.inputs import gives, takes
+from hmdp.web import OurBlueprint, gives, logged_in_user, ok, public, takes, visitor
 from hmdp.web.schemas import Input, Line, visible
-from hmdp.web.visitors import visitor
 
 blueprint = OurBlueprint("hmdp_passkeys", __name__, url_prefix="/user", docs_order=42)
 _OPTIONS = {"type": "object", "description": "For `navigator.credentials`, with bytes in base64url"}

@@ -17,9 +17,7 @@ from hmdp.accounts.queries import Account
 from hmdp.addons.encryption import decrypt
 from hmdp.addons.factors.guesses import pay_for_a_guess
 from hmdp.addons.factors.models import OfEveryFactor
-from hmdp.core.db.engine import Record, Transaction
-from hmdp.core.db.models import Id
-from hmdp.core.db.orm import Model
+from hmdp.core.db import Id, Model, Record, Transaction
 from hmdp.core.errors import InternalError, WrongCode
 from hmdp.core.services import Services
 from hmdp.core.visitor import Visitor

@@ -9,7 +9,7 @@ from hmdp.core.services import Services
 from hmdp.login.rules.proofs import Factors
 from hmdp.me.export import Exporters
 from hmdp.ops.doctor import DatabaseNotes
-from hmdp.web.blueprints import add_routes
+from hmdp.web import add_routes
 from hmdp.web.templating import PagePart, PageParts
 
 

@@ -7,7 +7,7 @@ from sqlalchemy import select, update
 
 from hmdp.addons.encryption import decrypt, encrypt
 from hmdp.addons.totp.factor import Totp
-from hmdp.core.db.engine import Record
+from hmdp.core.db import Record
 from hmdp.core.services import Services
 
 _BATCH = 500

@@ -12,11 +12,10 @@ from hmdp.addons.factors.changes import add_factor, remove_factor
 from hmdp.addons.factors.recovery_codes import RecoveryCodes
 from hmdp.addons.short_lived import ShortLived
 from hmdp.addons.totp.factor import TOTP, Authenticator, Totp, step_of
-from hmdp.core.db.engine import Transaction
-from hmdp.core.db.statements import upsert
+from hmdp.core.db import Transaction, upsert
 from hmdp.core.errors import InvalidRequest
 from hmdp.core.phone import mask
-from hmdp.core.redis.keys import Key
+from hmdp.core.redis import Key
 from hmdp.core.services import Services
 from hmdp.core.visitor import Visitor
 from hmdp.login.rules.proofs import Proofs, RecentLogin, proving

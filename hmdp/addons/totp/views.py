@@ -12,12 +12,8 @@ from hmdp.addons.totp import setup
 from hmdp.core.services import current_services
 from hmdp.login.web.schemas import RecentlyProven
 from hmdp.me.views import ok_and_still_known
-from hmdp.web.access import logged_in_user
-from hmdp.web.blueprints import OurBlueprint
-from hmdp.web.envelope import ok
-from hmdp.web.inputs import gives, takes
+from hmdp.web import OurBlueprint, gives, logged_in_user, ok, takes, visitor
 from hmdp.web.schemas import Input, SixDigits
-from hmdp.web.visitors import visitor
 
 blueprint = OurBlueprint("hmdp_totp", __name__, url_prefix="/user", docs_order=41)
 

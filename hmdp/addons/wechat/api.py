@@ -11,7 +11,7 @@ from hmdp.addons.outbound import NoAnswer, Outbound
 from hmdp.addons.short_lived import ShortLived
 from hmdp.addons.wechat import WECHAT_APP_ID, WECHAT_APP_SECRET, WECHAT_ENDPOINT
 from hmdp.core.errors import Forbidden, RateLimited, Unavailable, WrongCode
-from hmdp.core.redis.keys import Key
+from hmdp.core.redis import Key
 from hmdp.core.services import Services
 from hmdp.core.settings import HOUR
 from hmdp.core.user_text import printable

@@ -22,10 +22,7 @@ from hmdp.accounts.models import AccountState
 from hmdp.addons.encryption import all_secret_keys, keyed_digest
 from hmdp.addons.wechat import WECHAT_APP_ID, permits
 from hmdp.core.crypto import digest_of
-from hmdp.core.db.engine import Record, Transaction
-from hmdp.core.db.models import Id
-from hmdp.core.db.orm import Model
-from hmdp.core.db.statements import insert_if_missing
+from hmdp.core.db import Id, Model, Record, Transaction, insert_if_missing
 from hmdp.core.errors import NotFound
 from hmdp.core.services import current_services
 from hmdp.core.visitor import Visitor

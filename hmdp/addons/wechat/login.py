@@ -11,7 +11,7 @@ from hmdp.addons.wechat.api import WeChat
 from hmdp.core.errors import InvalidRequest, Refusal
 from hmdp.login.web.attempt import log_in
 from hmdp.users import UserRecord
-from hmdp.web.visitors import visitor
+from hmdp.web import visitor
 
 METHOD = "wechat"
 _NEW_LINK, _IS_NEW_ACCOUNT = "hmdp_wechat", "hmdp_is_new_account"

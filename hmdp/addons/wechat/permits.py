@@ -2,7 +2,7 @@
 
 from hmdp.accounts.queries import Account
 from hmdp.addons.short_lived import ShortLived
-from hmdp.core.redis.keys import Key
+from hmdp.core.redis import Key
 from hmdp.core.services import current_services
 
 _ANYBODY = "*"  # no openid is spelt so

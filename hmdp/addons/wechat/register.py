@@ -7,7 +7,7 @@ from hmdp.core.services import Services
 from hmdp.me.credential_change import Resetters
 from hmdp.me.delete_account import Erasers
 from hmdp.me.export import Exporters
-from hmdp.web.blueprints import add_routes
+from hmdp.web import add_routes
 from hmdp.web.templating import PagePart, PageParts
 
 

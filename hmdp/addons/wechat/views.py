@@ -17,12 +17,8 @@ from hmdp.core.services import current_services
 from hmdp.login.rules.proofs import Proofs
 from hmdp.login.rules.session import CLIENTS
 from hmdp.login.web.schemas import CONSENT, TOKEN, RecentlyProven, SessionOptions
-from hmdp.web.access import logged_in_user, public
-from hmdp.web.blueprints import OurBlueprint
-from hmdp.web.envelope import ok
-from hmdp.web.inputs import gives, takes
+from hmdp.web import OurBlueprint, gives, logged_in_user, ok, public, takes, visitor
 from hmdp.web.schemas import Checkbox, Line, SixDigits
-from hmdp.web.visitors import visitor
 
 API = "hmdp.wechat"  # in app.extensions
 blueprint = OurBlueprint("hmdp_wechat", __name__, url_prefix="/user", docs_order=50)

@@ -9,8 +9,7 @@ from hmdp.core.services import current_services
 from hmdp.login.codes.records import take_receipts
 from hmdp.sms.providers import Providers
 from hmdp.sms.receipts import PATH, Callback, ReceiptReader
-from hmdp.web.access import public
-from hmdp.web.blueprints import OurBlueprint
+from hmdp.web import OurBlueprint, public
 from hmdp.web.inputs import raw_body
 
 blueprint = OurBlueprint("hmdp_receipts", __name__, url_prefix=PATH)

@@ -8,7 +8,7 @@ from contextlib import suppress
 from hmdp.abuse.limits import Limits
 from hmdp.core.errors import NotFound, Unavailable
 from hmdp.core.phone import mask
-from hmdp.core.redis.calls import now_ms
+from hmdp.core.redis import now_ms
 from hmdp.core.services import Services
 from hmdp.login.codes.rules import SendGuards
 from hmdp.sessions.stats import Stats

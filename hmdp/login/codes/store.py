@@ -5,9 +5,7 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from hmdp.abuse.limits import WINDOWS, Limit
-from hmdp.core.redis.calls import Script, now_ms
-from hmdp.core.redis.connection import Repository
-from hmdp.core.redis.keys import Key
+from hmdp.core.redis import Key, Repository, Script, now_ms
 
 _ISSUE = Script.load(__file__, "issue_code")
 _JUDGE = Script.load(__file__, "judge_code", uses=WINDOWS)

@@ -14,7 +14,7 @@ from hmdp.accounts.activity import ActivityLog
 from hmdp.accounts.failed_attempts import FailedAttempts
 from hmdp.accounts.passwords import Passwords
 from hmdp.accounts.queries import Account
-from hmdp.core.db.engine import Transaction
+from hmdp.core.db import Transaction
 from hmdp.core.errors import (
     AnotherStep,
     Banned,

@@ -12,7 +12,7 @@ from hmdp.accounts.consent import record_consent, require_consent
 from hmdp.accounts.failed_attempts import FailedAttempts
 from hmdp.accounts.profile_cache import ProfileCache
 from hmdp.accounts.queries import Account
-from hmdp.core.db.engine import Transaction
+from hmdp.core.db import Transaction
 from hmdp.core.errors import Conflict, Forbidden, InternalError, InvalidRequest, Unavailable
 from hmdp.core.services import Services
 from hmdp.core.visitor import Visitor

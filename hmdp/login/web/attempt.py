@@ -13,11 +13,9 @@ from hmdp.core.services import current_services
 from hmdp.login.log_in import open_session
 from hmdp.login.rules.session import CLIENTS, Login
 from hmdp.login.web.cookies import live_sessions
-from hmdp.web import browser, device_credential
+from hmdp.web import browser, device_credential, ok, visitor
 from hmdp.web.access import session_user
-from hmdp.web.envelope import ok
 from hmdp.web.schemas import is_a_yes
-from hmdp.web.visitors import visitor
 
 
 def log_in(

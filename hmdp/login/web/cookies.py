@@ -11,9 +11,7 @@ from hmdp.login.check_login import check_login
 from hmdp.protocol.tokens import MOST_COOKIES
 from hmdp.sessions.revocation.revoke import log_out
 from hmdp.sessions.types import SessionUser
-from hmdp.web import browser
-from hmdp.web.access import logged_in_user
-from hmdp.web.visitors import visitor
+from hmdp.web import browser, logged_in_user, visitor
 
 Check = Callable[[Services, str], SessionUser]
 

@@ -7,8 +7,8 @@ from hmdp.core.errors import NotLoggedIn
 from hmdp.core.services import current_services
 from hmdp.login.web import plain_forms
 from hmdp.login.web.cookies import share_cookie
-from hmdp.web import browser, languages
-from hmdp.web.access import public, session_user, why_no_user
+from hmdp.web import browser, languages, public
+from hmdp.web.access import session_user, why_no_user
 from hmdp.web.pages import blueprint
 from hmdp.web.redirects import next_page, wants_a_new_login
 

@@ -12,7 +12,7 @@ from hmdp.core.errors import InvalidRequest
 from hmdp.login.rules.proofs import Code, FactorProof, Password, Proof, RecentLogin
 from hmdp.login.rules.session import CLIENTS
 from hmdp.sms.types import State
-from hmdp.web.access import logged_in_user
+from hmdp.web import logged_in_user
 from hmdp.web.schemas import Checkbox, Input, Phone, ResponseSchema, SixDigits
 
 RECENT_LOGIN = {"description": "Proof, once, just after a code login"}

@@ -9,9 +9,7 @@ from typing import Any, Literal
 import orjson
 
 from hmdp.core.errors import Failure, RateLimited, Unavailable
-from hmdp.core.redis import keys
-from hmdp.core.redis.connection import Repository
-from hmdp.core.redis.keys import Key
+from hmdp.core.redis import Key, Repository, keys
 from hmdp.core.services import Services
 from hmdp.core.settings import DAY
 from hmdp.ops.key_audit.report import Tally

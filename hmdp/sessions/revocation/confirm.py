@@ -2,7 +2,7 @@
 
 from hmdp.accounts import account_state
 from hmdp.accounts.activity import ActivityLog
-from hmdp.core.db.engine import Database
+from hmdp.core.db import Database
 from hmdp.core.errors import EndReason, NotLoggedIn
 from hmdp.core.services import Services
 from hmdp.sessions import devices

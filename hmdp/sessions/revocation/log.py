@@ -12,7 +12,7 @@ from cachetools import TTLCache
 from hmdp.accounts import audit
 from hmdp.core.background import after_fork, mute_outage_logs
 from hmdp.core.concurrency import ConcurrencyLimit
-from hmdp.core.db.engine import Database
+from hmdp.core.db import Database
 from hmdp.core.user_text import describe
 from hmdp.sessions.revocation import queries as revocations
 from hmdp.sessions.revocation.progress import PAGE_SIZE, Progress

@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from hmdp.core.db.engine import Database
+from hmdp.core.db import Database
 from hmdp.sessions.revocation import queries as revocations
 from hmdp.sessions.revocation.queries import Revocation
 

@@ -18,9 +18,8 @@ from sqlalchemy import (
 )
 from sqlalchemy.orm import Mapped, mapped_column
 
-from hmdp.core.db.engine import Database, Transaction
-from hmdp.core.db.models import Id, Installation, read_installation
-from hmdp.core.db.orm import Model
+from hmdp.core.db import Database, Id, Model, Transaction
+from hmdp.core.db.models import Installation, read_installation
 from hmdp.core.errors import EndReason
 
 _PRUNE_BATCH = 1000

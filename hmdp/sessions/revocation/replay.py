@@ -6,9 +6,7 @@ from collections.abc import Iterator
 
 from hmdp.accounts.profile_cache import ProfileCache
 from hmdp.core.errors import EndReason, Unavailable
-from hmdp.core.redis.calls import Script, command
-from hmdp.core.redis.connection import Repository
-from hmdp.core.redis.keys import Key
+from hmdp.core.redis import Key, Repository, Script, command
 from hmdp.core.services import Services
 from hmdp.core.settings import HOUR
 from hmdp.sessions.revocation import queries as revocations

@@ -8,8 +8,7 @@ from sqlalchemy import select
 
 from hmdp.accounts import account_state, audit
 from hmdp.accounts.models import AccountState
-from hmdp.core.db.engine import Transaction
-from hmdp.core.db.statements import insert_if_missing
+from hmdp.core.db import Transaction, insert_if_missing
 from hmdp.core.errors import EndReason, Unavailable
 from hmdp.core.services import Services
 from hmdp.core.visitor import Visitor
