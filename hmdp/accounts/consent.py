@@ -1,13 +1,12 @@
 """Agreeing to the terms and the privacy policy, on a site that has them."""
 
 import time
-from collections.abc import Sequence
 
 from sqlalchemy import insert, select
 
 from hmdp.accounts.audit import AuditTrail
 from hmdp.accounts.models import Consent
-from hmdp.core.db import Database, Record, Transaction
+from hmdp.core.db import Transaction
 from hmdp.core.errors import ConsentRequired
 from hmdp.core.services import Services
 from hmdp.core.visitor import Visitor
@@ -25,8 +24,3 @@ def record_consent(tx: Transaction, services: Services, user_id: int, visitor: V
     if settings.needs_consent and not tx.scalar(select(Consent.id).filter_by(**row).limit(1)):
         tx.execute(insert(Consent), {**row, "at": int(time.time())})
         services[AuditTrail].add(tx, "consent", user_id, visitor)
-
-
-def consents_of(db: Database, user_id: int) -> Sequence[Record]:
-    query = select(Consent).where(Consent.user_id == user_id).order_by(Consent.id)
-    return db.read(query)

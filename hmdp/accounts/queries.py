@@ -181,9 +181,9 @@ def set_password(tx: Transaction, user_id: int, hashed: str) -> None:
     tx.execute(update(User).where(User.id == user_id).values(password=hashed))
 
 
-def upgrade_hash(tx: Transaction, account: Account, stronger: str) -> None:
+def upgrade_hash(db: Database, account: Account, stronger: str) -> None:
     unchanged = (User.id == account.id, User.password == account.password)
-    tx.execute(update(User).where(*unchanged).values(password=stronger))
+    db.write(update(User).where(*unchanged).values(password=stronger))
 
 
 def set_phone(tx: Transaction, account: Account, phone: str) -> None:

@@ -39,21 +39,18 @@ def guard_marked_views(services: Services) -> None:
 
 def for_admins(*, or_service_scopes: tuple[str, ...] = ()) -> Callable[[View], View]:
     """Let in an admin's session, or a service key with one of these scopes."""
-    return _taking_keys(lambda: _service_name(or_service_scopes) or _admin_name())
+    return partial(_taking_keys, lambda: _service_name(or_service_scopes) or _admin_name())
 
 
 def for_services(scope: str) -> Callable[[View], View]:
     """Let in a service key with this scope, and no session."""
-    return _taking_keys(partial(_only_service_name, scope))
+    return partial(_taking_keys, partial(_only_service_name, scope))
 
 
-def _taking_keys(actor: Callable[[], str]) -> Callable[[View], View]:
-    def decorate(view: View) -> View:
-        view.__dict__["takes_service_keys"] = True
-        # The second hook knows only sessions, so it must leave the decision to us.
-        return public(_guarded(view, actor))
-
-    return decorate
+def _taking_keys(actor: Callable[[], str], view: View) -> View:
+    view.__dict__["takes_service_keys"] = True
+    # It is marked public because the second hook knows only sessions. `actor` does the refusing.
+    return public(_guarded(view, actor))
 
 
 def _guarded(view: View, actor: Callable[[], str]) -> View:

@@ -7,18 +7,10 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from hmdp.abuse.blocks import add_block, all_blocks, remove_block
 from hmdp.accounts import queries as accounts
-from hmdp.admin import moderation, schemas, search, support
+from hmdp.admin import moderation, schemas, search, service_keys, support
 from hmdp.admin.access import admins_and_services, admins_only, for_admins, for_services
 from hmdp.admin.history import find_entries
-from hmdp.admin.service_keys import (
-    SERVICE_KEYS,
-    all_keys,
-    keys_of,
-    make_key,
-    names_in,
-    revoke_each,
-    revoke_key,
-)
+from hmdp.admin.service_keys import keys_of, names_in
 from hmdp.core.phone import is_phone
 from hmdp.core.services import current_services
 from hmdp.me.schemas import SESSIONS
@@ -108,9 +100,9 @@ def set_phone(user_id: int, new_phone: str) -> Response:
 def revoke_services_of(user_id: int) -> Response:
     """Revoke every service key that this user made, and every client in `oidcClients`."""
     keys = keys_of(current_services(), user_id)
-    revoke_each(current_services(), visitor(), keys)
+    service_keys.revoke_each(current_services(), visitor(), keys)
     names = names_in(keys)
-    return ok(names.pop(SERVICE_KEYS.field, []), **names)
+    return ok(names.pop(service_keys.SERVICE_KEYS.field, []), **names)
 
 
 @admin_api.get("/stats")
@@ -139,7 +131,7 @@ def audit_trail(**filters: Any) -> Response:
 @gives(schemas.SERVICE_KEYS)
 def list_services() -> Response:
     """The names of the service keys."""
-    return ok(schemas.SERVICE_KEYS.dump(all_keys(current_services().db)))
+    return ok(schemas.SERVICE_KEYS.dump(service_keys.all_keys(current_services().db)))
 
 
 @admin_api.post("/services")
@@ -148,14 +140,14 @@ def list_services() -> Response:
 @takes(schemas.NewServiceKey())
 def add_service(name: str, scope: str) -> Response:
     """Make a service key."""
-    return ok(make_key(current_services(), visitor(), name=name, scope=scope))
+    return ok(service_keys.make_key(current_services(), visitor(), name=name, scope=scope))
 
 
 @admin_api.delete("/services/<name>")
 @admins_only
 def revoke_service(name: str) -> Response:
     """Revoke a service key."""
-    revoke_key(current_services(), visitor(), name=name)
+    service_keys.revoke_key(current_services(), visitor(), name=name)
     return ok()
 
 

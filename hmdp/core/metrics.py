@@ -36,10 +36,6 @@ class Metrics:
         start_at_zero(self.logins, ("code", "password"), _LOGIN_OUTCOMES)
         start_at_zero(self.refusals, ("busy", "blocked"))
 
-    def start_provider(self, name: str, outcomes: Iterable[str]) -> None:
-        start_at_zero(self.sends, [name], outcomes)
-        start_at_zero(self.receipts, [name], ("delivered", "failed"))
-
     def _counter(self, name: str, description: str, *labels: str) -> Counter:
         return Counter(f"hmdp_{name}", description, labels, registry=self._registry)
 

@@ -35,16 +35,10 @@ def own_account(services: Services, user: SessionUser, *, only_removes: bool = F
     return account
 
 
-def begin_change(
-    tx: Transaction,
-    account: Account,
-    user: SessionUser,
-    reason: EndReason,
-    *,
-    keeps_own: bool = True,
-) -> None:
+def begin_change(tx: Transaction, account: Account, user: SessionUser, reason: EndReason) -> None:
+    """Record the change, and that the user's other sessions end. A deletion ends this one too."""
     record_own_change(tx, account, pending_for=user.session_id)
-    record_revoke_all(tx, account.id, reason, keep=user if keeps_own else None)
+    record_revoke_all(tx, account.id, reason, keep=None if reason is EndReason.DELETED else user)
 
 
 def record_own_change(tx: Transaction, account: Account, *, pending_for: str | None = None) -> None:

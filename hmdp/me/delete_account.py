@@ -37,7 +37,7 @@ def delete_account(
         signals.before_delete.ask(services.app, user=account.record)
         try:
             with services.db.transaction() as tx:
-                begin_change(tx, account, user, EndReason.DELETED, keeps_own=False)
+                begin_change(tx, account, user, EndReason.DELETED)
                 cleared = {"is_admin": False, "factors": None, "former_phone": None}
                 account_state.change(tx, user.id, deleted=True, **cleared)
                 accounts.remove(tx, account)

@@ -3,11 +3,13 @@
 from collections.abc import Callable
 from typing import Any
 
+from sqlalchemy import select
+
 from hmdp.accounts import account_state
 from hmdp.accounts import queries as accounts
 from hmdp.accounts.activity import ActivityLog
 from hmdp.accounts.audit import AuditTrail
-from hmdp.accounts.consent import consents_of
+from hmdp.accounts.models import Consent
 from hmdp.accounts.queries import Account
 from hmdp.core.services import Services
 from hmdp.core.visitor import Visitor
@@ -33,7 +35,7 @@ def everything_about(services: Services, user_id: int, visitor: Visitor) -> dict
         "info": profile.load_info(services, user_id) or {},
         "consents": [
             {"at": iso_time(each.at), "termsUrl": each.terms_url, "privacyUrl": each.privacy_url}
-            for each in consents_of(db, user_id)
+            for each in db.read(select(Consent).filter_by(user_id=user_id).order_by(Consent.id))
         ],
         "sessions": schemas.SESSIONS.dump(services[Sessions].of_user(user_id)),
         "endings": [

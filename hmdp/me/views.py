@@ -15,16 +15,7 @@ from hmdp.me.set_password import set_password
 from hmdp.sessions import devices
 from hmdp.sessions.store import Sessions
 from hmdp.sessions.types import card
-from hmdp.web import (
-    OurBlueprint,
-    browser,
-    device_credential,
-    gives,
-    logged_in_user,
-    ok,
-    takes,
-    visitor,
-)
+from hmdp.web import OurBlueprint, browser, gives, logged_in_user, ok, takes, visitor, visitors
 from hmdp.web.schemas import Paging
 
 account_api = OurBlueprint("hmdp_account", __name__, url_prefix="/user", docs_order=30)
@@ -129,5 +120,5 @@ def ok_and_still_known(data: Any = None) -> Response:
     """The change has retired every device's credential, so this device gets a new one."""
     if credential := renewed_credential(current_services(), logged_in_user()):
         is_a_page = bool(browser.cookie_tokens(request.environ))
-        device_credential.give_credential(request.environ, credential, cookie=is_a_page)
+        visitors.give_credential(request.environ, credential, cookie=is_a_page)
     return ok(data)

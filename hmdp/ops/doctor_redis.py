@@ -34,8 +34,9 @@ def examine_redis(services: Services) -> Iterator[Check]:
         yield Check("note", "The store is embedded. Set REDIS_URL to keep and share sessions.")
         return
     try:
-        for name, found in health.examine_masters(services.store):
-            yield from (Check(result, f"{name}: {text}") for result, text in _server(found, url))
+        with services.store.masters() as masters:
+            for name, master in masters.items():
+                yield from (Check(kind, f"{name}: {text}") for kind, text in _server(master, url))
         yield (acl := _acl(services))
         if acl.result == "ok":
             yield _scripts(services)
@@ -78,8 +79,10 @@ def _scripts(services: Services) -> Check:
     )
 
 
-def _server(found: health.Examination, url: str) -> Iterator[Check]:
-    latency, info = found.latency_ms, found.info
+def _server(master: Any, url: str) -> Iterator[Check]:
+    # INFO is used where it can be, since managed servers forbid CONFIG far more often.
+    latency, info = health.latency_ms(master), health.if_allowed(master.info) or {}
+    config = health.if_allowed(lambda: master.config_get("appendfsync")) or {}
     yield check(
         latency < SLOW_MS,
         f"latency is {latency:.2f} ms.",
@@ -87,32 +90,25 @@ def _server(found: health.Examination, url: str) -> Iterator[Check]:
     )
     yield from (Check("problem", text) for text in _unfit_to_serve(info, url))
     if version := str(info.get("valkey_version") or info.get("redis_version", "")):
+        too_old = f"version {version} is older than 3.2. Upgrade."
         is_supported = tuple(map(int, version.split(".")[:2])) >= OLDEST_REDIS
-        yield check(
-            is_supported, f"version is {version}.", f"version {version} is older than 3.2. Upgrade."
-        )
+        yield check(is_supported, f"version is {version}.", too_old)
     else:
         yield _unchecked("the version")
     if "aof_enabled" in info:
-        yield check(
-            bool(info["aof_enabled"]),
-            "AOF is on.",
-            "AOF is off, so a restart loses logins and revives logouts. Set: appendonly yes",
-        )
+        is_off = "AOF is off, so a restart loses logins and revives logouts. Set: appendonly yes"
+        yield check(bool(info["aof_enabled"]), "AOF is on.", is_off)
     else:
         yield _unchecked("AOF")
     if policy := info.get("maxmemory_policy"):
-        yield check(
-            policy == "noeviction",
-            "the eviction policy is noeviction.",
-            f"the eviction policy {policy} can drop limits and indexes. "
-            "Set: maxmemory-policy noeviction",
-        )
+        cure = "Set: maxmemory-policy noeviction"
+        evicts = f"the eviction policy {policy} can drop limits and indexes. {cure}"
+        yield check(policy == "noeviction", "the eviction policy is noeviction.", evicts)
     else:
         yield _unchecked("the eviction policy")
-    if found.appendfsync is None:
+    if "appendfsync" not in config:
         yield _unchecked("appendfsync, as CONFIG is forbidden")
-    elif found.appendfsync == "no":
+    elif config["appendfsync"] == "no":
         yield Check("problem", "the AOF is never synced. Set: appendfsync everysec")
 
 

@@ -41,7 +41,8 @@ class Scrape(Collector):
     def _from_redis(self) -> Iterator[Metric]:
         online = self.services[Stats].online_users()
         yield GaugeMetricFamily("hmdp_online_users", "Active in the last five minutes", online)
-        by_node = health.figures_by_master(self.services.store)
+        with self.services.store.masters() as masters:
+            by_node = {name: health.figures_of(master) for name, master in masters.items()}
         for name, kind, source in _REDIS_FIGURES:
             family = kind(f"hmdp_redis_{name}", f"Redis's {source}", labels=["node"])
             for node, figures in by_node.items():

@@ -1,10 +1,11 @@
 """What a Redis server says of itself, for /metrics and `doctor`."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
-from time import perf_counter
-from typing import Any, NamedTuple, TypeVar
+from statistics import median
+from timeit import repeat
+from typing import Any, TypeVar
 
 from redis.exceptions import ResponseError
 
@@ -56,31 +57,9 @@ def is_a_refusal_of_scripts(failure: Exception) -> bool:
     return isinstance(cause, ResponseError) and not _CANNOT_WRITE.search(f"{cause!r} {cause}")
 
 
-class Examination(NamedTuple):
-    """What one master told `doctor`. Whatever it would not tell is left out."""
-
-    latency_ms: float
-    info: dict[str, Any]
-    appendfsync: str | None
-
-
-def examine_masters(store: Store) -> Iterator[tuple[str, Examination]]:
-    with store.masters() as masters:
-        for name, master in masters.items():
-            latency = _latency_ms(master)
-            # INFO rather than CONFIG where we can: managed servers forbid CONFIG far more often.
-            info = if_allowed(master.info) or {}
-            config = if_allowed(partial(master.config_get, "appendfsync")) or {}
-            yield name, Examination(latency, info, config.get("appendfsync"))
-
-
-def _latency_ms(master: Any) -> float:
-    timings = []
-    for _ in range(9):
-        started = perf_counter()
-        master.ping()
-        timings.append(perf_counter() - started)
-    return sorted(timings)[4] * 1000
+def latency_ms(master: Any) -> float:
+    """Return the median of nine pings."""
+    return median(repeat(master.ping, repeat=9, number=1)) * 1000
 
 
 def count_keys(store: Store) -> int:
@@ -88,13 +67,8 @@ def count_keys(store: Store) -> int:
         return sum(if_allowed(master.dbsize) or 0 for master in masters.values())
 
 
-def figures_by_master(store: Store) -> dict[str, dict[str, Any]]:
-    with store.masters() as masters:
-        return {name: _figures(master) for name, master in masters.items()}
-
-
-def _figures(master: Any) -> dict[str, Any]:
-    """INFO, with the number of keys and of slow commands, as far as the server tells."""
+def figures_of(master: Any) -> dict[str, Any]:
+    """Return INFO, with the numbers of keys and of slow commands if the server gives them."""
     found = if_allowed(master.info) or {}
     if (size := if_allowed(master.dbsize)) is not None:
         found["keys"] = size

@@ -7,7 +7,7 @@ from itertools import product
 from typing import NamedTuple
 
 from hmdp.core.deadline import Deadline, Overdue, Stuck
-from hmdp.core.metrics import Metrics
+from hmdp.core.metrics import Metrics, start_at_zero
 from hmdp.core.phone import mask
 from hmdp.core.settings import Settings, SettingsError
 from hmdp.core.user_text import printable
@@ -39,8 +39,8 @@ class Providers:
         self._deadlines = {
             name: Deadline(self.longest_call, hangs_up=not own) for name in self.senders
         }
-        for name in self.senders:
-            metrics.start_provider(name, ["accepted", *Verdict])
+        start_at_zero(metrics.sends, self.senders, ("accepted", *Verdict))
+        start_at_zero(metrics.receipts, self.senders, ("delivered", "failed"))
 
     def lacks(self, name: str, kind: str, mainland: bool) -> str | None:
         """If that provider must skip such a message: what would let it be sent."""

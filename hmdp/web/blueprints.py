@@ -1,5 +1,7 @@
 """Our blueprints, and adding them to an application."""
 
+from typing import Any
+
 from flask import Blueprint
 from werkzeug.exceptions import HTTPException
 
@@ -12,15 +14,9 @@ class OurBlueprint(Blueprint):
     """Answers errors in our way, also inside an application that has error pages of its own."""
 
     def __init__(
-        self,
-        name: str,
-        import_name: str,
-        url_prefix: str | None = None,
-        *,
-        has_pages: bool = False,
-        docs_order: int = 0,
+        self, name: str, *args: Any, has_pages: bool = False, docs_order: int = 0, **options: Any
     ) -> None:
-        super().__init__(name, import_name, url_prefix=url_prefix)
+        super().__init__(name, *args, **options)
         OUR_BLUEPRINTS.add(name)
         self.has_pages = has_pages  # a refusal is then a page, whoever asks
         self.docs_order = docs_order  # its place in /docs. With 0 it is left out

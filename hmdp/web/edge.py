@@ -15,7 +15,7 @@ from hmdp.core.errors import Unavailable
 from hmdp.core.metrics import start_at_zero
 from hmdp.core.services import Services
 from hmdp.protocol.urls import STATUS_PATH, VERIFY_PATH
-from hmdp.web import browser, device_credential, host
+from hmdp.web import browser, host, visitors
 from hmdp.web.envelope import wsgi_refusal
 
 log = logging.getLogger(__name__)
@@ -84,8 +84,8 @@ class Edge:
             if browser.PENDING_COOKIE in environ:
                 code = int(status[:3])
                 headers = browser.with_pending_cookie(environ, self._settings, code, headers)
-            if device_credential.PENDING in environ and int(status[:3]) < 400:
-                headers = device_credential.with_pending(environ, self._services, headers)
+            if visitors.PENDING in environ and int(status[:3]) < 400:
+                headers = visitors.with_pending(environ, self._services, headers)
             self._timer(route, environ["REQUEST_METHOD"], status).observe(perf_counter() - started)
             return start_response(status, headers, exc_info)
 

@@ -31,7 +31,7 @@ def plain_routes(app: Flask) -> Map:
 def resolve_conflicts(app: Flask, verify_path: str) -> None:
     _prefer_host_routes(app)
     # This one stays ours: a proxy that got the application's 200 there would let anybody in.
-    if _has_own(app, verify_path):
+    if has_own_route(app, verify_path):
         log.warning("hmdp's %s hides the application's own. Set URL_PREFIX.", verify_path)
     if hasattr(csrf := app.extensions.get("csrf"), "exempt"):
         # Flask-WTF. Our routes check the origin instead, and their clients have no CSRF token.
@@ -57,7 +57,7 @@ def _prefer_host_routes(app: Flask) -> None:
 
 def hides(app: Flask, path: str) -> bool:
     """For a path of ours that has no rule in Flask. The log says so if it does."""
-    if is_hidden := _has_own(app, path):
+    if is_hidden := has_own_route(app, path):
         log.warning(_HIDDEN, path)
     return is_hidden
 
@@ -72,11 +72,7 @@ def _shape(pattern: str) -> str:
     return re.sub(r"\w+>", ">", pattern).replace("<id:", "<int:")
 
 
-def has_own_home(app: Flask) -> bool:
-    return _has_own(app, "/")
-
-
-def _has_own(app: Flask, path: str) -> bool:
+def has_own_route(app: Flask, path: str) -> bool:
     return any(
         rule.rule == path and not is_ours(rule.endpoint) for rule in app.url_map.iter_rules()
     )

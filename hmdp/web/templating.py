@@ -18,7 +18,7 @@ from hmdp.sessions.types import SessionUser
 from hmdp.sms.providers import Providers
 from hmdp.web.access import session_user, why_no_user
 from hmdp.web.edge import Edge
-from hmdp.web.host import has_own_home, is_ours
+from hmdp.web.host import has_own_route, is_ours
 from hmdp.web.languages import page_language
 from hmdp.web.refusals import return_path_here
 
@@ -150,6 +150,6 @@ class PageHelpers:
 
     @property
     def home_url(self) -> str:
-        if has_own_home(self._services.app):
+        if has_own_route(self._services.app, "/"):
             return f"{request.script_root}/"
         return url_for("hmdp_pages.home")

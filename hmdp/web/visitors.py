@@ -1,15 +1,27 @@
-"""Turn the request into the plain `Visitor` that use cases take."""
+"""Turn the request into a `Visitor`, and carry the credential that makes their device known."""
+
+from wsgiref.types import WSGIEnvironment
 
 from flask import has_request_context, request
+from werkzeug.http import dump_cookie
 
-from hmdp.core.services import current_services
+from hmdp.abuse.known_devices import KnownDevices
+from hmdp.core.services import Services, current_services
 from hmdp.core.visitor import Visitor
 from hmdp.protocol.addresses import canonical_address, network_of
+from hmdp.protocol.tokens import (
+    DEVICE_COOKIE,
+    DEVICE_HEADER,
+    Headers,
+    pack_credentials,
+    unpack_credentials,
+)
 from hmdp.sessions.devices import device_label
-from hmdp.web import device_credential
 from hmdp.web.access import session_user
+from hmdp.web.browser import cookies_of, is_secure
 from hmdp.web.envelope import language_of
 
+PENDING = "hmdp.device"
 ACTOR = "hmdp.actor"  # in the environ: the admin or service that a guard has let in
 _FORWARDING_HEADERS = ("X-Forwarded-For", "Forwarded", "X-Real-IP")
 
@@ -41,5 +53,41 @@ def visitor() -> Visitor:
         device=device_label(request.headers.get("User-Agent", "")),
         language=language_of(services, request.environ),
         user_id=user.id if user else None,
-        credentials=device_credential.presented(request.environ),
+        credentials=presented(request.environ),
     )
+
+
+def presented(environ: WSGIEnvironment) -> tuple[str, ...]:
+    return (*_in_header(environ), *_in_cookie(environ))
+
+
+def give_credential(environ: WSGIEnvironment, credential: str, *, cookie: bool) -> None:
+    """Only a success carries it."""
+    environ[PENDING] = credential, cookie
+
+
+def with_pending(environ: WSGIEnvironment, services: Services, headers: Headers) -> Headers:
+    credential, as_cookie = environ[PENDING]
+    ours = [
+        ("cache-control", "no-store"),
+        (DEVICE_HEADER, pack_credentials(credential, _in_header(environ))),
+    ]
+    if as_cookie:
+        cookie = dump_cookie(
+            DEVICE_COOKIE,
+            pack_credentials(credential, _in_cookie(environ)),
+            services[KnownDevices].cookie_lifetime,
+            secure=is_secure(environ, services.settings),
+            httponly=True,
+            samesite="Lax",
+        )
+        ours.append(("set-cookie", cookie))
+    return [header for header in headers if header[0].lower() != "cache-control"] + ours
+
+
+def _in_header(environ: WSGIEnvironment) -> list[str]:
+    return unpack_credentials(environ.get("HTTP_X_HMDP_DEVICE", ""))
+
+
+def _in_cookie(environ: WSGIEnvironment) -> list[str]:
+    return unpack_credentials("~".join(cookies_of(environ).getlist(DEVICE_COOKIE)))

@@ -7,7 +7,7 @@ import pytest
 
 from hmdp import Refusal, Refused, log_in, signals, users
 from hmdp.accounts import save_activity
-from hmdp.addons.dormancy.clock import start_clock
+from hmdp.addons.dormancy.rules import start_clock
 from tests.factors import FRESH, App, data_of, second, ticket_of
 from tests.support import (
     ADMIN_PHONE,

@@ -256,7 +256,7 @@ def test_a_host_that_is_no_address_breaks_no_page(site):
 def test_without_the_extra_the_account_stays_protected_and_can_drop_them(site, monkeypatch):
     passkey = Passkey(site).add(site.login())
     answer = passkey.sign()
-    monkeypatch.setattr("hmdp.addons.passkeys.party._has_library", lambda: False)
+    monkeypatch.setattr("hmdp.addons.passkeys.ceremonies._has_library", lambda: False)
     assert "hmdp[passkeys]" in passkey.try_login(answer).json["errorMsg"]
     token = data_of(second(site, ticket_of(site), recoveryCode=passkey.recovery_codes[0]))
     assert "data-needs-passkeys" not in site.get("/me", token).text

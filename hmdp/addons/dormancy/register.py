@@ -5,8 +5,7 @@ from functools import partial
 from hmdp.abuse.known_devices import KnownDevices
 from hmdp.accounts.activity import ActivityLog
 from hmdp.addons.dormancy import DORMANT_AFTER, views
-from hmdp.addons.dormancy.clock import Clock, start_clock
-from hmdp.addons.dormancy.rules import is_dormant, stop_if_dormant
+from hmdp.addons.dormancy.rules import Clock, is_dormant, start_clock, stop_if_dormant
 from hmdp.core.background import PeriodicTask
 from hmdp.core.services import Services
 from hmdp.core.settings import DAY

@@ -22,19 +22,15 @@ from hmdp.sessions.types import SessionUser
 from hmdp.web.schemas import iso_time
 
 LINK_LIFETIME = HOUR
-_PASSED = "af"  # in a session's hash: it has passed a factor that counts for admin rights
+PASSED = "af"  # in a session's hash: it has passed a factor that counts for admin rights
 
 
 def session_field(*, counts_for_admin: bool) -> dict[str, str]:
-    return {_PASSED: "1"} if counts_for_admin else {}
-
-
-def mark_passed(services: Services, user: SessionUser) -> None:
-    services[Sessions].update([user.session_key], _PASSED, 1)
+    return {PASSED: "1"} if counts_for_admin else {}
 
 
 def has_passed_a_factor(services: Services, account: Account, user: SessionUser) -> bool:
-    return bool(account.factors) and services[Sessions].fields(user.session_key, _PASSED) == ["1"]
+    return bool(account.factors) and services[Sessions].fields(user.session_key, PASSED) == ["1"]
 
 
 def require_a_factor(services: Services, account: Account, user: SessionUser) -> None:

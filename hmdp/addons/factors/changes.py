@@ -10,7 +10,6 @@ from hmdp.abuse.fixed_codes import with_effective_role
 from hmdp.abuse.limits import Limits
 from hmdp.accounts import account_state
 from hmdp.accounts import queries as accounts
-from hmdp.accounts.account_state import change
 from hmdp.accounts.activity import ActivityLog
 from hmdp.accounts.audit import AuditTrail
 from hmdp.accounts.queries import Account
@@ -24,6 +23,7 @@ from hmdp.core.visitor import Visitor
 from hmdp.login.rules.proofs import Factors, Proofs, proving_a_change, proving_fully
 from hmdp.me.credential_change import Resetters, own_account, record_own_change
 from hmdp.sessions.revocation.revoke import record_revoke_all, revoke_all
+from hmdp.sessions.store import Sessions
 from hmdp.sessions.types import SessionUser
 
 
@@ -51,13 +51,13 @@ def add_factor(
         if by_link:
             admins.erase_link(tx, account.id)
         save(tx, shared)
-        set_factors(tx, account.id, account.factors | {name})
+        _set_factors(tx, account.id, account.factors | {name})
         services[AuditTrail].add(tx, f"add_{name}", account.id, visitor, detail)
     if is_stronger:
         _end_others(services, user)
     if by_link:
         with suppress(Failure):  # the admin then logs in again, with the new factor
-            admins.mark_passed(services, user)
+            services[Sessions].update([user.session_key], admins.PASSED, 1)
     return codes
 
 
@@ -79,7 +79,7 @@ def remove_factor(
         record_own_change(tx, account)
         record_revoke_all(tx, account.id, EndReason.KICKED, keep=user)
         left = account.factors if erase(tx) else account.factors - {name}
-        set_factors(tx, account.id, left)
+        _set_factors(tx, account.id, left)
         if not left:
             RecoveryCodes(services).erase(tx, account.id)
         services[AuditTrail].add(tx, f"remove_{name}", account.id, visitor, detail)
@@ -114,7 +114,7 @@ def reset_factors(services: Services, user_id: int, admin: Visitor, *, password:
     with services.db.transaction() as tx:
         account_state.record_credential_change(tx, account)
         record_revoke_all(tx, user_id, EndReason.KICKED)
-        set_factors(tx, user_id, ())
+        _set_factors(tx, user_id, ())
         erase_all(services, tx, user_id)
         for erase in services[Resetters]:
             erase(tx, user_id)
@@ -136,5 +136,5 @@ def erase_all(services: Services, tx: Transaction, user_id: int) -> None:
         factor.erase(tx, user_id)
 
 
-def set_factors(tx: Transaction, user_id: int, names: Iterable[str]) -> None:
-    change(tx, user_id, factors=" ".join(sorted(names)))
+def _set_factors(tx: Transaction, user_id: int, names: Iterable[str]) -> None:
+    account_state.change(tx, user_id, factors=" ".join(sorted(names)))

@@ -8,8 +8,8 @@ from sqlalchemy import insert, update
 from hmdp.accounts.queries import Account
 from hmdp.addons.factors.changes import add_factor, remove_factor
 from hmdp.addons.passkeys import ceremonies, challenges, models
+from hmdp.addons.passkeys.ceremonies import required_party
 from hmdp.addons.passkeys.factor import PASSKEY, handle_of
-from hmdp.addons.passkeys.party import required_party
 from hmdp.core.crypto import digest_of
 from hmdp.core.db import Record, Transaction
 from hmdp.core.errors import Conflict, InvalidRequest, NotFound

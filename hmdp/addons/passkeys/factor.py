@@ -12,8 +12,8 @@ from hmdp.accounts import queries as accounts
 from hmdp.accounts.queries import Account
 from hmdp.addons.factors import admins
 from hmdp.addons.passkeys import ceremonies, challenges, models
+from hmdp.addons.passkeys.ceremonies import required_party
 from hmdp.addons.passkeys.challenges import refused
-from hmdp.addons.passkeys.party import required_party
 from hmdp.core.crypto import digest_of
 from hmdp.core.db import Record, Transaction
 from hmdp.core.services import Services

@@ -13,8 +13,8 @@ from hmdp.addons.factors.recovery_codes import RecoveryCodes
 from hmdp.addons.factors.tickets import Ticket
 from hmdp.addons.factors.views import CODES_PAGE
 from hmdp.addons.passkeys import models
+from hmdp.addons.passkeys.ceremonies import current_party
 from hmdp.addons.passkeys.factor import LISTED, PASSKEY
-from hmdp.addons.passkeys.party import current_party
 from hmdp.core.errors import Failure
 from hmdp.core.services import current_services
 from hmdp.me.pages import own_credentials

@@ -12,11 +12,7 @@ from hmdp.core.db.orm import Model
 
 
 def insert_if_missing(
-    tx: Transaction,
-    table: type[Model],
-    others: dict[str, Any] | None = None,
-    /,
-    **key: Any,
+    tx: Transaction, table: type[Model], others: dict[str, Any] | None = None, /, **key: Any
 ) -> None:
     """Add a row of `others` and defaults, unless there is one with that primary key."""
     row = key | (others or {})

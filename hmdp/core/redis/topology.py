@@ -1,6 +1,5 @@
 """Which server holds a key. `sentinel.py` and `cluster.py` answer that for more than one."""
 
-from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable
 from functools import partial
@@ -39,19 +38,24 @@ def node_at(address: Address, options: dict[str, Any]) -> Node:
     return pooled_node(options | {"host": address[0], "port": address[1]})
 
 
-class Topology(ABC):
-    @abstractmethod
-    def node_for(self, key: str) -> Node: ...
+class Topology:
+    """Routes keys to servers. This class has one server, and its subclasses have several."""
 
-    @abstractmethod
+    def __init__(self, node: Node) -> None:
+        self._only_node = node
+
+    def node_for(self, key: str) -> Node:
+        return self._only_node
+
     def trip_breakers(self) -> None:
-        """A call timed out: trip the breaker of every server that may be silent."""
+        """After a timeout, trip the circuit breaker of every server that may be frozen."""
+        self._only_node.breaker.trip()
 
     def masters(self) -> dict[str, Node]:
         return {"redis": self.node_for("")}
 
     def shard_of(self, key: str) -> object:
-        """Equal for keys that are on one server, as far as is known without asking."""
+        """Return a value that is equal for keys on the same server. It asks no server."""
         return None
 
     def hash_tags(self) -> list[str]:
@@ -60,17 +64,6 @@ class Topology(ABC):
     def reroute(self, reply: object) -> float | None:
         """If the reply says that the key has moved, return the seconds to wait before a retry."""
         return None
-
-
-class Standalone(Topology):
-    def __init__(self, node: Node) -> None:
-        self._node = node
-
-    def node_for(self, key: str) -> Node:
-        return self._node
-
-    def trip_breakers(self) -> None:
-        self._node.breaker.trip()
 
 
 class Lookup:

@@ -47,16 +47,8 @@ def code_message(
 def deliver_code(services: Services, send: Send, code: str) -> DeliveryStatus:
     """Raises if a failure is known in time. A slower delivery goes on in the background."""
     route = Route([_TEST_PHONE]) if send.options.fixed else plan_route(services, send.phone)
-    record = begin_record(
-        services,
-        send.id,
-        send.phone,
-        kind="code",
-        asked_at_ms=send.payment.at,
-        order=route.order,
-        hold=route.hold,
-        hides_state=send.hides_state,
-    )
+    fields = {"id": send.id, "phone": send.phone, "asked_at_ms": send.payment.at}
+    record = begin_record(services, route, **fields, kind="code", hides_state=send.hides_state)
     deliver = partial(_deliver, services, send, record, route, code)
     if not send.hides_state and (send.options.fixed or services[Providers].is_console):
         return _answer(send, deliver(), services.settings)

@@ -4,6 +4,7 @@ import logging
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from typing import Any
 
 from hmdp.abuse.limits import Limits
 from hmdp.core.errors import NotFound, Unavailable
@@ -15,6 +16,7 @@ from hmdp.sessions.stats import Stats
 from hmdp.sms import Message, Verdict
 from hmdp.sms.providers import ProviderReply, Providers, without_secrets
 from hmdp.sms.receipts import Receipt
+from hmdp.sms.routing import Route
 from hmdp.sms.stats import CodeStats
 from hmdp.sms.store import Deliveries
 from hmdp.sms.types import Attempt, Delivery, Report, State
@@ -23,27 +25,12 @@ log = logging.getLogger(__name__)
 _QUEUE_SLACK = 5
 
 
-def begin_record(
-    services: Services,
-    delivery_id: str,
-    phone: str,
-    *,
-    kind: str,
-    asked_at_ms: int,
-    order: Sequence[str],
-    hold: float = 0,
-    hides_state: bool = False,
-) -> Delivery:
-    longest = hold + _QUEUE_SLACK + len(order) * services[Providers].longest_call
-    delivery = Delivery(
-        id=delivery_id,
-        phone=phone,
-        kind=kind,
-        asked_at_ms=asked_at_ms,
-        due_ms=asked_at_ms + int(longest * 1000),
-        hides_state=hides_state,
-        attempts=(Attempt(order[0] if order else "", State.SENDING),),
-    )
+def begin_record(services: Services, route: Route, **fields: Any) -> Delivery:
+    """Store a `Delivery` with these fields as `sending`, and return it."""
+    longest = route.hold + _QUEUE_SLACK + len(route.order) * services[Providers].longest_call
+    due_ms = fields["asked_at_ms"] + int(longest * 1000)
+    first = Attempt(route.order[0] if route.order else "", State.SENDING)
+    delivery = Delivery(**fields, due_ms=due_ms, attempts=(first,))
     services[Deliveries].begin(delivery)
     return delivery
 

@@ -16,6 +16,7 @@ from hmdp.login.codes.records import begin_record, end_record
 from hmdp.sms import Message, Verdict
 from hmdp.sms.outbox import Outbox
 from hmdp.sms.providers import Providers, overall_verdict
+from hmdp.sms.routing import Route
 
 
 def is_new_network(services: Services, user_id: int, visitor: Visitor) -> bool:
@@ -40,9 +41,8 @@ def send_alert(services: Services, account: Account, visitor: Visitor) -> None:
     def deliver() -> None:
         with suppress(RateLimited, Unavailable):
             _, at = limits.charge(Budget([limits.alerts_to(account.id), limits.site_budget()]))
-            record = begin_record(
-                services, alert_id, phone, kind="alert", asked_at_ms=at, order=order
-            )
+            fields = {"id": alert_id, "phone": phone, "asked_at_ms": at}
+            record = begin_record(services, Route(order), **fields, kind="alert")
             replies = services[Providers].deliver(message, order, insist=False)
             if overall_verdict(replies) not in (None, Verdict.UNKNOWN):
                 limits.refund([limits.site_budget()], at)

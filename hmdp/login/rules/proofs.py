@@ -171,8 +171,7 @@ def check_password(
         limits.refund(paid.budget.spends, paid.at)
         stronger = passwords.is_outdated(account.password) and services[Passwords].hash(password)
     if stronger:
-        with services.db.transaction() as tx:
-            accounts.upgrade_hash(tx, account, stronger)
+        accounts.upgrade_hash(services.db, account, stronger)
     return account
 
 

@@ -13,7 +13,7 @@ from hmdp.core.services import current_services
 from hmdp.login.log_in import open_session
 from hmdp.login.rules.session import CLIENTS, Login
 from hmdp.login.web.cookies import live_sessions
-from hmdp.web import browser, device_credential, ok, visitor
+from hmdp.web import browser, ok, visitor, visitors
 from hmdp.web.access import session_user
 from hmdp.web.schemas import is_a_yes
 
@@ -66,7 +66,7 @@ def login_attempt(
 
     def give_credential(credential: str) -> None:
         if has_request_context():
-            device_credential.give_credential(request.environ, credential, cookie=cookie)
+            visitors.give_credential(request.environ, credential, cookie=cookie)
 
     try:
         yield Login(
