@@ -18,7 +18,7 @@ from hmdp.web.flask_session import OpenedOnDemand
 def create_app(
     config: Mapping[str, Any] | None = None, *, sms_sender: Sender | None = None
 ) -> Flask:
-    """`config` wins over the environment, .env and config.py. `sms_sender` replaces providers."""
+    """Make the application. `config` wins over other settings, and `sms_sender` sends the SMS."""
     startup.set_up_logging()
     values = sources.for_create_app(config or {})
     checked = settings.parse(values)

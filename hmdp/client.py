@@ -39,13 +39,13 @@ class HmdpError(Exception):
 
 
 class NotLoggedIn(HmdpError):
-    """The centre says that there is no live session. `error_code` says why."""
+    """hmdp says that there is no live session. `error_code` says why."""
 
     reason: str | None = None  # the finer cause, such as "idle"
 
 
 class Unavailable(HmdpError):
-    """The centre is down, or something else answered. This says nothing of the session."""
+    """hmdp is down, or something else answered. The session may well be alive."""
 
 
 @dataclass(frozen=True)
@@ -80,11 +80,11 @@ class Token(str):
 class CookieToken(str):
     """A token that the middleware took from a cookie. It is a `str`, for a subclass's `verify`."""
 
-    renewal: str | None = None  # left by `verify`: the Set-Cookie that slides a remembered login
+    renewal: str | None = None  # set by `verify`: a Set-Cookie that extends "remember me"
 
 
 class Client:
-    """Share one between threads: it keeps a pool of connections."""
+    """A client for one hmdp server. Share it between threads, as it pools its connections."""
 
     def __init__(
         self, url: str, service_key: str | None = None, *, timeout: float = 3, language: str = "zh"
@@ -106,7 +106,7 @@ class Client:
         challenge: str | None = None,
         solve: bool = True,
     ) -> Cooldown:
-        """Returns the cooldown in seconds. `ip` is the end user's, for the per-IP limits.
+        """Send a code, and return the cooldown. `ip` is the end user's, for the per-IP limits.
 
         If hmdp asks for a proof of work, this does the work, unless `solve` is False.
         """
@@ -125,11 +125,11 @@ class Client:
         return cooldown
 
     def delivery_state(self, delivery_id: str) -> str:
-        """`sending`, `sent`, `delivered`, `failed` or `unknown`."""
+        """Return `sending`, `sent`, `delivered`, `failed` or `unknown`."""
         return str(self._call("GET", f"/user/code/{quote(delivery_id, safe='')}")["data"]["state"])
 
     def challenge(self) -> dict[str, Any]:
-        """A proof of work for the end user's device to do."""
+        """Return a proof of work for the end user's device to solve."""
         return dict(self._call("GET", "/user/challenge")["data"])
 
     def login(
@@ -144,7 +144,7 @@ class Client:
         agree: bool = False,
         device: str | None = None,
     ) -> Token:
-        """Returns the token."""
+        """Log in with a code or a password, and return the token."""
         proof = {"code": code, "password": password}
         body = {"phone": phone, **proof, "client": client, "remember": remember, "agree": agree}
         return self._log_in("/user/login", body, ip, device)
@@ -166,7 +166,7 @@ class Client:
     def login_fresh(
         self, ticket: str, *, ip: str | None = None, agree: bool = False, device: str | None = None
     ) -> Token:
-        """After `dormant`: the account is not the user's, so their number gets a new one."""
+        """After `dormant`, give the number a new account, because the old one is not the user's."""
         return self._log_in("/user/login/fresh", {"ticket": ticket, "agree": agree}, ip, device)
 
     def _log_in(self, path: str, body: dict[str, Any], ip: str | None, device: str | None) -> Token:
@@ -180,7 +180,7 @@ class Client:
         self._call("POST", "/user/logout", _well_formed(token))
 
     def verify(self, token: str) -> User:
-        """Renews the session. Raises NotLoggedIn or Unavailable."""
+        """Renew the session and return its user, or raise NotLoggedIn or Unavailable."""
         if isinstance(token, CookieToken):
             cookie = {"Cookie": f"{COOKIE_NAME}={token}"}
             answer, headers = self._exchange("GET", "/auth/verify", cookie)
@@ -204,7 +204,7 @@ class Client:
         ]
 
     def phone(self, user_id: int) -> str:
-        """The user's full phone. Needs a service key with the scope `phones`."""
+        """Return the user's full phone. This needs a service key with the scope `phones`."""
         return str(self._admin("GET", f"users/{user_id:d}/phone")["phone"])
 
     def kick(self, user_id: int) -> None:

@@ -26,7 +26,7 @@ class Hmdp:
             self.init_app(app)
 
     def init_app(self, app: Flask) -> None:
-        """Reads HMDP_<NAME> from .env, the environment and `app.config`. The last one wins."""
+        """Add hmdp, with HMDP_<NAME> from .env, the environment and `app.config`, in that order."""
         if "hmdp" in app.extensions:
             raise RuntimeError("This application has hmdp already. Use create_app or Hmdp, once.")
         startup.set_up_logging()

@@ -1,4 +1,4 @@
-"""Protect another WSGI or ASGI application with the session centre. Imports without Flask."""
+"""Protect another WSGI or ASGI application by asking an hmdp server. Imports without Flask."""
 
 import asyncio
 import json
@@ -36,7 +36,7 @@ class Identity:
 @dataclass(frozen=True)
 class _Admission:
     identity: Identity
-    cookie: str | None = None  # a Set-Cookie that slides a remembered login
+    cookie: str | None = None  # a Set-Cookie that extends "remember me"
 
     def headers_to_add(self, status: int, own: Headers) -> Headers:
         return headers_for_cookie(self.cookie, status, own) if self.cookie else []
@@ -73,7 +73,7 @@ class _Guard(Generic[Application]):
         """`public` paths are open; one that ends in `/*` opens all below it.
 
         `legacy` checks the application's old login. It gets the headers, by lower-case name, and
-        returns its user or None. It is asked only when the centre answers `not_logged_in`.
+        returns its user or None. It is asked only when hmdp answers `not_logged_in`.
 
         `login_url` is where a browser that asks for a page is sent instead of getting 401.
         With `identify_public`, public paths get an identity too, when there is one.
@@ -111,7 +111,7 @@ class _Guard(Generic[Application]):
         return _Denial(401, reason)
 
     def _check_cookies(self, tokens: list[str], scheme: str) -> _Admission:
-        """By the centre's own rule: the newest live cookie counts, unless there is any doubt."""
+        """Admit the newest live cookie, unless the cookies are too many or name two users."""
         live: dict[CookieToken, User] = {}
         why_not = nobody = NotLoggedIn("not_logged_in", "")
         if len(tokens) > MOST_COOKIES:
@@ -128,7 +128,7 @@ class _Guard(Generic[Application]):
             raise nobody
         cookie = token.renewal
         if cookie and scheme == "https" and "; Secure" not in cookie:
-            cookie += "; Secure"  # without PUBLIC_URL, the centre goes by how we reached it
+            cookie += "; Secure"  # without PUBLIC_URL, hmdp sees only our http request
         return _Admission(Identity(user, "hmdp"), cookie)
 
     def _is_foreign(self, scheme: str, headers: Mapping[str, str]) -> bool:
@@ -153,7 +153,7 @@ class _Guard(Generic[Application]):
 
 
 def _login_query(request: _Request, login_url: str) -> str:
-    """The login page's query. From another origin, a path alone would not lead back."""
+    """Return the login page's query. From another origin, `next` must be an absolute URL."""
     login, path = urlsplit(login_url), quote(request.target)
     named = request.headers.get("x-forwarded-host") or request.headers.get("host", "")
     # Behind a proxy that ends TLS the request looks like http, where no Secure cookie would come.

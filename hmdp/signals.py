@@ -31,14 +31,14 @@ class _Signal(NamedSignal):
 
 
 class _Question(_Signal):
-    """Sent before anything is written. A receiver that raises, as with `Refused`, stops it all."""
+    """Sent before anything is written. A receiver can stop the action by raising `Refused`."""
 
     def ask(self, app: Any, **details: Any) -> None:
         self.send(app, _async_wrapper=app.ensure_sync, **details)
 
 
 class _Notice(_Signal):
-    """Sent once, after the commit. A receiver that fails changes no answer, and stops no other."""
+    """Sent once, after the commit. A receiver's error is logged, and affects nothing else."""
 
     def tell(self, app: Any, **details: Any) -> None:
         for receiver in () if self.is_muted else self.receivers_for(app):

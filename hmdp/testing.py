@@ -23,7 +23,7 @@ __all__ = ["config", "log_in"]
 
 
 def config() -> dict[str, Any]:
-    """Settings that keep a test away from every real server, whatever .env says.
+    """Return settings that keep a test away from every real server, whatever .env says.
 
     Each call gives a new, empty database, which is deleted when Python exits.
     """

@@ -20,7 +20,7 @@ def get(id: int) -> UserRecord | None:
 
 
 def find(phone: str) -> UserRecord | None:
-    """The phone may be spelt in any way. What is no mobile number here is nobody's."""
+    """Return the user of a phone in any spelling, or None if it is unknown or not valid."""
     services = current_services()
     try:
         account = accounts.by_phone(services.db, normalise(str(phone), services.settings.regions))
@@ -42,7 +42,7 @@ def create(phone: str, nick_name: str | None = None) -> UserRecord:
 
 
 def sign_up(phone: str, *, agree: bool = False) -> UserRecord:
-    """The account of a phone that the visitor has proved. A new one is registered as by a login.
+    """Return the account of a phone that the visitor has proved, registering it if it is new.
 
     Raises a Refusal while sign-up is closed, without consent, or for a `before_register` receiver.
     """

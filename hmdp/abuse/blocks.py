@@ -45,7 +45,7 @@ def all_blocks(db: Database) -> Sequence[Block]:
 
 
 def canonical_pattern(typed: str, regions: Sequence[str]) -> str:
-    """`+86170` or `203.0.113.0/24`, however it was typed."""
+    """Normalise what an admin typed, to a form such as `+86170` or `203.0.113.0/24`."""
     text = clean_digits(typed).replace("。", ".") if len(typed) <= LONGEST_INPUT else ""
     if prefix := re.fullmatch(r"(?:\+|00)([1-9][0-9]{0,14})\**", re.sub("[()-]", "", text)):
         return f"+{prefix[1]}"
@@ -65,7 +65,7 @@ class BlockList:
     """The blocks, as each worker keeps them in memory."""
 
     def __init__(self) -> None:
-        self.patterns: Sequence[str] | None = None  # until they have been read once
+        self.patterns: Sequence[str] | None = None  # None until the first read
         self.copied_at = 0.0
         self.read_numbers = count(1)
         self._last_read = 0
@@ -73,7 +73,7 @@ class BlockList:
         self._networks: list[IPv4Network | IPv6Network] = []
 
     def replace(self, patterns: Sequence[str], read_number: int) -> bool:
-        """Whether that changed them. `turn` was drawn before the reading, so a stale one loses."""
+        """Return True if the list changed. A read that began before the last one is ignored."""
         self._last_read = max(read_number, self._last_read)
         if read_number < self._last_read or patterns == self.patterns:
             return False

@@ -22,11 +22,11 @@ class FixedCodes:
                 raise SettingsError(f"Bad setting TEST_PHONES: entry {place} repeats a phone.")
 
     def lists(self, phone: str) -> bool:
-        """Also after its last day: whoever had the code may have set a password."""
+        """Return whether it is a test phone, even an expired one, which may have a password."""
         return phone in self.by_phone
 
     def current(self, phone: str) -> tuple[str, int] | None:
-        """The code, and the seconds until the end of its last day."""
+        """Return the phone's code and the seconds until it expires, if it has one now."""
         if (entry := self.by_phone.get(phone)) is None:
             return None
         last_moment = datetime.combine(entry.last_day, datetime.max.time())
@@ -35,19 +35,19 @@ class FixedCodes:
 
 
 def with_effective_role(services: Services, account: Account) -> Account:
-    """A test phone's code is shared with outsiders, so its account is never an admin."""
+    """Return the account without admin rights if it has a test phone, whose code is shared."""
     return (
         account._replace(is_admin=False) if services[FixedCodes].lists(account.phone) else account
     )
 
 
 def refuse_test_admin(services: Services, account: Account, phone: str) -> None:
-    """Whoever has a test phone's code must not make an admin's account their own."""
+    """Refuse a test phone on an admin's account, since outsiders know its code."""
     if account.is_admin and services[FixedCodes].lists(phone):
         raise Forbidden("test_phone_admin")
 
 
 def refuse_test_phone(services: Services, phone: str) -> None:
-    """Whoever has a test phone's code must not get a way in that outlasts the code."""
+    """Refuse to give a test phone a credential, which would outlast its shared code."""
     if services[FixedCodes].lists(phone):
         raise Forbidden("test_phone_fixed")

@@ -1,6 +1,7 @@
 """A device that has logged in to an account is known for its phone. See docs/abuse.md.
 
-Its credential opens a second budget for that phone, and lets a code open a dormant account.
+It proves that with a signed credential. A known device has extra limits of its own, which strangers
+cannot use up, and can open a dormant account with a code.
 """
 
 from collections.abc import Sequence
@@ -24,9 +25,9 @@ KNOWN_DEVICES = Key("login:known:<id>", "string", lambda s: 180 * DAY, "known_de
 
 
 class KnownDevices:
-    """For each user, the last sweep. A device is known only if it logged in after that one.
+    """Keeps each user's `revoked_all_at`. A device is known only if it logged in after that.
 
-    Without the key no device is known, so whatever Redis loses errs on the strict side.
+    Without the key no device is known, so it is safe for Redis to lose it.
     """
 
     def __init__(self, store: Store, settings: Settings) -> None:
@@ -50,10 +51,10 @@ def credential_for(services: Services, account: Account) -> str:
 
 
 def renewed_credential(services: Services, user: SessionUser) -> str | None:
-    """For the device that has just ended all the others. The change stands if this fails."""
+    """Return a new credential for the device that has just ended the others, if possible."""
     with suppress(Failure):
         account = accounts.by_id(services.db, user.id)
-        # Asked second: a session that somebody else's sweep has ended must not outlast that one.
+        # Check this second, so that a session which somebody else has just revoked gets none.
         missed = end_if_missed(services, user.id, user.session_key, user.revoke_all_seen)
         if account and missed is None:
             return credential_for(services, account)
@@ -61,7 +62,7 @@ def renewed_credential(services: Services, user: SessionUser) -> str | None:
 
 
 def is_known(services: Services, phone: str, visitor: Visitor) -> bool:
-    """Whether the visitor has a credential for that phone, or a live session of its account."""
+    """Return whether the visitor has a credential for that phone, or is logged in with it."""
     claims = claims_of(services, phone, visitor, max_age=services[KnownDevices].lifetime)
     if claims and services[KnownDevices].any_counts(claims):
         return True
@@ -75,7 +76,7 @@ def is_known(services: Services, phone: str, visitor: Visitor) -> bool:
 def claims_of(
     services: Services, phone: str, visitor: Visitor, *, max_age: int | None
 ) -> list[tuple[int, int]]:
-    """Each is a user's id, and the last sweep that its login saw."""
+    """Return the user's id and `revoked_all_at` from each credential signed for that phone."""
     signer, claims = _signer(services, phone), []
     for credential in visitor.credentials:
         with suppress(BadData):

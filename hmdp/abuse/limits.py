@@ -11,7 +11,7 @@ from typing import NamedTuple
 from hmdp.core.crypto import digest_of
 from hmdp.core.errors import RateLimited, Unavailable
 from hmdp.core.metrics import Metrics, start_at_zero
-from hmdp.core.redis import Call, Key, Script, Store, command, now_ms
+from hmdp.core.redis import Call, Key, Repository, Script, Store, command, now_ms
 from hmdp.core.redis.connection import raise_any_failure
 from hmdp.core.settings import HOUR, Settings
 from hmdp.core.settings.types import Window
@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 WINDOWS = Script.load(__file__, "windows")
 _CHARGE = Script.load(__file__, "charge_limit", uses=WINDOWS)
 _WAIT = Script.load(__file__, "limit_wait", uses=WINDOWS)
-_SPENT, _NEARLY_ALL_SPENT = [1, 0], [1, 1]
+_SPENT, _NEARLY_ALL_SPENT = [1, 0], [1, 1]  # the replies of charge_limit.lua
 # Every other limit has an extra one, for the known devices of its phone or account.
 _WITHOUT_EXTRA = ("send_ip", "send_site", "code_ip", "password_ip", "alert", "key_search")
 
@@ -29,7 +29,7 @@ class Limit(NamedTuple):
     name: str
     key: str
     windows: tuple[Window, ...]
-    open_windows: tuple[Window, ...] = ()  # where the caller may use only a part of `windows`
+    open_windows: tuple[Window, ...] = ()  # lower ones, if a part of `windows` is reserved
 
     @property
     def encoded_windows(self) -> str:
@@ -88,7 +88,7 @@ _KEY_SEARCH = Rule("key_search", "<digest>", "key_searches", lambda s: s.limit_k
 
 
 class Budget(NamedTuple):
-    """One way to pay for a request."""
+    """A set of limits that can pay for a request together."""
 
     spends: Sequence[Limit]  # from narrow to wide, so that a noisy phone cannot drain the site's
     needs: Sequence[Limit] = ()  # these must have room, but are not spent
@@ -96,15 +96,14 @@ class Budget(NamedTuple):
 
 class Payment(NamedTuple):
     budget: Budget
-    at: int  # which finds the uses again, for a refund
+    at: int  # in milliseconds. A refund finds the uses by it
 
 
-class Limits:
-    """With `extra`, a phone's limit is the second one, which only its known devices may use."""
+class Limits(Repository):
+    """Builds and spends limits. `extra=True` gives the one that only known devices may spend."""
 
     def __init__(self, store: Store, settings: Settings, metrics: Metrics) -> None:
-        self._store = store
-        self._settings = settings
+        super().__init__(store, settings)
         self._metrics = metrics
         # Each of these takes a phone, a network or a user's id, and returns its `Limit`.
         self.cooldown = partial(_COOLDOWN.limit, settings)
@@ -146,7 +145,7 @@ class Limits:
         return [rule.limit(settings, user_id, extra=e) for rule in rules for e in (False, True)]
 
     def charge(self, *budgets: Budget) -> Payment:
-        """Spend one use of every limit of the first budget that has room, or else of none."""
+        """Spend one use of each limit in the first budget that has room, or raise RateLimited."""
         at = now_ms()
         for budget in budgets:
             if self._spend(budget, at):
@@ -154,24 +153,24 @@ class Limits:
         raise self.refusal(*budgets)
 
     def refund(self, limits: Sequence[Limit], at: int, *, instead: Sequence[Limit] = ()) -> None:
-        """Those in `instead` are spent in their place. A lost refund errs on the strict side."""
+        """Take back the uses made `at` that time, and spend `instead`. Failures are ignored."""
         calls = [command("LREM", each.key, 1, at) for each in _in_force(limits)]
         self._store.each(calls + self.uses_of(instead, now_ms()))
 
     def uses_of(self, limits: Sequence[Limit], at: int) -> list[Call]:
-        """For what has happened already, and so cannot be refused."""
+        """Return the calls that count a use which has happened already."""
         return [each.call(_CHARGE, at) for each in _in_force(limits)]
 
     def lift(self, limits: Sequence[Limit]) -> None:
         self._store.batch([command("DEL", each.key) for each in limits])
 
     def waits(self, limits: Sequence[Limit]) -> list[tuple[Limit, int]]:
-        """Each limit, with the seconds until it has room."""
+        """Return each limit with the seconds until it has room."""
         waits_ms = self._store.batch([each.call(_WAIT, now_ms()) for each in limits])
         return [(each, -(-wait // 1000)) for each, wait in zip(limits, waits_ms, strict=True)]
 
     def refusal(self, *budgets: Budget) -> RateLimited:
-        """Name the limit that is in the way for longest, in the budget that has room first."""
+        """Return the refusal for the budget that has room soonest, naming its slowest limit."""
         waits = (self.waits(_in_force([*each.needs, *each.spends])) for each in budgets)
         limit, seconds = min((max(w, key=itemgetter(1)) for w in waits), key=itemgetter(1))
         self._metrics.refusals.labels(limit.name).inc()
@@ -183,8 +182,8 @@ class Limits:
         charged: list[Limit] = []
         has_paid = False
         try:
-            # The first is the narrowest. It settles a race between repeats of one request, so
-            # that they do not take room in the others even for a moment.
+            # Spend the narrowest limit first and alone. Of several repeats of one request, only one
+            # then gets past it, and the rest never take room in the wider limits.
             first, others = spends[:1], spends[1:]
             if self._try(at, charged, spend=first, look_at=[*others, *needs]):
                 has_paid = self._try(at, charged, spend=others)
@@ -198,7 +197,7 @@ class Limits:
     def _try(
         self, now: int, charged: list[Limit], *, spend: list[Limit], look_at: Sequence[Limit] = ()
     ) -> bool:
-        """Whether all had room. Adds those that were spent to `charged`. One round trip."""
+        """In one round trip, return whether all had room. Add those it spent to `charged`."""
         calls = [each.call(_CHARGE, now) for each in spend]
         replies = self._store.each(calls + [each.call(_WAIT, now) for each in look_at])
         for limit, reply in zip(spend, replies, strict=False):

@@ -1,4 +1,4 @@
-"""A user's standing: role, ban, and the last sweep. Each change locks the user's row."""
+"""Read and change a user's role, ban and credential version. A change locks the row."""
 
 from typing import Any
 
@@ -31,6 +31,7 @@ def record_credential_change(tx: Transaction, account: Account, **values: Any) -
 
 
 def change(tx: Transaction, user_id: int, *only_if: ColumnElement[bool], **values: Any) -> bool:
+    """Set those columns, creating the row if need be. Return False if `only_if` did not hold."""
     insert_if_missing(tx, AccountState, user_id=user_id)
     statement = update(AccountState).where(AccountState.user_id == user_id, *only_if).values(values)
     return bool(tx.execute(statement).rowcount)

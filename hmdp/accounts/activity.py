@@ -1,4 +1,4 @@
-"""When each user was last active, and last passed an SMS code. Redis would forget both too soon."""
+"""When each user was last active, and last passed an SMS code. Redis does not keep these."""
 
 import time
 from itertools import islice
@@ -12,11 +12,11 @@ _BATCH = 500
 
 
 class ActivityLog:
-    """A check must not wait for the database, so its notes are saved in the background."""
+    """Collects activity in memory and saves it later, so that a check never waits for SQL."""
 
     def __init__(self, db: Database) -> None:
         self._db = db
-        # A worker writes a user's row once in each period, so that is how stale a row can be.
+        # A worker writes a user's row once in each period, so a row can be that many seconds old.
         self.period_length = 3600
         self.records_sign_ups = False
         self._period = 0
@@ -35,7 +35,7 @@ class ActivityLog:
         upsert(tx, Activity, [{"user_id": user_id, "at": now, "vouched_at": now, **moved}])
 
     def mark_saved(self, user_id: int) -> None:
-        """After `add` is committed."""
+        """Skip the user for the rest of this period. Call it once `add` is committed."""
         self._seen_in_this_period().add(user_id)
 
     def record(self, user_id: int) -> None:
@@ -44,7 +44,7 @@ class ActivityLog:
             self._unsaved[user_id] = int(time.time())
 
     def save(self) -> bool:
-        """Returns whether more is left."""
+        """Write a batch, and return whether more is left."""
         if not (batch := dict(islice(self._unsaved.copy().items(), _BATCH))):
             return False
         with self._db.transaction() as tx:
@@ -58,7 +58,7 @@ class ActivityLog:
         return bool(self._unsaved)
 
     def recorded(self, user_id: int) -> int | None:
-        unsaved = self._unsaved.get(user_id)  # first, since it may be saved meanwhile
+        unsaved = self._unsaved.get(user_id)  # read first, as it may be saved meanwhile
         row = self.row(user_id)
         return max(unsaved or 0, row.at if row else 0) or None
 

@@ -78,7 +78,7 @@ class AuditTrail:
         action: str = "",
         actors: Sequence[str] = (),
     ) -> Page:
-        """Among `actors`, one of KINDS stands for every actor of that kind."""
+        """Return a page of entries, newest first. In `actors`, one of KINDS matches its kind."""
         query = select(AuditEntry).where(AuditEntry.at > self._cutoff())
         if user_id is not None:
             query = query.where(AuditEntry.user_id == user_id)
@@ -110,7 +110,7 @@ class AuditTrail:
         return int(time.time()) - self._retention
 
     def _purge(self, tx: Transaction) -> None:
-        """A small batch at a time, so that no cron job is needed and no login waits long."""
+        """Delete a small batch of old entries, so that no cron job is needed."""
         old = select(AuditEntry.id).where(AuditEntry.at <= self._cutoff()).limit(_PURGE_BATCH)
         ids = tx.scalars(old).all()
         if ids:

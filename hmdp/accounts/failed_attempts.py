@@ -36,7 +36,7 @@ class FailedAttempts:
         self._add(phone, first, Counter([action]))
 
     def forget(self, phone: str) -> None:
-        """For a phone that is getting an account, which the attempts so far were not aimed at."""
+        """Drop the attempts at a phone that is just registering, since it had no account then."""
         with self._lock:
             self._waiting.pop(phone, None)
 
@@ -67,7 +67,7 @@ class FailedAttempts:
 
 
 def _count(tx: Transaction, user_id: int, action: str, visitor: Visitor, attempts: int) -> None:
-    """Add to the last hour's entry, or begin one."""
+    """Add the attempts to the last hour's entry, or start a new entry."""
     is_open = AuditEntry.at > int(time.time()) - _ONE_ENTRY_FOR
     latest = select(func.max(AuditEntry.id)).filter_by(user_id=user_id, action=action)
     if entry_id := tx.scalar(latest.where(is_open)):

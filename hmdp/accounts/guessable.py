@@ -39,7 +39,7 @@ def refuse_if_guessable(password: str, phone: str, site_name: str) -> None:
     text = unicodedata.normalize("NFKC", password)
     name = re.findall(r"\w+", site_name)
     known = [site_name, "".join(name), *name, *_WORDS]
-    # zxcvbn gives much credit for a capital, a year and a symbol around one of these.
+    # Check it without these words too, as zxcvbn overrates a year and a symbol around them.
     rest = re.sub(f"{re.escape(site_name)}|{''.join(name)}|woaini", "", text, flags=re.I) or text
     with _one_at_a_time:
         guesses = min(zxcvbn(each[:_JUDGED], known)["guesses"] for each in {text, rest})

@@ -43,7 +43,10 @@ class UserInfo(Timestamped, Model):
 
 
 class AccountState(Model):
-    """What we know of a user beyond `tb_user`. Most users have no row. It outlives a deletion."""
+    """What we know of a user beyond `tb_user`. Most users have no row. It survives a deletion.
+
+    Some columns have older names in the database, so `key` gives the name that code uses.
+    """
 
     __tablename__ = "hmdp_standing"
     __table_args__ = (Index("hmdp_standing_former_phone", "former_phone"),)
@@ -54,22 +57,22 @@ class AccountState(Model):
     banned: Mapped[bool] = mapped_column(default=False)
     deleted: Mapped[bool] = mapped_column(default=False)
     profile_edited: Mapped[bool] = mapped_column(default=False)
-    # Goes up with each ban, deletion, and change of credentials: logins under way then fail.
+    # It rises with each ban, deletion and change of credentials, so that logins in progress fail.
     credential_version: Mapped[int] = mapped_column(
         "generation", key="credential_version", default=0
     )
-    # In seconds, but each sweep moves it on by one at least, so that it also orders them.
+    # The time of the last revoke-all, in seconds. Each one is at least a second after the last.
     revoked_all_at: Mapped[int | None] = mapped_column("swept_at", BigInteger, key="revoked_all_at")
     revoke_all_reason: Mapped[str | None] = mapped_column(
         "sweep_reason", String(16), key="revoke_all_reason"
     )
-    # The id of the session whose change is committed, but whose sweep has not finished.
+    # The id of the session whose change is committed, while the other sessions are not yet ended.
     revoke_pending_for: Mapped[str | None] = mapped_column(
         "sweep_owed_by", String(16), key="revoke_pending_for"
     )
-    # Such as "passkey totp". It is here so that a login learns of them with no further query.
+    # Such as "passkey totp". This copy saves each login a query.
     factors: Mapped[str | None] = mapped_column(String(64))
-    # The number that its new holder took off this account, until the account gets another.
+    # The number that this account lost to its new holder. A new number clears it.
     former_phone: Mapped[str | None] = mapped_column(String(16))
 
 
@@ -105,7 +108,7 @@ class AuditEntry(Model):
     address: Mapped[str] = mapped_column(String(45))
     network: Mapped[str | None] = mapped_column(String(45))
     method: Mapped[str | None] = mapped_column(String(32))  # of a login
-    ended_address: Mapped[str | None] = mapped_column(String(45))  # `address` is the actor's
+    ended_address: Mapped[str | None] = mapped_column(String(45))  # of an ended session
     attempts: Mapped[int | None]  # how many failed attempts the entry stands for
 
 
@@ -123,7 +126,7 @@ class Consent(Model):
 def include_object(
     item: Any, name: str | None, type_: str, reflected: bool, compare_to: Any
 ) -> bool:
-    """For an application's own Alembic: False for our tables, which only our migrations touch."""
+    """Tell an application's Alembic to skip our tables, which only our migrations may touch."""
     if type_ != "table":
         return True
     # By name too, since a newer release's tables may be there during a rolling upgrade.

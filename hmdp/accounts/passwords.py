@@ -37,7 +37,7 @@ class Passwords:
 
     @contextmanager
     def turn(self) -> Iterator[None]:
-        """Hold this around `hash` and `matches`."""
+        """Wait for a turn to hash. Call `hash` and `matches` only inside this block."""
         with self._slow_work.slot(), self._hashing:
             yield
 

@@ -16,7 +16,7 @@ _BATCH = 10_000
 
 
 def index_more(db: Database) -> bool:
-    """Returns whether more is left."""
+    """Index the next batch of users, and return whether more is left."""
     start = read_installation(db).tails_up_to
     ids = select(User.id).where(User.id > start).limit(1)
     last = db.scalar(ids.order_by(User.id.desc()).offset(NEWEST))
@@ -28,7 +28,7 @@ def index_more(db: Database) -> bool:
     batch = select(tail, User.id).where(User.id > start, User.id <= end, ~is_there)
     with db.transaction() as tx:
         claim = update(Installation).filter_by(tails_up_to=start).values(tails_up_to=end)
-        if tx.execute(claim).rowcount:  # or another worker was first
+        if tx.execute(claim).rowcount:  # it is 0 if another worker took this batch
             tx.execute(insert(PhoneTail).from_select(["tail", "user_id"], batch))
     return bool(end < last)
 

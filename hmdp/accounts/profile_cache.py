@@ -1,7 +1,8 @@
 """Public profiles, cached in Redis and for one second in the process.
 
-Whoever misses first leaves a lease in the key and rebuilds it, while the others wait. The result
-is stored only over that same lease, so a rebuild that an edit overtook stores nothing stale.
+The first request to miss puts a lease in the key and loads the profile, while the others wait. It
+stores the result only if its lease is still there. An edit deletes the key, so nothing stale is
+kept.
 """
 
 import secrets
@@ -15,7 +16,7 @@ import orjson
 from cachetools import TTLCache
 
 from hmdp.core.errors import Unavailable
-from hmdp.core.redis import Key, Script, Store, command, keys
+from hmdp.core.redis import Key, Repository, Script, Store, command, keys
 from hmdp.core.redis.keys import jittered
 from hmdp.core.settings import Settings
 
@@ -32,10 +33,9 @@ CACHED_INFO = Key(
 )
 
 
-class ProfileCache:
+class ProfileCache(Repository):
     def __init__(self, store: Store, settings: Settings) -> None:
-        self._store = store
-        self._settings = settings
+        super().__init__(store, settings)
         self._local: TTLCache[str, str] = TTLCache(maxsize=1024, ttl=1, timer=time.time)
         self._lock = Lock()
 

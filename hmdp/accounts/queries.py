@@ -1,4 +1,4 @@
-"""Accounts: a row of `tb_user`, seen together with the user's standing."""
+"""Queries for accounts. An account is a row of `tb_user` joined with its account state."""
 
 import logging
 import re
@@ -34,7 +34,7 @@ class UserRecord:
 
 
 class Account(NamedTuple):
-    """A user as one query saw them."""
+    """A snapshot of a user and their account state."""
 
     id: int
     phone: str
@@ -51,7 +51,7 @@ class Account(NamedTuple):
 
     @property
     def factors(self) -> frozenset[str]:
-        """With any, such as `totp` or `passkey`, the account is protected."""
+        """The account's second factors, such as `totp` and `passkey`."""
         return frozenset(self.factor_names.split())
 
     @property
@@ -80,7 +80,7 @@ _INSERT = insert(User)
 
 
 def by_phone(db: Database, phone: str) -> Account | None:
-    """A row that another program has inserted with a deleted user's id first gets a new id."""
+    """Return the phone's account. If its row reuses a deleted user's id, give it a new id first."""
     row = db.first(_BY_PHONE, {"phone": phone})
     if row is None:
         return None
@@ -109,12 +109,12 @@ def existing(db: Database, user_id: int) -> Account:
 
 
 def among(db: Database, user_ids: Collection[int]) -> dict[int, Account]:
-    """A deleted account is left out."""
+    """Return those users' accounts by id, leaving out the deleted ones."""
     return {row.id: Account._make(row) for row in db.read(ACCOUNTS.where(User.id.in_(user_ids)))}
 
 
 def that_had(db: Database, phone: str) -> list[Account]:
-    """Those that lost the phone to a new holder, and have none now."""
+    """Return the accounts that lost this phone to a new holder, and have no phone now."""
     query = ACCOUNTS.where(AccountState.former_phone == phone).order_by(User.id.desc())
     return [Account._make(row) for row in db.read(query)]
 
@@ -125,7 +125,7 @@ def timestamps(db: Database, user_id: int) -> Record:
 
 
 def lock_admins(tx: Transaction) -> list[Account]:
-    """Those who are not banned. Nobody else can ban one of them until the transaction ends."""
+    """Return the admins who are not banned, and lock their rows until the transaction ends."""
     ids = tx.scalars(select(AccountState.user_id).where(AccountState.is_admin)).all()
     listed = AccountState.user_id.in_(ids)
     tx.execute(update(AccountState).where(listed).values(banned=AccountState.banned))
@@ -139,7 +139,7 @@ def phones_among(db: Database, phones: list[str]) -> set[str]:
 
 
 def add(tx: Transaction, nick_names: Mapping[str, str]) -> list[Account]:
-    """Register each phone with its nickname. Refuses all if a column cannot hold one."""
+    """Register each phone with its nickname. Refuse them all if a column cannot hold one."""
     phones, unfit = list(nick_names), InvalidRequest("unfit_text")
     try:
         tx.execute(_INSERT, [{"phone": p, "nick_name": nick_names[p]} for p in phones])
@@ -160,7 +160,7 @@ def add(tx: Transaction, nick_names: Mapping[str, str]) -> list[Account]:
 
 
 def _renumbered(tx: Transaction, account: Account) -> Account:
-    """MySQL 5.7 forgets its counter in a restart, and then offers deleted accounts' ids."""
+    """Give a new account an unused id. After a restart, MySQL 5.7 reuses deleted ones."""
     highest = (tx.scalar(select(func.max(each))) for each in (AccountState.user_id, User.id))
     unused = max(each or 0 for each in highest) + 1
     tx.execute(delete(User).where(User.id == account.id))
@@ -169,7 +169,7 @@ def _renumbered(tx: Transaction, account: Account) -> Account:
 
 
 def _move_to_a_new_id(tx: Transaction, account: Account) -> None:
-    """Keeps all of the row's columns. A stand-in draws the id, so that the counter moves on."""
+    """Change a row's id, to one that a temporary user has drawn from the table's counter."""
     [spare] = add(tx, {placeholder(): ""})
     tx.execute(delete(User).where(User.id == spare.id))
     if tx.execute(update(User).where(User.id == account.id).values(id=spare.id)).rowcount:

@@ -14,7 +14,7 @@ def key_for(secret_key: str | bytes, purpose: str) -> bytes:
 
 
 def keyed_digest(secret_key: str | bytes, purpose: str, text: str) -> str:
-    """For text that can be guessed, such as a phone. Without the key, no guess can be checked."""
+    """Hash guessable text, such as a phone, so that no guess can be checked without the key."""
     return hmac.digest(key_for(secret_key, purpose), text.encode(), "sha256").hex()
 
 
@@ -23,7 +23,7 @@ def encrypt(services: Services, purpose: str, secret: str) -> str:
 
 
 def decrypt(services: Services, purpose: str, text: str, *, old_keys: bool = True) -> str | None:
-    """None if none of the keys fits."""
+    """Return the secret, or None if none of the keys fits."""
     keys = all_secret_keys(services) if old_keys else [services.secret_key]
     try:
         return MultiFernet(_fernet(key, purpose) for key in keys).decrypt(text).decode()
@@ -32,7 +32,7 @@ def decrypt(services: Services, purpose: str, text: str, *, old_keys: bool = Tru
 
 
 def all_secret_keys(services: Services) -> list[str | bytes]:
-    """Today's key, and then those from before a rotation."""
+    """Return the current key, and then those from before a rotation."""
     flasks_own = services.app.config.get("SECRET_KEY_FALLBACKS") or ()
     return [services.secret_key, *services.settings.old_secret_keys, *flasks_own]
 

@@ -10,7 +10,7 @@ _LARGEST_ANSWER = 64 * 1024
 
 
 class NoAnswer(Exception):
-    """Its text names only the kind of failure, since urllib3's would quote the address's query."""
+    """Names only the kind of failure, since urllib3's message would quote the URL's query."""
 
 
 class Outbound:

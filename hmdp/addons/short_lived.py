@@ -1,4 +1,4 @@
-"""What lives briefly, such as a ticket. Its key holds only a digest of its name."""
+"""Short-lived values in Redis, such as tickets. A key holds only a digest of the value's name."""
 
 import math
 import time
@@ -20,7 +20,7 @@ class ShortLived:
     def put(
         self, name: str, value: Any, *, since: float | None = None, at_most: float = math.inf
     ) -> None:
-        """With `since`, it gets only the time that is left from then."""
+        """Store a value. With `since`, its lifetime counts from that time instead of now."""
         until = (since or time.time()) + min(self.lifetime, at_most)
         if (left := int(until - time.time() + 0.5)) > 0:
             self._store.call("SET", self._key_of(name), orjson.dumps([until, value]), "EX", left)
@@ -30,11 +30,11 @@ class ShortLived:
         return value if time.time() < until else None
 
     def take(self, name: str) -> bool:
-        """False if it is gone, as it is for the loser of a race."""
+        """Delete a value. Return False if it was gone already, as for the loser of a race."""
         return bool(self._store.call("DEL", self._key_of(name)))
 
     def mark(self, name: str) -> bool:
-        """False if it was marked before."""
+        """Set a flag, and return False if it was set before."""
         return bool(self._store.call("SET", self._key_of(name), 1, "NX", "EX", self.lifetime))
 
     def _key_of(self, name: str) -> str:

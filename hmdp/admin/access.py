@@ -30,7 +30,7 @@ def admin_required(view: View) -> View:
 
 
 def guard_marked_views(services: Services) -> None:
-    """Above a route's decorator, @admin_required comes too late: Flask has kept the bare view."""
+    """Guard the views that have @admin_required above the route, where it wraps too late."""
     views = services.app.view_functions
     for endpoint, view in views.items():
         if getattr(view, "needs_admin_guard", False):
@@ -82,8 +82,8 @@ def _only_service_name(scope: str) -> str:
 
 def _admin_name() -> str:
     user = logged_in_user()
-    # Both are needed: the session's kind makes promotion take a new login with its short timeout,
-    # and the database makes demotion work at once.
+    # Check both the session and the database. A promotion then needs a new login, with an admin's
+    # short timeout, and a demotion works at once.
     account = accounts.by_id(current_services().db, user.id)
     if account is None or not account.is_admin or account.banned:
         raise Forbidden
@@ -96,4 +96,4 @@ def _admin_name() -> str:
 
 
 admins_and_services = for_admins(or_service_scopes=("admin",))
-admins_only = for_admins()  # a leaked key must not be able to make more keys, or take an account
+admins_only = for_admins()  # for what a leaked key must not do, such as making more keys

@@ -16,7 +16,7 @@ _PERSON = re.compile("(?:user|admin):([0-9]+)")
 def find_entries(
     services: Services, user_id: int | None = None, *, user: str, action: str, actor: str, page: int
 ) -> Page:
-    """An empty filter lets every entry through."""
+    """Return a page of the entries that match. An empty filter matches every entry."""
     if user and (user_id := _id_of(services, user)) is None:
         raise InvalidRequest("bad_user", field="user")
     actors = _actors(services, actor) if actor else []
@@ -26,19 +26,19 @@ def find_entries(
 
 
 def people_in(services: Services, page: Page) -> dict[int, Account]:
-    """The accounts that the entries name, unless they have been deleted."""
+    """Return the accounts that the entries name, apart from deleted ones."""
     ids = {each for entry in page.entries for each in (entry.user_id, id_in(entry.actor))}
     return accounts.among(services.db, {each for each in ids if each is not None})
 
 
 def id_in(actor: str | None) -> int | None:
-    """None for a service or a command."""
+    """Return the user's id in an actor such as `admin:7`, or None for a service or a command."""
     person = _PERSON.fullmatch(actor or "")
     return int(person[1]) if person else None
 
 
 def _id_of(services: Services, typed: str) -> int | None:
-    """From a user's phone, or from an id, which may be a deleted user's."""
+    """Return the id for a typed phone or id. The id may be a deleted user's."""
     with suppress(InvalidPhone):
         if account := accounts.by_phone(services.db, normalise(typed, services.settings.regions)):
             return account.id

@@ -31,7 +31,7 @@ Outcome = tuple[Row, Result | Refusal]
 
 
 def import_users(services: Services, rows: Sequence[Row], *, dry_run: bool) -> Iterator[Outcome]:
-    """Yields each row once its batch is committed. A phone that has an account is left as it is."""
+    """Yield each row with its result, once it is committed. Existing accounts are not changed."""
     seen: set[str] = set()
     for start in range(0, len(rows), _BATCH):
         batch = []

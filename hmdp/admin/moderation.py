@@ -1,4 +1,4 @@
-"""What an admin does to users. Each commits, then sweeps; the replay finishes a failed sweep."""
+"""What an admin does to users. If Redis fails after a commit, the replay ends the sessions."""
 
 from hmdp.abuse.fixed_codes import FixedCodes, refuse_test_admin, with_effective_role
 from hmdp.abuse.limits import Limits
@@ -17,7 +17,7 @@ from hmdp.sessions.revocation.revoke import record_revoke_all, revoke_all
 
 
 def read_phone(services: Services, user_id: int, service: Visitor) -> str:
-    """The reading is on record before the phone is handed out."""
+    """Return a user's full phone, after committing an audit entry for the reading."""
     account = accounts.existing(services.db, user_id)
     if is_placeholder(account.phone):
         raise NotFound("has_no_phone")
@@ -52,7 +52,7 @@ def ban(
 
 def unban(services: Services, user_id: int, admin: Visitor) -> None:
     account = accounts.existing(services.db, user_id)
-    if admin.key_name:  # a banned admin may still have a key, and perhaps not only their own
+    if admin.key_name:  # a banned admin must not unban themselves with a key
         own_keys = [key.name for key in keys_made_by(services.db, user_id)]
         if account.is_admin or admin.key_name in own_keys:
             raise Forbidden("key_cannot_unban")
@@ -70,13 +70,13 @@ def set_admin(services: Services, user_id: int, admin: Visitor, *, is_admin: boo
 
 
 def refuse_own_account(account: Account, admin: Visitor) -> None:
-    """Or an admin's session alone could change that admin's credentials, with no proof."""
+    """Refuse the admin's own account, whose credentials must not change without a proof."""
     if admin.user_id == account.id:
         raise Forbidden("own_account")
 
 
 def move_account(services: Services, user_id: int, admin: Visitor, *, new_phone: str) -> int:
-    """No code is sent, so the admin answers for both the owner and the number."""
+    """Give an account a new phone without a code, and return how many sessions ended."""
     account = accounts.existing(services.db, user_id)
     refuse_own_account(account, admin)
     refuse_test_admin(services, account, new_phone)
@@ -87,7 +87,7 @@ def move_account(services: Services, user_id: int, admin: Visitor, *, new_phone:
     with moving(services, account, new_phone, admin, "set_phone") as tx:
         account_state.record_credential_change(tx, account)
         record_revoke_all(tx, user_id, EndReason.PHONE_CHANGED)
-        services[ActivityLog].vouch(tx, user_id, has_moved=True)  # or it might be dormant
+        services[ActivityLog].vouch(tx, user_id, has_moved=True)  # so that it is not dormant
     with leaving_the_phone(services, account, new_phone):
         services[Limits].lift(services[Limits].of_account(user_id))  # a thief may have spent them
         return revoke_all(services, user_id, EndReason.PHONE_CHANGED)

@@ -76,7 +76,7 @@ def _key_names_by_maker() -> dict[int | None, dict[str, list[str]]]:
 
 
 def makers_of(rows: Sequence[Any]) -> dict[str, Any]:
-    """What the macro `maker` needs for a list of keys or clients."""
+    """Return what the template macro `maker` needs for a list of keys or clients."""
     ids = {maker for row in rows if (maker := id_in(row.made_by))}
     people = accounts.among(current_services().db, ids)
     admins = [f"admin:{a.id}" for a in people.values() if a.is_admin and not a.banned]
@@ -147,15 +147,12 @@ def service_list() -> str:
 def key_dashboard() -> str:
     services = current_services()
     state = services[KeyAudits].state()  # first, so that a finished audit comes with its report
-    report = services[KeyAudits].latest()
+    report, settings = services[KeyAudits].latest(), services.settings
     return render_template(
         "hmdp/admin/keys.html",
-        registry=[
-            (key, key.ttl(services.settings))
-            for key in keys.registry(services.settings.token_prefix)
-        ],
+        registry=[(key, key.ttl(settings)) for key in keys.registry(settings.token_prefix)],
         idle_timeouts={
-            name: getattr(services.settings, name.lower())
+            name: getattr(settings, name.lower())
             for name in ("SESSION_TTL", "REMEMBER_TTL", "APP_TTL", "ADMIN_TTL", "SESSION_LIFETIME")
         },
         report=report,

@@ -27,7 +27,7 @@ _MASKED_PHONE = re.compile(r"(?:\+86)?(?P<head>\+?[0-9]{1,7})[*•]{2,}(?P<tail>
 
 
 def find_users(services: Services, text: str, page: int) -> Found:
-    """Digits use indexes. Other text, and anything in quotes, is looked for in the whole table."""
+    """Search by index for digits. Search the whole table for other text, or text in quotes."""
     text = text.strip()
     with suppress(InvalidPhone):
         phone = normalise(text, services.settings.regions)
@@ -59,7 +59,7 @@ def record_search(services: Services, text: str, visitor: Visitor) -> None:
 
 
 def _by_digits(db: Database, text: str, digits: str, page: int) -> Found:
-    """The id, and phones that start or end so. Among the newest users, all of `_anywhere` too."""
+    """Match the id, and a phone's start or end. The unindexed newest users match anywhere."""
     unindexed = User.id > read_installation(db).tails_up_to
     ids = select(User.id)
     sources = [ids.where(User.id == int(digits)), ids.where(unindexed, _holds(text, digits))]
@@ -69,7 +69,7 @@ def _by_digits(db: Database, text: str, digits: str, page: int) -> Found:
 
 
 def _by_ends(db: Database, head: str, tail: str, page: int) -> Found:
-    """The phones that a masked one, such as `138****8000`, may stand for."""
+    """Find the phones that a masked one, such as `138****8000`, may stand for."""
     sources = [_starting_with(head)]
     if len(tail) >= phone_tails.DIGITS:
         unindexed = User.id > read_installation(db).tails_up_to
@@ -96,7 +96,7 @@ def _among(db: Database, sources: list[Select[int]], digits: str, page: int) -> 
 
 
 def _anywhere(db: Database, text: str, digits: str, page: int) -> Found:
-    """Inside nicknames, and for `digits` inside phones too. This reads the whole table."""
+    """Match inside nicknames, and `digits` inside phones too. This reads the whole table."""
     where = [_holds(text, digits)] if text else []
     return _page(db.scan_engine, User.id.expression, where, digits, page)
 
@@ -121,7 +121,7 @@ def _page(
             ids = list(connection.scalars(query))
         except DBAPIError as error:
             if is_unfit_text(error):
-                return [], 0  # no nickname holds what its column cannot
+                return [], 0  # the column cannot hold this text, so nothing matches
             raise
         total = skipped + len(ids)  # right on the last page, which saves a second pass
         if len(ids) == PAGE_SIZE or (skipped and not ids):

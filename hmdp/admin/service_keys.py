@@ -46,7 +46,7 @@ def find_key(db: Database, key: str) -> ServiceKey | None:
 
 
 class KeyKind(NamedTuple):
-    """A kind of secret that an admin makes, and that still works when they are one no longer."""
+    """A kind of secret that an admin makes, and that keeps working after their demotion."""
 
     field: str  # in JSON answers, and in the names of its texts
     label: str  # for commands
@@ -55,7 +55,7 @@ class KeyKind(NamedTuple):
 
 
 class KeyKinds(list[KeyKind]):
-    """Service keys, and what add-ons keep of that sort."""
+    """Service keys, and the add-ons' similar secrets."""
 
 
 def make_key(services: Services, admin: Visitor, *, name: str, scope: str) -> str:
@@ -100,7 +100,7 @@ Keys = dict[KeyKind, list[Any]]
 
 
 def keys_by_maker(services: Services) -> dict[str | None, Keys]:
-    """A maker is named as in `admin:7`."""
+    """Return the keys of every kind, grouped by a maker such as `admin:7`."""
     found: dict[str | None, Keys] = {}
     for kind in services[KeyKinds]:
         for row in kind.listing(services):

@@ -16,7 +16,7 @@ from hmdp.sms.types import Delivery
 
 class Obstacle(NamedTuple):
     name: str
-    retry_after: int | None = None  # a block does not pass with time
+    retry_after: int | None = None  # None for a block, which does not expire
 
 
 class Findings(NamedTuple):
@@ -34,10 +34,10 @@ def look_up(services: Services, phone: str) -> Findings:
 
 
 def unlock(services: Services, phone: str, admin: Visitor) -> None:
-    """Lift the phone's own limits. It is on record first, since it gives a guesser more tries."""
+    """Lift the phone's own limits. Audit that first, since it gives a guesser more tries."""
     account = accounts.by_phone(services.db, phone)
     services[AuditTrail].record("unlock_phone", account.id if account else None, admin, mask(phone))
-    # With a key that could lift the account's limit too, a script could guess the app's code.
+    # A service key may not lift the account's limit, or a script could guess a TOTP code.
     services[Limits].lift(_own_limits(services, phone, None if admin.key_name else account))
 
 

@@ -19,7 +19,7 @@ FOLDER = Path(__file__).parents[1] / "addons"
 
 @cache
 def installed() -> dict[str, ModuleType]:
-    """Return the add-ons by name, each after those that it `NEEDS`. Without those it is skipped."""
+    """Return the add-ons by name, each after those in its `NEEDS`. Skip one that lacks any."""
     names = [each.name for each in pkgutil.iter_modules([FOLDER]) if each.ispkg]
     found = {name: import_module(f"hmdp.addons.{name}") for name in names}
     needs = {name: set(getattr(addon, "NEEDS", ())) for name, addon in found.items()}

@@ -1,4 +1,4 @@
-"""Work that each worker repeats in the background, and starting it again after a fork."""
+"""Periodic tasks in each worker, and resetting objects after a fork."""
 
 import logging
 import os
@@ -63,12 +63,12 @@ class PeriodicTask:
 
 
 def mute_outage_logs() -> None:
-    """For a thread that keeps retrying, and would otherwise log a failure at every try."""
+    """Stop this thread from logging each failed call, because it retries and logs once itself."""
     _this_thread.is_muted = True
 
 
 def unless_muted(record: logging.LogRecord) -> bool:
-    """The log filter that `mute_outage_logs` relies on."""
+    """Filter out the log records of a thread that has called `mute_outage_logs`."""
     return not getattr(_this_thread, "is_repeating", False)
 
 

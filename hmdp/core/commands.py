@@ -1,4 +1,4 @@
-"""What commands share."""
+"""Helpers that all commands share."""
 
 from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime

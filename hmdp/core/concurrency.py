@@ -7,14 +7,15 @@ from time import monotonic
 
 from hmdp.core.errors import RateLimited
 
-_MAX_WAIT, _WAIT_PERIOD = 0.3, 3
-_FORGET_AFTER = 10
+_MAX_WAIT, _WAIT_PERIOD = 0.3, 3  # seconds
+_FORGET_AFTER = 10  # seconds without a caller, after which a breaker stops probing
 
 
 class ConcurrencyLimit:
-    """When every place is taken, requests wait for one, but only for `_MAX_WAIT` seconds in all.
+    """Lets at most `size` requests do slow work at once.
 
-    A small burst is therefore served, and a flood is turned away.
+    When it is full, requests may wait for `_MAX_WAIT` seconds between them in each `_WAIT_PERIOD`.
+    So a small burst is served, and a flood is refused at once.
     """
 
     def __init__(self, size: int) -> None:
@@ -42,7 +43,7 @@ class ConcurrencyLimit:
 
     @contextmanager
     def optional_slot(self) -> Iterator[bool]:
-        """For a wait that a request can do without. Says whether under half are taken."""
+        """Take a slot only if half of them are free, and yield whether one was taken."""
         with self._freed:
             admitted = self._taken < self.size / 2
             self._taken += admitted

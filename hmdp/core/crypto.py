@@ -6,7 +6,7 @@ from itsdangerous import TimestampSigner
 
 
 def digest_of(secret: str) -> str:
-    """For 120 random bits or more. They cannot be guessed, so a slow hash would add nothing."""
+    """Hash a secret of 120 random bits or more. It cannot be guessed, so a fast hash is safe."""
     return hashlib.sha256(secret.encode()).hexdigest()
 
 

@@ -17,11 +17,11 @@ _MOST_CALLS = 256
 
 
 class Overdue(Exception):
-    """The call may still have its effect."""
+    """The deadline has passed. The call may still have its effect."""
 
 
 class Stuck(Exception):
-    """So many earlier calls have never ended that this one was not made."""
+    """The call was not made, because too many earlier calls are still running."""
 
 
 class _CallThread(Thread):

@@ -25,7 +25,8 @@ class EndReason(StrEnum):
         return cls.UNTOLD  # nothing was stored, or a newer release stored it
 
 
-# Released middleware fails on a 401 with a new `errorCode`, so these go beside an older one.
+# Released middleware fails on a 401 with an `errorCode` that it does not know. So these reasons are
+# sent in `reason`, beside an older code.
 _CODE_BESIDE = {
     EndReason.IDLE: "not_logged_in",
     EndReason.LIFETIME: "not_logged_in",
@@ -37,15 +38,15 @@ _CODE_BESIDE = {
 class Refusal(Exception):
     """Any answer but a success. `code` is its `errorCode`, and `str()` explains it in English.
 
-    `message` names a text under `[error]` in the translations, and `details` fill its gaps.
-    `advice` names one that also says what to correct.
+    `message` names a text under `[error]` in the translations, and `details` fill its placeholders.
+    `advice` names a longer text for our pages, which also says what to correct.
     """
 
     code: str
     status: int
     text: str | None = None  # an application's own words, which are shown as they are
     ticket: str | None = None  # for the next step, if the login is not over
-    next_link: tuple[str, str] | None = None  # for the error page: an endpoint, and its link's text
+    next_link: tuple[str, str] | None = None  # an error page's link: its endpoint and its text
 
     def __init__(
         self,
@@ -74,7 +75,7 @@ class Refusal(Exception):
         return texts.translate(language, f"error.{self.message}", **details)
 
     def advise(self, texts: Texts, language: str) -> str:
-        """For our pages. Other clients may compare the tutorial's own words, so those stay."""
+        """Return the fuller text for our pages. API clients may rely on the tutorial's words."""
         if self.advice is None:
             return self.explain(texts, language)
         return texts.translate(language, f"error.{self.advice}", **self.details)
@@ -102,7 +103,7 @@ class InvalidPhone(Refusal):
 
 
 class UnsupportedRegion(InvalidPhone):
-    """`cure` is for whoever runs the site, where adding `region` to REGIONS would help."""
+    """A number from outside REGIONS. `cure` tells the site's operator how to accept it."""
 
     def __init__(self, region: str | None, *, accepted: str) -> None:
         super().__init__("unsupported_region", advice="other_region", accepted=accepted)
@@ -153,7 +154,7 @@ class Forbidden(Refusal):
 
 
 class AnotherStep(Refusal):
-    """The proof was right, and is spent, but the login needs one of `methods` too."""
+    """The first proof was right and is used up, but the login needs one of `methods` too."""
 
     status = 403
 
@@ -205,4 +206,4 @@ class InternalError(Failure):
 
 
 class Conflict(InternalError):
-    """A unique index or a foreign key said no. A use case that expects this catches it."""
+    """A unique index or a foreign key refused a change. A use case may expect and catch it."""

@@ -1,4 +1,4 @@
-"""Where our own files are, and reading those that people have saved."""
+"""Find our own files, and read text files that people have saved."""
 
 from pathlib import Path
 
@@ -10,7 +10,7 @@ _ENCODINGS = ["utf_8", "utf_16", "gb18030"]
 
 
 def _find(name: str) -> Path:
-    """In a checkout, templates/ and migrations/ lie beside the package."""
+    """Return the folder inside the installed package, or beside it in a checkout."""
     package = Path(__file__).resolve().parents[1]
     return package / name if (package / name).is_dir() else package.parent / name
 
@@ -21,8 +21,8 @@ MIGRATIONS = _find("migrations")
 
 
 def read_text(file: Path) -> str | None:
-    """Read a file as Notepad, PowerShell or Excel saved it. None for any other encoding."""
-    # Secrets look like noise, and a "charset=" in a URL is not the file's own.
+    """Read a file as Notepad, PowerShell or Excel saved it. Return None for other encodings."""
+    # Accept text that looks random, as secrets do, and ignore any "charset=" in a URL.
     readings = charset_normalizer.from_path(
         file, cp_isolation=_ENCODINGS, threshold=100, preemptive_behaviour=False
     )

@@ -13,7 +13,7 @@ _LOGIN_OUTCOMES = ("ok", "wrong_code", "wrong_password", "rate_limited", "banned
 
 
 def start_at_zero(metric: Counter | Histogram, *values_of_each_label: Iterable[str]) -> None:
-    """Prometheus sees no increase in a series that is born at 1, so no alert would fire."""
+    """Create each series now. Prometheus sees no increase in one that first appears at 1."""
     for labels in product(*values_of_each_label):
         metric.labels(*labels)
 

@@ -36,7 +36,7 @@ _BY_LENGTH = {
 
 
 def clean_digits(typed: str) -> str:
-    """Undo what keyboards and clipboards do to a number: width, spaces, marks and dashes."""
+    """Remove spaces and invisible characters, and turn digits and dashes into ASCII."""
     return "".join(map(_plain, unicodedata.normalize("NFKC", typed)))
 
 
@@ -63,7 +63,7 @@ def from_spreadsheet(cell: str) -> str:
 def normalise(typed: str, regions: Sequence[str]) -> str:
     """Return 11 digits for mainland China and E.164 otherwise, or raise InvalidPhone."""
     if regions[0] == "CN" and typed.isascii() and _TUTORIAL_MOBILE.fullmatch(typed):
-        return typed  # nearly all, and parsing is slow
+        return typed  # the usual case, which skips the slow parser
     if len(typed) > LONGEST_INPUT:
         raise InvalidPhone
     if not _DIALABLE.fullmatch(text := clean_digits(typed)):
@@ -99,7 +99,7 @@ def _named(region: str) -> str:
 
 
 def _why_not(text: str, regions: Sequence[str]) -> InvalidPhone:
-    """Say what to correct, where the digits show it."""
+    """Return the refusal for a bad number, with advice if its digits show what is wrong."""
     for region in regions[1:]:
         number = _parse_mobile(text, region)
         if number and phonenumbers.region_code_for_number(number) == region:
@@ -127,7 +127,7 @@ def _parse_mobile(text: str, region: str) -> PhoneNumber | None:
 
 
 def _as_a_mobile(number: PhoneNumber, national: str) -> PhoneNumber | None:
-    """The mobile that people mean by a spelling which libphonenumber takes for none."""
+    """Correct a common Argentine or Mexican spelling that libphonenumber rejects."""
     if number.country_code == _ARGENTINA and len(national) == 10:
         return PhoneNumber(_ARGENTINA, int(f"9{national}"))  # the 9 is dialled only from abroad
     if number.country_code == _MEXICO:
@@ -139,7 +139,7 @@ def _as_a_mobile(number: PhoneNumber, national: str) -> PhoneNumber | None:
 
 
 def placeholder() -> str:
-    """For the `phone` of an account that has none. Nobody can dial it, or log in with it."""
+    """Return a `phone` for an account that has none. Nobody can dial it or log in with it."""
     return "x" + "".join(secrets.choice(string.ascii_lowercase) for _ in range(10))
 
 
@@ -152,7 +152,7 @@ def to_e164(phone: str) -> str:
 
 
 def spell_out(phone: str) -> str:
-    """`+86 138 0013 8000`, for a person to check."""
+    """Format a phone for a person to check, as in `+86 138 0013 8000`."""
     number = phonenumbers.parse(to_e164(phone))
     return phonenumbers.format_number(number, PhoneNumberFormat.INTERNATIONAL)
 
@@ -162,7 +162,7 @@ def is_mainland(phone: str) -> bool:
 
 
 def mask(phone: str) -> str:
-    """`138****8000`, or `+852****4567`. At least four digits are hidden, however few there are."""
+    """Return `138****8000` or `+852****4567`. Four digits are hidden even in a short number."""
     if is_placeholder(phone):
         return phone
     shown = phone.removeprefix(f"+{_CHINA}")

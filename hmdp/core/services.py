@@ -42,7 +42,7 @@ class Services:
         self.secret_key = secret_key
         self.texts = load_texts(settings.texts_path, settings.support_contact)
         self.metrics = Metrics()
-        # `flask run` has a thread for every request, and `serve` sets the size itself.
+        # Slow work leaves one thread free. `flask run` has no limit, and `serve` sets the size.
         slow_slots = settings.threads - 1 if "THREADS" in settings.given else 63
         self.slow_work = ConcurrencyLimit(slow_slots)
         self.store = Store(topology_for(settings), self.metrics)
@@ -75,7 +75,7 @@ class Services:
 
     @contextmanager
     def database_check(self) -> Iterator[None]:
-        """Around the rare check that needs the database, so that it cannot hold up the others."""
+        """Limit the session checks that need the database, so that they cannot block the others."""
         if not self._database_checks.acquire(blocking=False):
             raise Unavailable("busy", retry_after=1)
         try:
@@ -89,7 +89,7 @@ class Services:
         self.db.close()
 
     def warn_once(self, warning: str) -> None:
-        """For what requests show of the set-up, so that they cannot flood the log."""
+        """Log a warning the first time only, so that requests cannot flood the log."""
         if warning not in self._warned:
             self._warned.add(warning)
             log.warning(warning)

@@ -46,13 +46,13 @@ def describe(error: BaseException) -> str:
 
 
 def drop_query(record: logging.LogRecord) -> bool:
-    """A filter for other libraries' request logs, whose query strings hold phones and codes."""
+    """Remove the query from another library's request log, since it can hold phones and codes."""
     record.msg, record.args = _QUERY.sub("", record.getMessage()), ()
     return hide_receipt_secret(record)
 
 
 def hide_receipt_secret(record: logging.LogRecord) -> bool:
-    """A filter for logs that name a request's path, as Flask's does after a crash."""
+    """Hide SMS_RECEIPT_SECRET in a logged path. Flask logs the path after a crash."""
     if isinstance(record.msg, str):
         record.msg = _RECEIPT_SECRET.sub(r"\1***", record.msg)
     return True

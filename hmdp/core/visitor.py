@@ -1,4 +1,4 @@
-"""Who is asking, as plain values."""
+"""Who is making a request, as plain values that a use case can take."""
 
 from dataclasses import dataclass, field
 
@@ -13,7 +13,8 @@ class Visitor:
     device: str = ""
     language: str = DEFAULT_LANGUAGE
     user_id: int | None = None  # of the live session
-    credentials: tuple[str, ...] = field(default=(), repr=False)  # of a known device, unchecked
+    # A known device's, not yet checked.
+    credentials: tuple[str, ...] = field(default=(), repr=False)
 
     @property
     def is_logged_in(self) -> bool:

@@ -24,7 +24,7 @@ def load_user() -> None:
         token = choose_token(services, tokens)  # a browser may send several cookies
         g.user = environ[FOUND] = user = check_login(services, token)
     except Refusal as refusal:
-        environ[FOUND] = refusal  # only a protected route minds
+        environ[FOUND] = refusal  # `require_login` raises it if the route is protected
         return
     if in_cookie:
         browser.renew_cookie(environ, token, user)

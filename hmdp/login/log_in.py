@@ -29,7 +29,7 @@ def log_in_with_code(services: Services, phone: str, code: str, login: Login) ->
 
 
 def open_session(services: Services, account: Account, login: Login) -> str:
-    """Every way of logging in ends here."""
+    """Store a session for the account, and return its token. Every kind of login ends here."""
     details = allow_login(services, account, login)  # refuses a banned user, and picks the TTL
 
     # 4. Make a random token.
@@ -47,7 +47,7 @@ def open_session(services: Services, account: Account, login: Login) -> str:
 
 
 def log_in_with_password(services: Services, phone: str, password: str, login: Login) -> str:
-    """The tutorial's form has a password field too. A password registers nobody."""
+    """Log in by the password field of the tutorial's form. This never registers a phone."""
     account = accounts.by_phone(services.db, phone)
     account = check_password(services, phone, account, password, login.visitor)
     return open_session(services, account, login)

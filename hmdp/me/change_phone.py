@@ -15,13 +15,7 @@ from hmdp.core.services import Services
 from hmdp.core.visitor import Visitor
 from hmdp.login.codes.store import Codes
 from hmdp.login.rules.proofs import Proofs, proving_a_change, record_code, using_code
-from hmdp.me.credential_change import (
-    begin_change,
-    has_just_changed,
-    is_revoke_pending,
-    own_account,
-    revoke_others,
-)
+from hmdp.me import credential_change as change
 from hmdp.sessions.types import SessionUser
 from hmdp.sms.store import Deliveries
 
@@ -36,32 +30,32 @@ def change_phone(
     retry: bool,
     **proofs: Proofs,
 ) -> None:
-    account = own_account(services, user)
+    account = change.own_account(services, user)
     refuse_test_phone(services, new_phone)
     if new_phone == account.phone:
-        if is_revoke_pending(account, user):
-            return revoke_others(services, user, EndReason.PHONE_CHANGED)
-        if retry and has_just_changed(services, account, user, EndReason.PHONE_CHANGED):
+        if change.is_revoke_pending(account, user):
+            return change.revoke_others(services, user, EndReason.PHONE_CHANGED)
+        if retry and change.has_just_changed(services, account, user, EndReason.PHONE_CHANGED):
             return None
         raise InvalidRequest("same_phone", field="newPhone")
 
     with (
-        # First, since it can be put back, and an app's code or a passkey's answer cannot.
+        # The new code goes first, since a failure restores it but not a TOTP code or a passkey.
         using_code(services, new_phone, new_code, visitor, field="newCode"),
         proving_a_change(services, account, visitor, **proofs),
         moving(services, account, new_phone, visitor, "change_phone") as tx,
     ):
-        begin_change(tx, account, user, EndReason.PHONE_CHANGED)
+        change.begin(tx, account, user, EndReason.PHONE_CHANGED)
         record_code(tx, services, account.id, new_phone)
     with leaving_the_phone(services, account, new_phone):
-        revoke_others(services, user, EndReason.PHONE_CHANGED)
+        change.revoke_others(services, user, EndReason.PHONE_CHANGED)
 
 
 @contextmanager
 def moving(
     services: Services, account: Account, new_phone: str, visitor: Visitor, action: str
 ) -> Iterator[Transaction]:
-    """The block locks the account's standing, and the move is committed with it."""
+    """Commit the new phone with the block's writes. The block must lock the account state."""
     signals.before_phone_change.ask(services.app, user=account.record, phone=new_phone)
     try:
         with services.db.transaction() as tx:
@@ -77,7 +71,7 @@ def moving(
 
 @contextmanager
 def leaving_the_phone(services: Services, account: Account, new_phone: str) -> Iterator[None]:
-    """Around the sweep that follows a committed move."""
+    """Clear the old phone's keys before the block, and send `phone_changed` after it."""
     try:
         services[Codes].discard(account.phone)
         services[Deliveries].forget(account.phone)  # a later deletion would not find them

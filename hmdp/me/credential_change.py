@@ -1,8 +1,8 @@
 """What changing the password, the phone or a factor, and deleting the account, share.
 
-Each commits, and then sweeps the user's other sessions. When Redis fails between the two, the
-replay finishes the sweep, and the same request again succeeds while its session lives. Its proof is
-spent or outdated by then, so the database remembers which session is owed that.
+Each commits, and then ends the user's other sessions. If Redis fails between the two, the replay
+ends them. The user may also repeat the request, but its proof is used up by then, so
+`revoke_pending_for` records which session may do that without one.
 """
 
 import time
@@ -23,11 +23,11 @@ _RETRIED_WITHIN = 600  # seconds
 
 
 class Resetters(list[Callable[[Transaction, int], None]]):
-    """Each deletes an add-on's way in for a user's id, when an admin resets their factors."""
+    """Each deletes an add-on's credential for a user's id, when an admin resets their factors."""
 
 
 def own_account(services: Services, user: SessionUser, *, only_removes: bool = False) -> Account:
-    """The account whose credentials the user is about to change, if they may."""
+    """Return the user's account for a change of credentials, or refuse a test phone's."""
     account = accounts.existing(services.db, user.id)
     refuse_test_admin(services, account, account.phone)
     if not only_removes:
@@ -35,14 +35,14 @@ def own_account(services: Services, user: SessionUser, *, only_removes: bool = F
     return account
 
 
-def begin_change(tx: Transaction, account: Account, user: SessionUser, reason: EndReason) -> None:
+def begin(tx: Transaction, account: Account, user: SessionUser, reason: EndReason) -> None:
     """Record the change, and that the user's other sessions end. A deletion ends this one too."""
     record_own_change(tx, account, pending_for=user.session_id)
     record_revoke_all(tx, account.id, reason, keep=None if reason is EndReason.DELETED else user)
 
 
 def record_own_change(tx: Transaction, account: Account, *, pending_for: str | None = None) -> None:
-    """For one that ends no session, this is all. Logins under way still fail."""
+    """Record a user's change of credentials, so that logins in progress fail."""
     if account.banned:
         raise InvalidRequest("changed_meanwhile")
     account_state.record_credential_change(tx, account, revoke_pending_for=pending_for)
@@ -55,7 +55,7 @@ def is_revoke_pending(account: Account, user: SessionUser) -> bool:
 def has_just_changed(
     services: Services, account: Account, user: SessionUser, reason: EndReason
 ) -> bool:
-    """Whether this session made the account's last change. Its answer may have been lost."""
+    """Return whether this session has just made such a change, whose answer may have been lost."""
     own_id = user.session_id
     return time.time() - account.revoked_all_at <= _RETRIED_WITHIN and any(
         (each.cutoff, each.kept_id, each.reason) == (account.revoked_all_at, own_id, reason)

@@ -14,7 +14,7 @@ from hmdp.core.services import Services
 from hmdp.core.visitor import Visitor
 from hmdp.login.codes.store import Codes
 from hmdp.login.rules.proofs import Proofs, proving_a_change
-from hmdp.me.credential_change import begin_change, revoke_others
+from hmdp.me import credential_change as change
 from hmdp.sessions.revocation.revoke import record_offline
 from hmdp.sessions.store import Sessions
 from hmdp.sessions.types import SessionUser
@@ -29,7 +29,7 @@ def delete_account(
     services: Services, user: SessionUser, visitor: Visitor, **proofs: Proofs
 ) -> None:
     account = accounts.by_id(services.db, user.id)
-    if account is None:  # a repeat after a failed sweep, which the replay has not finished yet
+    if account is None:  # a retry after Redis failed, before the replay has caught up
         return _clear_from_redis(services, user)
 
     refuse_test_admin(services, account, account.phone)
@@ -37,7 +37,7 @@ def delete_account(
         signals.before_delete.ask(services.app, user=account.record)
         try:
             with services.db.transaction() as tx:
-                begin_change(tx, account, user, EndReason.DELETED)
+                change.begin(tx, account, user, EndReason.DELETED)
                 cleared = {"is_admin": False, "factors": None, "former_phone": None}
                 account_state.change(tx, user.id, deleted=True, **cleared)
                 accounts.remove(tx, account)
@@ -56,7 +56,7 @@ def delete_account(
 
 def _clear_from_redis(services: Services, user: SessionUser) -> None:
     services[ProfileCache].forget(user.id)
-    revoke_others(services, user, EndReason.DELETED)
-    # Last, so that it can repeat a failed sweep.
+    change.revoke_others(services, user, EndReason.DELETED)
+    # End this session last, so that it can retry if a step above fails.
     services[Sessions].end(user.id, [user.session_key], EndReason.DELETED)
     record_offline(services, [user.id])

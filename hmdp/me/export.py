@@ -1,4 +1,4 @@
-"""The answer to GET /user/export."""
+"""Collect all that is stored about a user, for GET /user/export."""
 
 from collections.abc import Callable
 from typing import Any

@@ -36,7 +36,7 @@ def me() -> str:
 
 @blueprint.get("/me/new-password")
 def password() -> str:
-    """Where a user who forgot the password is led after logging in with a code."""
+    """Ask for a new password, after a user who forgot theirs has logged in with a code."""
     return render_template("hmdp/password.html", **own_credentials(), target=next_page())
 
 

@@ -58,7 +58,7 @@ def load_info(services: Services, user_id: int) -> Profile:
 def edit(services: Services, user_id: int, changes: Mapping[str, Any]) -> Account:
     accounts.existing(services.db, user_id)
     with services.db.transaction() as tx:
-        # This locks the standing's row, so edits and a deletion take turns.
+        # This locks the account state, so that edits and a deletion take turns.
         if not account_state.change(
             tx, user_id, AccountState.deleted.is_(False), profile_edited=True
         ):
@@ -77,7 +77,7 @@ def _change(tx: Transaction, user_id: int, changes: Mapping[str, Any]) -> None:
 
 
 def _store_whole(tx: Transaction, user_id: int, name: str, value: Any) -> bool:
-    """False if the column cannot hold the value, as with an emoji in utf8mb3."""
+    """Write one column. Return False if it cannot hold the value, such as an emoji in utf8mb3."""
     table, key = (User, User.id) if name in _ON_THE_CARD else (UserInfo, UserInfo.user_id)
     try:
         tx.execute(update(table).where(key == user_id).values({name: value}))

@@ -123,7 +123,7 @@ class Entry(ResponseSchema):
 
 
 def _own_address(entry: Any) -> Any:
-    """That of the device in `detail`. An admin's name and address are not the user's business."""
+    """Return the address of the device in `detail`. An admin's address is never shown."""
     if entry.action == "end_session":
         return entry.ended_address
     return entry.address if entry.actor.startswith("user:") else None

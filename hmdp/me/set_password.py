@@ -13,13 +13,7 @@ from hmdp.core.errors import EndReason, RateLimited, WrongPassword
 from hmdp.core.services import Services
 from hmdp.core.visitor import Visitor
 from hmdp.login.rules.proofs import Proofs, check_password, proving_a_change
-from hmdp.me.credential_change import (
-    begin_change,
-    has_just_changed,
-    is_revoke_pending,
-    own_account,
-    revoke_others,
-)
+from hmdp.me import credential_change as change
 from hmdp.sessions.types import SessionUser
 
 
@@ -33,11 +27,11 @@ def set_password(
     **proofs: Proofs,
 ) -> None:
     passwords.check_length(password)
-    account = own_account(services, user)
+    account = change.own_account(services, user)
     if services.settings.strict_security:
         with services[Passwords].turn():
             refuse_if_guessable(password, account.phone, services.settings.site_name)
-    is_pending = is_revoke_pending(account, user)
+    is_pending = change.is_revoke_pending(account, user)
     if retry and not is_pending and _is_done(services, account, user, visitor, password):
         return
     if not (is_pending and _is_current(services, account, password)):
@@ -45,19 +39,20 @@ def set_password(
             with services[Passwords].turn():
                 hashed = services[Passwords].hash(password)
             with services.db.transaction() as tx:
-                begin_change(tx, account, user, EndReason.PASSWORD_CHANGED)
+                change.begin(tx, account, user, EndReason.PASSWORD_CHANGED)
                 accounts.set_password(tx, user.id, hashed)
                 services[AuditTrail].add(tx, "set_password", user.id, visitor)
-    limits = services[Limits]  # the guesses were at a password that is gone
+    limits = services[Limits]  # wrong guesses at the old password no longer matter
     limits.lift([limits.password_guesses_at(account.phone, extra=each) for each in (False, True)])
-    revoke_others(services, user, EndReason.PASSWORD_CHANGED)
+    change.revoke_others(services, user, EndReason.PASSWORD_CHANGED)
 
 
 def _is_done(
     services: Services, account: Account, user: SessionUser, visitor: Visitor, password: str
 ) -> bool:
-    if has_just_changed(services, account, user, EndReason.PASSWORD_CHANGED):
-        with suppress(WrongPassword, RateLimited):  # it counts as a guess, as it could be one
+    if change.has_just_changed(services, account, user, EndReason.PASSWORD_CHANGED):
+        # This counts as a guess, or it would be a free one.
+        with suppress(WrongPassword, RateLimited):
             return bool(check_password(services, account.phone, account, password, visitor))
     return False
 

@@ -117,7 +117,7 @@ def delete_me(**given: Any) -> Response:
 
 
 def ok_and_still_known(data: Any = None) -> Response:
-    """The change has retired every device's credential, so this device gets a new one."""
+    """Answer with a new known-device credential, since the change has ended all the old ones."""
     if credential := renewed_credential(current_services(), logged_in_user()):
         is_a_page = bool(browser.cookie_tokens(request.environ))
         visitors.give_credential(request.environ, credential, cookie=is_a_page)

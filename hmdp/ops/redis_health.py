@@ -14,8 +14,8 @@ from hmdp.core.redis import Key, Store
 Answer = TypeVar("Answer")
 # Before Redis 7, an error inside a script has no class of its own, only these words.
 _CANNOT_WRITE = re.compile("OutOfMemory|ReadOnly|Moved|Ask|ClusterDown|OOM|READONLY|MISCONF|BUSY")
-# Every command that we need, in scripts or outside. SET comes first and DEL last, so that
-# the others meet a string with a TTL and leave nothing behind.
+# Every command that we need, in scripts or outside. SET comes first and DEL last, so that the
+# others find a string with a TTL, and leave nothing behind.
 _NEEDED = (
     "SET {key} probe EX 10",
     *(f"{name} {{key}}" for name in ("GET", "EXISTS", "TTL", "PTTL", "INCR", "TYPE")),
@@ -33,7 +33,7 @@ PROBE = Key("login:doctor:probe", "string", lambda s: 10, "doctors_commands")
 
 
 def if_allowed(question: Callable[[], Answer]) -> Answer | None:
-    """None where the server forbids or lacks the command, as managed ones often do."""
+    """Return the answer, or None if the server forbids or lacks the command."""
     try:
         return question()
     except ResponseError:
@@ -46,13 +46,13 @@ def forbidden_commands(store: Store) -> list[str]:
 
 
 def may_use_sessions(store: Store, token_prefix: str) -> bool:
-    """Whether the ACL covers TOKEN_PREFIX. The key is no token's, and nothing creates it."""
+    """Return whether the ACL covers TOKEN_PREFIX. This creates no key."""
     key = f"{token_prefix}doctor"
     return all(store.permits(key, (name, key, 10)) for name in ("HMGET", "EXPIRE"))
 
 
 def is_a_refusal_of_scripts(failure: Exception) -> bool:
-    """False where the server is down, full or read-only, or the key is on another Cluster node."""
+    """Return whether Redis refused a script itself, and is not just down, full or read-only."""
     cause = failure.__cause__
     return isinstance(cause, ResponseError) and not _CANNOT_WRITE.search(f"{cause!r} {cause}")
 
@@ -78,7 +78,7 @@ def figures_of(master: Any) -> dict[str, Any]:
 
 
 def eviction_policies(store: Store) -> set[str]:
-    """Those of the masters that are not `noeviction`."""
+    """Return the masters' eviction policies, apart from `noeviction`."""
     with store.masters() as masters:
         told = (if_allowed(partial(master.info, "memory")) or {} for master in masters.values())
         return {info.get("maxmemory_policy", "noeviction") for info in told} - {"noeviction"}

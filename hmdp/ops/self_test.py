@@ -1,4 +1,4 @@
-"""Run every script as a login would, on keys that belong to nobody."""
+"""`doctor`'s self-test, which runs every Redis script as a login would, on temporary keys."""
 
 import secrets
 from collections.abc import Callable, Sequence
@@ -32,7 +32,7 @@ class SelfTestSteps(list[Callable[[Store], object]]):
 
 
 class _IsolatedStore(Store):
-    """A store that puts a key of its own in the place of every key that it is given."""
+    """A store that replaces every key with a temporary one, so that no real data is touched."""
 
     def __init__(self, settings: Settings) -> None:
         super().__init__(topology_for(settings), Metrics())
@@ -47,7 +47,7 @@ class _IsolatedStore(Store):
         return replies
 
     def clear(self) -> None:
-        """A failure here is harmless, as they have TTLs."""
+        """Delete the temporary keys. A failure is harmless, because they have TTLs."""
         super().each([command("DEL", key) for key in self._stand_ins.values()])
 
     def _isolated(self, call: Call) -> Call:
@@ -62,17 +62,17 @@ class _IsolatedStore(Store):
 
 
 def run_self_test(services: Services) -> bool:
-    """Whether the scripts gave the right answers. Raises Unavailable if Redis refused one."""
-    settings, stage = services.settings, _IsolatedStore(services.settings)
+    """Return whether the scripts answered rightly. Raise Unavailable if Redis refused one."""
+    settings, store = services.settings, _IsolatedStore(services.settings)
     try:
-        went_right = _log_in_and_out(stage, replace(settings, code_attempts=5))
-        went_right &= _follow_a_message(stage, settings)
+        went_right = _log_in_and_out(store, replace(settings, code_attempts=5))
+        went_right &= _follow_a_message(store, settings)
         for step in services[SelfTestSteps]:
-            step(stage)
+            step(store)
     finally:
-        stage.clear()
-    if stage.first_failure:
-        raise stage.first_failure
+        store.clear()
+    if store.first_failure:
+        raise store.first_failure
     return went_right
 
 
@@ -93,7 +93,7 @@ def _log_in_and_out(store: Store, settings: Settings) -> bool:
     user = sessions.touch(token)
     sessions.end(_USER_ID, [session_key], EndReason.KICKED)
 
-    Checkpoints(store, settings).move(["mark"], "", "1")
+    Checkpoints(store, settings).move(["checkpoint"], "", "1")
     Stats(store, settings).count_login(_USER_ID, KnownDevices(store, settings).record(_USER_ID, 0))
     ProfileCache(store, settings).get(CACHED_USER, _USER_ID, lambda _: None)
     store.restore_ttl(CACHED_USER(_USER_ID), 10)

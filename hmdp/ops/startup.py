@@ -1,4 +1,4 @@
-"""The chores of starting up."""
+"""Logging, the secret key, and warnings at start-up."""
 
 import logging
 import re
@@ -25,7 +25,7 @@ _ROUTINE = re.compile(
 
 
 def flask_command() -> str | None:
-    """The `flask` or `hmdp` command that is loading us; None under a WSGI server."""
+    """Return the `flask` or `hmdp` command that is loading us, or None under a WSGI server."""
     context = click.get_current_context(silent=True)
     return context.command.name if context and context.find_object(ScriptInfo) else None
 
@@ -54,7 +54,7 @@ def set_up_logging() -> None:
 
 
 def _is_worth_a_line(record: logging.LogRecord) -> bool:
-    """Open pages ask all the time, which would push the demo's codes out of the terminal."""
+    """Filter out the pages' polling, which would push the demo's codes off the terminal."""
     return not _ROUTINE.search(record.getMessage())
 
 

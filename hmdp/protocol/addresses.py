@@ -1,16 +1,16 @@
-"""A client's address, spelt one way whatever the proxy wrote."""
+"""Normalise a client's address, however the proxy wrote it."""
 
 import re
 from contextlib import suppress
 from ipaddress import IPv6Address, ip_address, ip_network
 
 UNKNOWN = "unknown"
-_UNIX_SOCKET = ("", "<local>", "localhost")  # as various servers name its peer
+_UNIX_SOCKET = ("", "<local>", "localhost")  # what servers give as a Unix socket's peer
 _WITH_PORT = re.compile(r"\[(.+)\](?::\d+)?|([0-9.]+):\d+")
 
 
 def canonical_address(written: str) -> str:
-    """Unreadable addresses all become `unknown`, and so share one allowance."""
+    """Return the bare IP address. Unreadable ones all become `unknown`, and share one limit."""
     written = written.strip()
     if written in _UNIX_SOCKET:
         return "127.0.0.1"
@@ -32,9 +32,9 @@ def is_loopback(host: str) -> bool:
 
 
 def network_of(address: str) -> str | None:
-    """What limits and alerts count by: an IPv4 address, or an IPv6 /64.
+    """Return what limits and alerts count by: an IPv4 address, or an IPv6 /64.
 
-    None for loopback: behind a local proxy that forwards no address, that would be everybody.
+    Loopback gives None, because behind a proxy that forwards no address, everybody has it.
     """
     if address == UNKNOWN:
         return UNKNOWN

@@ -14,12 +14,12 @@ _IN_COOKIES = re.compile(rf"(?:^|[;,])\s*{COOKIE_NAME}=({TOKEN_FORM})\s*(?=[;,]|
 _FOR_ONE_BROWSER = re.compile(r"(?:^|,)\s*(?:private|no-store)\s*(?:,|$)", re.IGNORECASE)
 DEVICE_HEADER, DEVICE_COOKIE = "X-Hmdp-Device", "hmdp_device"
 _MOST_CREDENTIALS = 5
-# The user's id, the last sweep that the login saw, the time, and a signature.
+# The user's id, the account's `revoked_all_at` at the login, the time, and a signature.
 _CREDENTIAL = re.compile(r"[0-9]{1,19}\.[0-9]{1,12}\.[\w-]{1,11}\.[\w-]{43}", re.ASCII)
 
 
 def find_tokens(authorization: str, cookies: str) -> tuple[list[str], bool]:
-    """The header's well-formed token, or else the cookies'; and whether they are the cookies'.
+    """Return the header's token or else the cookies' tokens, and whether they are from cookies.
 
     The list stops at one more than MOST_COOKIES, which shows that there are too many.
     """
@@ -30,9 +30,9 @@ def find_tokens(authorization: str, cookies: str) -> tuple[list[str], bool]:
 
 
 def headers_for_cookie(cookie: str, status: int, own: Headers) -> Headers:
-    """What to put before an answer's own headers, so that a cookie of its own wins.
+    """Return the headers that set our cookie. Put them first, so that the view's cookie wins.
 
-    Nothing where a shared cache may keep the answer. CDNs keep a 404 whatever it says.
+    There are none if a shared cache may keep the answer. A CDN keeps a 404 whatever it says.
     """
     caching = [value for name, value in own if name.lower() == "cache-control"]
     if status >= 400 or (caching and not _FOR_ONE_BROWSER.search(",".join(caching))):

@@ -20,19 +20,19 @@ def origin_of(url: str) -> str:
 
 
 def host_of(url: str) -> str:
-    """Unlike `urlsplit`, it takes any text. Of an IPv6 address it gives only the start."""
+    """Return a URL's host without ever raising. Of an IPv6 address it gives only the start."""
     return origin_of(url).partition("://")[2].partition(":")[0]
 
 
 def is_under(url: str, domain: str) -> bool:
-    """Whether a cookie for that domain reaches the address."""
+    """Return whether a cookie for that domain is sent to the URL."""
     return f".{host_of(url)}".endswith(f".{domain}")
 
 
 def is_cross_origin(
     fetch_site: str | None, origin: str | None, own_origin: str, trusted: Container[str]
 ) -> bool:
-    """Judge by `Sec-Fetch-Site`, else by `Origin`. A client that sends neither is no browser."""
+    """Decide by `Sec-Fetch-Site`, or else `Origin`. A client that sends neither is no browser."""
     if origin in trusted:
         return False
     if fetch_site is not None:
@@ -57,11 +57,11 @@ def is_local(target: str) -> bool:
 
 
 def may_lead_to(target: str, origins: Container[str]) -> bool:
-    """For a redirect to what a request has named."""
+    """Return whether it is safe to redirect to a target that a request has named."""
     absolute = _ABSOLUTE.fullmatch(target)
     return origin_of(absolute[1]) in origins if absolute else is_local(target)
 
 
 def return_path(path: bytes, query: bytes) -> str:
-    """A request's own address, percent-encoded, for the login page's `next`."""
+    """Return a request's own path and query, percent-encoded, for the login page's `next`."""
     return quote(path) + (f"?{quote(query, safe='%&=+')}" if query else "")

@@ -53,7 +53,7 @@ def serve(services: Services, host: str, port: int, workers: int) -> None:
 
 
 def _free_address(host: str, port: int) -> str:
-    """granian takes no host names, and would silently share the port with another server."""
+    """Resolve the host, and refuse a port in use, which granian would silently share."""
     try:
         family, *_, address = min(socket.getaddrinfo(host, port, type=socket.SOCK_STREAM))
         socket.create_server(address, family=family).close()
@@ -63,5 +63,5 @@ def _free_address(host: str, port: int) -> str:
 
 
 def _load_in_worker(is_hmdp_command: bool, import_path: str | None) -> Front:
-    """Under `flask --app yours serve`, workers load your application."""
+    """Load the application in a worker. Under `flask --app yours serve`, that is yours."""
     return Front(hmdp.create_app() if is_hmdp_command else ScriptInfo(import_path).load_app())

@@ -14,7 +14,7 @@ Send = Callable[[Message], Awaitable[None]]
 
 
 class _Piece(NamedTuple):
-    """A part of the answer. While more follows, the thread waits to hear if it should go on."""
+    """A part of the answer. If more follows, `go_on` tells the thread whether to continue."""
 
     data: bytes
     go_on: Future[bool] | None = None
@@ -32,7 +32,7 @@ class Exchange:
         self._gone: asyncio.Task[None] | None = None
 
     async def is_abandoned(self) -> bool:
-        """Wait for the answer to begin. True if the client leaves first, after waiting a while."""
+        """Wait for the answer to begin. Return True if the client leaves after a long wait."""
         await asyncio.wait([self._next], timeout=1)
         if self._next.done() or not self._body.has_arrived:
             return False
@@ -41,7 +41,7 @@ class Exchange:
         return not self._next.done()
 
     async def answer(self, send: Send) -> None:
-        """On the event loop. If this raises, granian logs it, and answers 500 or hangs up."""
+        """Send the answer, on the event loop. If this raises, granian answers 500 or hangs up."""
         try:
             piece = await self._next
             if piece.go_on:
@@ -77,7 +77,7 @@ class Exchange:
         return self._gone
 
     def __call__(self) -> None:
-        """On a lane's thread."""
+        """Run the WSGI application, on one of a pool's threads."""
         try:
             chunks = self._app(self.environ, self._start_response)
             try:

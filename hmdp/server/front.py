@@ -1,4 +1,4 @@
-"""The ASGI application that `serve` runs. It gives each request to one of three lanes."""
+"""The ASGI application that `serve` runs. It gives each request to one of three pools."""
 
 import io
 from collections.abc import Callable
@@ -56,11 +56,11 @@ class Front:
         try:
             if size:  # so that a stalled upload holds no thread
                 await body.wait_for(self._read_ahead(pool, size))
-            if pool is self._checks and scope["path"] != self._status_path:  # a batch renews
+            if pool is self._checks and scope["path"] != self._status_path:  # which must not renew
                 self._check_batches.submit(exchange)
             else:
                 pool.submit(exchange)
-            # That lane refuses nothing, so requests whose clients have left would pile up.
+            # That pool refuses nothing, so requests whose clients have left would pile up.
             may_pile_up = pool is self._applications
             if may_pile_up and await exchange.is_abandoned() and pool.withdraw(exchange):
                 raise ClientDisconnected
@@ -87,13 +87,13 @@ class Front:
         return 0 if LARGEST_BODY < size < inf else LARGEST_BODY + 1  # enough to refuse it
 
     def _refuse(self, exchange: Exchange) -> None:
-        """Flask words the refusal, so that it has the right language, format and CORS headers."""
+        """Have Flask refuse the request, so that the language, format and CORS are right."""
         exchange.environ[OVERDUE] = True
         self._checks.submit(exchange)
 
 
 class CheckBatches:
-    """Checks that arrive together share a thread and a round trip to Redis, which cost most."""
+    """Lets session checks that arrive together share one thread and one round trip to Redis."""
 
     def __init__(self, sessions: Sessions, pool: Pool[Callable[[], None]]) -> None:
         self._sessions = sessions
@@ -108,7 +108,7 @@ class CheckBatches:
         with self._lock:
             is_first = not self._arrived
             self._arrived[exchange] = tokens[0]
-        if is_first:  # nothing waits for company: a batch is whatever comes before a thread is free
+        if is_first:  # the batch is whatever arrives before a thread is free
             self._pool.submit(self._touch_all)
 
     def _touch_all(self) -> None:

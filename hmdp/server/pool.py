@@ -1,4 +1,4 @@
-"""A queue of requests with threads of its own, so that one kind of work cannot hold up another."""
+"""A queue of requests with threads of its own, so that one kind of work cannot block another."""
 
 import asyncio
 from collections import deque
@@ -12,14 +12,14 @@ Job = TypeVar("Job", bound=Callable[[], None])
 _TICK = 0.01
 _BUSY = 0.8  # of one core
 _LONG_PAUSE, _LONG_WAIT = 0.03, 0.25
-# How long a job may wait in a lane that refuses. The tutorial's front end gives up after 2 s.
+# Seconds that a job may wait in a pool that refuses. The tutorial's front end waits for 2.
 _MAX_WAIT_WHEN_STUCK, _MAX_WAIT = 0.5, 2
 
 
 class Pool(Generic[Job]):
-    """Uses one thread while that keeps Python busy, and more only while they are waiting.
+    """Uses one thread while that keeps the CPU busy, and more only while jobs wait for I/O.
 
-    Threads that all want Python's lock slow each other down. Call `submit` on the event loop.
+    Threads that compete for the GIL slow each other down. Call `submit` on the event loop.
     """
 
     def __init__(
@@ -42,7 +42,7 @@ class Pool(Generic[Job]):
             self._schedule_tick()
 
     def withdraw(self, job: Job) -> bool:
-        """False if it has begun."""
+        """Take a job out of the queue. Return False if it has begun."""
         with self._lock:
             entry = next((each for each in self._jobs if each[1] is job), None)
             if entry:
@@ -50,7 +50,7 @@ class Pool(Generic[Job]):
         return entry is not None
 
     def follow_with(self, jobs: Iterable[Job]) -> None:
-        """For a job to call. Its thread goes on with these, and others help if it gets stuck."""
+        """Queue more jobs from inside a job. Its own thread goes on with them."""
         self._jobs.extend([(monotonic(), job) for job in jobs])
 
     def _add_thread(self) -> None:

@@ -65,7 +65,7 @@ def body_size(environ: WSGIEnvironment) -> float:
 
 
 class Body(io.RawIOBase):
-    """The start arrives before the request takes a thread, and the rest as that thread reads it."""
+    """A request's body. Its start arrives before the request takes a thread, the rest on demand."""
 
     def __init__(self, receive: Receive, size: float) -> None:
         """`size` is infinite if the client has not announced one."""
@@ -80,7 +80,7 @@ class Body(io.RawIOBase):
         return not self._missing
 
     async def wait_for(self, size: int) -> None:
-        """Until that many bytes are waiting, or all. Raises an HTTPException if they never come."""
+        """Receive until `size` bytes are buffered or the body ends. A timeout raises."""
         while self._missing and len(self._arrived) < size:
             try:
                 async with asyncio.timeout(LONGEST_SILENCE):
@@ -95,7 +95,7 @@ class Body(io.RawIOBase):
             self._heard_at = monotonic()
 
     async def until_the_client_is_gone(self) -> None:
-        while self._missing:  # news of the client comes only after its upload
+        while self._missing:  # a disconnect is reported only after the upload
             if monotonic() - self._heard_at > LONGEST_SILENCE:
                 return
             await asyncio.sleep(0.1)

@@ -19,7 +19,7 @@ def register(services: Services) -> None:
     services.add(Sessions(store, settings), Stats(store, settings), Checkpoints(store, settings))
     services.add(RevocationLog(services.db, services.slow_work))
     services.add(AdoptionGuards(), RevokeAllListeners())
-    # The embedded store cannot stall or go back in time, but no command can reach it.
+    # The embedded store never fails over, so it needs only the revocations that commands record.
     replay = Replay() if settings.redis_url else EmbeddedReplay()
     # Urgent, since Redis may have been restored while we were down.
     services.tasks.append(PeriodicTask("Replaying revocations", replay, every=0.4, is_urgent=True))

@@ -50,7 +50,7 @@ UNKNOWN_DEVICE = "Unknown device"
 
 
 def device_label(user_agent: str) -> str:
-    """Such as "WeChat on iPhone". Made of our own words only, never of the client's."""
+    """Return a label such as "WeChat on iPhone". It never quotes the client's own text."""
     agent = user_agent[:512].lower()
     names = (
         next((name for name, marks in table.items() if any(mark in agent for mark in marks)), None)
@@ -60,15 +60,15 @@ def device_label(user_agent: str) -> str:
 
 
 def replace_oldest(services: Services, user_id: int) -> list[str]:
-    """Apply the caps, and return the refs that had to go.
+    """End the oldest sessions that exceed the caps, and return their keys.
 
-    Racing logins agree on the order, so they all keep the same sessions.
+    Logins that race see the same order in the index, so they all keep the same sessions.
     """
     sessions, settings = services[Sessions], services.settings
     cap, client_cap = settings.max_sessions or inf, settings.max_sessions_per_client or inf
     count = sessions.index.count(user_id)
     if count <= min(cap, client_cap):
-        if count > 1:  # a few are enough to keep expired ones from piling up
+        if count > 1:  # checking a few stops expired entries from piling up
             sessions.live_among(user_id, sessions.index.sample(user_id, count))
         return []
     kept, replaced = Counter[str](), []

@@ -1,4 +1,4 @@
-"""Each user's index: the refs of their sessions, oldest first."""
+"""Each user's index: the keys of their sessions, oldest first."""
 
 import random
 import time
@@ -15,7 +15,7 @@ USER_INDEX = Key("login:user:<id>", "zset", lambda s: s.session_lifetime + HOUR,
 
 class SessionIndex(Repository):
     def add(self, user_id: int, key: str, score: int | None = None, deadline: int = 0) -> None:
-        """With no `score`, the session becomes the user's newest."""
+        """Add a session to the index. With no `score`, it becomes the user's newest."""
         ttl = max(USER_INDEX.ttl(self._settings), deadline - int(time.time()))
         placed = "" if score is None else score
         self._store.run(_ADD, [USER_INDEX(user_id)], key, ttl, now_ms(), placed)
@@ -30,7 +30,7 @@ class SessionIndex(Repository):
         )
 
     def holds(self, entries: Iterable[tuple[int, str]]) -> list[bool]:
-        """For each user's id and ref."""
+        """For each user's id and session key, return whether the index has it."""
         calls = [command("ZSCORE", USER_INDEX(i), key, may_be_foreign=True) for i, key in entries]
         return [score is not None for score in self._store.batch(calls, repeatable=True)]
 
@@ -47,6 +47,6 @@ class SessionIndex(Repository):
         return self._store.batch([command("ZRANGE", USER_INDEX(i), first, -1) for i in user_ids])
 
     def sample(self, user_id: int, count: int) -> list[str]:
-        """A few neighbours, from anywhere in an index that has `count` entries."""
+        """Return a few adjacent keys from a random place in an index of `count` entries."""
         first = random.randrange(0, count, _SAMPLE)
         return list(self._store.call("ZRANGE", USER_INDEX(user_id), first, first + _SAMPLE - 1))

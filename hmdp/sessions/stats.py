@@ -19,7 +19,7 @@ class Stats(Repository):
         self._store.each([self._online(user_id), *other_calls])
 
     def mark_offline(self, last_seen: Mapping[int, int]) -> None:
-        """Those of the users whose live sessions were not seen lately."""
+        """Take users off the online list if their `last_seen` is not recent."""
         since = time.time() - _ONLINE_FOR
         gone = (user_id for user_id, seen_at in last_seen.items() if seen_at <= since)
         self._store.each([command("ZREM", ONLINE(), user_id) for user_id in gone])

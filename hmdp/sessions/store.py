@@ -1,9 +1,9 @@
 """Sessions: a hash under each token, and an index of them under each user.
 
-The hash is the only truth. It is written before its index entry and deleted before it too, so
-every live token that was handed out is in the index, without a lock.
+A session is alive exactly while its hash exists. The hash is written before its index entry and
+deleted before it too, so every live token that was handed out is in the index, without a lock.
 
-A `key` names a session in the index: the token, or `v2:<digest>` in key layout 2.
+The index holds session keys. A session key is the token, or `v2:<digest>` in key layout 2.
 """
 
 import random
@@ -19,7 +19,7 @@ from typing import Any, Protocol
 from hmdp.accounts.queries import Account
 from hmdp.core.crypto import digest_of
 from hmdp.core.errors import EndReason, Unavailable
-from hmdp.core.redis import Call, Key, Script, Store, command
+from hmdp.core.redis import Call, Key, Repository, Script, Store, command
 from hmdp.core.redis.calls import CREATE_HASH, UPDATE_HASH
 from hmdp.core.redis.connection import NOT_SENT
 from hmdp.core.redis.keys import jittered, under
@@ -31,14 +31,14 @@ _TOUCH = Script.load(__file__, "touch_session")
 _END = Script.load(__file__, "end_session")
 _RECORD_EXPIRY = Script.load(__file__, "record_expiry")
 
-# Beside the tutorial's id, nickName and icon. Short, because every session repeats them.
+# Our fields in the hash, beside the tutorial's. They are short, as every session repeats them.
 CLIENT, DEVICE, ADDRESS, KIND, INSTALLATION = "c", "d", "ip", "k", "db"
 LOGIN_AT, SEEN_AT, DEADLINE, IDLE = _TIMES = "at", "ls", "dl", "t"
 REVOKE_ALL_SEEN, PROVED = "sw", "pg"
 _LISTED = ("id", CLIENT, DEVICE, ADDRESS, INSTALLATION, REVOKE_ALL_SEEN, *_TIMES)
 _NOT_OURS = "foreign"  # the kind that touch_session.lua gives a hash without our fields
 _USER_ID = re.compile("[0-9]{1,19}")
-# What `touch_together` got for the request that is being answered, by token. It is used once.
+# The reply that `touch_together` fetched for the current request, by token. It is used once.
 prefetched: ContextVar[dict[str, Any]] = ContextVar("touched_ahead")
 SESSION = Key("login:token:<token>", "hash", lambda s: s.session_ttl, "session", jittered=True)
 SESSION_V2 = Key(
@@ -54,7 +54,7 @@ class Adopter(Protocol):
 
 
 class AdoptionGuards(list[Callable[[Account], bool]]):
-    """Each is asked about the user of another backend's session. True ends that session."""
+    """Each is given the account of another backend's session, and returns True to end it."""
 
 
 def _layout_1(token: str) -> str:
@@ -65,17 +65,16 @@ def _layout_2(token: str) -> str:
     return f"v2:{digest_of(token)[:40]}"
 
 
-class Sessions:
+class Sessions(Repository):
     def __init__(self, store: Store, settings: Settings) -> None:
-        self._store = store
-        self._settings = settings
+        super().__init__(store, settings)
         mostly_v2 = settings.key_v2_percent > 50
         self._layouts = (_layout_2, _layout_1) if mostly_v2 else (_layout_1, _layout_2)
         self._renew_below = str(settings.renew_below)
         self._session_v1 = under(settings.token_prefix, SESSION)
         self.declared_keys = (self._session_v1, SESSION_V2)
         self.index = SessionIndex(store, settings)
-        self.adopter: Adopter | None = None  # without one, others' sessions are no logins
+        self.adopter: Adopter | None = None  # if None, other backends' sessions are refused
 
     def redis_key_of(self, key: str) -> str:
         return SESSION_V2(key[3:]) if key.startswith("v2:") else self._session_v1(key)
@@ -86,7 +85,7 @@ class Sessions:
         return redis_key.removeprefix(self._settings.token_prefix)
 
     def create(self, token: str, user: Mapping[str, str], details: Details) -> str:
-        """Store a session and index it. Returns its ref."""
+        """Store a session, add it to the index, and return its key."""
         in_v2 = random.random() * 100 < self._settings.key_v2_percent
         key = _layout_2(token) if in_v2 else token
         idle = jittered(details.idle, self._settings)
@@ -120,12 +119,12 @@ class Sessions:
         return EndReason.UNTOLD
 
     def touch_by_key(self, key: str, *, renew: bool) -> SessionUser | None:
-        """As `touch`, for a session that was found in the index."""
+        """Like `touch`, but for a session key from the index."""
         [reply] = self._store.batch([self._touch(key, renew)], repeatable=True)
         return _user(key, reply) if isinstance(reply, list) else None
 
     def touch_together(self, tokens: Sequence[str]) -> list[dict[str, Any]]:
-        """For requests that arrived together: one round trip, and a `prefetched` for each."""
+        """Touch many tokens in one round trip, and return a value of `prefetched` for each."""
         calls = [self._touch(self._layouts[0](token)) for token in tokens]
         replies = zip(tokens, self._store.each(calls, repeatable=True, may_wait=False), strict=True)
         return [{} if reply is NOT_SENT else {token: reply} for token, reply in replies]
@@ -140,7 +139,7 @@ class Sessions:
         return name, ENDED(name)
 
     def check_health(self) -> None:
-        """Raises Unavailable if Redis would refuse a check, though it may still answer PING."""
+        """Raise Unavailable if Redis would refuse a check, even though it may answer PING."""
         self.touch(secrets.token_hex(16))
 
     def read(self, keys: Sequence[str]) -> list[Session | None]:
@@ -152,7 +151,7 @@ class Sessions:
         return list(self._store.call("HMGET", self.redis_key_of(key), *names))
 
     def proved_version(self, key: str, *, within: int) -> int | None:
-        """None unless an SMS code opened the session, at most that many seconds ago."""
+        """Return the credential version at the login, if that was by SMS code and recent."""
         credential_version, login_at = self.fields(key, PROVED, LOGIN_AT)
         is_recent = login_at and time.time() - int(login_at) <= within
         return int(credential_version) if credential_version and is_recent else None
@@ -163,11 +162,11 @@ class Sessions:
         return [session for session, is_held in zip(live, held, strict=True) if not is_held]
 
     def of_user(self, user_id: int) -> list[Session]:
-        """The user's live sessions, newest first."""
+        """Return the user's live sessions, newest first."""
         return self.live_among(user_id, self.index.session_keys(user_id)[::-1])
 
     def last_seen(self, user_ids: Collection[int]) -> dict[int, int]:
-        """Each user's latest activity, in their newest live sessions. 0 for a user with none."""
+        """Return when each user's newest sessions were last used, or 0 if they have none."""
         seen = dict.fromkeys(user_ids, 0)
         keys = [*chain(*self.index.keys_of_each(user_ids, only_newest=True))]
         for session in filter(None, self.read(keys)):
@@ -175,13 +174,13 @@ class Sessions:
         return seen
 
     def live_among(self, user_id: int, keys: Sequence[str]) -> list[Session]:
-        """The others leave the index on the way."""
+        """Return those of the sessions that are alive, and drop the rest from the index."""
         live, gone, overdue = [], [], []
         for key, session in zip(keys, self.read(keys), strict=True):
             if session is None:
                 gone.append(key)
             elif 0 < session.deadline <= time.time():
-                overdue.append(key)  # a Java backend kept renewing it
+                overdue.append(key)  # past its deadline, but a Java backend kept renewing it
             else:
                 live.append(session)
         self.end(user_id, overdue)
@@ -191,15 +190,19 @@ class Sessions:
     def end(self, user_id: int, keys: Sequence[str], reason: EndReason = EndReason.UNTOLD) -> int:
         return self.end_each([SessionToEnd(user_id, key, reason) for key in keys])
 
+    def end_all(self, user_id: int, reason: EndReason, *, keep: str | None) -> int:
+        keys = self.index.session_keys(user_id)
+        return self.end(user_id, [key for key in keys if key != keep], reason)
+
     def end_each(self, targets: Sequence[SessionToEnd]) -> int:
-        """Returns how many of them were alive."""
+        """Delete the sessions and their index entries, and return how many were alive."""
         calls, keys_by_user, ttl = [], defaultdict(list), ENDED.ttl(self._settings)
         for user_id, key, reason in targets:
             calls.append(_END.call(self._script_keys(key), reason.value, ttl))
             keys_by_user[user_id].append(key)
         ended: int = sum(self._store.batch(calls))
         self.index.remove(keys_by_user)
-        # A failover between those two would leave hashes that no index leads a replay to.
+        # Delete again. A failover between those two steps could leave hashes that are in no index.
         self._store.batch(calls)
         return ended
 
@@ -210,7 +213,7 @@ class Sessions:
         return UPDATE_HASH.call([self.redis_key_of(key)], SEEN_AT, int(time.time()))
 
     def record_expiry(self, key: str) -> Call:
-        """Lets a device be told later that its session timed out, rather than was lost."""
+        """Return the call that stores why the session will expire, to tell its device later."""
         ttl = ENDED.ttl(self._settings)
         return _RECORD_EXPIRY.call(self._script_keys(key), int(time.time()), ttl)
 
@@ -236,7 +239,7 @@ class Sessions:
 
 
 def _user(key: str, reply: list[Any]) -> SessionUser | None:
-    """None for another backend's session."""
+    """Parse the reply of touch_session.lua. Return None for another backend's session."""
     user_id, nick_name, icon, word, ttl, seen, is_due = reply
     if word == _NOT_OURS:
         return None
@@ -247,7 +250,7 @@ def _session(key: str, row: list[Any] | None) -> Session | None:
     if not row or not _USER_ID.fullmatch(row[0] or ""):
         return None
     user_id, client, device, address, installation_id, seen, *times = row
-    # Without our deadline, fields that share a name with ours belong to a fork of the tutorial.
+    # A hash without our deadline is another backend's, even if some field names match ours.
     if not times[2]:
         return Session(key, int(user_id), "web", "", "", 0, 0, 0, 0)
     login_at, seen_at, deadline, idle = (int(t) if t and t.isdecimal() else 0 for t in times)

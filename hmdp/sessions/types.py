@@ -16,7 +16,7 @@ class Kind:
     """What a session was opened as. In Redis it is one word, such as `remember` or `admin2`."""
 
     remembered: bool = False
-    # In an admin's session, how often they had been demoted. Another demotion retires it for good.
+    # For an admin, the demotion count at login. If it rises, this session loses its admin rights.
     demotions: int | None = None
 
     @property
@@ -45,8 +45,8 @@ class Details(NamedTuple):
     device: str = ""
     address: str = ""
     revoke_all_seen: int = 0  # the account's `revoked_all_at` at the time of the login
-    installation_id: str = ""  # of the database that the user's id belongs to
-    proved_version: int | None = None  # the account's, if an SMS code opened the session
+    installation_id: str = ""  # says which database the user's id belongs to
+    proved_version: int | None = None  # the credential version, if the login was by SMS code
     extra: Mapping[str, str] = {}  # the add-ons' fields
 
 
@@ -61,7 +61,7 @@ class SessionUser:
     kind: Kind
     ttl: int
     revoke_all_seen: int
-    is_due: bool  # to be confirmed, as it is twice a minute
+    is_due: bool  # for `confirm`, which runs in full twice a minute
 
     @property
     def session_id(self) -> str:
@@ -93,13 +93,11 @@ class Session:
 
     @property
     def authenticated_at(self) -> int | None:
-        """None for a Java backend's, which has no device: its `login_at` is when we adopted it."""
+        """When the user logged in. That is unknown for a Java backend's, which has no device."""
         return self.login_at if self.device else None
 
 
 class SessionToEnd(NamedTuple):
-    """A session that must end."""
-
     user_id: int
     session_key: str
     reason: EndReason

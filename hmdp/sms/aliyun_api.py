@@ -9,7 +9,7 @@ from alibabacloud_tea_openapi.models import Config
 from hmdp.sms.receipts import Callback, Receipt, json_entries, receipt
 from hmdp.sms.sender import Verdict, malformed_reply, refusal, transport_error
 
-# By a word in the error code, because 短信认证 often leaves the "isv." out.
+# These match part of the error code, because 短信认证 often leaves out the prefix "isv.".
 _VERDICTS = {
     "MOBILE_NUMBER_ILLEGAL": Verdict.INVALID_NUMBER,
     "BUSINESS_LIMIT_CONTROL": Verdict.NUMBER_LIMITED,
@@ -39,7 +39,7 @@ class AliyunService:
     cures: Mapping[str, str]
 
     def call(self, method: Callable[[Any], Any], request: Any) -> Any:
-        """The body of an acceptance."""
+        """Call the SDK, and return the body of a success. Otherwise raise SendError."""
         cures = {**_ACCOUNT_CURES, **self.cures}
         try:
             body = method(request).body

@@ -23,7 +23,7 @@ class Queue:
         self._room = BoundedSemaphore(size)
 
     def submit(self, deliver: Callable[[], Result], *, hold: float = 0) -> Future[Result] | None:
-        """None when the queue is full. One that is held for some seconds delays no other."""
+        """Queue a delivery, to begin after `hold` seconds. Return None if the queue is full."""
         if not self._room.acquire(blocking=False):
             log.error("The SMS queue is full (SMS_QUEUE_SIZE); a message was not sent")
             return None
@@ -44,11 +44,11 @@ class Outbox:
         self._slow_work = slow_work
 
     def queue(self, *, for_known_device: bool = False) -> Queue:
-        """Known devices have one of their own, which strangers cannot fill."""
+        """Return the queue to use. Known devices have their own, which strangers cannot fill."""
         return self._queues[for_known_device]
 
     def ends_within(self, delivery: Future[Result], seconds: float) -> bool:
-        """Only a few requests wait at once."""
+        """Wait for the delivery unless too many requests are waiting. Return whether it ended."""
         with self._slow_work.optional_slot() as may_wait:
             if may_wait:
                 wait([delivery], seconds)

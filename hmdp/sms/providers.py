@@ -35,7 +35,7 @@ class Providers:
         self.is_console = next(iter(self.senders)) == "console"
         self._templates = {name: Templates(settings, name) for name in ("aliyun", "tencent")}
         self.longest_call = 2 * settings.sms_timeout  # one for connecting, one for the reply
-        # An application's own sender may be reading any socket, so that one is left alone.
+        # An application's own sender may share its connections, so we never close those.
         self._deadlines = {
             name: Deadline(self.longest_call, hangs_up=not own) for name in self.senders
         }
@@ -43,7 +43,7 @@ class Providers:
         start_at_zero(metrics.receipts, self.senders, ("delivered", "failed"))
 
     def lacks(self, name: str, kind: str, mainland: bool) -> str | None:
-        """If that provider must skip such a message: what would let it be sent."""
+        """Return the cure if that provider cannot send such a message, and otherwise None."""
         if name == "aliyun_auth" and not (kind == "code" and mainland):
             return "Add another provider, as aliyun_auth sends only codes, to the mainland."
         templates = self._templates.get(name)
@@ -56,7 +56,7 @@ class Providers:
         return [name for name in self.senders if not self.lacks(name, kind, mainland)]
 
     def gaps(self) -> Iterator[str]:
-        """A warning for the regions that no provider serves."""
+        """Yield a warning for the regions that no provider serves."""
         for kind, mainland in product(self._settings.message_kinds, (True, False)):
             regions = [each for each in self._settings.regions if (each == "CN") == mainland]
             if regions and not self.serving(kind, mainland):
@@ -69,7 +69,7 @@ class Providers:
     def deliver(
         self, message: Message, order: Sequence[str], *, insist: bool
     ) -> list[ProviderReply]:
-        """Try each until one accepts. With `insist`, a limit on the number stops only that one."""
+        """Try each until one accepts. With `insist`, go on after one's limit for the number."""
         final = [Verdict.INVALID_NUMBER, *([] if insist else [Verdict.NUMBER_LIMITED])]
         replies = []
         for name in order:
@@ -95,7 +95,7 @@ class Providers:
             cure = "Give the sender a timeout of its own."
             error, request_id = SendError(Verdict.REFUSED, "stuck", cure=cure), None
         except Exception as unexpected:
-            # Only its type is kept: its text may quote the message.
+            # Keep only the error's type, because its text may quote the message.
             error, request_id = SendError(Verdict.UNKNOWN, type(unexpected).__name__), None
         reply = ProviderReply(name, error, reference or message.id)
         outcome = error.verdict.value if error else "accepted"
@@ -110,7 +110,7 @@ class Providers:
 
 
 def overall_verdict(replies: Sequence[ProviderReply]) -> Verdict | None:
-    """None if a provider took the message."""
+    """Return the verdict on the whole delivery, or None if a provider accepted the message."""
     verdicts = [reply.error.verdict if reply.error else None for reply in replies]
     if None not in verdicts and Verdict.UNKNOWN in verdicts:  # that attempt may still arrive
         return Verdict.UNKNOWN

@@ -28,20 +28,20 @@ class Receipt(NamedTuple):
 
 @runtime_checkable
 class ReceiptReader(Protocol):
-    receipt_answer: Mapping[str, Any]  # what tells the provider not to send them again
+    receipt_answer: Mapping[str, Any]  # the body that stops the provider from retrying
 
     def read_receipts(self, callback: Callback) -> list[Receipt]:
-        """Entries that say nothing final, or make no sense, are left out."""
+        """Parse the receipts, skipping those that are malformed or not final."""
 
 
 def receipt(reference: object, delivered: bool, error: object) -> Receipt:
-    # The error is another's text, which may quote the phone or the code.
+    # The provider wrote this error, and it may quote the phone or the code.
     shown = re.sub(r"\d{6,}", "***", str(error or "undelivered")[:200])
     return Receipt(str(reference), delivered, "" if delivered else printable(shown)[:64])
 
 
 def json_entries(callback: Callback) -> Iterator[dict[str, Any]]:
-    """One object, or an array of them."""
+    """Parse a body that is one JSON object or an array of them."""
     try:
         parsed = orjson.loads(callback.body)
     except orjson.JSONDecodeError:

@@ -1,4 +1,4 @@
-"""Which provider goes first, and when, given what became of the phone's last codes."""
+"""Choose which provider goes first, and when, from what happened to the phone's last codes."""
 
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ from hmdp.sms.types import Delivery, State
 
 _LOOK_BACK_MS, _LOOK_BACK_MESSAGES = 3_600_000, 5
 _MINUTE = 60.5  # the half second allows for clocks that differ
-_LONGEST_HOLD = 15  # holds add up, and five codes in a row must fit
+_LONGEST_HOLD = 15  # seconds. Waits add up, so this must cover five codes in a row
 
 
 class Route(NamedTuple):
@@ -33,7 +33,7 @@ def plan_route(services: Services, phone: str) -> Route:
 
 
 def _after_the_last_failure(order: list[str], recent: list[Delivery]) -> list[str]:
-    """Only a receipt counts. After a refusal, the others were tried already, or must not be."""
+    """Start with the provider after the last one whose receipt said "undelivered"."""
     for delivery in recent:
         provider, state, _ = delivery.outcome
         if delivery.is_undelivered and state is State.FAILED and provider in order:
@@ -43,7 +43,7 @@ def _after_the_last_failure(order: list[str], recent: list[Delivery]) -> list[st
 
 
 def _hold(order: list[str], recent: list[Delivery]) -> float:
-    """A few seconds' wait is better than a refusal that costs the user another minute."""
+    """Return the seconds until the provider's one-a-minute limit is over, if they are few."""
     waits = [
         _MINUTE - (now_ms() - (delivery.ended_at_ms or delivery.asked_at_ms)) / 1000
         for delivery in recent
@@ -53,7 +53,7 @@ def _hold(order: list[str], recent: list[Delivery]) -> float:
 
 
 def _starts_a_minute(delivery: Delivery, order: list[str]) -> bool:
-    if delivery.hides_state:  # sent or not, or the hold would show who has an account
+    if delivery.hides_state:  # count it even if unsent, or the wait would reveal accounts
         return any(provider in ONE_A_MINUTE for provider in order)
     return any(
         provider in ONE_A_MINUTE and (state is not State.FAILED or provider == order[0])

@@ -1,4 +1,4 @@
-"""What a provider is given, and how it says no."""
+"""What a provider is given, and how it reports a failure."""
 
 import socket
 import ssl
@@ -33,7 +33,7 @@ class Verdict(StrEnum):
 
 
 class SendError(Exception):
-    """Holds no text from the provider, which may quote the phone or the code."""
+    """A failed send. It holds no text from the provider, which may quote the phone or code."""
 
     def __init__(
         self, verdict: Verdict, code: str = "", request_id: str | None = None, cure: str = ""
@@ -46,7 +46,7 @@ class SendError(Exception):
 
 
 class Accepted(NamedTuple):
-    """For a provider whose receipts name a message by another id than its log does."""
+    """A provider's two ids for a message: one for its log, and one that its receipts use."""
 
     request_id: str
     reference: str | None
@@ -65,7 +65,7 @@ def refusal(
     *,
     status: int = 200,
 ) -> SendError:
-    """Look a provider's error code up in both tables, by the first word that it holds."""
+    """Make the SendError for a provider's error code, by each table's first key that it holds."""
     verdict = next((each for word, each in verdicts.items() if word in code), Verdict.REFUSED)
     cure = next((cure for word, cure in cures.items() if word in code), "")
     # A server that failed halfway may have passed the message on.
@@ -77,7 +77,7 @@ _NEVER_CONNECTED = (ConnectTimeoutError, ProxyError, socket.gaierror, ssl.SSLCer
 
 
 def transport_error(error: BaseException) -> SendError:
-    """The SDKs wrap "refused" and "timed out" alike; only the cause says whether anything left."""
+    """Turn an SDK's network error into a SendError. Its causes show whether anything was sent."""
     cause: BaseException | None = error
     timed_out = False
     while cause is not None:

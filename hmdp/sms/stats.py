@@ -34,7 +34,7 @@ _EVENTS = CodeCounts._fields[2:]
 
 class CodeStats(Repository):
     def code_count(self, event: str, provider: str, asked_at_ms: int) -> Call:
-        """Every event counts on the day of the send, so that a day's shares add up."""
+        """Return the call that counts an event on the day of its send, so that shares add up."""
         key = DAILY_CODES(date.fromtimestamp(asked_at_ms / 1000).isoformat())
         return COUNT.call([key], f"{provider}:{event}", DAILY_CODES.ttl(self._settings))
 
@@ -42,7 +42,7 @@ class CodeStats(Repository):
         self._store.each(counts)
 
     def code_counts(self) -> list[CodeCounts]:
-        """Newest first. A provider has a row only for the days on which it was used."""
+        """Return a row for each day and each provider that was used on it, newest first."""
         days = [date.today() - timedelta(back) for back in range(CHARTED_DAYS)]
         rows = list(product(days, _SENDERS))
         replies = self._store.batch(

@@ -55,7 +55,7 @@ class Deliveries(Repository):
         self._store.each([command("DEL", DELIVERY(each)) for each in dropped])
 
     def end(self, delivery_id: str, attempts: Sequence[Attempt], *other_calls: Call) -> None:
-        """If this is lost, the record turns `unknown` by itself."""
+        """Save the providers' replies. If this fails, the record later reads as `unknown`."""
         fields = "ended", now_ms(), "tried", _encoded(attempts)
         self._store.each([UPDATE_HASH.call([DELIVERY(delivery_id)], *fields), *other_calls])
 
@@ -64,7 +64,7 @@ class Deliveries(Repository):
         return list(map(_delivery, ids, self._store.batch(calls, repeatable=True)))
 
     def to_phone(self, phone: str, most: int = MOST_FOR_A_PHONE) -> list[Delivery]:
-        """Newest first."""
+        """Return the phone's latest records, newest first."""
         ids = self._store.call("ZRANGE", DELIVERIES(phone), -most, -1)
         return list(filter(None, self.read(ids[::-1])))
 
@@ -77,13 +77,13 @@ class Deliveries(Repository):
         self._store.each([_MARK.call([DELIVERY(delivery_id)], "used", 1), *other_calls])
 
     def expect_receipt(self, provider: str, reference: str, delivery_id: str) -> list[Report]:
-        """Returns what has come already."""
+        """Link the provider's id to the record, and return any receipt that came early."""
         key = _receipt_key(provider, reference)
         reply = self._store.run(_MATCH, [key], "delivery", delivery_id, RECEIPT.ttl(self._settings))
         return list(_reports(provider, reply))
 
     def match(self, provider: str, receipts: Sequence[tuple[str, bool, str]]) -> list[Report]:
-        """A receipt whose message is not known waits for it a few minutes."""
+        """Find each receipt's record. One whose record is not known is kept for five minutes."""
         calls = []
         for reference, delivered, error in receipts:
             key, field = _receipt_key(provider, reference), "delivered" if delivered else "failed"
@@ -91,7 +91,7 @@ class Deliveries(Repository):
         return [each for reply in self._store.batch(calls) for each in _reports(provider, reply)]
 
     def apply(self, reports: Sequence[Report]) -> list[bool]:
-        """Returns whether each was news."""
+        """Write each report into its record, and return for each whether it was new."""
         calls = []
         for delivery_id, provider, delivered, error in reports:
             field = f"{'delivered' if delivered else 'failed'}:{provider}"

@@ -9,7 +9,7 @@ class Templates:
         self._provider = provider
 
     def find(self, kind: str, mainland: bool) -> str:
-        """The template for such a message, or "" if there is none."""
+        """Return the template for such a message, or "" if there is none."""
         template = self._given(kind, mainland)
         # Aliyun takes a number without its "+". Under the mainland's template it would read
         # +1 312 555 0123 as 131 2555 0123, which is somebody else's number in China.

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 
 class State(StrEnum):
-    """From the best news to the worst."""
+    """A delivery's states, from best to worst."""
 
     DELIVERED = "delivered"
     SENT = "sent"
@@ -17,7 +17,7 @@ class State(StrEnum):
 
 
 class Attempt(NamedTuple):
-    """A message's turn at one provider."""
+    """One provider's try at sending a message."""
 
     provider: str
     state: State
@@ -30,8 +30,8 @@ class Delivery:
     phone: str
     kind: str
     asked_at_ms: int
-    due_ms: int  # when a sender that has not reported counts as dead
-    hides_state: bool = False
+    due_ms: int  # after this, `sending` reads as `unknown`
+    hides_state: bool = False  # from the visitor, since it would show who has an account
     is_used: bool = False
     ended_at_ms: int = 0
     attempts: tuple[Attempt, ...]  # with their receipts applied
@@ -51,7 +51,7 @@ class Delivery:
 
 
 class Report(NamedTuple):
-    """A receipt that has found its message."""
+    """A receipt that has been matched to its delivery record."""
 
     delivery_id: str
     provider: str

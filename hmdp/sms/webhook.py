@@ -24,7 +24,7 @@ class WebhookSender:
     def __init__(self, settings: Settings) -> None:
         self._url = settings.sms_webhook_url
         self._secret = settings.sms_webhook_secret.encode()
-        # No retries, which also means that no redirect carries the code to another host.
+        # Turning retries off also turns off redirects, which could take the code to another host.
         self._http = urllib3.PoolManager(timeout=settings.sms_timeout, retries=False, maxsize=8)
 
     def send(self, message: Message) -> str | None:

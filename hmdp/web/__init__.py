@@ -45,7 +45,7 @@ def register(services: Services) -> None:
 
 
 def wrap(services: Services, edge: Edge) -> None:
-    """Put CORS and the edge around the routes. Call it once all of ours are added."""
+    """Put CORS and the `Edge` middleware around the routes. Call it once all of ours are added."""
     _allow_origins(services, services.settings.cors_origins, with_cookie=False)
     # Flask runs the later one first, so this wins for an origin that is in both.
     _allow_origins(services, services.settings.return_origins, with_cookie=True)

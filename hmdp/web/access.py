@@ -30,7 +30,7 @@ def needs_no_login(rule: Rule) -> bool:
         return True
     if request.method == "OPTIONS" and getattr(rule, "provide_automatic_options", False):
         return True  # a CORS preflight never carries a login
-    # `/*` opens the application's site. It leaves the accounts closed, and a staff subdomain too.
+    # PUBLIC_PATHS never opens our routes, or a route on a subdomain such as a staff site.
     if is_ours(rule.endpoint) or rule.subdomain:
         return False
     return request.path in current_services().settings.public_paths
@@ -46,7 +46,7 @@ def _is_a_public_file(rule: Rule) -> bool:
 
 
 def session_user() -> SessionUser | None:
-    """Return the user whom the first hook found. `g.user` will not do, as a host may set it."""
+    """Return the user whom the first hook found. A host may have overwritten `g.user`."""
     found = request.environ.get(FOUND)
     return found if isinstance(found, SessionUser) else None
 

@@ -102,10 +102,11 @@ def _operation(rule: Rule, section: str) -> dict[str, Any]:
         {"in": "path", "name": name, "schema": {"type": "integer" if is_id else "string"}}
         for is_id, name in _PARAMETER.findall(rule.rule)
     ]
-    if "GET" in (rule.methods or ()) and "<id:" in rule.rule:  # on others it would invite a mistake
+    # An example would invite a ban of user 1.
+    if "GET" in (rule.methods or ()) and "<id:" in rule.rule:
         parameters = [parameter | {"example": 1} for parameter in parameters]
     body, query = getattr(view, "body_schema", None), getattr(view, "query_schema", None)
-    if query and not body:  # offered both, a reader would give two phones
+    if query and not body:  # shown both, a reader would give the phone twice
         parameters.append({"in": "query", "schema": type(query)(partial=True)})
     is_open = is_public(view) and not hasattr(view, "takes_service_keys")
     return {
@@ -119,7 +120,7 @@ def _operation(rule: Rule, section: str) -> dict[str, Any]:
 
 
 def _request_body(schema: Schema) -> dict[str, Any]:
-    """Its example is accepted as it stands, given a right code."""
+    """Describe a body, with an example that this site accepts, given a right code."""
     settings, example = current_services().settings, dict(getattr(schema, "example", {}))
     phones = zip(("phone", "newPhone"), example_phones(settings.regions[0]), strict=True)
     example |= {name: phone for name, phone in phones if name in example}

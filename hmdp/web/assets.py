@@ -33,14 +33,14 @@ def file(name: str) -> Response:
 @blueprint.get(f"/hmdp/<any({json.dumps(sorted(_MODULES))[1:-1]}):name>")
 @public
 def module(name: str) -> Response:
-    """In a folder, so that they hide none of an application's own files."""
+    """Serve a script from its own folder, where it hides none of the application's files."""
     return send_asset(_MODULES[name].parent, name)
 
 
 @blueprint.get("/accent.css")
 @public
 def accent() -> Response:
-    """ACCENT_COLOR. The Content-Security-Policy allows no style inside a page."""
+    """Serve ACCENT_COLOR as a file, since the Content-Security-Policy forbids inline styles."""
     colour = current_services().settings.accent_color
     return Response(colour and accent_styles(colour), mimetype="text/css")
 

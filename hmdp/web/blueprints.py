@@ -18,7 +18,7 @@ class OurBlueprint(Blueprint):
     ) -> None:
         super().__init__(name, *args, **options)
         OUR_BLUEPRINTS.add(name)
-        self.has_pages = has_pages  # a refusal is then a page, whoever asks
+        self.has_pages = has_pages  # if True, its refusals are always HTML
         self.docs_order = docs_order  # its place in /docs. With 0 it is left out
         self.before_request(refuse_if_overdue)
         # By status too, since Flask prefers a host's handler for a status to ours for a class.
@@ -27,7 +27,7 @@ class OurBlueprint(Blueprint):
 
 
 def add_routes(services: Services, *blueprints: Blueprint) -> None:
-    """Under URL_PREFIX, and with our converter `id` in the place of any that the host has."""
+    """Register blueprints under URL_PREFIX, with our converter `id` even if the host has one."""
     app, prefix = services.app, services.settings.url_prefix
     converters = app.url_map.converters
     hosts_own = converters.get("id", IdConverter)

@@ -16,9 +16,9 @@ from hmdp.sessions.types import SessionUser
 from hmdp.web.access import FOUND
 
 PENDING_COOKIE = "hmdp.cookie"
-OUR_PAGE = "HTTP_X_HMDP_PAGE"  # our pages are told more than the released API says
-PAGES_USER = "HTTP_X_HMDP_USER"  # the id of the user whom the asking page shows
-FROM_ANY_SITE = "hmdp.from_any_site"  # in the environ: this route's POST acts on no cookie
+OUR_PAGE = "HTTP_X_HMDP_PAGE"  # a header that our pages send, to get fuller answers
+PAGES_USER = "HTTP_X_HMDP_USER"  # a header with the id of the user whom the page shows
+FROM_ANY_SITE = "hmdp.from_any_site"  # in the environ: this route needs no CSRF check
 
 
 def cookies_of(environ: WSGIEnvironment) -> MultiDict[str, str]:
@@ -31,7 +31,7 @@ def tokens_of(environ: WSGIEnvironment) -> tuple[list[str], bool]:
 
 
 def cookie_tokens(environ: WSGIEnvironment) -> list[str]:
-    """None of them where the request used a header token: then they are other sessions'."""
+    """Return the cookies' tokens, or none if the request has a token in its header."""
     tokens, in_cookie = tokens_of(environ)
     return tokens if in_cookie else []
 
@@ -46,7 +46,7 @@ def is_foreign(environ: WSGIEnvironment, trusted: Container[str]) -> bool:
 
 
 def check_origin_and_account(environ: WSGIEnvironment, settings: Settings) -> None:
-    """A browser adds its cookie also for another site's page, or one of an earlier account."""
+    """Refuse a write from another site, or a request from a page that shows another account."""
     if _is_foreign_write(environ, settings.trusted_origins):
         raise Forbidden("cross_origin")
     refuse_another_users_page(environ.get(PAGES_USER), environ.get(FOUND))
@@ -69,7 +69,7 @@ def refuse_another_users_page(shown_id: str | None, found: object) -> None:
 
 
 def refuse_if_it_would_drop_the_cookie(environ: WSGIEnvironment, settings: Settings) -> None:
-    """By `Origin`, since a proxy may have rewritten the host."""
+    """Refuse a login from outside COOKIE_DOMAIN. Use `Origin`, as a proxy may rewrite `Host`."""
     origin, domain = environ.get("HTTP_ORIGIN", ""), settings.cookie_domain
     is_our_page = origin.startswith("http") and origin not in settings.trusted_origins
     if domain and is_our_page and not is_under(origin, domain):
@@ -81,12 +81,12 @@ def is_secure(environ: WSGIEnvironment, settings: Settings) -> bool:
 
 
 def set_cookie(environ: WSGIEnvironment, token: str, max_age: int | None) -> None:
-    """For a login or a logout. The last call wins, and only a success carries it."""
+    """Set the cookie if this request succeeds. The last call wins."""
     environ[PENDING_COOKIE] = token, max_age, False
 
 
 def renew_cookie(environ: WSGIEnvironment, token: str, user: SessionUser) -> None:
-    """A remembered cookie lasts as long as its session, so it slides with it."""
+    """Extend a "remember me" cookie, so that it lasts as long as its session."""
     if user.kind.remembered:
         environ[PENDING_COOKIE] = token, user.ttl, True
 
@@ -100,13 +100,13 @@ def with_pending_cookie(
     environ: WSGIEnvironment, settings: Settings, status: int, headers: Headers
 ) -> Headers:
     token, max_age, is_renewal = environ[PENDING_COOKIE]
-    if not is_renewal:  # a renewal can wait for an answer that no cache keeps, but this cannot
+    if not is_renewal:  # a login or logout must reach the browser, so forbid caching
         others = [header for header in headers if header[0].lower() != "cache-control"]
         headers = [*others, ("cache-control", "no-store")]
     secure, domain = is_secure(environ, settings), settings.cookie_domain or None
     dump = partial(dump_cookie, COOKIE_NAME, secure=secure, httponly=True, samesite="Lax")
     ours = headers_for_cookie(dump(token, max_age, domain=domain), status, headers)
     if ours and domain and not is_renewal:
-        # The one from before COOKIE_DOMAIN. First, since a browser may take the two for one.
+        # First delete any cookie from before COOKIE_DOMAIN, as a browser may confuse the two.
         ours.insert(0, ("set-cookie", dump("", 0)))
     return ours + headers

@@ -1,4 +1,4 @@
-"""Around Flask, where it costs least: proxy headers, security headers and request metrics."""
+"""WSGI middleware around Flask, for proxy headers, security headers and request metrics."""
 
 import logging
 from collections.abc import Callable, Iterable, Sequence
@@ -19,7 +19,7 @@ from hmdp.web import browser, host, visitors
 from hmdp.web.envelope import wsgi_refusal
 
 log = logging.getLogger(__name__)
-ARRIVED_AT = "hmdp.arrived_at"  # in the environ, where a server has begun the work itself
+ARRIVED_AT = "hmdp.arrived_at"  # in the environ: when `serve` received the request
 # Each is added unless the view has set its own. Under Hmdp(app), only our views get them.
 DEFAULT_HEADERS = {
     "cache-control": "no-store",
@@ -41,7 +41,7 @@ _MAIN_ROUTES = (
 
 
 class Edge:
-    """`answer_check` answers /auth/verify and /auth/status, which never reach Flask."""
+    """The middleware. It passes /auth/verify and /auth/status to `answer_check`, not to Flask."""
 
     def __init__(
         self,
@@ -95,7 +95,7 @@ class Edge:
         return self._inner(environ, start)
 
     def start(self) -> None:
-        """Before the first request, when the application has added its routes and extensions."""
+        """Finish setting up, and start the periodic tasks. It runs before the first request."""
         with self._starting:
             if not self._is_prepared:
                 host.resolve_conflicts(self._services.app, self._verify_path)
@@ -122,7 +122,7 @@ class Edge:
         return self._flask(environ, start)
 
     def _route_taken(self, environ: WSGIEnvironment) -> tuple[str, bool]:
-        """Its pattern, and whether it is one of ours."""
+        """Return the pattern of the request's route, and whether that is one of ours."""
         if rule := getattr(environ.get("werkzeug.request"), "url_rule", None):
             return rule.rule, host.is_ours(rule.endpoint)
         is_ours = (path := environ.get("PATH_INFO", "")) in (self._verify_path, self.status_path)

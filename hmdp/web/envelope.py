@@ -17,7 +17,7 @@ JSON = "application/json"
 
 
 class _Success(Response):
-    """A small body with a known length, which needs none of Werkzeug's general handling."""
+    """A response that skips Werkzeug's general handling, for speed. See docs/performance.md."""
 
     def __call__(self, environ: WSGIEnvironment, start: StartResponse) -> Iterable[bytes]:
         if self._on_close or self.status_code != 200 or environ["REQUEST_METHOD"] == "HEAD":

@@ -1,4 +1,4 @@
-"""`flask.session`, for the application's own use. Logins are not kept in it."""
+"""Open `flask.session` only when a request uses it, for speed. Logins are not kept in it."""
 
 from collections import UserDict
 from collections.abc import Callable

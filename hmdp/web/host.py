@@ -1,4 +1,4 @@
-"""Living beside the application's own routes and extensions, whichever were added first."""
+"""Fit in beside the host application's routes and extensions, whichever were added first."""
 
 import logging
 import re
@@ -20,7 +20,7 @@ def is_ours(endpoint: str | None) -> bool:
 
 
 def plain_routes(app: Flask) -> Map:
-    """Ours, and the application's fixed paths. Matching these runs none of its converters."""
+    """Return a map of our routes and the host's fixed paths. It runs no host converter."""
     rules = (r for r in app.url_map.iter_rules() if is_ours(r.endpoint) or not r.arguments)
     copies = [
         Rule(r.rule, endpoint=r.endpoint, methods=r.methods) for r in rules if not r.subdomain
@@ -40,7 +40,7 @@ def resolve_conflicts(app: Flask, verify_path: str) -> None:
 
 
 def _prefer_host_routes(app: Flask) -> None:
-    """Of two rules for one path Flask takes the first, so ours give up the methods they share."""
+    """Where the host has one of our paths, drop the shared methods from our rule."""
     rules = list(app.url_map.iter_rules())
     ours = [rule for rule in rules if is_ours(rule.endpoint)]
     for other in (rule for rule in rules if not is_ours(rule.endpoint) and not rule.subdomain):
@@ -56,19 +56,19 @@ def _prefer_host_routes(app: Flask) -> None:
 
 
 def hides(app: Flask, path: str) -> bool:
-    """For a path of ours that has no rule in Flask. The log says so if it does."""
+    """Return whether the host has a route at that path of ours, and warn if it has."""
     if is_hidden := has_own_route(app, path):
         log.warning(_HIDDEN, path)
     return is_hidden
 
 
 def _paths_of(pattern: str) -> re.Pattern[str]:
-    """At least those that the rule matches, without running its converters."""
+    """Return a regex for at least the paths that a rule matches, without its converters."""
     return re.compile(".+".join(map(re.escape, re.split("<[^>]+>", pattern))))
 
 
 def _shape(pattern: str) -> str:
-    """`/user/<int:number>` matches what our `/user/<id:user_id>` does."""
+    """Drop the names from a rule, so that `/user/<int:n>` equals our `/user/<id:user_id>`."""
     return re.sub(r"\w+>", ">", pattern).replace("<id:", "<int:")
 
 

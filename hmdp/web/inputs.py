@@ -1,4 +1,4 @@
-"""Read a request through a schema, and note both schemas for the OpenAPI document."""
+"""Read a request through a schema, and record the schemas for the OpenAPI document."""
 
 from collections.abc import Callable, Mapping
 from functools import wraps
@@ -72,14 +72,14 @@ def _body() -> Mapping[str, Any]:
 
 
 def _refuse_a_second_phone(schema: Schema, given: dict[str, Any], fields: Any, name: str) -> None:
-    """A phone can be in the query and the body, or twice in either. None may win silently."""
+    """Refuse two different phones, in the query and the body or twice in either."""
     for other in {*request.args.getlist(name), *request.form.getlist(name)} - {""}:
         if other != given[name] and _load(schema, given | {name: other}) != fields:
             raise InvalidRequest("two_phones", field=name)
 
 
 def _refuse_a_lost_plus(schema: Schema, given: dict[str, Any], fields: Any, name: str) -> None:
-    """`phone=+13125550123` arrives with a space for its "+", and so reads as a Chinese number."""
+    """Refuse `phone=+13125550123`, whose "+" decodes as a space and leaves a Chinese number."""
     typed, bare_plus = str(given[name]), f"{name}=+".encode()
     if not typed.startswith(" ") or bare_plus not in request.query_string + request.get_data():
         return
@@ -89,7 +89,7 @@ def _refuse_a_lost_plus(schema: Schema, given: dict[str, Any], fields: Any, name
     except UnsupportedRegion:
         pass
     except InvalidPhone:
-        return  # so it was a space
+        return  # it is no number with a "+", so a space was meant
     raise InvalidPhone("plus_or_space", field=name)
 
 

@@ -1,4 +1,4 @@
-"""The language of a page. That of a JSON answer goes by Accept-Language alone."""
+"""The language of a page. A JSON answer's language depends on Accept-Language alone."""
 
 from wsgiref.types import WSGIEnvironment
 
@@ -9,7 +9,7 @@ from hmdp.core.services import Services, current_services
 from hmdp.web.browser import cookies_of
 
 COOKIE = "hmdp_language"
-_CHOSEN = "hmdp.page_language"  # in the environ, since a page asks for each of its texts
+_CHOSEN = "hmdp.page_language"  # a cache in the environ, as each text asks for it
 
 
 def page_language(services: Services, environ: WSGIEnvironment) -> str:

@@ -35,5 +35,5 @@ def language(tag: str) -> ResponseReturnValue:
 @blueprint.post("/me/needs-script")
 @public
 def needs_script() -> str:
-    """Where a form goes that only the script can send."""
+    """Explain that a form needs JavaScript. Such a form posts here if the script is off."""
     raise InvalidRequest("needs_script")

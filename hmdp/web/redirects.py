@@ -14,7 +14,7 @@ class ExternalRedirect(NamedTuple):
     """A route of ours that a login may lead to, and that redirects to another site."""
 
     endpoint: str
-    # Given its whole address, whether the login page must ask although this user is logged in.
+    # Given the URL, returns whether the login page must ask even a logged-in user to log in.
     wants_a_new_login: Callable[[str, SessionUser], bool] = lambda target, user: False
 
 
@@ -24,8 +24,8 @@ class ExternalRedirects(list[ExternalRedirect]):
 
 def next_page(otherwise: str = "hmdp_pages.me") -> str:
     asked = request.args.get("next", "")
-    # Beside a whole address the middleware adds `path`, since a proxy may have hidden from it that
-    # we share an origin. Otherwise that name may be an application's own.
+    # With an absolute `next`, our middleware adds `path` as a fallback, because a proxy may hide
+    # from it that we share an origin. Otherwise `path` may be the application's own parameter.
     path = request.args.get("path", "") if asked.startswith("http") else ""
     return first_allowed(asked, path, or_=otherwise)
 
@@ -48,7 +48,7 @@ def may_leave_the_site(target: str) -> bool:
 
 
 def redirect_page(target: str) -> Response:
-    """After a form, our `form-action` would stop a redirect that ends on another origin."""
+    """Redirect through a page, because our CSP stops a form's redirect to another origin."""
     return Response(render_template("hmdp/redirect.html", target=target), mimetype="text/html")
 
 

@@ -1,4 +1,4 @@
-"""Flask's error handlers: a refusal becomes the envelope, a page, or the way to the login."""
+"""Flask's error handlers. A refusal becomes JSON, an error page, or a redirect to the login."""
 
 from flask import Response, current_app, redirect, render_template, request, url_for
 from werkzeug.exceptions import HTTPException

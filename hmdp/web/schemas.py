@@ -33,7 +33,7 @@ class SixDigits(Digits):
 
 
 def is_a_yes(value: object) -> bool:
-    """Whatever is not a yes is a no."""
+    """Return whether a form's value means true. Anything unknown means false."""
     return isinstance(value, str | int) and value in fields.Boolean.truthy
 
 
@@ -62,10 +62,10 @@ def visible(text: str) -> None:
 
 
 class Input(Schema):
-    """Fields that a form left blank count as absent."""
+    """The base of request schemas. It normalises phones, and treats blank fields as absent."""
 
     example: ClassVar[dict[str, Any]] = {}  # for the OpenAPI document
-    rules: ClassVar[dict[str, str]] = {}  # by field, where `bad_<field>` explains another rule
+    rules: ClassVar[dict[str, str]] = {}  # a field's error text, if not `bad_<field>`
 
     class Meta:
         unknown = EXCLUDE
@@ -92,7 +92,7 @@ class Input(Schema):
         return data
 
     def finish(self, data: dict[str, Any]) -> None:
-        """A subclass may change what its view gets."""
+        """Change the validated data before the view gets it. A subclass may override this."""
 
 
 class Phone(Input):
@@ -116,7 +116,7 @@ class Time(fields.DateTime):
 
 
 class ResponseSchema(Schema):
-    """What a route gives. These render lists, and describe answers in the OpenAPI document."""
+    """The base of response schemas, which also describe answers in the OpenAPI document."""
 
     @post_dump
     def _leave_nulls_out(self, data: dict[str, Any], **_: Any) -> dict[str, Any]:

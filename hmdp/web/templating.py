@@ -38,7 +38,7 @@ class PagePart(NamedTuple):
 
     slot: str
     template: str
-    # It takes the slot's arguments, and adds to them. None shows nothing.
+    # Given the slot's arguments, returns more variables for the template, or None to hide it.
     context: Callable[..., dict[str, Any] | None] = dict
 
 
@@ -47,7 +47,7 @@ class PageParts(list[PagePart]):
 
 
 def register(app: Flask, services: Services) -> None:
-    """The application's templates come first. One that replaces ours may extend the original."""
+    """Add our templates after the application's. One that replaces ours may extend it."""
     folder = FileSystemLoader(TEMPLATES / "hmdp")
     ours = PrefixLoader({"hmdp": folder, "hmdp-original": folder})
     app.jinja_env.loader = ChoiceLoader([*filter(None, [app.jinja_env.loader]), ours])
@@ -69,7 +69,7 @@ class PageHelpers:
 
     @property
     def language(self) -> str:
-        """As a page declares it. Browsers choose Chinese fonts by the region."""
+        """The page's `lang`. It has a region, by which browsers choose Chinese fonts."""
         return "zh-CN" if self._chosen() == "zh" else self._chosen()
 
     def _chosen(self) -> str:
@@ -79,7 +79,7 @@ class PageHelpers:
         return self._services.texts.translate(self._chosen(), name, **details)
 
     def text_or(self, name: str, otherwise: str) -> str:
-        """For a name that comes from stored data."""
+        """Return the text of a name from stored data, or `otherwise` if there is none."""
         return self._texts().get(name, otherwise)
 
     def _texts(self) -> Mapping[str, str]:
@@ -110,12 +110,11 @@ class PageHelpers:
 
     def _is_account_page(self) -> bool:
         prefix = self._services.settings.url_prefix
-        return is_ours(self.endpoint) and request.path.startswith(
-            (f"{prefix}/me", f"{prefix}/admin")
-        )
+        paths = f"{prefix}/me", f"{prefix}/admin"
+        return is_ours(self.endpoint) and request.path.startswith(paths)
 
     def slot(self, name: str, /, **given: Any) -> Markup:
-        """What the add-ons show at this place in a page."""
+        """Render what the add-ons show at this place in a page."""
         parts = (part for part in self._services[PageParts] if part.slot == name)
         shown = ((part.template, part.context(**given)) for part in parts)
         return Markup("".join(render_template(t, **given | c) for t, c in shown if c is not None))
@@ -126,13 +125,13 @@ class PageHelpers:
 
     @property
     def other_languages(self) -> dict[str, str]:
-        """Each one's name for itself, by its tag."""
+        """The other languages by tag, each with its name for itself."""
         languages = self._services.texts.by_language
         return {tag: languages[tag]["page.language"] for tag in languages if tag != self._chosen()}
 
     @property
     def here(self) -> str | None:
-        """The way back to this page, if a link can lead to it."""
+        """This page's path and query, unless it answers a POST."""
         return return_path_here() if request and request.method == "GET" else None
 
     @property

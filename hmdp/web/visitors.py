@@ -27,6 +27,7 @@ _FORWARDING_HEADERS = ("X-Forwarded-For", "Forwarded", "X-Real-IP")
 
 
 def visitor() -> Visitor:
+    """Turn the request into the plain `Visitor` that use cases take."""
     if not has_request_context():  # an application's command may call `log_in` or `sign_up`
         return Visitor()
     services = current_services()
@@ -62,7 +63,7 @@ def presented(environ: WSGIEnvironment) -> tuple[str, ...]:
 
 
 def give_credential(environ: WSGIEnvironment, credential: str, *, cookie: bool) -> None:
-    """Only a success carries it."""
+    """Send the credential to the device if this request succeeds."""
     environ[PENDING] = credential, cookie
 
 

@@ -91,7 +91,7 @@ def test_what_is_not_a_session_is_not_a_login(on_each_database):
 
 
 @pytest.mark.parametrize("event", ["kicked", "banned", "password_changed", "others", "deleted"])
-def test_a_dormant_java_session_does_not_outlive_a_sweep(site, event):
+def test_a_dormant_java_session_does_not_outlive_a_revoke_all(site, event):
     own, admin = site.login(), site.admin()
     dormant = site.java_session(1)
     if event in ("kicked", "banned"):
@@ -106,7 +106,7 @@ def test_a_dormant_java_session_does_not_outlive_a_sweep(site, event):
     assert not site.redis.exists(f"login:token:{dormant}")
 
 
-def test_a_sweep_stops_mattering_after_25_days(site, clock):
+def test_a_revoke_all_stops_mattering_after_25_days(site, clock):
     site.call("DELETE", "/user/sessions", site.login())
     clock.shift(25 * DAY + 2)
     assert site.state(site.java_session(1)) == "ok"

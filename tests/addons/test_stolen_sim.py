@@ -49,7 +49,7 @@ def test_the_sim_alone_gets_nowhere(make, clock, wechat, factor, is_dormant):
         passkey_id = Passkey(site).add(owner).path.rpartition("/")[2]
     site.command("users", "promote", PHONE)
     own_passkey = Passkey(site).add(site.login(OTHER_PHONE), OTHER_PHONE)
-    clock.shift(30 * 86400 if is_dormant else 60)  # longer than a sweep covers Java's sessions
+    clock.shift(30 * 86400 if is_dormant else 60)  # longer than a revoke-all covers Java's sessions
     wrong_digits = app.wrong() if factor == "totp" else "000000"
     java = site.java_session(1)  # the tutorial's own backend asks for no second factor
     before, ticket, tried = credentials(site), ticket_of(site), set()

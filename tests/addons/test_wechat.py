@@ -22,7 +22,7 @@ def test_it_is_off_until_configured(make):
 
 
 @pytest.mark.parametrize("store", ["embedded", "standalone", "postgres"])
-def test_the_first_login_ties_and_later_ones_need_no_phone(with_wechat, store):
+def test_the_first_login_links_and_later_ones_need_no_phone(with_wechat, store):
     site = with_wechat(store, STRICT_STATUS=True, REGIONS="CN,HK")
     refused = site.wechat()
     assert (refused.status_code, outcome(refused)) == (400, "phone_required")
@@ -48,7 +48,7 @@ def test_another_mini_programs_openid_is_somebody_else(with_wechat, wechat):
 
 
 @pytest.mark.external
-def test_racing_first_logins_make_one_account_and_one_tie(with_wechat):
+def test_racing_first_logins_make_one_account_and_one_link(with_wechat):
     site = with_wechat("standalone")
     assert set(map(outcome, at_once([partial(site.wechat, phone=PHONE)] * 4))) == {"ok"}
     assert [len(site.sql(f"SELECT * FROM {table}")) for table in ("tb_user", "hmdp_wechat")] == [
@@ -91,7 +91,7 @@ def test_dormancy_stops_a_phone_code_but_not_a_linked_identity(with_wechat, cloc
 
 
 @pytest.mark.external
-def test_a_banned_user_gets_no_session_and_no_tie(with_wechat):
+def test_a_banned_user_gets_no_session_and_no_link(with_wechat):
     site = with_wechat("standalone")
     site.wechat(phone=PHONE)
     site.command("users", "ban", PHONE)
@@ -99,7 +99,7 @@ def test_a_banned_user_gets_no_session_and_no_tie(with_wechat):
     assert site.sql("SELECT openid FROM hmdp_wechat") == [("oAlice",)]
 
 
-def test_the_tie_waits_for_its_own_logins_second_factor(with_wechat, clock):
+def test_the_link_waits_for_its_own_logins_second_factor(with_wechat, clock):
     site = with_wechat()
     app = App(site, token := site.login(), clock)
     owners, thiefs = site.wechat(phone=PHONE).json, site.wechat("oThief", PHONE).json
@@ -114,7 +114,7 @@ def test_the_tie_waits_for_its_own_logins_second_factor(with_wechat, clock):
 
 
 @pytest.mark.parametrize("change", ["phone", "set-phone", "reset", "untie", "delete"])
-def test_what_removes_the_tie_also_stops_a_login_under_way(with_wechat, monkeypatch, change):
+def test_what_removes_the_link_also_stops_a_login_under_way(with_wechat, monkeypatch, change):
     site, log_in = with_wechat(), login.log_in
     token = data_of(site.wechat(phone=PHONE))
 
@@ -139,7 +139,7 @@ def test_a_first_login_does_not_follow_an_account_that_leaves_the_phone(with_wec
     assert outcome(site.wechat(phone=PHONE)) == "invalid_request"
 
 
-def test_a_reset_just_after_the_login_leaves_no_tie(with_wechat, monkeypatch):
+def test_a_reset_just_after_the_login_leaves_no_link(with_wechat, monkeypatch):
     site, add = with_wechat(), links.add
 
     def overtaken(*arguments, **details):
@@ -152,7 +152,7 @@ def test_a_reset_just_after_the_login_leaves_no_tie(with_wechat, monkeypatch):
     assert outcome(site.wechat()) == "phone_required"
 
 
-def test_a_tie_is_void_when_the_phone_has_changed_unannounced(with_wechat):
+def test_a_link_is_void_when_the_phone_has_changed_unannounced(with_wechat):
     site = with_wechat()
     site.wechat(phone=PHONE)
     site.sql("UPDATE tb_user SET phone = :phone", phone=OTHER_PHONE)

@@ -29,7 +29,7 @@ def test_the_status_renews_nothing_and_is_no_activity(on_each_store, clock):
     assert site.redis.hget(f"login:token:{token}", "ls") == seen
     assert site.data(f"{API}/stats", key)["onlineUsers"] == 0
 
-    site.redis.delete("login:user:1")  # so that the ban's sweep misses it
+    site.redis.delete("login:user:1")  # so that the ban misses it
     site.post(f"{API}/users/1/ban", key)
     assert why(site, token, "/auth/status") == ("banned", None)
 

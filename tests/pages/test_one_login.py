@@ -158,7 +158,7 @@ def test_an_admin_registers_and_revokes_a_client(team, visit):
     assert state() == "invalid_client"
 
 
-def test_a_user_sees_and_removes_the_tie_to_wechat(host, wechat, visit):
+def test_a_user_sees_and_removes_the_link_to_wechat(host, wechat, visit):
     site = host(**wechat.settings)
     page = visit(f"{site.url}/me", site.post(LOGIN, json=wechat.codes_of()).json["data"])
     expect(page.locator("#activity")).to_contain_text("Linked WeChat")

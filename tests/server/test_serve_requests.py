@@ -1,4 +1,4 @@
-"""`serve` passes on any header, upload and stream, and keeps each kind of work in its lane."""
+"""`serve` passes on any header, upload and stream, and keeps each kind of work in its pool."""
 
 import hashlib
 import socket

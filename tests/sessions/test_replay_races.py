@@ -1,4 +1,4 @@
-"""The narrow moments in which an ending could be lost, or a newer login ended."""
+"""The narrow moments in which a revocation could be lost, or a newer login ended."""
 
 import os
 import time
@@ -35,7 +35,9 @@ def once_before(monkeypatch, owner, name, event):
     monkeypatch.setattr(owner, name, overtaken)
 
 
-def test_redis_goes_back_between_a_replays_deletions_and_its_mark(site, snapshots, monkeypatch):
+def test_redis_goes_back_between_a_replays_deletions_and_its_checkpoint(
+    site, snapshots, monkeypatch
+):
     token = site.login()
     snapshots.client.save()
     site.post("/user/logout", token)
@@ -44,7 +46,7 @@ def test_redis_goes_back_between_a_replays_deletions_and_its_mark(site, snapshot
     assert not stored(snapshots.client, token)
 
 
-def test_a_mark_that_went_back_does_not_jump_over_what_was_lost(site, snapshots, monkeypatch):
+def test_a_checkpoint_that_went_back_does_not_jump_over_what_was_lost(site, snapshots, monkeypatch):
     first, second, replay = site.login(), site.login(), Replay()
     snapshots.client.save()
     site.post("/user/logout", first)
@@ -60,7 +62,7 @@ def test_checks_ask_the_database_while_another_worker_replays(
     site, snapshots, make, clock, monkeypatch
 ):
     ended, kept = site.login(), site.login(OTHER_PHONE)
-    # The kept session's own sweep, as an earlier release left it: without a row.
+    # The kept session's own revoke-all, as an earlier release left it: without a row.
     snapshots.client.hdel(f"login:token:{kept}", "sw", "db")
     site.call("DELETE", "/user/sessions", kept)
     site.sql("DELETE FROM hmdp_ending")

@@ -83,7 +83,7 @@ def test_sentinel_fails_over_during_logouts_and_bans(make, tmp_path, stack):
     bystander, acknowledged = site.login(PHONE), []
     group.wait_until_able_to_fail_over()
     eventually(lambda: stored(group.replica.client, bystander))
-    group.replica.fall_behind()  # so that endings are lost in every run, and not only in most
+    group.replica.fall_behind()  # so that revocations are lost in every run, and not only in most
 
     def stream():
         for (user_id, token), bans in zip(enumerate(tokens, 1), cycle([True, False])):
@@ -135,7 +135,7 @@ def stored_on(cluster_node, tokens):
 
 
 @pytest.mark.parametrize("verb", ["ban", "kick"])
-def test_a_sweep_while_redis_stalls_completes_by_itself(make, own_redis, verb):
+def test_a_revoke_all_while_redis_stalls_completes_by_itself(make, own_redis, verb):
     site = make(REDIS_URL=own_redis.url, REDIS_TIMEOUT=0.3)
     token, key = site.login(), site.service_key()
     own_redis.freeze()
@@ -215,7 +215,7 @@ def test_a_logout_works_without_the_database_and_is_recorded_later(
 
 
 @pytest.mark.parametrize("verb", ["ban", "kick", "delete"])
-def test_a_sweep_reaches_sessions_whose_index_was_evicted(make, own_redis, clock, verb):
+def test_a_revoke_all_reaches_sessions_whose_index_was_evicted(make, own_redis, clock, verb):
     site = make(REDIS_URL=own_redis.url)
     idle, active, own = (site.login() for _ in range(3))
     key, bystander = site.service_key(), site.login(OTHER_PHONE)

@@ -117,7 +117,7 @@ def test_no_live_token_is_outside_its_index_and_no_ended_one_returns(make, store
 
 
 @pytest.mark.parametrize("change", ["password", "phone", "delete"])
-def test_a_repeat_finishes_a_sweep_that_failed(make, monkeypatch, change):
+def test_a_repeat_finishes_a_revoke_all_that_failed(make, monkeypatch, change):
     site = make()
     own = site.with_password()
     other = site.login()

@@ -85,7 +85,7 @@ def new_challenge(secret_key: str | bytes) -> dict[str, Any]:
 
 
 def nonce_if_solved(secret_key: str | bytes, payload: str) -> str | None:
-    """Checking takes two signatures, and none of the work."""
+    """Return the challenge's nonce if the solution is right. This checks only signatures."""
     import altcha
 
     if len(payload) > _LONGEST_SOLUTION:

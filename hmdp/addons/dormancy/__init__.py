@@ -2,6 +2,6 @@
 
 from hmdp.core.settings import Setting, types
 
-NEEDS = ["factors"]  # for its tickets. Its guard of logins thereby comes before ours
+NEEDS = ["factors"]  # for its tickets. This also puts its login guard before ours
 
 DORMANT_AFTER = Setting("DORMANT_AFTER", types.ZeroOrMore, 0, turns_on=True)

@@ -22,13 +22,13 @@ from hmdp.sessions.revocation.revoke import record_revoke_all, revoke_all
 
 
 def shows_the_number(ticket: Ticket) -> bool:
-    """An application's `log_in` has not shown who holds it."""
+    """Return whether an SMS code led to this ticket. An application's `log_in` proves no number."""
     return ticket.purpose == Dormant.code and "code" in ticket.proved
 
 
 def start_fresh(services: Services, held: LiveTicket, login: Login) -> str:
     old, stand_in, visitor = held.account, placeholder(), login.visitor
-    # One refusal for every cause, so that it names none.
+    # Every cause gets the same refusal, so that it reveals nothing about the account.
     refusal = Forbidden("cannot_start_fresh")
     if not shows_the_number(held.ticket):
         raise refusal
@@ -37,10 +37,10 @@ def start_fresh(services: Services, held: LiveTicket, login: Login) -> str:
         raise refusal
     try:
         signals.before_phone_change.ask(services.app, user=old.record, phone=stand_in)
-    except Refused:  # whose text is meant for the old account's owner
+    except Refused:  # its text is meant for the old account's owner
         raise refusal from None
     with tickets.spending(services, held), services.db.transaction() as tx:
-        account_state.record_credential_change(tx, old)  # which locks the row against a promotion
+        account_state.record_credential_change(tx, old)  # this locks the row against a promotion
         if tx.scalar(select(AccountState.is_admin).filter_by(user_id=old.id)):
             raise refusal
         record_revoke_all(tx, old.id, EndReason.PHONE_CHANGED)

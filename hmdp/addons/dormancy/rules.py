@@ -31,20 +31,20 @@ class Clock:
         self._is_strict = services.settings.strict_security and DORMANT_AFTER(services.settings) > 0
 
     def unused_since(self, user_id: int) -> int:
-        """With no record, that is since the records began, or since the account did."""
+        """Return the last activity, or else when the account or these records began."""
         return self._activity.recorded(user_id) or max(
             self._created_at(user_id), int(read_installation(self._db).activity_since)
         )
 
     def unconfirmed_since(self, user_id: int) -> int:
-        """When the account last showed that it holds its number, for STRICT_SECURITY."""
+        """Return when the account last showed that it holds its number, for STRICT_SECURITY."""
         row = self._activity.row(user_id)
         shown_at = max(row.code_at or 0, row.vouched_at or 0) if row else 0
         return max(shown_at or self._created_at(user_id), self.strict_since or 0)
 
     @cached_property
     def strict_since(self) -> int | None:
-        """Since when dormancy has counted from codes. The first call records that, or its end."""
+        """When STRICT_SECURITY began to apply to dormancy. The first read saves any change."""
         since: int | None = read_installation(self._db).strict_dormancy_since
         if self._is_strict != bool(since):
             since = int(time.time()) if self._is_strict else None
@@ -66,7 +66,7 @@ class Dormant(AnotherStep):
 
 
 def is_dormant(services: Services, account: Account) -> bool:
-    """Whether the account's number may have gone to somebody else."""
+    """Return whether the account's number may have gone to somebody else."""
     if services[FixedCodes].lists(account.phone):
         return False
     deadline = confirm_by(services, account.id)
@@ -79,12 +79,12 @@ def is_unused(services: Services, user_id: int) -> bool:
     cutoff = time.time() - DORMANT_AFTER(services.settings)
     if services[Clock].unused_since(user_id) > cutoff:
         return False
-    # The database hears of activity late, and a session knows better.
+    # Activity reaches the database late, so ask the sessions too.
     return services[Sessions].last_seen([user_id])[user_id] <= cutoff
 
 
 def confirm_by(services: Services, user_id: int) -> int | None:
-    """With STRICT_SECURITY, when even an account in use is dormant unless it passes a code."""
+    """Return by when an account in use must pass a code. Only STRICT_SECURITY asks for that."""
     if not services[Clock].strict_since:
         return None
     return services[Clock].unconfirmed_since(user_id) + DORMANT_AFTER(services.settings)
@@ -108,7 +108,7 @@ def confirm_phone(services: Services, user_id: int, visitor: Visitor, *, code: s
 
 
 def wake(services: Services, user_id: int, admin: Visitor) -> None:
-    """For an owner who still has the number, and has no other proof."""
+    """Count an account as active, for an owner who has the number but no other proof."""
     accounts.existing(services.db, user_id)
     with services.db.transaction() as tx:
         services[ActivityLog].vouch(tx, user_id)
@@ -116,6 +116,6 @@ def wake(services: Services, user_id: int, admin: Visitor) -> None:
 
 
 def has_logged_in_to(services: Services, account: Account, visitor: Visitor) -> bool:
-    """Since the account's last sweep, however long ago. Redis may have forgotten by then."""
+    """Return whether this device logged in since the last revoke-all, however long ago."""
     claims = claims_of(services, account.phone, visitor, max_age=None)
     return any(user_id == account.id and seen >= account.revoked_all_at for user_id, seen in claims)

@@ -75,7 +75,7 @@ def _if_dormant(account: Account, **_: Any) -> dict[str, Any] | None:
 
 
 def _confirmation(account: Account, **_: Any) -> dict[str, Any] | None:
-    """Ask the owner once half of the time has passed."""
+    """Ask the owner to confirm the number, once half of the time has passed."""
     services = current_services()
     deadline = rules.confirm_by(services, account.id)
     if deadline is None or services[FixedCodes].lists(account.phone):

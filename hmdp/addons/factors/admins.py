@@ -41,7 +41,7 @@ def require_a_factor(services: Services, account: Account, user: SessionUser) ->
 
 
 def make_link_key(services: Services, user_id: int, operator: Visitor) -> str:
-    """It takes the place of the user's earlier one."""
+    """Make the secret of a user's enrolment link, replacing any earlier one."""
     key, expires_at = secrets.token_hex(24), int(time.time()) + LINK_LIFETIME
     row = {"digest": digest_of(key), "expires_at": expires_at, "session_id": None}
     with services.db.transaction() as tx:
@@ -51,7 +51,7 @@ def make_link_key(services: Services, user_id: int, operator: Visitor) -> str:
 
 
 def claim_link(services: Services, user: SessionUser, key: str) -> None:
-    """From then on it works for this session alone."""
+    """Bind the link to this session, so that no other session can use it."""
     own_id = user.session_id
     is_free = or_(EnrolLink.session_id.is_(None), EnrolLink.session_id == own_id)
     claim = update(EnrolLink).where(*_live(user.id), EnrolLink.digest == digest_of(key), is_free)

@@ -1,4 +1,4 @@
-"""Add and remove factors. Each is a change of credentials, so logins under way fail."""
+"""Add and remove factors. Each is a change of credentials, so logins in progress fail."""
 
 import time
 from collections.abc import Callable, Iterable
@@ -37,7 +37,7 @@ def add_factor(
     detail: str = "",
     save: Callable[[Transaction, dict[str, Any]], None],
 ) -> list[str] | None:
-    """`save` gets the columns that every factor has. Returns any new recovery codes."""
+    """Add a factor, and return any new recovery codes. `save` is given the common columns."""
     by_link = admins.holds_link(services, user)
     counts = by_link or admins.has_passed_a_factor(services, account, user)
     is_stronger = by_link or name == "totp" or not account.factors
@@ -73,7 +73,7 @@ def remove_factor(
     proofs: Proofs,
     second: Proofs = (),
 ) -> None:
-    """`erase` says whether another of that name is left. A lost device's sessions end too."""
+    """Remove a factor, and end other sessions. `erase` returns whether another like it is left."""
     proven = proving_a_change(services, account, visitor, proofs=proofs, second=second)
     with proven, services.db.transaction() as tx:
         record_own_change(tx, account)
@@ -106,7 +106,7 @@ def renew_recovery_codes(
 
 
 def reset_factors(services: Services, user_id: int, admin: Visitor, *, password: bool) -> int:
-    """With `password`, that goes too. Returns how many sessions ended."""
+    """Remove all factors, and the password if asked. Return how many sessions ended."""
     account = accounts.existing(services.db, user_id)
     refuse_own_account(account, admin)
     if missing := services[Factors].missing(account.factors):  # its rows would outlast the reset

@@ -1,4 +1,4 @@
-"""One budget of wrong guesses for each account, whichever ticket, route or factor they come by."""
+"""One limit on wrong second factors for each account, across all tickets and routes."""
 
 from hmdp.abuse.known_devices import is_known
 from hmdp.abuse.limits import Budget, Limits, Payment, Rule

@@ -26,4 +26,5 @@ class EnrolLink(Model):
     user_id: Mapped[int] = mapped_column(Id, primary_key=True, autoincrement=False)
     digest: Mapped[str] = mapped_column(String(64))
     expires_at: Mapped[int] = mapped_column(BigInteger)
-    session_id: Mapped[str | None] = mapped_column(String(16))  # of the one that opened it
+    # Of the session that opened the link.
+    session_id: Mapped[str | None] = mapped_column(String(16))

@@ -21,12 +21,12 @@ from hmdp.web.access import session_user
 from hmdp.web.redirects import next_page
 from hmdp.web.templating import PagePart
 
-_COOKIE = "hmdp_ticket"  # in an address, the ticket would reach logs and the history
+_COOKIE = "hmdp_ticket"  # in a URL, the ticket would reach logs and the history
 blueprint = OurBlueprint("hmdp_factor_pages", __name__, has_pages=True)
 
 
 def lead_to_the_second_step(refusal: AnotherStep) -> Response:
-    """An API client gets the plain refusal, and a browser goes on to our page."""
+    """Send a browser to the second step's page, and give an API client the plain refusal."""
     if refusals.is_for_a_page():  # an application's own view has called `log_in`
         response = redirect(url_for(SECOND_PAGE, next=next_page()), 303)
     elif browser.OUR_PAGE in request.environ:
@@ -53,7 +53,7 @@ def second_step() -> ResponseReturnValue:
         return redirect(next_page())
     return render_template(
         "hmdp/factors/second_step.html",
-        # Not the account: whoever has only its number is told nothing about it.
+        # The page is not given the account, since the visitor has proved only the number.
         ticket=held and held.ticket,
         secret=held and held.secret,
         target=next_page(),
@@ -69,7 +69,7 @@ def lost_number() -> str:
 
 @blueprint.get("/me/recovery")
 def recovery() -> ResponseReturnValue:
-    """Stop at the account page, which says what the recovery codes need, on the way to `next`."""
+    """Show the account page, with its advice on recovery codes, before going on to `next`."""
     account_page, target = url_for("hmdp_pages.me"), next_page()
     return redirect(target if target == account_page else url_for("hmdp_pages.me", next=target))
 

@@ -55,7 +55,7 @@ class RecoveryCodes:
         return codes
 
     def confirm_saved(self, user_id: int, one_of_them: str) -> None:
-        """The code names the set, which another tab may have replaced. It is not used up."""
+        """Mark the set as saved. The code shows that no other tab has replaced the set."""
         own = RecoveryCode.user_id == user_id
         named = select(RecoveryCode).where(own, RecoveryCode.digest == _digest(one_of_them))
         with self._services.db.transaction() as tx:
@@ -65,7 +65,7 @@ class RecoveryCodes:
 
     @contextmanager
     def using(self, account: Account, given: str, visitor: Visitor) -> Iterator[bool]:
-        """If the work that it was for fails, it is put back."""
+        """Use a code up. If the work that it was for fails, it is put back."""
         services = self._services
         this_one = RecoveryCode.user_id == account.id, RecoveryCode.digest == _digest(given)
         change = update(RecoveryCode).where(*this_one)
@@ -74,7 +74,7 @@ class RecoveryCodes:
             if is_right := tx.execute(spend).rowcount:
                 counts = tx.scalar(select(RecoveryCode.counts_for_admin).where(*this_one))
                 services[AuditTrail].add(tx, "use_recovery_code", account.id, visitor)
-        if not is_right:  # none can be guessed, so a right one works even when the budget is spent
+        if not is_right:  # codes cannot be guessed, so only a wrong one meets the limit
             pay_for_a_guess(services, account, visitor)
             services[FailedAttempts].record("wrong_factor", account.phone, visitor)
             raise WrongCode("wrong_recovery_code", field=RECOVERY_CODE)
@@ -83,12 +83,12 @@ class RecoveryCodes:
             yield bool(counts)
 
     def login_of(self, user: SessionUser) -> RecoveryLogin | None:
-        """None also once there are new codes, as there are after the app was replaced."""
+        """Describe the login if one of the account's current codes opened this session."""
         proof, stored_at = self._services[Sessions].fields(user.session_key, SECOND_STEP, LOGIN_AT)
         login_at = int(stored_at or 0)
         used = [row.used_at or 0 for row in self._rows(user.id)]
         left = used.count(0)
-        # Release 2 did not record the proof, and its user of the last code must get back in too.
+        # Release 2 did not record the proof, so assume a code if none is left.
         is_by_a_code = proof == RECOVERY_CODE or (proof is None and not left)
         if not (is_by_a_code and any(0 <= login_at - at <= _LONGEST_LOGIN for at in used)):
             return None

@@ -23,7 +23,8 @@ def ask_for_a_factor(services: Services, account: Account, login: Login) -> None
         return
     methods = [*sorted(account.factors, reverse=True), RECOVERY_CODE]
     if account.password and "totp" not in account.factors:
-        methods.append("password")  # a passkey shuts out a stolen SIM, and leaves passwords alone
+        # Beside a passkey, a code alone is not enough, but a password is.
+        methods.append("password")
     if login.proved.isdisjoint(methods):
         raise tickets.issue(services, SecondFactorRequired, account, login, methods)
 

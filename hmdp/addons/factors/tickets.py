@@ -1,4 +1,4 @@
-"""What a login holds between its two steps. It opens nothing but the second."""
+"""A ticket holds a login between its two steps. It is good for nothing but the second step."""
 
 import secrets
 import time
@@ -17,6 +17,7 @@ from hmdp.core.services import Services
 from hmdp.login.rules.proofs import put_back_on_failure
 from hmdp.login.rules.session import Login
 
+LOGIN_OPTIONS = "method", "client", "remember", "cookie", "agree", "carry"  # copied from `Login`
 TICKET = Key("login:ticket:<digest>", "string", lambda s: 300, "ticket")
 
 
@@ -38,7 +39,7 @@ class Ticket:
     carry: Any = None
 
     def as_stored(self) -> dict[str, Any]:
-        """A node of an earlier release could not read it with a field that it does not know."""
+        """Return the fields, without an empty `carry`, which an older node could not read."""
         stored = asdict(self)
         if self.carry is None:
             del stored["carry"]
@@ -57,7 +58,7 @@ class LiveTicket:
 def issue(
     services: Services, kind: type[AnotherStep], account: Account, login: Login, methods: list[str]
 ) -> AnotherStep:
-    """The owner sees in their activity that somebody got this far."""
+    """Store a ticket, audit the half-finished login, and return the refusal that carries it."""
     ticket = Ticket(
         purpose=kind.code,
         methods=methods,
@@ -66,12 +67,7 @@ def issue(
         generation=account.credential_version,
         swept_at=account.revoked_all_at,
         proved=sorted(login.proved),
-        method=login.method,
-        client=login.client,
-        remember=login.remember,
-        cookie=login.cookie,
-        agree=login.agree,
-        carry=login.carry,
+        **{name: getattr(login, name) for name in LOGIN_OPTIONS},
     )
     secret = secrets.token_urlsafe(32)
     visitor, trail = login.visitor, services[AuditTrail]
@@ -81,7 +77,7 @@ def issue(
 
 
 def look_up(services: Services, secret: str) -> LiveTicket:
-    """A ban, a change of credentials or a kick since the first step ends it."""
+    """Return a live ticket. A ban, a kick or a change of credentials since its issue ends it."""
     if stored := ShortLived(services, TICKET).get(_name(services, secret)):
         ticket = Ticket(**stored)
         account = accounts.by_id(services.db, ticket.user_id)
@@ -93,7 +89,7 @@ def look_up(services: Services, secret: str) -> LiveTicket:
 
 @contextmanager
 def spending(services: Services, held: LiveTicket) -> Iterator[None]:
-    """If the work that it was for fails, it is put back for the time that it has left."""
+    """Use the ticket up. If the block fails, put it back for the time that it has left."""
     store, name, ticket = ShortLived(services, TICKET), _name(services, held.secret), held.ticket
     if not store.take(name):
         raise _dead_ticket()
@@ -106,5 +102,5 @@ def _dead_ticket() -> WrongCode:
 
 
 def _name(services: Services, secret: str) -> str:
-    """Two sites may share a Redis, and a user's id means something only in one database."""
+    """Prefix the installation id, because two sites with different users may share a Redis."""
     return f"{services.installation_id}:{secret}"

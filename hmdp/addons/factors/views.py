@@ -51,8 +51,8 @@ def _after_a_recovery_code(user_id: int) -> dict[str, Any]:
 
 def resumed_attempt(ticket: tickets.Ticket, **changed: Any) -> AbstractContextManager[Login]:
     """Go on with the login, for the kind of session that its first step asked for."""
-    names = "method", "client", "remember", "cookie", "agree", "proved", "carry"
-    return login_attempt(**{name: getattr(ticket, name) for name in names} | changed)
+    options = {name: getattr(ticket, name) for name in tickets.LOGIN_OPTIONS}
+    return login_attempt(proved=ticket.proved, **options | changed)
 
 
 @blueprint.post("/user/recovery-codes")

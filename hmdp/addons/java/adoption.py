@@ -1,4 +1,4 @@
-"""Bring a Java backend's sessions, which are in no index, under control."""
+"""Adopt a Java backend's sessions: index them and add our fields, so that we can end them."""
 
 import re
 import time
@@ -32,16 +32,16 @@ _MOST_PREFIXES, _MOST_SHOWN = 1000, 3
 
 
 def adopt(services: Services, user_id: int, key: str, *, in_use: bool) -> bool:
-    """False if the session had to be ended instead."""
+    """Adopt one session. Return False if it had to be ended instead."""
     with services.database_check():
         return _adopt(services, user_id, key, in_use)
 
 
 def _adopt(services: Services, user_id: int, key: str, in_use: bool) -> bool:
-    # Index first, then ask the database: a sweep either finds the session or shows up there.
+    # Index it before asking the database, so that a revoke-all at the same time cannot miss it.
     services[Sessions].index.add(user_id, key, score=0)
     row = account_state.of(services.db, user_id)
-    # Its age is unknown, so it may be older than any sweep that it could have slept through.
+    # Its age is unknown, so assume that it is as old as a Java session can be.
     if end_if_missed(services, user_id, key, int(time.time()) - LONGEST_JAVA_TTL) is not None:
         return False
     guards = services[AdoptionGuards]
@@ -101,7 +101,7 @@ def prefix_hints(services: Services, most_batches: int | None = None) -> Iterato
 
 
 def other_prefixes(store: Store, ours: str, most_batches: int | None) -> list[tuple[str, int]]:
-    """The commonest prefixes of session-like hashes, with their counts."""
+    """Return the commonest prefixes of hashes that look like sessions, with their counts."""
     counts: Counter[str] = Counter()
     with store.masters() as masters:
         for master in masters.values():

@@ -40,7 +40,7 @@ class Stored(NamedTuple):
 
 
 class Recorder:
-    """Only for the embedded store, where no ACL forbids reading everything."""
+    """Records a store's commands. It is for the embedded store, which has no ACL."""
 
     def __init__(self, store: Store) -> None:
         self._store, self._send = store, store.each
@@ -48,7 +48,7 @@ class Recorder:
 
     @contextmanager
     def recording(self) -> Iterator[list[Given]]:
-        """Of this thread's commands alone."""
+        """Yield the list of the commands that this thread sends inside the block."""
         record: list[Given] = []
         before = _record.set(record)
         try:
@@ -91,4 +91,5 @@ def _wrapped(script: Script) -> Script:
 def _read(client: Any, name: str) -> Stored:
     read = {"string": client.get, "hash": client.hgetall}.get(client.type(name))
     value = read and read(name)
-    return Stored(name, client.ttl(name), value)  # in this order, so that a lost value shows in it
+    # Read last, so that it shows if the key has expired.
+    return Stored(name, client.ttl(name), value)

@@ -1,4 +1,4 @@
-"""Tells the page in a header what one of its requests did: its Redis commands, and its cookie."""
+"""Tell the page in a header what one of its requests did: its Redis commands, and its cookie."""
 
 import json
 import re
@@ -6,16 +6,18 @@ from collections.abc import Iterable
 from typing import Any
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
-from hmdp.addons.learn.guard import is_local
 from hmdp.addons.learn.recorder import Given, Recorder
 from hmdp.core.services import Services
 from hmdp.login.codes.store import CODE
+from hmdp.protocol.addresses import canonical_address, is_loopback
 from hmdp.protocol.tokens import COOKIE_NAME, TOKEN_FORM
 from hmdp.sessions.store import Sessions
 from hmdp.web import browser
 
 _TOKEN = re.compile(f"[0-9a-f]{{33,}}|{TOKEN_FORM}")
 _USERS_FIELDS = ("id", "nickName", "icon")
+_HOST = re.compile(r"(?:\[([0-9a-f:]+)\]|([^:]+))(?::[0-9]+)?")
+_BY_A_PROXY = re.compile(r"HTTP_(VIA|.*FORWARD.*|X_ORIGINAL_.*|.*_IP|X_REAL_.*)")
 
 
 def shorten_tokens(text: str) -> str:
@@ -59,3 +61,12 @@ class RecordedSteps:
 
 def _as_a_cookie(token: str) -> str:
     return token and f"{COOKIE_NAME}={shorten_tokens(token)}"
+
+
+def is_local(environ: WSGIEnvironment) -> bool:
+    """Return whether both the peer and `Host` are local. Any name can resolve to 127.0.0.1."""
+    peer = environ.get("REMOTE_ADDR")
+    host = _HOST.fullmatch(environ.get("HTTP_HOST", "").lower())
+    if not peer or not host or any(map(_BY_A_PROXY.fullmatch, environ)):
+        return False
+    return is_loopback(canonical_address(peer)) and is_loopback(host[1] or host[2])

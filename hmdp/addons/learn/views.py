@@ -5,9 +5,8 @@ from typing import Any
 
 from flask import current_app, render_template, request
 
-from hmdp.addons.learn.guard import is_local
 from hmdp.addons.learn.recorder import Recorder, Stored
-from hmdp.addons.learn.steps import is_the_tutorials, shorten_tokens
+from hmdp.addons.learn.steps import is_local, is_the_tutorials, shorten_tokens
 from hmdp.core.errors import NotFound
 from hmdp.core.services import current_services
 from hmdp.sessions.store import LOGIN_AT

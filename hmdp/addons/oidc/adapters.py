@@ -1,4 +1,4 @@
-"""Clients, codes and tokens, in the shapes that Authlib asks for."""
+"""Clients, codes and tokens, with the methods that Authlib asks for."""
 
 import hmac
 from dataclasses import dataclass
@@ -34,7 +34,7 @@ class Client(ClientMixin):
         return redirect_uri in self.row.redirect_uris.split()
 
     def get_allowed_scope(self, scope: str | None) -> str | None:
-        """Others are left out rather than refused, since most tools ask for `email` too."""
+        """Drop unknown scopes instead of refusing them, since most tools also ask for `email`."""
         asked = set((scope or "").split()) - (set() if self.row.allow_phone else {"phone"})
         return " ".join(each for each in SCOPES if each in asked) if "openid" in asked else None
 
@@ -79,7 +79,7 @@ class Code(AuthorizationCodeMixin):
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Token(TokenMixin):
-    """There is one only for a token that is in force."""
+    """A valid token. No object is made for one that has expired or was revoked."""
 
     grant_id: str
     scope: str

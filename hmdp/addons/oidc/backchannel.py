@@ -1,4 +1,4 @@
-"""Tell each client that a session has ended. Its row outlasts a restart, and any worker may try."""
+"""Tell each client that a session has ended. The work is a row, so any worker can retry it."""
 
 import logging
 import time
@@ -32,7 +32,7 @@ class Notifier:
         self._busy: dict[str, Thread] = {}
 
     def __call__(self, services: Services) -> None:
-        """Each client has a thread of its own, so that one which is down holds up no other."""
+        """Start a thread for each client with work due, so that a slow one delays no other."""
         waiting = services.db.read(select(Watch.client_id).where(*_due()).distinct())
         self._busy = {name: thread for name, thread in self._busy.items() if thread.is_alive()}
         for client_id in {row.client_id for row in waiting} - self._busy.keys():
@@ -41,14 +41,15 @@ class Notifier:
             self._busy[client_id].start()
 
     def _tell_all(self, services: Services, client_id: str) -> None:
-        with suppress(Failure), ThreadPoolExecutor(_AT_ONCE) as threads:  # the rows wait
+        # After a failure, the rows wait for the next run.
+        with suppress(Failure), ThreadPoolExecutor(_AT_ONCE) as threads:
             while due := _next_batch(services, client_id):
                 claimed = [watch for watch in due if _claim(services, watch)]
                 list(threads.map(partial(self._tell, services), claimed))
 
     def _tell(self, services: Services, watch: Record) -> None:
         client = clients.find(services, watch.client_id)
-        # One more claim than tries means that the last try's worker has died.
+        # If there are more attempts than allowed, the worker that made the last one has died.
         if client and client.backchannel_uri and watch.attempts <= len(PAUSES):
             failure = self._post(services, client, watch)
             will_retry = watch.attempts < len(PAUSES)
@@ -65,7 +66,7 @@ class Notifier:
             tx.execute(delete(Watch).where(*_row_of(watch)))
 
     def _post(self, services: Services, client: Record, watch: Record) -> str | None:
-        """Returns what went wrong."""
+        """Send the logout token, and return what went wrong, if anything did."""
         key = signing.signing_key(services)
         token = create_logout_token(
             clients.issuer(services), client.id, key, sub=str(watch.user_id), sid=watch.session_id
@@ -88,7 +89,7 @@ def _next_batch(services: Services, client_id: str) -> Sequence[Record]:
 
 
 def _claim(services: Services, watch: Record) -> bool:
-    """False if another worker was quicker."""
+    """Count an attempt and schedule the next. Return False if another worker was quicker."""
     pause = PAUSES[min(watch.attempts, len(PAUSES) - 1)]
     claim = update(Watch).where(*_row_of(watch), Watch.attempts == watch.attempts)
     later = {"attempts": watch.attempts + 1, "due_at": int(time.time()) + pause}

@@ -1,7 +1,8 @@
 """The browser's hmdp session, and whether it is new enough for `prompt` and `max_age`.
 
-The way back from the login page notes when we asked, and which session was not enough. The note is
-signed together with the request, so it can be neither made up nor taken from another request.
+The return URL that we give the login page has a note of when we asked, and which session was too
+old. The note is signed together with the request, so it cannot be forged or moved to another
+request.
 """
 
 import hmac
@@ -29,7 +30,7 @@ _CLOCKS_DIFFER_BY = 60
 
 
 def user_or_nobody() -> SessionUser | None:
-    """Raises a Failure if we cannot tell, which must not look like nobody being logged in."""
+    """Return the logged-in user or None. If we cannot tell, raise a Failure instead."""
     if isinstance(failure := why_no_user(), Failure):
         raise failure
     return session_user()
@@ -73,7 +74,7 @@ class BrowserSession(AuthorizationSessionMixin):
 
 
 def return_path() -> str:
-    """This request again, for after the login."""
+    """Return this request's URL with a signed note, to come back to after the login."""
     user = session_user()
     note = f"{int(time.time())}-{user.session_id if user else ''}"
     query = _query_with(note)

@@ -36,7 +36,7 @@ class IdToken(OpenIDToken[Client, Subject, Code]):
         }
 
     def generate_user_info(self, user: Subject, scope: str, claims: Any) -> UserInfo:
-        """Never the phone: at a logout this token travels in an address, and so into logs."""
+        """Return the profile without the phone, since a logout puts this token in a URL."""
         return _profile(user, scope)
 
 
@@ -50,7 +50,7 @@ class FirstIdToken(IdToken, OpenIDCode[Client, Subject, Code]):
             raise InvalidRequestError(BAD_HINT) from None
 
     def exists_nonce(self, nonce: str, request: Request) -> bool:
-        return False  # it is the client's to check, and a reloaded page repeats it
+        return False  # the client checks the nonce, and a reloaded page repeats it
 
 
 class UserInfoAnswer(UserInfoEndpoint[Client, Subject]):
@@ -76,7 +76,7 @@ def _profile(user: Subject, scope: str) -> UserInfo:
 
 
 def _is_verified(user_id: int, phone: str) -> bool:
-    """Whether the account has passed a code to that number, or is older than those records."""
+    """Return whether the account has passed a code to that number, or predates those records."""
     services = current_services()
     row = services[ActivityLog].row(user_id)
     if row and row.code_phone is not None:

@@ -28,7 +28,7 @@ _ID_FORM = re.compile("[0-9a-f]{24}")
 
 @cache
 def _has_the_extra() -> bool:
-    """An application may have another Authlib for purposes of its own, which we cannot use."""
+    """Return whether our version of Authlib is installed. An application may have another."""
     with suppress(metadata.PackageNotFoundError):
         return metadata.version("Authlib").startswith("1.10.")  # as in pyproject.toml
     return False
@@ -59,7 +59,7 @@ def add(
     allow_phone: bool = False,
     pkce_optional: bool = False,
 ) -> tuple[str, str]:
-    """Returns the client's id and secret."""
+    """Register a client, and return its id and secret."""
     if not NAME_FORM.fullmatch(name):
         raise InvalidRequest("bad_name", field="name")
     if not redirect_uris:

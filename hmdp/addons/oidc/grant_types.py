@@ -64,12 +64,12 @@ class CodeGrant(AuthorizationCodeGrant[Client, Subject, Code]):
             raise InvalidGrantError("The code was used before.") from None
 
     def revoke_authorization_code_tokens(self, code: str, client: Client) -> None:
-        """One of the two who showed that code should not have had it."""
+        """Revoke the tokens of a code that was used twice, since it may have been stolen."""
         grants.revoke(current_services(), digest_of(code), client.get_client_id())
 
 
 class RefreshGrant(RefreshTokenGrant[Client, Subject, Token]):
-    """The token stays the same: it is of no use without the client's secret."""
+    """Never rotates the refresh token, which is useless without the client's secret."""
 
     TOKEN_ENDPOINT_AUTH_METHODS = AUTH_METHODS
 
@@ -84,7 +84,7 @@ class RefreshGrant(RefreshTokenGrant[Client, Subject, Token]):
 
 
 def token_in_force(kind: TokenKind, text: str, *, holder: Client | None = None) -> Token | None:
-    """A refresh renews the session, or one who works in the client would time out here."""
+    """Return the token if it is valid. A refresh also renews the hmdp session behind it."""
     services = current_services()
     if (found := grants.read_token(services, kind, text)) is None:
         return None

@@ -1,4 +1,4 @@
-"""What a client was granted. Each use looks at the hmdp session, so it ends with that."""
+"""What a client was granted. Each use checks the hmdp session, so a grant ends with it."""
 
 import hashlib
 import secrets
@@ -53,7 +53,7 @@ def subject_of(services: Services, user_id: int, session_id: str, *, renew: bool
 
 
 def add(services: Services, grant_id: str, subject: Subject, client: Record, scope: str) -> None:
-    """Raises Conflict if that code was redeemed before."""
+    """Save the grant and watch its session. Raise Conflict if the code was redeemed before."""
     session, now = subject.session, int(time.time())
     whose = {"session_id": session.id, "client_id": client.id, "user_id": session.user_id}
     fresh = {"has_ended": False, "attempts": 0, "due_at": now + SOONEST_LOOK}
@@ -75,14 +75,14 @@ def revoke(services: Services, grant_id: str, client_id: str) -> None:
 
 
 def token_for(services: Services, kind: TokenKind, grant_id: str, scope: str) -> str:
-    """It has a dot, so nothing of ours takes it for a session's token."""
+    """Return a signed token. It has a dot, so it is never mistaken for a session's token."""
     lifetime = TOKEN_LIFETIME if kind == "access" else services.settings.session_lifetime
     contents = [grant_id, scope, int(time.time()) + lifetime, secrets.token_hex(4)]
     return _serializer(services, kind).dumps(contents)
 
 
 def read_token(services: Services, kind: TokenKind, token: str) -> tuple[Record, str] | None:
-    """Its grant and its scope. Whether the session lives is still to be asked."""
+    """Return a token's grant and scope. The caller must check that the session is alive."""
     try:
         grant_id, scope, expires_at, _ = _serializer(services, kind).loads(token)
     except BadData:
@@ -97,7 +97,7 @@ def _serializer(services: Services, kind: TokenKind) -> URLSafeSerializer:
 
 
 def erase(tx: Transaction, user_id: int) -> None:
-    """A watch stays while its client is still to be told."""
+    """Delete a user's grants, and the watches of clients that need no back-channel logout."""
     listening = select(ClientRow.id).where(ClientRow.backchannel_uri != "")
     tx.execute(delete(Grant).where(Grant.user_id == user_id))
     tx.execute(delete(Watch).where(Watch.user_id == user_id, Watch.client_id.not_in(listening)))

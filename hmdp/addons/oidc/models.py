@@ -49,7 +49,7 @@ class Grant(Model):
 
 
 class Watch(Model):
-    """A client has a login that rests on this session. The row goes once it knows of the end."""
+    """A client's login that depends on a session. It goes once the client is told of the end."""
 
     __tablename__ = "hmdp_oidc_watch"
     __table_args__ = (
@@ -62,5 +62,6 @@ class Watch(Model):
     user_id: Mapped[int] = mapped_column(Id)
     revoke_all_seen: Mapped[int] = mapped_column("sweep_seen", BigInteger, key="revoke_all_seen")
     has_ended: Mapped[bool]
-    attempts: Mapped[int]  # to tell the client
-    due_at: Mapped[int] = mapped_column(BigInteger)  # the next look, or after the end the next try
+    attempts: Mapped[int]  # at the back-channel logout
+    # The next check, or after the end, the next attempt.
+    due_at: Mapped[int] = mapped_column(BigInteger)

@@ -21,8 +21,8 @@ from hmdp.core.services import current_services
 
 class _Request(FlaskOAuth2Request[Client, Subject]):
     def __init__(self) -> None:
-        # Authlib refuses what looks like http, as a request from behind a proxy may. Whether the
-        # site has https is PUBLIC_URL's matter.
+        # Authlib refuses http, which is what a request from behind a proxy looks like. PUBLIC_URL
+        # decides whether the site has https.
         method, headers = flask_request.method, flask_request.headers
         OAuth2Request.__init__(self, method, f"https://hmdp{flask_request.path}", headers=headers)
         self._request, self.payload = flask_request, FlaskOAuth2Payload(flask_request)
@@ -39,7 +39,7 @@ class _Server(AuthorizationServer[Client, Subject]):
         return Client(row) if row else None
 
     def save_token(self, token: dict[str, Any], request: Request) -> None:
-        """Tokens are signed, and name their grant, so none is stored."""
+        """Store nothing, because each token is signed and names its grant."""
 
     def resolve_jwks(self) -> KeySet:
         return signing.public_keys(current_services())
@@ -62,7 +62,8 @@ class _LogoutRequests(EndSessionEndpoint[Client, Subject]):
     def validate_request(self, request: Request) -> EndSessionRequest[Client, Subject]:
         try:
             asked = super().validate_request(request)
-        except (InvalidRequestError, TypeError, ValueError):  # whose texts quote the header
+        # Their texts would quote the token's header.
+        except (InvalidRequestError, TypeError, ValueError):
             raise InvalidRequestError(BAD_HINT) from None
         if asked.id_token_claims and asked.client is None:  # its client has been revoked
             raise InvalidRequestError(BAD_HINT)

@@ -22,7 +22,7 @@ NOTICE = 600  # seconds for which a new key is only published, so that clients' 
 
 
 def signing_key(services: Services) -> RSAKey:
-    """One is made at the first use, and again when SECRET_KEY no longer opens any."""
+    """Return the current key. Make one if there is none that SECRET_KEY can decrypt."""
     if key := _newest_that_opens(services):
         return key
     # Nodes that race agree on the id, so only the first one's key is kept.
@@ -71,7 +71,7 @@ def rotate(services: Services, admin: Visitor, *, at_once: bool) -> None:
 
 
 def _replace(tx: Transaction, services: Services, row_id: str, row: dict[str, Any]) -> None:
-    """The old keys stay published while a session may last, since a logout shows its ID token."""
+    """Add a key. Old ones stay published for a session's lifetime, for logouts' ID tokens."""
     until = row["signs_from"] + services.settings.session_lifetime
     tx.execute(delete(SigningKey).where(SigningKey.published_until <= int(time.time())))
     others = SigningKey.published_until.is_(None), SigningKey.id != row_id

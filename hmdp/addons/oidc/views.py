@@ -42,7 +42,7 @@ def _bound_the_body() -> None:
 
 @pages.before_request
 def _turn_a_post_into_a_get() -> ResponseReturnValue | None:
-    """A browser leaves our cookie out of another site's POST."""
+    """Redirect a POST to a GET, because a browser leaves our cookie out of a cross-site POST."""
     if request.method != "POST":
         return None
     query = urlencode(list(request.values.items(multi=True)))
@@ -112,7 +112,7 @@ def userinfo() -> Response:
 @pages.route("/logout", methods=["GET", "POST"])
 @public
 def logout() -> ResponseReturnValue:
-    """Any site can link here, so without that session's own ID token the user is asked."""
+    """Log out. Any site can link here, so ask the user unless it gives the session's ID token."""
     services, user = current_services(), user_or_nobody()
     try:
         asked = cast(LogoutRequest, server.validate_endpoint_request("end_session"))
@@ -136,7 +136,7 @@ def logout() -> ResponseReturnValue:
 
 
 def _ask_first(client_id: str | None) -> str:
-    """Its form is the usual logout, which then comes back here for the redirect."""
+    """Show a form for the usual logout, which then comes back here for the redirect."""
     kept = {name: request.args.get(name) for name in ("post_logout_redirect_uri", "state")}
     query = urlencode({k: v for k, v in (kept | {"client_id": client_id}).items() if v})
     return render_template("hmdp/oidc/logout.html", confirmed=f"{url_for('.logout')}?{query}")

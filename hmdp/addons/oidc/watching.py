@@ -17,12 +17,12 @@ from hmdp.sessions.types import Session, public_id
 
 _BATCH = 200
 _LATEST_LOOK = 600
-_OVERLAP = 10  # seconds. Endings can commit out of order, and the nodes' clocks differ
+_OVERLAP = 10  # seconds. Revocations can commit out of order, and clocks differ
 _LIVE = select(Watch).where(Watch.has_ended == false())
 
 
 class Watcher:
-    """Endings on record are seen at once. A look at Redis finds the rest, such as timeouts."""
+    """Follows the table of revocations, and polls Redis for other ends, such as timeouts."""
 
     def __init__(self) -> None:
         self._read_until = time.time() - _LATEST_LOOK
@@ -83,7 +83,7 @@ def _next_look(session: Session) -> int:
 
 
 def _ids_of(watches: Iterable[Record]) -> list[str]:
-    """In one order, so that two workers cannot deadlock."""
+    """Return the sessions' ids in sorted order, so that two workers cannot deadlock."""
     return sorted({watch.session_id for watch in watches})
 
 

@@ -18,12 +18,14 @@ _LONGEST_ID = 1023  # bytes
 
 
 class Party(NamedTuple):
+    """The site as WebAuthn names it: the relying party."""
+
     id: str  # the host name. A passkey works only under the one that it was made for
     origin: str
 
 
 def current_party() -> Party | None:
-    """None where passkeys cannot work. They need a host name, and https or localhost."""
+    """Return the site's party, or None without a host name and either https or localhost."""
     public_url = current_services().settings.public_url
     origin = origin_of(public_url or f"{request.scheme}://{request.host}")
     host = host_of(origin)
@@ -51,7 +53,7 @@ class Owner(NamedTuple):
 
 
 class Use(NamedTuple):
-    challenge: bytes  # which the caller must judge
+    challenge: bytes  # the caller must check it
     sign_count: int
     is_synced: bool
     names_its_user: bool
@@ -93,7 +95,7 @@ def request_options(party: Party, challenge: bytes, allowed: Sequence[Record]) -
 
 
 def verify_creation(party: Party, answer: Any) -> tuple[bytes, dict[str, Any]]:
-    """Returns the challenge, which the caller must judge, and the new passkey's columns."""
+    """Return the challenge, which the caller must check, and the new passkey's columns."""
     from webauthn import helpers, verify_registration_response
 
     with _judging():

@@ -26,7 +26,7 @@ _MOST = 20
 def begin(
     services: Services, user: SessionUser, visitor: Visitor, **proofs: Proofs
 ) -> dict[str, Any]:
-    """The proof comes first, or a wrong one would leave a useless passkey on the device."""
+    """Return the options for a new passkey. Check the proof now, before the device makes one."""
     account, party = own_account(services, user), required_party()
     existing = models.of_user(services.db, user.id)
     if len(existing) >= _MOST:
@@ -81,5 +81,5 @@ def _own(services: Services, user: SessionUser, passkey_id: str) -> Record:
 
 
 def _purpose(account: Account, user: SessionUser) -> str:
-    """The challenge carries the proof, for this session and until the next change."""
+    """Bind the challenge to this session and credential version, as it stands for the proof."""
     return f"add:{user.id}:{user.session_id}:{account.credential_version}"

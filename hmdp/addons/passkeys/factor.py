@@ -1,4 +1,4 @@
-"""Judge a passkey's answer, and log in with one."""
+"""Check a passkey's answer, and log in with one."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -44,7 +44,7 @@ class Passkeys:
         self._services = services
 
     def options(self, user_id: int | None) -> dict[str, Any]:
-        """Without a user, the browser offers every passkey that it has for the site."""
+        """Return the browser's options. Without a user, it offers all of the site's passkeys."""
         services, party = self._services, required_party()
         allowed = () if user_id is None else models.of_user(services.db, user_id)
         return ceremonies.request_options(party, challenges.make(services, _PURPOSE), allowed)
@@ -53,14 +53,14 @@ class Passkeys:
         services, row = self._services, self._row(answer)
         if (account := accounts.by_id(services.db, row.user_id)) is None:
             raise refused("unknown_passkey", f"its user {row.user_id} no longer exists")
-        # After the account is read, so that no removal is missed.
+        # Check it after reading the account, so that a removal in between is noticed.
         counts = self._spend(row, answer, needs_handle=services.settings.strict_security)
         extra = admins.session_field(counts_for_admin=counts)
         return open_session(services, account, replace(login, extra=extra))
 
     @contextmanager
     def using(self, account: Account, given: Any, visitor: Visitor) -> Iterator[bool]:
-        """A signature cannot be guessed, so no budget is spent and nobody can be locked out."""
+        """Check a passkey as a proof. It cannot be guessed, so no limit applies."""
         if (row := self._row(given)).user_id != account.id:
             raise refused("unknown_passkey", f"it is user {row.user_id}'s, and not {account.id}'s")
         yield self._spend(row, given)
@@ -77,7 +77,7 @@ class Passkeys:
         tx.execute(delete(models.Passkey).where(models.Passkey.user_id == user_id))
 
     def _spend(self, row: Record, answer: Any, *, needs_handle: bool = False) -> bool:
-        """Returns whether the passkey counts for admin rights."""
+        """Verify the answer, use its challenge up, and return whether it counts for an admin."""
         services, party = self._services, required_party()
         use = ceremonies.verify_use(party, answer, row, handle_of(services, row.user_id))
         if needs_handle and not use.names_its_user:

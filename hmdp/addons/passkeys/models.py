@@ -56,7 +56,7 @@ def record_use(db: Database, row: Record, host: str, sign_count: int, *, is_sync
 
 
 def remove(tx: Transaction, row: Record) -> bool:
-    """Returns whether its user has another."""
+    """Delete a passkey, and return whether its user has another."""
     tx.execute(delete(Passkey).where(Passkey.id == row.id))
     return bool(tx.scalar(select(Passkey.id).where(Passkey.user_id == row.user_id).limit(1)))
 

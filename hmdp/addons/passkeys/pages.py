@@ -27,7 +27,7 @@ blueprint = OurBlueprint("hmdp_passkey_pages", __name__, has_pages=True)
 
 @blueprint.get("/me/passkey/offer")
 def offer() -> ResponseReturnValue:
-    """The login page's script comes here after a code, on a device that can hold a passkey."""
+    """Offer a passkey once. The login page comes here after a code, if the device supports them."""
     with suppress(Failure):  # the login has worked, so the offer must not get in its way
         if _is_due():
             return redirect(url_for(".first_passkey", next=next_page()))

@@ -15,7 +15,7 @@ from hmdp.web.templating import PageParts
 
 
 def register(services: Services) -> None:
-    """Also without the extra, so that passkeys which exist can be listed and removed."""
+    """Join even without the extra, so that existing passkeys can be listed and removed."""
     add_routes(services, views.blueprint, pages.blueprint)
     passkeys = Passkeys(services)
     services[Factors][PASSKEY] = passkeys

@@ -1,4 +1,4 @@
-"""Judge the six digits of an authenticator app."""
+"""Check the six digits of an authenticator app."""
 
 import hmac
 import logging
@@ -39,7 +39,7 @@ class Totp(OfEveryFactor, Model):
 
 
 def step_of(secret: str, digits: str) -> int:
-    """The time step that has these digits. The phone's clock may be one step off, either way."""
+    """Return the time step that has these digits. The phone's clock may be one step off."""
     now, codes = int(time.time()) // _STEP, pyotp.HOTP(secret)
     for step in (now + 1, now, now - 1):  # the latest first, so that the digits never work twice
         if hmac.compare_digest(codes.at(step), digits):
@@ -65,7 +65,7 @@ class Authenticator:
         except WrongCode:
             services[FailedAttempts].record("wrong_factor", account.phone, visitor)
             raise
-        # In the database, which settles a race and which no failover of Redis can undo.
+        # Record the step in the database, which settles a race and survives a Redis failover.
         spend = update(Totp).where(Totp.user_id == account.id, Totp.last_step < step)
         if not services.db.write(spend.values(last_step=step)):
             raise WrongCode("used_totp", field=TOTP)

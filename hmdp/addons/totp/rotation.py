@@ -18,7 +18,7 @@ UNREADABLE = (
 
 
 def rekey(services: Services) -> Counter[str]:
-    """Counts the `changed` and the `unreadable`. It is safe beside running servers."""
+    """Re-encrypt the secrets, and count the `changed` and `unreadable`. Servers may be running."""
     counts: Counter[str] = Counter()
     for row, secret in _outdated(services):
         if secret is None:
@@ -39,7 +39,7 @@ def doctors_notes(services: Services) -> Iterator[str]:
 
 
 def _outdated(services: Services) -> Iterator[tuple[Record, str | None]]:
-    """The rows that today's key does not open, each with what an older key makes of it."""
+    """Yield the rows that the current key cannot decrypt, with the secret if an old key can."""
     batch, after = select(Totp).order_by(Totp.user_id).limit(_BATCH), -1
     while rows := services.db.read(batch.where(Totp.user_id > after)):
         for row in rows:

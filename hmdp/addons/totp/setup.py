@@ -31,7 +31,7 @@ class Setup(NamedTuple):
 
 
 def can_begin(services: Services, account: Account, user: SessionUser) -> bool:
-    """Whether any proof will do: there is no app yet, or an enrolment link may replace it."""
+    """Return whether there is no app yet, or an enrolment link may replace it."""
     return TOTP not in account.factors or admins.holds_link(services, user)
 
 
@@ -50,7 +50,7 @@ def _proving(
 
 
 def begin(services: Services, user: SessionUser, visitor: Visitor, *, proofs: Proofs) -> Setup:
-    """Nothing changes until this same session confirms it."""
+    """Make a secret for the app. Nothing changes until this same session confirms it."""
     account, secret = own_account(services, user), pyotp.random_base32()
     with _proving(services, account, user, visitor, proofs):
         encrypted = encrypt(services, "totp", secret)
@@ -96,11 +96,11 @@ def turn_off(services: Services, user: SessionUser, visitor: Visitor, *, second:
 
 
 def _name(account: Account, user: SessionUser) -> str:
-    """Any change of credentials, the confirmation included, leaves the set-up behind."""
+    """Name a set-up by session and credential version, so that any change cancels it."""
     return f"{account.credential_version}:{user.session_key}"
 
 
 def _setup(services: Services, account: Account, secret: str) -> Setup:
-    site = services.settings.site_name.replace(":", " ")  # which parts the site from the account
+    site = services.settings.site_name.replace(":", " ")  # ":" separates the site from the account
     uri = pyotp.TOTP(secret, name=mask(account.phone), issuer=site).provisioning_uri()
     return Setup(secret, uri)

@@ -57,7 +57,7 @@ def section(account: Account, **_: Any) -> dict[str, Any]:
 
 
 def replacement(account: Account, recovery: RecoveryLogin, **_: Any) -> dict[str, Any] | None:
-    """The offer after a login by recovery code, unless the usual section can do the same."""
+    """Offer to replace the app after a login by recovery code, unless the usual section can."""
     if setup.can_begin(current_services(), account, logged_in_user()):
         return None
     pending = _pending(account)
@@ -66,7 +66,7 @@ def replacement(account: Account, recovery: RecoveryLogin, **_: Any) -> dict[str
 
 
 def _pending(account: Account) -> dict[str, Any]:
-    """The server keeps the set-up, since a phone may reload the page while the app is open."""
+    """Return the unfinished set-up, since a phone may reload the page while the app is open."""
     pending = setup.pending(current_services(), account, logged_in_user())
     qr_code = pending and segno.make_qr(pending.uri).svg_data_uri(scale=4, light="white")
     return {"setup": pending, "qr_code": qr_code}

@@ -44,7 +44,7 @@ class WeChat:
         self._http = Outbound(TIMEOUT)
 
     def openid_for(self, code: str) -> str:
-        """The answer's `session_key` goes no further than this."""
+        """Exchange a code for the user's openid. WeChat's `session_key` is never kept."""
         query = self._credentials | {"js_code": code, "grant_type": "authorization_code"}
         match answer := self._call("/sns/jscode2session", query):
             case {"errcode": 0, "openid": str(openid)} if 0 < len(openid) <= 128:
@@ -52,7 +52,7 @@ class WeChat:
         _refuse(answer, field="code")
 
     def phone_for(self, phone_code: str, openid: str) -> str:
-        """Given the openid, WeChat checks that the code is that user's."""
+        """Exchange a code for a phone. WeChat checks that the code belongs to that openid."""
         path, body = "/wxa/business/getuserphonenumber", {"code": phone_code, "openid": openid}
         token = self._shared_token() or self._fetch_token()
         answer = self._call(path, {"access_token": token}, body)
@@ -68,7 +68,7 @@ class WeChat:
         return decrypt(self._services, "wechat", encrypted) if encrypted else None
 
     def _fetch_token(self) -> str:
-        """The stable kind is the same for all who ask, so nodes that race need no lock."""
+        """Fetch the stable access token. Every node gets the same one, so no lock is needed."""
         body = self._credentials | {"grant_type": "client_credential"}
         match answer := self._call("/cgi-bin/stable_token", {}, body):
             case {"errcode": 0, "access_token": str(token), "expires_in": int(seconds)}:

@@ -1,4 +1,4 @@
-"""Who may tie an identity to an account. WeChat may give a number that its user no longer holds."""
+"""Who may link an identity to an account. WeChat may give a number that its user has lost."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -40,7 +40,7 @@ def check_phone_code(user_id: int, openid: str, *, is_new_account: bool) -> None
 
 
 def permit(user: SessionUser, visitor: Visitor, *, proofs: Proofs) -> None:
-    """Let the next login by `phoneCode` tie its identity, in the place of any other."""
+    """Let the next login by `phoneCode` link its identity, replacing any other."""
     services = current_services()
     account = own_account(services, user)
     with proving(services, account, proofs, visitor):
@@ -53,7 +53,7 @@ def permit(user: SessionUser, visitor: Visitor, *, proofs: Proofs) -> None:
 def link(
     user: SessionUser, visitor: Visitor, ask_wechat: Callable[[], str], proofs: Proofs
 ) -> None:
-    """Tie an identity to the session's account. A wrong proof leaves WeChat's code unspent."""
+    """Link an identity to the session's account. A wrong proof leaves WeChat's code unspent."""
     services = current_services()
     account = own_account(services, user)
     with proving(services, account, proofs, visitor):
@@ -62,12 +62,12 @@ def link(
             record_own_change(tx, account)
             is_new = links.store(tx, account.id, account.phone, openid, visitor)
     if is_new:
-        with suppress(Failure):  # the tie is committed
+        with suppress(Failure):  # the link is committed
             alert(account.id, visitor)
 
 
 def alert(user_id: int, visitor: Visitor) -> None:
-    """A new tie is a new way in, so it counts as a new network."""
+    """Alert the owner of a new link, as for a login from a new network."""
     services = current_services()
     if services.settings.new_ip_alert and (account := accounts.by_id(services.db, user_id)):
         alerts.send_alert(services, account, visitor)

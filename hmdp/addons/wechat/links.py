@@ -43,7 +43,7 @@ class Link(Model):
 
 
 class FormerLink(Model):
-    """An identity and a number that it was parted from. It names no user, so it is never erased."""
+    """An identity and the number that it was unlinked from. It names no user, so it is kept."""
 
     __tablename__ = "hmdp_wechat_former"
 
@@ -61,7 +61,7 @@ def describe(user_id: int) -> dict[str, Any] | None:
 
 
 def _in_force(condition: Any) -> Record | None:
-    """One whose account has left its phone counts for nothing, even if the signal was lost."""
+    """Return the matching link, unless its account has since changed its phone."""
     db = current_services().db
     link = db.first(select(Link).where(condition))
     account = accounts.by_id(db, link.user_id) if link else None
@@ -69,19 +69,19 @@ def _in_force(condition: Any) -> Record | None:
 
 
 def pending(user_id: int, openid: str, phone: str) -> dict[str, Any]:
-    """What `add` will need, once the session has opened."""
+    """Return what `add` will need once the session has opened. A ticket may store it."""
     credential_version = accounts.existing(current_services().db, user_id).credential_version
     return {"openid": openid, "phone": phone, "generation": credential_version}
 
 
 def is_taken(user_id: int, openid: str) -> bool:
-    """Whether another identity is tied to the account."""
+    """Return whether another identity is linked to the account."""
     link = _in_force(Link.user_id == user_id)
     return link is not None and link.identity != _identity(openid)
 
 
 def was_unlinked(openid: str, phone: str) -> bool:
-    """Whether the identity once had a tie to an account with that number, and lost it."""
+    """Return whether the identity was once linked to an account with that number, but is not."""
     services, identity = current_services(), _identity(openid)
     digests = [_former(key, identity, phone) for key in all_secret_keys(services)]
     former = select(FormerLink).where(FormerLink.digest.in_(digests))
@@ -91,11 +91,11 @@ def was_unlinked(openid: str, phone: str) -> bool:
 
 
 def add(user_id: int, visitor: Visitor, link: dict[str, Any]) -> bool:
-    """Store the tie of a login by `phoneCode`, and return whether it is new."""
+    """Store the link of a login by `phoneCode`, and return whether it is new."""
     openid, phone, version = link["openid"], link["phone"], link["generation"]
     is_permitted = permits.take(user_id, version)
     with current_services().db.transaction() as tx:
-        # A reset or a deletion just after the login must not be followed by a new tie.
+        # A reset or a deletion just after the login must not be followed by a new link.
         unchanged = AccountState.credential_version == version
         if not change(tx, user_id, unchanged, credential_version=version):  # this locks the row
             return False
@@ -104,7 +104,7 @@ def add(user_id: int, visitor: Visitor, link: dict[str, Any]) -> bool:
 
 
 def store(tx: Transaction, user_id: int, phone: str, openid: str, visitor: Visitor) -> bool:
-    """Replace any tie of the account or of the identity. False if they have this one already."""
+    """Replace any link of the account or the identity. Return False if this one exists."""
     audit = current_services()[AuditTrail]
     row = {"user_id": user_id, "identity": _identity(openid), "phone": phone}
     if tx.execute(select(Link).filter_by(**row)).first():
@@ -137,7 +137,7 @@ def erase(tx: Transaction, user_id: int) -> None:
 
 
 def _end(tx: Transaction, *conditions: ColumnElement[bool]) -> list[int]:
-    """Turn those ties into former ones, and return their users' ids."""
+    """Turn those links into former ones, and return their users' ids."""
     ended = tx.execute(select(Link).where(*conditions)).all()
     for link in ended:
         digest = _former(current_services().secret_key, link.identity, link.phone)

@@ -41,7 +41,7 @@ def log_in_with_wechat(
     # 3. The phone may be an old one, so some accounts need their owner's permission.
     linking.check_phone_code(holder.id, openid, is_new_account=is_new_account)
 
-    # 4. The login may stop for a second factor, so the tie waits for the signal `carried`.
+    # 4. The login may stop for a second factor, so the link waits for the signal `carried`.
     carry = {
         _NEW_LINK: links.pending(holder.id, openid, holder.phone),
         _IS_NEW_ACCOUNT: is_new_account,
@@ -65,7 +65,7 @@ def _unless_changed(still_holds: Callable[[UserRecord], bool]) -> None:
 
 
 def check_the_proof_again(app: Flask, user: UserRecord, method: str) -> None:
-    """`log_in` notices a change of the account only from when it has read it."""
+    """Refuse if the link or phone changed between our own check and `log_in`'s read."""
     still_holds = g.pop("hmdp_wechat_proof", None)
     if still_holds and not still_holds(user):
         raise InvalidRequest("changed_meanwhile")

@@ -1,4 +1,4 @@
-"""Permission to tie WeChat by `phoneCode` where that alone is not enough. It works once."""
+"""An owner's permission to link WeChat by `phoneCode`, where that alone is not enough."""
 
 from hmdp.accounts.queries import Account
 from hmdp.addons.short_lived import ShortLived
@@ -18,7 +18,7 @@ def is_open(account: Account) -> bool:
 
 
 def claim(account: Account, openid: str) -> bool:
-    """Whether that identity has the permission. The first one that asks gets an open one."""
+    """Return whether that identity has the permission. The first to ask takes an open one."""
     name = _name(account.id, account.credential_version)
     if is_open(account) and _store().mark(f"{name}:claimed"):
         give(account, openid)
@@ -34,5 +34,5 @@ def _store() -> ShortLived:
 
 
 def _name(user_id: int, credential_version: int) -> str:
-    """Any change of credentials leaves it behind."""
+    """Name a permission by credential version, so that any change of credentials cancels it."""
     return f"{current_services().installation_id}:{user_id}:{credential_version}"

@@ -12,7 +12,7 @@ from hmdp.web.templating import PagePart, PageParts
 
 
 def register(services: Services) -> None:
-    # Also while it is off, or a tie from before would come back when it is turned on again.
+    # Do this even while it is off, or an old link would come back when it is turned on again.
     app = services.app
     signals.phone_changed.connect(login.unlink_the_old_phone, app)
     services[Resetters].append(links.erase)

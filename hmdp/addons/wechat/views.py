@@ -1,4 +1,4 @@
-"""`/user/login/wechat`, and making, seeing and removing one's own tie."""
+"""`/user/login/wechat`, and making, seeing and removing one's own link."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -55,7 +55,7 @@ def login(code: str, phone_code: str | None, **options: Any) -> Response:
 
 @contextmanager
 def _counting_wrong_codes() -> Iterator[None]:
-    """Made-up codes would spend the mini program's quota, so they count as wrong SMS codes do."""
+    """Count wrong codes against the IP, since made-up ones would spend WeChat's quota."""
     limits = current_services()[Limits]
     guesses = [limits.code_guesses_from(visitor().network)]
     paid = limits.charge(Budget(guesses))
@@ -68,7 +68,7 @@ def _counting_wrong_codes() -> Iterator[None]:
         limits.refund(guesses, paid.at)
 
 
-@blueprint.post("/wechat", endpoint="tie")
+@blueprint.post("/wechat", endpoint="tie")  # a site's own templates may name these endpoints
 @takes(NewLink())
 def link(wechat_code: str, proofs: Proofs) -> Response:
     """Link the identity of a `code` from `wx.login` to your account, with a proof."""

@@ -47,7 +47,7 @@ def _print_keys(keys: Iterable[Any]) -> None:
 
 
 def offer_to_revoke(services: Services, maker_id: int, *, agreed: bool | None) -> None:
-    """Only a terminal is asked. A script's input is not an answer, and it must not wait."""
+    """List the keys that a user made, and revoke them if agreed. Only a terminal is asked."""
     if not (keys := keys_of(services, maker_id)):
         return
     for kind, own in keys.items():

@@ -63,7 +63,7 @@ def import_file(services: Services, file: Path, dry_run: bool) -> None:
 
 
 def read_rows(file: Path) -> list[Row]:
-    """The whole file is read first, so one that is broken further down imports nothing."""
+    """Read the whole file first, so that one which is broken further down imports nothing."""
     text = read_text(file)
     if text is None:
         raise click.ClickException(
@@ -99,7 +99,7 @@ def _reader(text: str, delimiter: str) -> Iterator[list[str]]:
 
 
 def _find_header(text: str) -> tuple[str, int, list[str]]:
-    """The row that is most like a header: its delimiter, its number and its cells."""
+    """Return the delimiter, number and cells of the row that is most like a header."""
     found = []
     for delimiter in _DELIMITERS:
         with suppress(csv.Error):

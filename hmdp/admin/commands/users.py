@@ -127,7 +127,7 @@ def set_phone(services: Services, phones: tuple[str, ...], user_id: int | None) 
 
 
 def _only_account_of(services: Services, typed: str) -> Account:
-    """Whoever asks for their old account back must not be given that of the number's new holder."""
+    """Return the number's account. Refuse if it has changed hands, as either may be meant."""
     if earlier := accounts.that_had(services.db, normalise(typed, services.settings.regions)):
         ids = ", ".join(str(account.id) for account in earlier)
         raise click.ClickException(
@@ -138,7 +138,7 @@ def _only_account_of(services: Services, typed: str) -> Account:
 
 
 def sessions_ended(services: Services, count: int) -> str:
-    """For a sweep that is on record, which a server with the embedded store applies itself."""
+    """Report a revoke-all. A server with the embedded store applies it by itself."""
     if services.settings.redis_url:
         return f"Sessions ended: {count}"
     return "A running server ends their sessions within a second."

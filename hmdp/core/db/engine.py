@@ -68,7 +68,7 @@ class Database:
 
     @property
     def url_for_others(self) -> str:
-        """The same database, without the timeout that only our short queries can live with."""
+        """The URL for the host's own SQLAlchemy, without our short read timeout."""
         is_a_file = self.engine.name == "sqlite" and not _is_in_memory(self._url)
         url = self.engine.url if is_a_file else self._url  # the engine's has the whole path
         return url.difference_update_query(["read_timeout"]).render_as_string(False)
@@ -101,7 +101,7 @@ class Database:
         with self._committing(self.session) as session:
             session.begin()  # raises inside another such block
             yield session.connection()
-            session.flush()  # before the commit, so that a failure here is not in doubt
+            session.flush()  # fail here if possible, since a failed COMMIT is in doubt
 
     def close(self) -> None:
         for engine in self.engines.values():
@@ -121,13 +121,13 @@ class Database:
 
     def _leave_connections_to_the_parent(self) -> None:
         self._sqlite_writer = RLock()
-        if not _is_in_memory(self._url):  # there the connection is the database
+        if not _is_in_memory(self._url):  # in memory, closing it would delete the database
             for engine in self.engines.values():
                 engine.dispose(close=False)
 
     @contextmanager
     def _turn_to_write(self) -> Iterator[None]:
-        """SQLite has one writer at a time, and would let the others sleep and retry."""
+        """Make SQLite's writers queue for a lock. SQLite itself would let them sleep and retry."""
         if self.engine.name != "sqlite":
             yield
         elif self._sqlite_writer.acquire(timeout=TIMEOUT):
@@ -157,13 +157,13 @@ def _is_in_memory(url: URL) -> bool:
 
 
 def _make_engines(url: URL, instance_path: str) -> Engines:
-    # Parameters hold phones and password hashes, and would be quoted in error messages.
+    # Hide the parameters from error messages, because they hold phones and password hashes.
     options: dict[str, Any] = {"url": _with_defaults(url), "hide_parameters": True}
     if url.get_backend_name() == "sqlite":
         options["connect_args"] = {"timeout": 10, "check_same_thread": False}
     else:
         options |= {"pool_pre_ping": True, "pool_recycle": 7200, "pool_size": 8}
-        # A login's second look at the account must see what was committed meanwhile.
+        # A login reads the account twice, and the second read must see any commit in between.
         options |= {"isolation_level": "READ COMMITTED", "pool_timeout": TIMEOUT}
     binds: dict[str | None, dict[str, Any]] = {None: options | _IN_MEMORY}
     if not _is_in_memory(url):
@@ -191,4 +191,4 @@ def _with_defaults(url: URL) -> URL:
 
 def _set_up_sqlite(connection: Any, _record: object) -> None:
     connection.execute("PRAGMA synchronous=NORMAL")  # safe with WAL, and far faster
-    connection.execute("PRAGMA foreign_keys=ON")  # so that an application's hold when we delete
+    connection.execute("PRAGMA foreign_keys=ON")  # so that a host's foreign keys are enforced

@@ -1,4 +1,4 @@
-"""What a database error means: an outage, which passes, or a refusal that no retry can cure."""
+"""Turn a database error into an outage (503), or a fault that no retry will cure (500)."""
 
 import logging
 import re
@@ -16,7 +16,7 @@ log = logging.getLogger(__name__)
 log.addFilter(unless_muted)
 DATABASE_ERRORS = (exc.DBAPIError, exc.TimeoutError)
 _ALWAYS_PERMANENT = (exc.IntegrityError, exc.DataError, exc.ProgrammingError, exc.NotSupportedError)
-# PyMySQL calls most errors operational, so its numbers decide. These do not pass by themselves:
+# PyMySQL raises OperationalError for most faults, so the error number has to decide.
 _MYSQL_TEXT_DOES_NOT_FIT = (1267, 1270, 1271, 3854, 3988)  # a character outside the column's set
 _MYSQL_PERMANENT = (
     *_MYSQL_TEXT_DOES_NOT_FIT,
@@ -29,7 +29,7 @@ _POSTGRES_WRONG_LOGIN = re.compile("FATAL: .*(does not exist|authentication fail
 
 
 def is_permanent(error: Exception) -> bool:
-    """Whether a server that is up refused the statement, or our login."""
+    """Return whether a running server refused the statement or our login."""
     cause = getattr(error, "orig", None)
     if isinstance(error, _ALWAYS_PERMANENT):
         return True
@@ -40,7 +40,7 @@ def is_permanent(error: Exception) -> bool:
 
 
 def is_unfit_text(error: Exception) -> bool:
-    """Whether a value was too long for its column, or had a character that it cannot hold."""
+    """Return whether a value was too long for its column, or outside its character set."""
     return isinstance(error, exc.DataError) or _mysql_number(error) in _MYSQL_TEXT_DOES_NOT_FIT
 
 

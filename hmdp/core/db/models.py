@@ -1,4 +1,4 @@
-"""The column types that our models share, and the one row about the site."""
+"""The column types that our models share, and the one row about this installation."""
 
 import secrets
 import time
@@ -21,7 +21,7 @@ Count = Integer().with_variant(mysql.INTEGER(unsigned=True), "mysql", "mariadb")
 
 
 class Flag(TypeDecorator[int]):
-    """The tutorial's tinyint(1). It takes True and False, which PostgreSQL would not convert."""
+    """The tutorial's tinyint(1). It converts True and False, which PostgreSQL would refuse."""
 
     impl = SmallInteger().with_variant(mysql.TINYINT(1), "mysql", "mariadb")
     cache_ok = True
@@ -34,12 +34,12 @@ class Installation(Model):
     __tablename__ = "hmdp_site"
 
     id: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)  # always 1
-    # Tells this database's sessions and marks from those of another that used the same Redis.
+    # The installation id. It tells our keys from those of another database in the same Redis.
     name: Mapped[str] = mapped_column(String(8), default=lambda: secrets.token_hex(4))
     longest_lifetime: Mapped[int] = mapped_column(BigInteger, default=0)
     tails_up_to: Mapped[int] = mapped_column(Id, default=0)  # the last id in hmdp_phone_tail
     activity_since: Mapped[int | None] = mapped_column(BigInteger, default=lambda: int(time.time()))
-    verified_up_to: Mapped[int | None] = mapped_column(BigInteger)  # users from before `code_at`
+    verified_up_to: Mapped[int | None] = mapped_column(BigInteger)  # the last id before `code_at`
     strict_dormancy_since: Mapped[int | None] = mapped_column(BigInteger)
 
 

@@ -26,7 +26,7 @@ class _Connection(psycopg.Connection[Any]):
 
 
 def _until(deadline: float, steps: Generator[Any, Any, Any]) -> Generator[Any, Any, Any]:
-    """psycopg resumes an operation's steps whenever the socket is ready, and every 0.1 s."""
+    """Run psycopg's operation until the deadline. psycopg resumes it at least every 0.1 s."""
     try:
         awaited = next(steps)
         while monotonic() < deadline:

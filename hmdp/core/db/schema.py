@@ -39,7 +39,7 @@ def upgrade(db: Database) -> None:
                 connection.exec_driver_sql("PRAGMA journal_mode=WAL")
             connection.exec_driver_sql("BEGIN IMMEDIATE")
         elif connection.dialect.name == "postgresql":
-            while not connection.scalar(_TRY_MIGRATION_LOCK):  # waiting in there would time out
+            while not connection.scalar(_TRY_MIGRATION_LOCK):  # a blocking lock would time out
                 sleep(0.1)
         options.attributes["connection"] = connection
         command.upgrade(options, "head")
@@ -47,7 +47,7 @@ def upgrade(db: Database) -> None:
 
 
 def needs_upgrade(db: Database) -> bool:
-    """False also on a newer release's schema, as during a rolling upgrade."""
+    """Return whether migrations are pending. A newer release's schema has none."""
     with db.engine.connect() as connection:
         has_begun = inspect(connection).has_table(VERSION_TABLE)
         current = connection.scalar(_CURRENT_REVISION) if has_begun else None
@@ -55,7 +55,7 @@ def needs_upgrade(db: Database) -> bool:
 
 
 def is_known_to_be_behind(db: Database) -> bool:
-    """For starting up, which must work while the database is down."""
+    """Like `needs_upgrade`, but return False if the database is down."""
     with suppress(Failure), as_failures():
         return needs_upgrade(db)
     return False
@@ -87,7 +87,7 @@ def _check_phone_column(db: Database) -> None:
 
 
 def narrow_character_sets(db: Database) -> list[tuple[str, str, str]]:
-    """Whatever cannot hold every character of a profile: its name, its character set, the cure."""
+    """Return the name, character set and cure of each thing that cannot hold all of Unicode."""
     found = []
     with db.engine.connect() as connection:
         if db.engine.name in MYSQL:

@@ -1,4 +1,4 @@
-"""What each database spells its own way."""
+"""Inserts whose SQL differs between SQLite, MySQL and PostgreSQL."""
 
 from collections.abc import Sequence
 from functools import cache

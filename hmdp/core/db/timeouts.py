@@ -26,24 +26,24 @@ def _probe(engine: Engine, open_connection: Callable[..., Any]) -> Callable[[], 
     args, kwargs = engine.dialect.create_connect_args(engine.url)
     if engine.driver != "pymysql":
         return lambda: open_connection(*args, **kwargs).close()
-    # A new PyMySQL connection first loads the machine's certificates. On a busy machine that
-    # outlasts the breaker's grace, and a healthy server would look silent.
+    # Reuse one connection object, because making one loads the machine's certificates. On a busy
+    # machine that outlasts the breaker's grace, and a healthy server would look frozen.
     connection = open_connection(*args, **kwargs, defer_connect=True)
     return lambda: (connection.connect(), connection.close())
 
 
 def pause_after_timeouts(engine: Engine) -> None:
-    """A frozen database must not take the threads that session checks need."""
+    """Add a circuit breaker, so that a frozen database cannot hold every request thread."""
     open_connection = _connector(engine)
     ready_probe = cache(lambda: _probe(engine, open_connection))
     breaker = CircuitBreaker(lambda: ready_probe()(), grace=0.25)
 
     @event.listens_for(engine, "handle_error")
     def trip_on_query_timeout(context: ExceptionContext) -> None:
-        # The pool then reconnects, through the breaker. A failed ping may be one stale socket.
+        # A ping that times out may only mean a stale socket. The pool then reconnects, below.
         timed_out = isinstance(context.original_exception.__context__, TimeoutError)
         if timed_out and not context.is_pre_ping:
-            ready_probe()  # before the grace begins
+            ready_probe()  # this is slow, so do it before the grace begins
             breaker.trip()
 
     @event.listens_for(engine, "do_connect")
@@ -58,12 +58,12 @@ def pause_after_timeouts(engine: Engine) -> None:
         except Exception:
             if monotonic() - started > 1:
                 breaker.trip()
-                engine.dispose()  # or each idle connection would hold a request for its ping
+                engine.dispose()  # or a request would wait for each idle connection's ping
             raise
 
 
 def stop_abandoned_queries(engine: Engine) -> None:
-    """MySQL and MariaDB would go on reading for a client that has given up."""
+    """Make MySQL or MariaDB stop a query at our timeout. It would otherwise run to its end."""
     seconds = float(str(engine.url.query["read_timeout"]))
 
     @event.listens_for(engine, "connect")

@@ -47,7 +47,7 @@ class Call(NamedTuple):
     key: str
     command: Command
     script: Script | None = None
-    may_be_foreign: bool = False  # another application's key, of the wrong type, then answers None
+    may_be_foreign: bool = False  # if True, a key of the wrong type gives None, and no error
 
     def with_source(self) -> "Call":
         """Return this call with the script's source, for a server that has not loaded it."""
@@ -60,7 +60,7 @@ def command(name: str, key: str, *args: Any, may_be_foreign: bool = False) -> Ca
 
 
 def round_trip(node: Node, commands: Sequence[Command], repeatable: bool) -> list[Any]:
-    """Error replies are returned, not raised."""
+    """Send the commands to one server together. Error replies are returned, not raised."""
     pool, packed = node.client.connection_pool, b"".join(map(hiredis.pack_command, commands))
     try:
         connection, may_be_stale = node.held.pop(), True

@@ -49,7 +49,7 @@ class Cluster(Topology):
         return list(tags.values())
 
     def trip_breakers(self) -> None:
-        # All of them, or each frozen master would cost the waiting requests one more timeout.
+        # Trip all of them, or each frozen master would cost the waiting requests another timeout.
         for node in list(self._nodes.values()):
             node.breaker.trip()
 
@@ -72,7 +72,7 @@ class Cluster(Topology):
         return self._owners
 
     def _read_slot_map(self) -> None:
-        """Ask the masters first, in random order: one that is cut off has a stale map."""
+        """Ask the masters first, in random order, since one that is cut off has a stale map."""
         masters = set(self._owners)
         for address in sorted(self._nodes, key=lambda a: (a not in masters, random.random())):
             if ranges := self._ask(self._node(address)):

@@ -1,4 +1,4 @@
-"""Calls to Redis. Whatever goes wrong becomes `Unavailable`, so nothing passes by accident."""
+"""Calls to Redis. Every error becomes `Unavailable`, so that callers fail closed."""
 
 import logging
 from collections import defaultdict
@@ -47,7 +47,7 @@ class Store:
         return self.batch([script.call(keys, *args)])[0]
 
     def batch(self, calls: Sequence[Call], *, repeatable: bool = False) -> list[Any]:
-        """As `each`, but raises if any call failed. The others have run."""
+        """Like `each`, but raise if any call failed. The other calls have run by then."""
         return raise_any_failure(self.each(calls, repeatable=repeatable))
 
     def each(
@@ -67,7 +67,7 @@ class Store:
         return [self._result(call, replies[position]) for position, call in enumerate(calls)]
 
     def permits(self, key: str, command: Command) -> bool:
-        """Whether the server's ACL lets the command through, whatever else it says to it."""
+        """Return whether the server's ACL allows the command, even if it then fails."""
         [reply] = self._on_node(key, round_trip, [command], False)
         return not isinstance(reply, NoPermissionError)
 
@@ -75,7 +75,7 @@ class Store:
         self.run(_RESTORE_TTL, [key], ttl)
 
     def hash_tags(self) -> list[str]:
-        """One for each master: a key with that tag in braces lives there."""
+        """Return a Cluster hash tag for each master. A key with `{tag}` in it lives there."""
         try:
             return self._topology.hash_tags()
         except _ERRORS as error:
@@ -83,7 +83,7 @@ class Store:
 
     @contextmanager
     def masters(self) -> Iterator[dict[str, Any]]:
-        """A client for each master, by name, for work that concerns servers rather than keys."""
+        """Yield a client for each master by name, for commands that take no key."""
         try:
             nodes = self._topology.masters()
             yield {name: self._admitted(node).client for name, node in nodes.items()}
@@ -174,7 +174,7 @@ def raise_any_failure(replies: list[Any]) -> list[Any]:
 
 
 def pipelined(client: Any, commands: Sequence[Command]) -> list[Any]:
-    """Error replies are returned, not raised."""
+    """Send the commands through a master's client. Error replies are returned, not raised."""
     pipeline = client.pipeline(transaction=False)
     for words in commands:
         pipeline.execute_command(*words)
@@ -182,7 +182,7 @@ def pipelined(client: Any, commands: Sequence[Command]) -> list[Any]:
 
 
 def scan(master: Any, pattern: str = "*") -> Iterator[list[bytes]]:
-    """A master's key names in batches. They stay bytes: other applications' need not be text."""
+    """Yield a master's key names in batches, as bytes, since others' names need not be text."""
     cursor = None
     while cursor != 0:
         cursor, names = master.scan(cursor or 0, pattern, 1000, **{NEVER_DECODE: True})

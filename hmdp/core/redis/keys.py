@@ -38,8 +38,8 @@ class Key:
     purpose: str  # the name of a text under [key] in the translations
     jittered: bool = False
     site_wide: bool = False
-    is_extra_budget: bool = False
-    is_moved: bool = False
+    is_extra_budget: bool = False  # a limit that only known devices may spend
+    is_moved: bool = False  # a copy that `under` has made
 
     def __post_init__(self) -> None:
         if not self.is_moved:
@@ -69,7 +69,7 @@ def under(token_prefix: str, key: Key) -> Key:
 
 @cache
 def registry(token_prefix: str) -> list[Key]:
-    """Return every declared key. The session's comes first, since most keys in Redis are such."""
+    """Return every declared key. The session's comes first, because it matches most often."""
     moved = (under(token_prefix, key) for key in REGISTRY)
     return sorted(moved, key=lambda key: (not key.is_moved, key.pattern))
 
@@ -81,7 +81,7 @@ def declared(name: str, token_prefix: str = Settings.token_prefix) -> Key | None
 
 
 def acl_patterns(token_prefix: str) -> str:
-    """The keys that our Redis user must be allowed, as an ACL spells them."""
+    """Return the key patterns that the ACL of our Redis user must allow."""
     return f"~{NAMESPACE}*" + ("" if token_prefix.startswith(NAMESPACE) else f" ~{token_prefix}*")
 
 

@@ -19,7 +19,7 @@ class Sentinel(Topology):
         self._options = options
         self._nodes: dict[Address, Node] = {}  # the servers that are named as the master
         self._master: Node | None = None
-        self._forbidding: set[Node] = set()  # whose ACL refuses the question that we can do without
+        self._forbidding: set[Node] = set()  # servers whose ACL refuses our optional check
         self._last_error = ""
         self._lookup = Lookup(self._follow_master, interval=0.25)
 
@@ -46,7 +46,7 @@ class Sentinel(Topology):
         self._master = None
 
     def _candidates(self) -> list[Address]:
-        """The highest epoch wins, then the majority: one that is cut off names the old master."""
+        """Return the newest epoch's masters, most votes first. A cut-off Sentinel is stale."""
         votes = Counter(filter(None, map(self._ask, self._sentinels)))
         latest = max((epoch for epoch, _ in votes), default=0)
         return [address for (epoch, address), _ in votes.most_common() if epoch == latest]
@@ -79,7 +79,7 @@ class Sentinel(Topology):
         return 0
 
     def _is_master(self, node: Node) -> bool:
-        """INFO, because the released ACL does not allow ROLE."""
+        """Ask the server with INFO, because the released ACL does not allow ROLE."""
         if node in self._forbidding:
             return True
         try:

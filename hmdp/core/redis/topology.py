@@ -18,10 +18,10 @@ Address = tuple[str, int]
 class Node:
     def __init__(self, client: Any, timeout: float, most_held: int = 0) -> None:
         self.client = client
-        # A server that has paused writes, as in a failover, still answers PING.
+        # Probe with EVAL, because a server that has paused writes for a failover answers PING.
         self.breaker = CircuitBreaker(partial(client.eval, "return 1", 0), grace=timeout / 4)
-        # Connections kept out of the pool, whose bookkeeping costs more than a call. They belong to
-        # no thread, so none is lost when a thread ends.
+        # Idle connections are held here, because returning one to redis-py's pool costs more than a
+        # call does.
         self.held: deque[redis.Connection] = deque()
         self.most_held = most_held
         after_fork(self, lambda node: node.held.clear())
@@ -30,7 +30,7 @@ class Node:
 def pooled_node(options: dict[str, Any]) -> Node:
     timeout = options["socket_timeout"]
     pool = redis.BlockingConnectionPool(**{"timeout": timeout} | options)
-    pool.connection_class(**pool.connection_kwargs)  # refuses unknown options now; opens nothing
+    pool.connection_class(**pool.connection_kwargs)  # checks the options, without connecting
     return Node(redis.Redis(connection_pool=pool), timeout, pool.max_connections // 2)
 
 
@@ -67,7 +67,7 @@ class Topology:
 
 
 class Lookup:
-    """Asks where the masters are: on one thread at a time, and at most once per `interval`."""
+    """Calls `ask` to find the masters, on one thread at a time and at most once per `interval`."""
 
     def __init__(self, ask: Callable[[], None], interval: float) -> None:
         self._ask = ask

@@ -36,7 +36,7 @@ def topology_for(settings: Settings) -> Topology:
 
 
 def _from_url(settings: Settings) -> Topology:
-    # Not by urlsplit: newer Pythons refuse a list of hosts that has an IPv6 address in it.
+    # This avoids urlsplit, which in newer Pythons refuses a host list with an IPv6 address.
     if "@" in settings.redis_url.partition("?")[2].partition("=")[0]:
         raise ValueError("a ? in the password, whose start would be shown as the address")
     common = {

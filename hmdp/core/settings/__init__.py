@@ -141,7 +141,7 @@ class Settings:
 
     @property
     def limit_guess_code(self) -> tuple[Window, ...]:
-        """Refused sends make codes for free. They must not buy more guesses than real ones do."""
+        """The limit on wrong codes. Refunded sends make free codes, but give no extra guesses."""
         paid_for = (  # one more, for a code that was pending already
             Window((allowed + 1) * self.code_attempts, seconds)
             for allowed, seconds in self.limit_send_phone
@@ -179,7 +179,7 @@ class Settings:
             )
 
     def require_env(self) -> None:
-        """A server must not turn into a demo because a variable was forgotten."""
+        """Refuse to start without ENV, so that a forgotten variable cannot make a server a demo."""
         if "ENV" not in self.given:
             raise SettingsError(
                 f"ENV is not set. Set {PREFIX}ENV=production, or {PREFIX}ENV=demo to try it out."

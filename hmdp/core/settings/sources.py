@@ -18,12 +18,12 @@ log = logging.getLogger(__name__)
 
 
 def for_create_app(overrides: Mapping[str, Any]) -> dict[str, Any]:
-    """Later wins: config.py, .env, the environment, the mapping. They may set Flask's too."""
+    """Merge config.py, .env, the environment and `overrides`. A later one wins."""
     return {**_either_spelling(_read_config()), **_environment(), **_either_spelling(overrides)}
 
 
 def for_extension(app_config: Mapping[str, Any]) -> dict[str, Any]:
-    """Later wins: .env, the environment, `app.config`. A name without HMDP_ is the host's own."""
+    """Merge the HMDP_ names from .env, the environment and `app.config`. A later one wins."""
     return _environment() | _prefixed(app_config)
 
 

@@ -18,7 +18,7 @@ class Texts:
         self._contact = contact and f" ({contact})"  # follows "the site's staff" in any text
 
     def choose_language(self, accept_language: str, for_others: str = DEFAULT_LANGUAGE) -> str:
-        """`for_others` is for a client that lists languages, but none of ours."""
+        """Return the best language that we have, or `for_others` if the client lists none."""
         wanted = _wanted_languages(accept_language[:256])
         otherwise = for_others if set(wanted) - {"*"} else DEFAULT_LANGUAGE
         return next((tag for tag in wanted if tag in self.by_language), otherwise)
@@ -42,13 +42,13 @@ def _wanted_languages(accept_language: str) -> list[str]:
 
 
 def narrow_to_wide(tag: str) -> list[str]:
-    """`zh_Hant_TW` gives zh-hant-tw, zh-hant and zh."""
+    """Return a tag and its parents. `zh_Hant_TW` gives zh-hant-tw, zh-hant and zh."""
     parts = tag.lower().replace("_", "-").split("-")
     return ["-".join(parts[:count]) for count in range(len(parts), 0, -1)]
 
 
 def flatten(table: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-    """From TOML's sections to names with dots."""
+    """Turn TOML's nested sections into names with dots."""
     flat: dict[str, Any] = {}
     for name, value in table.items():
         is_section = isinstance(value, dict)
@@ -65,5 +65,5 @@ BUILT_IN = Texts(
 
 
 def in_english(name: str) -> str:
-    """For commands and logs."""
+    """Return a built-in text in English, for commands and logs."""
     return BUILT_IN.translate("en", name)

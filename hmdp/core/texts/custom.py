@@ -1,4 +1,4 @@
-"""TEXTS_PATH: a site's own texts, laid over ours. A fault in them stops start-up, not a login."""
+"""Load a site's own texts from TEXTS_PATH. A bad file stops start-up, and so fails no login."""
 
 import difflib
 import logging
@@ -13,7 +13,7 @@ from hmdp.core.texts import BUILT_IN, Texts, flatten, narrow_to_wide
 
 log = logging.getLogger(__name__)
 _ENGLISH = BUILT_IN.by_language["en"]
-# A site's own words for a bad phone hold for every kind, unless it has words for that kind too.
+# If a site overrides the text on the right but not the one on the left, it is used for both.
 _WIDER = {
     **{f"error.{kind}_phone": "error.invalid_phone" for kind in ("no", "short", "long", "foreign")},
     "error.other_region": "error.unsupported_region",

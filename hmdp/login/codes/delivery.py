@@ -1,4 +1,4 @@
-"""Hand a code to the providers, and settle the limits by what they say."""
+"""Hand a code to the providers, and refund the limits if they refuse it."""
 
 import logging
 import random
@@ -45,7 +45,7 @@ def code_message(
 
 
 def deliver_code(services: Services, send: Send, code: str) -> DeliveryStatus:
-    """Raises if a failure is known in time. A slower delivery goes on in the background."""
+    """Send the code, and raise if that fails quickly. A slow send goes on in the background."""
     route = Route([_TEST_PHONE]) if send.options.fixed else plan_route(services, send.phone)
     fields = {"id": send.id, "phone": send.phone, "asked_at_ms": send.payment.at}
     record = begin_record(services, route, **fields, kind="code", hides_state=send.hides_state)
@@ -56,7 +56,7 @@ def deliver_code(services: Services, send: Send, code: str) -> DeliveryStatus:
     queue = services[Outbox].queue(for_known_device=send.options.is_for_known_device)
     queued = queue.submit(deliver, hold=route.hold)
     verdict = None if queued else _give_up(services, send, "queue_full")
-    if send.hides_state:  # a send to nobody was queued too, so that both take as long
+    if send.hides_state:  # a phone with no account was queued too, to take as long
         return DeliveryStatus(send.id, State.UNKNOWN)
     if queued:
         max_wait = send.payment.at / 1000 + ANSWER_WITHIN - time.time()
@@ -70,7 +70,7 @@ def _deliver(
     services: Services, send: Send, record: Delivery, route: Route, code: str
 ) -> Verdict | None:
     if send.hides_state:
-        # The work must not slow this answer down, or any other at a moment that can be foreseen.
+        # Wait a random time, so that the timing of answers does not reveal who has an account.
         time.sleep(random.uniform(0.05, 0.25))
     if send.options.is_unusable:
         return _give_up(services, send, "no_account")
@@ -88,7 +88,7 @@ def _deliver(
     )
     verdict = overall_verdict(replies)
     if verdict not in (None, Verdict.UNKNOWN):
-        _refund(services, send)  # first, so that whoever sees the failure can ask again
+        _refund(services, send)  # before the failure shows, so that a retry is allowed
     end_record(services, record, message, replies)
     return verdict
 
@@ -100,7 +100,7 @@ def _give_up(services: Services, send: Send, why: str) -> Verdict:
 
 
 def _refund(services: Services, send: Send) -> None:
-    if not send.hides_state:  # there, a refund would show whether the phone has an account
+    if not send.hides_state:  # a refund would show whether the phone has an account
         refund_refused(services, send)
 
 

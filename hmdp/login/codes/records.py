@@ -1,4 +1,4 @@
-"""Keep each message's record true: the providers' answers, their receipts, and the code's use."""
+"""Keep each message's record up to date with replies, receipts, and the use of its code."""
 
 import logging
 import re
@@ -58,8 +58,8 @@ def take_receipts(services: Services, provider: str, receipts: Sequence[Receipt]
 
 
 def record_code_used(services: Services, phone: str, *, by_known_device: bool) -> None:
-    """Resends repeat a code, so its use goes to the latest message that may have carried it."""
-    with suppress(Unavailable):  # the proof has worked, whatever becomes of this
+    """Mark as used the latest message that may have carried the code. Resends repeat a code."""
+    with suppress(Unavailable):  # the code was right, so this must not fail the request
         delivery = _delivery_of_the_code(services, phone)
         if delivery and not delivery.is_used:
             _mark_used(services, delivery, by_known_device=by_known_device)
@@ -76,7 +76,7 @@ def state_of(services: Services, delivery_id: str) -> State:
 def _delivery_of_the_code(services: Services, phone: str) -> Delivery | None:
     alive_at_ms, life_ms = now_ms(), (services.settings.code_ttl + _QUEUE_SLACK) * 1000
     for delivery in (e for e in services[Deliveries].to_phone(phone, 5) if e.kind == "code"):
-        if delivery.asked_at_ms + life_ms < alive_at_ms:  # so it held an earlier code
+        if delivery.asked_at_ms + life_ms < alive_at_ms:  # that message held an earlier code
             break
         if delivery.outcome.state is not State.FAILED:
             return delivery
@@ -89,7 +89,7 @@ def _mark_used(services: Services, delivery: Delivery, *, by_known_device: bool)
     if provider not in services[Providers].senders:  # a test phone's
         return services[Deliveries].mark_used(delivery.id)
     count = services[CodeStats].code_count("used", provider, delivery.asked_at_ms)
-    # A device that has only now become known takes its cooldown along.
+    # The device has just become known, so count this send against its own cooldown too.
     cooldown = [] if by_known_device else [services[Limits].cooldown(delivery.phone, extra=True)]
     services[Deliveries].mark_used(
         delivery.id, count, *services[Limits].uses_of(cooldown, delivery.asked_at_ms)
@@ -109,7 +109,7 @@ def _apply(services: Services, reports: Sequence[Report]) -> None:
     are_news, counts = services[Deliveries].apply(reports), []
     deliveries = services[Deliveries].read([report.delivery_id for report in reports])
     for report, is_news, delivery in zip(reports, are_news, deliveries, strict=True):
-        # So that the user may ask again at once. A repeat does it too, in case the first broke off.
+        # Lift the cooldown, so that the user can ask again. A repeated receipt retries this.
         if delivery and delivery.kind == "code" and delivery.public_state is State.FAILED:
             both = [services[Limits].cooldown(delivery.phone, extra=e) for e in (False, True)]
             services[Limits].refund(both, delivery.asked_at_ms)

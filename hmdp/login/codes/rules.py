@@ -11,12 +11,12 @@ from hmdp.abuse.fixed_codes import FixedCodes
 from hmdp.abuse.known_devices import is_known
 from hmdp.abuse.limits import Budget, Limits, Payment
 from hmdp.accounts import queries as accounts
-from hmdp.accounts.consent import require_consent
 from hmdp.core.errors import Failure, InvalidPhone, SmsFailed
 from hmdp.core.phone import is_mainland, is_placeholder
 from hmdp.core.services import Services
 from hmdp.core.visitor import Visitor
 from hmdp.login.codes.store import CodeOptions
+from hmdp.login.rules.registration import require_consent
 from hmdp.sms.providers import Providers
 
 
@@ -89,7 +89,7 @@ def allowed_send(services: Services, phone: str, request: CodeRequest) -> Iterat
 
 
 def refund_refused(services: Services, send: Send) -> None:
-    """Nothing was sent. The address stays charged, and the refusal counts, which bound retries."""
+    """Refund a send that no provider took. The IP's use stays spent, and the failure counts."""
     limits, budget = services[Limits], send.payment.budget
     failures = limits.failed_sends_to(send.phone)
     if failures not in budget.needs:

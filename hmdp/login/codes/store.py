@@ -28,16 +28,16 @@ class Judgement(NamedTuple):
     attempts_left: int = 0
     remaining_ms: int = 0
     wrong_guesses: int = 0
-    known_wrong_guesses: int = -1  # unless a known device asked for the code
+    known_wrong_guesses: int = -1  # -1 unless a known device asked for the code
 
 
 class CodeOptions(NamedTuple):
     """How a code differs from the usual one."""
 
-    is_for_known_device: bool = False  # strangers' wrong guesses then cannot end it
-    is_unusable: bool = False
-    fixed: str | None = None  # a test phone's, which replaces any other
-    seconds_left: int | None = None  # until the end of its last day
+    is_for_known_device: bool = False  # if True, strangers' wrong guesses cannot end it
+    is_unusable: bool = False  # a dummy, for a phone with no account while sign-up is closed
+    fixed: str | None = None  # a test phone's code, which replaces any pending one
+    seconds_left: int | None = None  # until a test phone's code expires
 
 
 def random_code() -> str:
@@ -46,10 +46,10 @@ def random_code() -> str:
 
 class Codes(Repository):
     def save(self, phone: str, code: str, options: CodeOptions) -> str:
-        """Keep the code that is pending, or else store this one. Returns it, with a full TTL."""
+        """Store the code, or keep the one that is pending. Renew the TTL, and return the code."""
         code, ttl = options.fixed or code, CODE.ttl(self._settings)
         if options.is_unusable:
-            # Random, because a Java backend that shares the key takes any text for a guess.
+            # It is random, because a Java backend that shares the key would accept any fixed text.
             code = f"unsent:{secrets.token_hex(16)}"
         ttl = min(ttl, options.seconds_left or ttl)
         flags = int(options.is_for_known_device), int(code == options.fixed)

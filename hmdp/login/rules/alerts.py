@@ -20,7 +20,7 @@ from hmdp.sms.routing import Route
 
 
 def is_new_network(services: Services, user_id: int, visitor: Visitor) -> bool:
-    """Ask before the login is recorded. A first login has nothing to differ from."""
+    """Return whether all earlier logins came from elsewhere. Ask before recording this one."""
     if not services.settings.new_ip_alert or visitor.network is None:
         return False
     return services[AuditTrail].has_logins_only_from_elsewhere(user_id, visitor.network)

@@ -1,4 +1,4 @@
-"""Codes and passwords as proof. Every guess counts, on whichever route it arrives."""
+"""Check the proofs of who a user is, such as codes and passwords, and count every guess."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
@@ -38,10 +38,10 @@ Result = TypeVar("Result")
 
 
 class Factor(Protocol):
-    """A proof beside codes and passwords, with the rows that it keeps for a user."""
+    """An add-on's kind of proof, such as an authenticator app."""
 
     def using(self, account: Account, given: Any, visitor: Visitor) -> AbstractContextManager[bool]:
-        """Refuses a wrong one. It gives whether this one counts for ADMIN_SECOND_FACTOR."""
+        """Refuse a wrong proof. Otherwise yield whether it counts for ADMIN_SECOND_FACTOR."""
 
     def erase(self, tx: Transaction, user_id: int) -> None: ...
 
@@ -87,7 +87,7 @@ Proofs = Sequence[Proof]
 
 
 def with_any(proofs: Sequence[Given], use: Callable[[Given], Result]) -> Result:
-    """One right proof is enough, whatever is left in another field. Else the first's refusal."""
+    """Call `use` on each proof until one is right. If none is, raise the first one's refusal."""
     try:
         return use(proofs[0])
     except (WrongCode, WrongPassword, RateLimited, AnotherStep):
@@ -98,7 +98,7 @@ def with_any(proofs: Sequence[Given], use: Callable[[Given], Result]) -> Result:
 
 
 def is_recent_login(services: Services, account: Account, user: SessionUser) -> bool:
-    """A change of credentials moves the generation on, so such a login proves only one."""
+    """Return whether a code opened this session just now, and no credential changed since."""
     proved = services[Sessions].proved_version(user.session_key, within=RECENT)
     return proved == account.credential_version
 
@@ -118,7 +118,8 @@ def using_code(
     if judged.outcome in ("none_pending", "wrong"):
         services[FailedAttempts].record("wrong_code", phone, visitor)
     if judged.outcome == "none_pending":
-        # Only the address pays, or anyone could lock a number out for free.
+        # No code is pending, so count this guess against the IP only. Otherwise anyone could lock
+        # the phone out.
         raise WrongCode("expired_code", attempts_left=0, field=field)
     if judged.outcome == "wrong":
         message = "wrong_code_left" if judged.attempts_left else "burnt_code"
@@ -136,17 +137,17 @@ def using_code(
 
 
 def record_code(tx: Transaction, services: Services, user_id: int, phone: str) -> None:
-    """Record that the account holds that number now. A test phone's fixed code shows nothing."""
+    """Record that the account has passed a code to that phone. A fixed code does not count."""
     is_fixed = services[FixedCodes].current(phone)
     services[ActivityLog].add(tx, user_id, code_phone=None if is_fixed else phone)
 
 
 @contextmanager
 def put_back_on_failure(put_back: Callable[[], object]) -> Iterator[None]:
-    """Around the work for which a code or a ticket was spent."""
+    """Restore a code or ticket if the block fails, so that the user can try it again."""
     try:
         yield
-    except (Banned, AnotherStep, CommitInDoubt):  # after the last two, it may have done its work
+    except (Banned, AnotherStep, CommitInDoubt):  # these use it up, or may have
         raise
     except Exception:
         with suppress(Failure):
@@ -188,7 +189,7 @@ def using_factor(
 def proving(
     services: Services, account: Account, proofs: Proofs, visitor: Visitor
 ) -> Iterator[None]:
-    """Prove the account, for the change that is made inside the block."""
+    """Require one right proof from the user, for the change that is made inside the block."""
 
     def prove(proof: Proof) -> None:
         match proof:
@@ -196,7 +197,7 @@ def proving(
                 used.enter_context(
                     using_code(services, account.phone, digits, visitor, field=field)
                 )
-                # In doubt, go on: the user must not be told that the change may have been made.
+                # Ignore a commit in doubt, or the user would hear that the change may be made.
                 with suppress(CommitInDoubt), services.db.transaction() as tx:
                     record_code(tx, services, account.id, account.phone)
             case Password(text):
@@ -219,7 +220,7 @@ def proving(
 def proving_fully(
     services: Services, account: Account, visitor: Visitor, *, proofs: Proofs, second: Proofs
 ) -> Iterator[None]:
-    """For what would get round the authenticator app: it takes as much as a login does."""
+    """Like `proving`, but also require the authenticator app if the account has one."""
     whole = [proof for proof in proofs if not isinstance(proof, Code | Password)]
     steps = [proofs]
     if "totp" in account.factors:
@@ -235,7 +236,7 @@ def proving_fully(
 def proving_a_change(
     services: Services, account: Account, visitor: Visitor, *, proofs: Proofs, second: Proofs
 ) -> AbstractContextManager[None]:
-    """Prove a change of credentials or a deletion. STRICT_SECURITY asks for the app too."""
+    """Require proof for a credential change or deletion. STRICT_SECURITY adds the app."""
     if services.settings.strict_security:
         return proving_fully(services, account, visitor, proofs=proofs, second=second)
     return proving(services, account, proofs, visitor)

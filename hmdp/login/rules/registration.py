@@ -1,19 +1,30 @@
-"""Give a phone an account."""
+"""Give a phone an account, and record its consent to the site's terms."""
 
 import logging
 import secrets
 import string
+import time
 from contextlib import suppress
+
+from sqlalchemy import insert, select
 
 from hmdp import signals
 from hmdp.accounts import queries as accounts
 from hmdp.accounts.activity import ActivityLog
-from hmdp.accounts.consent import record_consent, require_consent
+from hmdp.accounts.audit import AuditTrail
 from hmdp.accounts.failed_attempts import FailedAttempts
+from hmdp.accounts.models import Consent
 from hmdp.accounts.profile_cache import ProfileCache
 from hmdp.accounts.queries import Account
 from hmdp.core.db import Transaction
-from hmdp.core.errors import Conflict, Forbidden, InternalError, InvalidRequest, Unavailable
+from hmdp.core.errors import (
+    Conflict,
+    ConsentRequired,
+    Forbidden,
+    InternalError,
+    InvalidRequest,
+    Unavailable,
+)
 from hmdp.core.services import Services
 from hmdp.core.visitor import Visitor
 
@@ -64,7 +75,7 @@ def set_up_account(
 
 
 def announce(services: Services, account: Account) -> None:
-    """After the new account is committed."""
+    """Send the signal `registered`. Call it once the new account is committed."""
     with suppress(Unavailable):  # a cached "no such user" lasts half a minute at most
         services[ProfileCache].forget(account.id)
     signals.registered.tell(services.app, user=account.record)
@@ -72,3 +83,17 @@ def announce(services: Services, account: Account) -> None:
 
 def random_nickname() -> str:
     return "user_" + "".join(secrets.choice(_NICKNAME_LETTERS) for _ in range(10))
+
+
+def require_consent(services: Services, *, agree: bool) -> None:
+    if services.settings.needs_consent and not agree:
+        raise ConsentRequired(field="agree")
+
+
+def record_consent(tx: Transaction, services: Services, user_id: int, visitor: Visitor) -> None:
+    """Record consent once for each user and pair of URLs. The row never expires."""
+    settings = services.settings
+    row = {"user_id": user_id, "terms_url": settings.terms_url, "privacy_url": settings.privacy_url}
+    if settings.needs_consent and not tx.scalar(select(Consent.id).filter_by(**row).limit(1)):
+        tx.execute(insert(Consent), {**row, "at": int(time.time())})
+        services[AuditTrail].add(tx, "consent", user_id, visitor)

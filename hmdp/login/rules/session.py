@@ -1,6 +1,6 @@
 """What comes before and after a session is stored.
 
-The order of these steps stands in for a lock. See docs/sessions.md.
+The order of these steps makes a lock needless. See docs/sessions.md.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -14,7 +14,6 @@ from hmdp.abuse.known_devices import KnownDevices, credential_for
 from hmdp.accounts import queries as accounts
 from hmdp.accounts.activity import ActivityLog
 from hmdp.accounts.audit import AuditTrail
-from hmdp.accounts.consent import record_consent
 from hmdp.accounts.queries import Account
 from hmdp.core.errors import (
     Banned,
@@ -28,6 +27,7 @@ from hmdp.core.services import Services
 from hmdp.core.visitor import Visitor
 from hmdp.login.rules import alerts
 from hmdp.login.rules.proofs import Factors, record_code
+from hmdp.login.rules.registration import record_consent
 from hmdp.sessions import devices
 from hmdp.sessions.devices import UNKNOWN_DEVICE
 from hmdp.sessions.revocation.revoke import end_sessions
@@ -54,8 +54,8 @@ class Login:
     extra: Mapping[str, str] = field(default_factory=dict)  # an add-on's fields for the session
     carry: Any = None  # what `log_in` was given for the signal `carried`
     replaces: Sequence[SessionUser] = ()  # the sessions whose cookies this login overwrites
-    header_session: SessionUser | None = None  # that of the token which came with the request
-    give_credential: Callable[[str], None]  # takes the credential that makes the device known
+    header_session: SessionUser | None = None  # the session of this request's header token
+    give_credential: Callable[[str], None]  # sends the device its known-device credential
 
 
 class LoginGuards(list[Callable[[Account, Login], None]]):
@@ -95,7 +95,7 @@ def allow_login(services: Services, account: Account, login: Login) -> Details:
 
 
 def complete_login(services: Services, account: Account, login: Login, session_key: str) -> None:
-    """If this raises, the session `session_key` is ended, and its token was never handed out."""
+    """Recheck the account, record the login, and apply the caps. A failure ends the session."""
     visitor = login.visitor
     try:
         latest = _look_again(services, account, login, session_key)
@@ -137,7 +137,7 @@ def _replaced_by(services: Services, account: Account, login: Login) -> Sequence
 
 
 def _look_again(services: Services, account: Account, login: Login, session_key: str) -> Account:
-    """A change from now on finds the session in the index. An earlier one shows here."""
+    """Refuse if the account changed during the login. A later change finds the session itself."""
     latest = accounts.by_id(services.db, account.id)
     if latest and latest.banned:
         raise Banned

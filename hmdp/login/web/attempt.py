@@ -45,7 +45,7 @@ def log_in(
         cookie=cookie,
         agree=is_a_yes(agree),  # it may come straight from a form
         proved=["link"] if linked else [],
-        carry=json.loads(json.dumps(carry)),  # the same with or without a ticket between
+        carry=json.loads(json.dumps(carry)),  # as it would be after a stay in a ticket
     ) as login:
         token = open_session(services, accounts.existing(services.db, user_id), login)
     _set_any_cookie(token, login)

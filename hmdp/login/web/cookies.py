@@ -1,4 +1,4 @@
-"""A browser sends one session cookie for each domain that has set one, and does not say whose."""
+"""Choose among a browser's session cookies. It sends one for each domain that has set one."""
 
 from collections.abc import Callable, Sequence
 from wsgiref.types import WSGIEnvironment
@@ -17,10 +17,10 @@ Check = Callable[[Services, str], SessionUser]
 
 
 def choose_token(services: Services, tokens: Sequence[str], check: Check = check_login) -> str:
-    """The newest live one. Raises NotLoggedIn or Unavailable."""
+    """Return the newest token that is alive. Raise NotLoggedIn or Unavailable otherwise."""
     if len(tokens) == 1:
         return tokens[0]
-    # A sibling site can plant a cookie of its own account, so doubt logs nobody in.
+    # A sibling subdomain can plant its own account's cookie, so refuse when in doubt.
     if len(tokens) > MOST_COOKIES:
         raise NotLoggedIn(message="too_many_cookies")
     live, why_not = _check_each(services, tokens, check)
@@ -49,7 +49,7 @@ def _check_each(
 
 
 def share_cookie(environ: WSGIEnvironment, services: Services, user: SessionUser) -> None:
-    """One from before COOKIE_DOMAIN reaches no subdomain, which would keep sending it back."""
+    """Set the cookie again for COOKIE_DOMAIN. An older one would not reach the subdomains."""
     if services.settings.cookie_domain and (tokens := browser.cookie_tokens(environ)):
         max_age = user.ttl if user.kind.remembered else None
         browser.set_cookie(environ, choose_token(services, tokens), max_age)

@@ -37,5 +37,5 @@ def _why_asked() -> str | None:
         return languages.page_text("page.log_in_again")
     refusal = why_no_user()
     if isinstance(refusal, NotLoggedIn) and refusal.reason:
-        browser.clear_cookie(request.environ)  # said once; a ban may be lifted by the next visit
+        browser.clear_cookie(request.environ)  # so that the reason is shown only once
     return None if refusal.message == "not_logged_in" else languages.explain(refusal)

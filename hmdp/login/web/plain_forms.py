@@ -29,7 +29,7 @@ def answer_them_for(blueprint: Blueprint, *, form_page: str) -> None:
 
 
 def last_attempt() -> dict[str, Any]:
-    """`typed` fields, and an `error` or what was `sent`. Empty unless the form has led here."""
+    """Return the `typed` fields and the `error` or `sent` of the form that redirected here."""
     if "again" in request.args:
         with suppress(BadData):
             return dict(_serializer().loads(request.cookies.get(_COOKIE, ""), _KEPT_FOR))

@@ -21,7 +21,7 @@ TOKEN = {"type": "string", "description": "The token"}
 
 
 class Solution(fields.String):
-    """Base64 text, or the object that it encodes. Whatever else it is, it solves nothing."""
+    """A solved challenge, as base64 or as an object. Any other value counts as unsolved."""
 
     def _deserialize(self, value: Any, *args: Any, **kwargs: Any) -> str:
         if isinstance(value, dict):
@@ -31,7 +31,7 @@ class Solution(fields.String):
 
 
 class PasskeyAnswer(fields.Raw):
-    """What the browser's `navigator.credentials` gave, as JSON. The add-on judges it."""
+    """What the browser's `navigator.credentials` gave, as JSON. The add-on checks it."""
 
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(metadata={"type": "object"}, **kwargs)
@@ -64,7 +64,8 @@ class _CodeOrPassword(Input):
             try:
                 self.fields["code"].deserialize(given.get(self.code_key, missing))
             except ValidationError:
-                del given[self.code_key]  # half a code, left in its field
+                # Half-typed, and left behind when the user chose the password.
+                del given[self.code_key]
         return given
 
 

@@ -46,7 +46,7 @@ def answer(
 
 
 def _login_url(services: Services, environ: WSGIEnvironment) -> list[tuple[str, str]]:
-    """Where a proxy should send a browser. nginx cannot encode the way back by itself."""
+    """Return the header that tells a proxy where to send a browser. nginx cannot encode `next`."""
     if "text/html" not in environ.get("HTTP_ACCEPT", "") or _is_write(environ):
         return []
     return_path = environ.get("HTTP_X_FORWARDED_URI", "/")[:1000]
@@ -58,7 +58,7 @@ def _login_url(services: Services, environ: WSGIEnvironment) -> list[tuple[str, 
 
 
 def _other_origin(services: Services, environ: WSGIEnvironment) -> str | None:
-    """The application's, unless it is ours. The login page decides whether to lead back there."""
+    """Return the proxied application's origin, or None if it is our own."""
     settings = services.settings
     host = environ.get("HTTP_X_FORWARDED_HOST", "").partition(",")[0].strip()[:255]
     if not (host and settings.public_url and (settings.return_origins or settings.cookie_domain)):

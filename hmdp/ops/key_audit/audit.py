@@ -1,4 +1,4 @@
-"""Audit every key in Redis, and mend our own on request."""
+"""Audit every key in Redis, and repair our own on request."""
 
 import time
 from collections.abc import Callable

@@ -1,4 +1,4 @@
-"""A key's name as a report may show it: whole, but for what looks like a token or a phone."""
+"""Hide what looks like a token or a phone in a key's name, so that a report can show it."""
 
 import re
 
@@ -30,7 +30,7 @@ def shown_name(name: str) -> str:
 
 
 def _without_random_text(run: re.Match[str]) -> str:
-    """A token may hold dashes, so all from its first odd segment to its last is hidden."""
+    """Hide from the first random-looking segment to the last, since a token may hold dashes."""
     odd = [each for each in _SEGMENT.finditer(run[0]) if not _reads_as_words(each[0])]
     if not odd or odd[-1].end() - odd[0].start() < _SHORTEST_TOKEN:
         return run[0]
@@ -38,7 +38,7 @@ def _without_random_text(run: re.Match[str]) -> str:
 
 
 def _reads_as_words(segment: str) -> bool:
-    """As `tmp`, `20261226` and `shopTypeListV2` do."""
+    """Return whether it looks chosen by a person, as `tmp`, `20261226` and `shopListV2` do."""
     if re.fullmatch(r"[a-z]{1,4}[0-9]*|[A-Z]{1,4}[0-9]*|[a-z][0-9]+[a-z]", segment):
         return True
     segment = re.sub(f"V[0-9]+$|{_DAY}", ".", segment)

@@ -31,7 +31,7 @@ class KeyFacts:
 
 
 class Walk:
-    """One master's keys, a batch at a time. `unknowns` names what the server would not tell."""
+    """Yields one master's keys in batches. `unknowns` names the facts that the server withheld."""
 
     def __init__(self, master: Any, token_prefix: str) -> None:
         self._master = master

@@ -1,4 +1,4 @@
--- An expired hash leaves nothing behind, so note beforehand why this one will have gone.
+-- An expired hash leaves no trace, so store in advance why it will expire.
 local key, ended_key, now, kept_for = KEYS[1], KEYS[2], ARGV[1], ARGV[2]
 local idle, deadline = unpack(redis.call('HMGET', key, 't', 'dl'))
 if not deadline then return end

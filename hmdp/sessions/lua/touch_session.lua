@@ -1,12 +1,12 @@
 -- The one call of each request: read the session, check its deadline, renew its TTL.
--- Returns {id, nickName, icon, kind, ttl, last sweep seen, due}; on a miss, why it ended, or nil.
+-- Returns {id, nickName, icon, kind, ttl, revoke_all_seen, due}; on a miss, why it ended, or nil.
 local key, ended_key, now, renew_below = KEYS[1], KEYS[2], tonumber(ARGV[1]), tonumber(ARGV[2])
 local only_looks = ARGV[3] -- for /auth/status, which renews nothing
-local id, nick_name, icon, deadline, idle, kind, seen_at, sweep_seen, login_at =
+local id, nick_name, icon, deadline, idle, kind, seen_at, revoke_all_seen, login_at =
   unpack(redis.pcall('HMGET', key, 'id', 'nickName', 'icon', 'dl', 't', 'k', 'ls', 'sw', 'at'))
 
 if not id or #id > 19 or not string.match(id, '^%d+$') then
-  -- This deletes nothing, but fails on a replica, which cannot know that nobody is logged in.
+  -- This deletes nothing. It makes a replica fail, since a replica may only be lagging.
   if redis.call('EXISTS', key) == 0 then redis.call('DEL', key) end
   return redis.call('GET', ended_key)
 end
@@ -24,7 +24,7 @@ else
   redis.call('EXPIRE', key, ttl)
 end
 
--- Twice a minute, the caller confirms the session and notes its activity.
+-- Twice a minute, the caller confirms the session and records its activity.
 local is_due = now - seen_at >= 30
-sweep_seen = tonumber(sweep_seen or (login_at or 0) - 1)
-return {id, nick_name or '', icon or '', kind or 'plain', ttl, sweep_seen, is_due and 1 or 0}
+revoke_all_seen = tonumber(revoke_all_seen or (login_at or 0) - 1)
+return {id, nick_name or '', icon or '', kind or 'plain', ttl, revoke_all_seen, is_due and 1 or 0}

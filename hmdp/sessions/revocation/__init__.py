@@ -1,1 +1,1 @@
-"""Ending sessions so that they stay ended. See "Endings last" in docs/sessions.md."""
+"""End sessions so that they stay ended. See "Revocation" in docs/sessions.md."""

@@ -1,4 +1,4 @@
-"""Catch a session that an ending has missed, because it was not in its user's index."""
+"""Catch a revoked session that is still in Redis, as after a failover or an eviction."""
 
 from hmdp.accounts import account_state
 from hmdp.accounts.activity import ActivityLog
@@ -14,7 +14,7 @@ from hmdp.sessions.types import Session, SessionUser, public_id
 
 
 def confirm(services: Services, user: SessionUser, *, is_activity: bool = True) -> None:
-    """Usually this asks nobody. Raises NotLoggedIn, or a Failure when it cannot tell."""
+    """Raise NotLoggedIn if the session was revoked. Most calls need no Redis or SQL."""
     sessions, log = services[Sessions], services[RevocationLog]
     if revocation := log.recent_one_for(user):
         sessions.end(user.id, [user.session_key], revocation.reason)
@@ -27,9 +27,9 @@ def confirm(services: Services, user: SessionUser, *, is_activity: bool = True) 
             reason = _ask_the_database(services, user, is_indexed=is_indexed)
         if reason is not None:
             raise NotLoggedIn(reason)
-    if is_activity:  # only now, so that a confirmation which failed stays due
-        notes = sessions.record_activity(user.session_key), sessions.record_expiry(user.session_key)
-        services[Stats].mark_online(user.id, *notes)
+    if is_activity:  # do this last, so that a failed confirmation stays due
+        calls = sessions.record_activity(user.session_key), sessions.record_expiry(user.session_key)
+        services[Stats].mark_online(user.id, *calls)
         services[ActivityLog].record(user.id)
 
 
@@ -47,9 +47,10 @@ def _ask_the_database(
 
 
 def restore_index_entry(services: Services, session: Session) -> EndReason | None:
-    """Returns why the session had to be ended instead."""
+    """Put a session back in its user's index. If it had to be ended instead, return why."""
     user_id, key, seen = session.user_id, session.key, session.revoke_all_seen
-    # Before, so that a failure leaves it outside. After, so that a sweep finds it or shows here.
+    # Check before adding, so that a failure leaves it out. Check again afterwards, because a
+    # revoke-all in between would not have found it in the index.
     if (reason := end_if_missed(services, user_id, key, seen)) is None:
         services[Sessions].index.add(user_id, key, session.login_at * 1000, session.deadline)
         reason = end_if_missed(services, user_id, key, seen)

@@ -1,4 +1,4 @@
-"""One process's dealings with the record of endings: writing to it, and knowing the latest."""
+"""Save this process's revocations, and keep every process's latest ones in memory."""
 
 import logging
 import time
@@ -20,7 +20,7 @@ from hmdp.sessions.revocation.queries import Revocation
 from hmdp.sessions.types import SessionUser
 
 log = logging.getLogger(__name__)
-_RECENT = 60  # seconds. A session that was not confirmed in the last 30 is confirmed anyway
+_RECENT = 60  # seconds. After 30, `confirm` looks at the index anyway
 _MOST_IN_MEMORY = 100_000
 _MAX_WAIT = 1
 
@@ -33,10 +33,10 @@ class RevocationLog:
         self._prepare_threads()
         after_fork(self, RevocationLog._prepare_threads)
         self._is_slow = self._is_failing = False
-        # By the session's id, or for sweeps by the user's.
+        # Keyed by the session's id, or for a revoke-all by the user's.
         self._recent: TTLCache[str | int, list[Revocation]] = TTLCache(_MOST_IN_MEMORY, _RECENT)
         self._progress: Progress | None = None
-        self.replay_is_far_behind = False  # checks then trust the database rather than the index
+        self.replay_is_far_behind = False  # if True, `confirm` asks the database
 
     def _prepare_threads(self) -> None:
         self._lock = Lock()
@@ -44,7 +44,7 @@ class RevocationLog:
         self._next_save: Future[None] | None = None
 
     def record(self, ended: list[Revocation], entries: Sequence[audit.NewEntry] = ()) -> None:
-        """Never fails. Rows that the database does not take in time are saved when it is back."""
+        """Save the rows, waiting a second at most. During an outage they wait in memory."""
         self._remember(ended)
         self._unsaved.extend([*ended, *entries])
         saving = self.save_soon()
@@ -81,7 +81,7 @@ class RevocationLog:
         self._is_slow = self._is_failing = False
 
     def learn_of_others(self, highest_id: int) -> None:
-        """Read the rows that any process has added."""
+        """Remember the rows that any process has added since the last call."""
         progress = self._progress
         if progress is None or progress.is_ahead_of(highest_id):
             first = revocations.first_id_since(self._db, time.time() - _RECENT)
@@ -106,5 +106,5 @@ class RevocationLog:
                 self._recent[new.user_id] = self._recent.get(new.user_id, [])
                 name = new.session_id or new.user_id
                 known = sorted([*self._recent.get(name, ()), new], key=lambda e: e.cutoff or 0)
-                # Of the sweeps that kept the same session, the latest covers most.
+                # Among revoke-alls that kept the same session, only the latest matters.
                 self._recent[name] = list({each.kept_id: each for each in known}.values())

@@ -1,4 +1,4 @@
-"""How far a reader has come in the record of endings, whose rows can commit out of order."""
+"""How far a reader has come in the table of revocations, whose rows can commit out of order."""
 
 import time
 from collections.abc import Iterator
@@ -18,7 +18,7 @@ class Page(NamedTuple):
 
 
 class Progress(NamedTuple):
-    """Every row up to the id `floor` is done, and so are those in `beyond`."""
+    """Every row up to the id `floor` is done, and so are the later ids in `beyond`."""
 
     floor: int = 0
     beyond: frozenset[int] = frozenset()
@@ -33,7 +33,7 @@ class Progress(NamedTuple):
         return " ".join(map(str, [self.floor, *sorted(self.beyond)]))
 
     def is_ahead_of(self, highest_id: int) -> bool:
-        """So the database was restored from a backup, and will give those ids again."""
+        """Return whether the table has lost rows, as when it was restored from a backup."""
         return max(self.beyond, default=self.floor) > highest_id
 
     def pages(self, db: Database, highest_id: int) -> Iterator[Page]:

@@ -1,4 +1,4 @@
-"""The record of endings, from which those that Redis has lost are applied again."""
+"""The table of revocations. Those that Redis has lost are applied again from here."""
 
 import time
 from collections.abc import Sequence
@@ -44,13 +44,13 @@ class RevocationRow(Model):
 
 
 class Revocation(NamedTuple):
-    """Of one session, or a sweep of all that a user had. Sessions are named by their public ids."""
+    """The end of one session, or with a `cutoff`, of all the sessions that a user had."""
 
     user_id: int
     reason: EndReason
-    session_id: str | None = None
-    cutoff: int | None = None  # a sweep's: the user's new `revoked_all_at`
-    kept_id: str | None = None
+    session_id: str | None = None  # the public id, never the token
+    cutoff: int | None = None  # the account's new `revoked_all_at`
+    kept_id: str | None = None  # the one session that a revoke-all spares
     id: int = 0  # given when it is saved, as is `at`
     at: int = 0
 
@@ -77,7 +77,7 @@ def highest_id(db: Database) -> int:
 
 
 def first_id_since(db: Database, seconds: float) -> int | None:
-    # With "+ 0", no database is tempted to walk the primary key from its start.
+    # The "+ 0" makes the database use the index on `at`, and not scan the primary key.
     return db.scalar(select(func.min(RevocationRow.id + 0)).where(RevocationRow.at >= int(seconds)))
 
 
@@ -86,7 +86,7 @@ def after(db: Database, last_id: int, most: int) -> list[Revocation]:
 
 
 def that_may_cover(db: Database, user_id: int, session_id: str) -> list[Revocation]:
-    """The session's own ending and its user's sweeps, oldest first."""
+    """Return the session's own revocation and its user's revoke-alls, oldest first."""
     concerns_it = or_(RevocationRow.session_id == session_id, RevocationRow.session_id.is_(None))
     return _read(db, RevocationRow.user_id == user_id, concerns_it)
 
@@ -96,7 +96,7 @@ def of_user(db: Database, user_id: int) -> list[Revocation]:
 
 
 def prune(db: Database, before: float) -> bool:
-    """Delete a batch of older rows. Returns whether more may be left."""
+    """Delete a batch of older rows, and return whether more may be left."""
     old = select(RevocationRow.id).where(RevocationRow.at < int(before)).limit(_PRUNE_BATCH)
     if ids := [row.id for row in db.read(old)]:
         db.write(delete(RevocationRow).where(RevocationRow.id.in_(ids)))
@@ -109,7 +109,7 @@ def _read(db: Database, *where: ColumnElement[bool], most: int | None = None) ->
 
 
 def longest_lifetime(db: Database, current: int) -> int:
-    """Lowering SESSION_LIFETIME does not shorten the sessions that exist."""
+    """Record and return the highest SESSION_LIFETIME so far, since such sessions may exist."""
     if (longest := read_installation(db).longest_lifetime) < current:
         longer = update(Installation).where(Installation.longest_lifetime < current)
         db.write(longer.values(longest_lifetime=current))

@@ -1,4 +1,4 @@
-"""Apply every recorded ending that a Redis master lacks. See "Endings last" in docs/sessions.md."""
+"""Apply each revocation that a Redis master lacks. See "Revocation" in docs/sessions.md."""
 
 import logging
 from collections import defaultdict
@@ -29,13 +29,13 @@ CHECKPOINT = Key(
 
 
 class Checkpoints(Repository):
-    """Each master's mark: which of the recorded endings have been applied to its data.
+    """A key on each Redis master that says which revocations have been applied to its data.
 
-    A failover or a restore takes the mark back with the data, so it shows what was lost.
+    A failover or a restore rolls the checkpoint back with the data, so it shows what was lost.
     """
 
     def read(self, installation_id: str) -> dict[str, list[str]]:
-        """Each value, and the marks that have it. A master that does not answer is left out."""
+        """Return the checkpoints' names, grouped by value. Skip a master that is down."""
         names = [CHECKPOINT(f"{installation_id}:{{{tag}}}") for tag in self._store.hash_tags()]
         values = self._store.each([command("GET", name) for name in names], repeatable=True)
         found = defaultdict(list)
@@ -45,7 +45,7 @@ class Checkpoints(Repository):
         return found
 
     def move(self, names: list[str], old: str, new: str) -> bool:
-        """False if one of them no longer has the value `old`."""
+        """Set each checkpoint to `new`. Return False if one no longer had the value `old`."""
         ttl = CHECKPOINT.ttl(self._settings)
         return all(self._store.batch([_MOVE.call([name], old, new, ttl) for name in names]))
 
@@ -56,7 +56,7 @@ class Replay:
 
     def __call__(self, services: Services) -> None:
         services[RevocationLog].save_soon()
-        # The marks first, or another worker could have moved them past `highest_id`.
+        # Read the checkpoints first, or another worker could move them past `highest_id`.
         by_value = services[Checkpoints].read(services.installation_id)
         highest_id = revocations.highest_id(services.db)
         services[RevocationLog].learn_of_others(highest_id)
@@ -66,7 +66,7 @@ class Replay:
             services[RevocationLog].replay_is_far_behind = False
 
     def _catch_up(self, services: Services, value: str, names: list[str], highest_id: int) -> bool:
-        """False if another worker has moved the marks meanwhile, and may still be at it."""
+        """Apply what those checkpoints lack. Return False if another worker is moving them."""
         progress = Progress.from_text(value)
         if progress.is_ahead_of(highest_id):
             progress = Progress()
@@ -76,8 +76,8 @@ class Replay:
             done = _apply_where_possible(services, left)
             progress = progress.advance(page, done)
             if progress.text != value:
-                # After a failover between the two steps, the new master would have the mark
-                # without the deletions. So they are made once more.
+                # A failover between applying the rows and moving the checkpoint could keep the move
+                # but lose the deletions. So the rows are applied once more after it.
                 self._to_repeat += done
                 has_moved = services[Checkpoints].move(names, value, progress.text)
                 self._repeat(services)
@@ -92,7 +92,7 @@ class Replay:
 
 
 class EmbeddedReplay:
-    """For the embedded store: the sweeps that commands record in processes of their own."""
+    """Applies to the embedded store the revoke-alls that commands record from other processes."""
 
     def __init__(self) -> None:
         self._last_id: int | None = None
@@ -106,7 +106,7 @@ class EmbeddedReplay:
 
 
 def _apply_where_possible(services: Services, rows: list[Revocation]) -> list[Revocation]:
-    """Returns those that were applied. A Cluster master that is down holds up only its users."""
+    """Apply the rows, and return those that worked. A failed master delays only its own users."""
     by_user = defaultdict(list)
     for revocation in rows:
         by_user[revocation.user_id].append(revocation)
@@ -127,7 +127,7 @@ def _apply(services: Services, by_user: dict[int, list[Revocation]]) -> None:
     cutoffs = [(e.user_id, e.cutoff) for own in by_user.values() for e in own if e.cutoff]
     services[RevokeAllListeners].tell(cutoffs)
     for user_id, own in by_user.items():
-        # An earlier release recorded a deletion as a sweep with no reason.
+        # An earlier release recorded a deletion as a revoke-all with no reason.
         if any(e.cutoff and e.reason in (EndReason.DELETED, EndReason.UNTOLD) for e in own):
             services[ProfileCache].forget(user_id)
 
@@ -143,7 +143,7 @@ def _covered(services: Services, by_user: dict[int, list[Revocation]]) -> Iterat
             elif bulk[user_id]:
                 candidates.append(key)
     for session in filter(None, services[Sessions].read(candidates)):
-        # Another database's user of the same id is somebody else, as after a test has made it anew.
+        # The same id in another database is another user, as when tests share a Redis.
         if session.installation_id in ("", services.installation_id):
             for revocation in bulk.get(session.user_id, ()):
                 if revocation.covers(session.id, session.revoke_all_seen):

@@ -1,4 +1,4 @@
-"""End sessions, so that they stay ended. A sweep's row is written with its cause."""
+"""End sessions in Redis, and record that in the database, so that they stay ended."""
 
 import time
 from collections.abc import Callable, Collection, Sequence
@@ -21,7 +21,7 @@ from hmdp.sessions.types import SessionUser, public_id
 
 
 class RevokeAllListeners(list[Callable[[Sequence[tuple[int, int]]], None]]):
-    """Each is given the user's id and the time of every sweep that is applied or replayed."""
+    """Each is given (user's id, `revoked_all_at`) for the revoke-alls that are applied."""
 
     def tell(self, cutoffs: Sequence[tuple[int, int]]) -> None:
         for listener in self:
@@ -41,14 +41,14 @@ def end_sessions(
     *,
     entry: audit.NewEntry | None = None,
 ) -> None:
-    """Works while the database is down. The audit `entry` then waits for it too."""
+    """End and record those sessions. If the database is down, the record is saved later."""
     if not session_keys:
         return
     entries = []
     try:
         if services[Sessions].end(user_id, session_keys, reason) and entry:
             entries.append(entry)
-    finally:  # after a failure the hash may be gone too, and then no retry would record it
+    finally:  # record it after a failure too, since the hash may be gone
         ended = [Revocation(user_id, reason, public_id(key)) for key in session_keys]
         services[RevocationLog].record(ended, entries)
     if reason is not EndReason.REPLACED:
@@ -74,8 +74,7 @@ def revoke_all(
     services: Services, user_id: int, reason: EndReason, *, keep: SessionUser | None = None
 ) -> int:
     """End a user's sessions in Redis, forget their known devices, and return how many ended."""
-    keys, kept = services[Sessions].index.session_keys(user_id), keep and keep.session_key
-    ended = services[Sessions].end(user_id, [key for key in keys if key != kept], reason)
+    ended = services[Sessions].end_all(user_id, reason, keep=keep.session_key if keep else None)
     if row := account_state.of(services.db, user_id):
         services[RevokeAllListeners].tell([(user_id, row.revoked_all_at)])
     if keep is None:
@@ -84,6 +83,6 @@ def revoke_all(
 
 
 def record_offline(services: Services, user_ids: Collection[int]) -> None:
-    """These users stop counting as online, unless they are active in another session."""
+    """Stop counting these users as online, unless they are active in another session."""
     with suppress(Unavailable):
         services[Stats].mark_offline(services[Sessions].last_seen(user_ids))

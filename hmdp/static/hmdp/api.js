@@ -2,7 +2,7 @@
 
 import { site, text } from "./page.js";
 
-// A response with its body, or null if there was none in time. Rejects if the connection fails.
+// Returns the response with its body, or null after the timeout. Rejects if the connection fails.
 export function request(url, options, seconds) {
   const headers = { "Accept-Language": site.language, "X-Hmdp-Page": "1", ...options.headers };
   if (site.user) headers["X-Hmdp-User"] = site.user;

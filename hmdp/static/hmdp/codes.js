@@ -7,11 +7,11 @@ import { all, duration, on, secondsUntil, setText, site, text } from "./page.js"
 import { fill, heed } from "./session.js";
 
 const WAITS_FOR_SMS = 600; // seconds
-const presses = new WeakMap(); // each button's latest, which is over once it is no longer there
+const presses = new WeakMap(); // each button's latest press. Removing it cancels that press
 const phoneOf = (button) => button.form.elements[button.dataset.sendTo];
 const codeOf = (button) => button.previousElementSibling;
 
-// One spelling for a number, with its country code. The server's reading is the one that counts.
+// Normalises a number, with its country code, to compare two. The server parses it by itself.
 function dialled(phone) {
   const picker = phone.form.elements.region;
   const dialCode = picker ? picker.selectedOptions[0].dataset.dialCode : site.dialCode;

@@ -7,14 +7,14 @@ export function clearErrors(form) {
   for (const input of all("[aria-invalid]", form)) input.removeAttribute("aria-invalid");
 }
 
-// Blames the first of `fieldNames` that the form is using.
+// Shows the error at the first of `fieldNames` that the form is using.
 export function showError(form, { errorMsg, retryAfter }, fieldNames) {
   const input = fieldNames.map((name) => name && form.elements[name]).find((each) => each && !each.matches(":disabled"));
   const box = (input && document.getElementById(`${input.id}-error`)) || form.querySelector("[data-form-error]");
   const [before, after] = retryAfter > 1 ? errorMsg.split(duration(retryAfter)) : [errorMsg];
   box.textContent = before;
   if (after !== undefined) {
-    // A screen reader is told once, and not of every second.
+    // A screen reader announces the message once, and not each second of its countdown.
     box.append(element("span", { "data-wait-until": Date.now() + retryAfter * 1000, "aria-live": "off" }, duration(retryAfter)), after);
   }
   if (input) {

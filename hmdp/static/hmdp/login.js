@@ -26,7 +26,7 @@ on("keydown", "[data-tabs] [role=tab]", (tab, { key }) => {
   choose(next);
   next.focus();
 });
-// As the link itself would, but the number stays in its field.
+// Switch tabs in place instead of following the link, so that the number stays in its field.
 on("click", "a[data-forgot]", (link, event) => {
   const form = link.closest("form");
   event.preventDefault();

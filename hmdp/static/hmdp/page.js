@@ -1,4 +1,4 @@
-// What the server told the script, and ways to say things.
+// The settings and texts from the server, and helpers that show messages.
 
 export const site = JSON.parse(document.querySelector("script[data-hmdp]").dataset.hmdp);
 export const all = (selector, within = document) => Array.from(within.querySelectorAll(selector));
@@ -25,7 +25,7 @@ export function on(type, selector, handle) {
   });
 }
 
-// Word for word as the server says it.
+// Formats a duration in the same words as the server.
 export function duration(seconds) {
   const [unit, size] = [["days", 86400], ["hours", 3600], ["minutes", 60]].find((each) => seconds >= 2 * each[1]) || ["seconds", 1];
   return text(`unit.${unit}`, { count: Math.ceil(seconds / size) });

@@ -5,7 +5,7 @@ local is_known, is_fixed = ARGV[4] == '1', ARGV[5] == '1'
 local now, longest_life = tonumber(ARGV[6]), tonumber(ARGV[7]) -- 0 is no limit
 
 local pending = redis.call('GET', code_key)
--- One that was never meant to be sent is replaced. The wrong guesses at it still count.
+-- A dummy code, made for a phone with no account, is replaced. Wrong guesses at it still count.
 local is_repeated = pending and not is_fixed and string.sub(pending, 1, 7) ~= 'unsent:'
 if longest_life > 0 then -- one that would get too old is replaced too, as is one of unknown age
   local made_at = tonumber(redis.call('GET', made_at_key) or 0)
@@ -18,7 +18,7 @@ redis.call('SET', code_key, code, 'EX', ttl)
 if not pending then
   redis.call('DEL', tries_key, known_tries_key)
 elseif not is_known and tonumber(redis.call('GET', tries_key) or 0) >= attempts then
-  redis.call('DEL', tries_key) -- it had stayed only for a known device, so this is as a new code
+  redis.call('DEL', tries_key) -- strangers had used up their tries, so they get new ones
 end
 if is_known then redis.call('SET', known_tries_key, 0, 'NX', 'EX', ttl) end
 redis.call('EXPIRE', tries_key, ttl)

@@ -9,7 +9,7 @@ const sessions = () => all("[data-key]:not([data-code])");
 let latest = 0;
 site.user = null; // this page follows whoever logs in on it
 
-// Without the cookie, or the first hook would renew the very TTL that is being watched.
+// Send no cookie, or the first hook would renew the TTL that is being watched.
 async function look() {
   const turn = ++latest;
   const reply = await request(redis.dataset.url, { credentials: "omit" }, 5).catch(() => null);

@@ -7,13 +7,13 @@ import { all, on } from "./page.js";
 const told = document.querySelector("script[data-passkey-origin]").dataset;
 const USABLE_FOR = 240 * 1000; // a challenge lasts five minutes
 const sources = new WeakMap(); // where each form that is about to be sent gets a passkey's answer
-const unused = new WeakMap(); // options that a proof has paid for, and whose prompt was cancelled
+const unused = new WeakMap(); // options whose prompt was cancelled, kept so that no new proof is needed
 let autofill = { abort() {} };
 
 const toBytes = (text) => Uint8Array.from(atob(text.replace(/-/g, "+").replace(/_/g, "/")), (letter) => letter.charCodeAt(0));
 const toText = (bytes) => btoa(String.fromCharCode(...new Uint8Array(bytes))).replace(/\+/g, "-").replace(/\//g, "_").replace(/=/g, "");
 
-// Only a hint. Old browsers lack the method, and the one that a password manager puts there may throw.
+// Transports are only a hint. Old browsers lack the method, and a password manager's version may throw.
 function transportsOf(response) {
   try {
     return Array.from(response.getTransports());
@@ -67,7 +67,7 @@ async function withPasskey(form, fields, send) {
   // What is left in the fields of the other proofs must not get in its way.
   const others = { code: "", totp: "", recoveryCode: "" };
   const answer = passkey ? await send({ ...fields, ...others, ...options, passkey }) : refusal;
-  // Not at once: an authenticator that answers by itself would be refused for ever.
+  // Do not restart at once, or an authenticator that answers by itself would be refused in a loop.
   if (isLogin && !answer.success) document.getElementById("login-form").addEventListener("focusin", offerInAutofill, { once: true });
   return answer;
 }
