@@ -5,7 +5,28 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from hmdp import signals, testing, users
+    from hmdp.accounts.models import User, include_object
+    from hmdp.admin.access import admin_required
+    from hmdp.app import create_app
+    from hmdp.core.errors import Refusal, Refused
+    from hmdp.extension import Hmdp
+    from hmdp.login.web.attempt import log_in
+    from hmdp.web.access import public
 
+__all__ = [
+    "Hmdp",
+    "Refusal",
+    "Refused",
+    "User",
+    "admin_required",
+    "create_app",
+    "include_object",
+    "log_in",
+    "public",
+    "signals",
+    "testing",
+    "users",
+]
 
 _HOMES = {
     "Hmdp": "extension",
@@ -18,9 +39,6 @@ _HOMES = {
     "log_in": "login.web.attempt",
     "public": "web.access",
 }
-
-
-__all__ = [*_HOMES, "signals", "testing", "users"]
 
 
 def __getattr__(name: str) -> Any:

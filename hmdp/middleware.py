@@ -13,7 +13,13 @@ from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 from hmdp.client import Client, CookieToken, HmdpError, NotLoggedIn, User
 from hmdp.core.texts import BUILT_IN
-from hmdp.protocol.tokens import CHALLENGE, MOST_COOKIES, Headers, find_tokens, headers_for_cookie
+from hmdp.protocol.tokens import (
+    MOST_COOKIES,
+    WWW_AUTHENTICATE,
+    Headers,
+    find_tokens,
+    headers_for_cookie,
+)
 from hmdp.protocol.urls import SAFE_METHODS, Paths, is_cross_origin, origin_of, return_path
 
 __all__ = ["ASGIMiddleware", "Identity", "WSGIMiddleware"]
@@ -149,7 +155,11 @@ class _Guard(Generic[Application]):
         text = BUILT_IN.translate(language, f"error.{denial.message or denial.code}")
         body = json.dumps({"success": False, "errorMsg": text, "errorCode": denial.code}).encode()
         headers.append(("content-type", "application/json"))
-        return denial.status, [*headers, CHALLENGE] if denial.status == 401 else headers, body
+        return (
+            denial.status,
+            [*headers, WWW_AUTHENTICATE] if denial.status == 401 else headers,
+            body,
+        )
 
 
 def _login_query(request: _Request, login_url: str) -> str:

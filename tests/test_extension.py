@@ -1,11 +1,15 @@
 """Hmdp(app): what it reads, and what it leaves to its host."""
 
+import ast
+import inspect
+
 import click
 import pytest
 from flask import Blueprint, g, request
 from flask_wtf import CSRFProtect
 from werkzeug.routing import UUIDConverter
 
+import hmdp
 from hmdp import Hmdp, admin_required, create_app, public
 from hmdp.core.settings import SettingsError
 from tests.support import UUID, new_host, outcome, write
@@ -137,3 +141,10 @@ def test_public_paths_leave_a_subdomain_closed(make):
     host.add_url_rule("/", "staff", lambda: "staff", subdomain="staff")
     site = make(host=host, PUBLIC_PATHS="/*")
     assert site.get("/", base_url="http://staff.a.test").status_code == 401
+
+
+def test_type_checkers_see_every_public_name():
+    """The names are imported on demand, so a type checker needs an import statement for each."""
+    statements = ast.walk(ast.parse(inspect.getsource(hmdp)))
+    imports = (each for each in statements if isinstance(each, ast.ImportFrom))
+    assert set(hmdp.__all__) <= {alias.name for each in imports for alias in each.names}

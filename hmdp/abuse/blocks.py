@@ -125,7 +125,7 @@ def follow_blocks(services: Services) -> None:
     has_changed = known.replace(patterns, number)
     if has_changed or (patterns and monotonic() > known.copied_at + _COPY_EVERY):
         save = command("SET", BLOCKS(), " ".join(patterns), "EX", BLOCKS.ttl(services.settings))
-        store.each([save if patterns else command("DEL", BLOCKS())])  # the next copy is a retry
+        store.each([save if patterns else command("DEL", BLOCKS())])  # the next copy retries this
         known.copied_at = monotonic()
 
 

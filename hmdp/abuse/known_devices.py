@@ -34,13 +34,13 @@ class KnownDevices:
         self._store = store
         self.lifetime = self.cookie_lifetime = KNOWN_DEVICES.ttl(settings)
 
-    def record(self, user_id: int, revoked_all_at: int) -> Call:
+    def cutoff_call(self, user_id: int, revoked_all_at: int) -> Call:
         return _RECORD.call([KNOWN_DEVICES(user_id)], revoked_all_at, self.lifetime)
 
     def record_each(self, cutoffs: Sequence[tuple[int, int]]) -> None:
-        self._store.batch([self.record(*each) for each in cutoffs])
+        self._store.batch([self.cutoff_call(*each) for each in cutoffs])
 
-    def any_counts(self, claims: Sequence[tuple[int, int]]) -> bool:
+    def any_is_valid(self, claims: Sequence[tuple[int, int]]) -> bool:
         calls = [command("GET", KNOWN_DEVICES(user_id)) for user_id, _ in claims]
         pairs = zip(claims, self._store.batch(calls, repeatable=True), strict=True)
         return any(last is not None and seen >= int(last) for (_, seen), last in pairs)
@@ -53,10 +53,9 @@ def credential_for(services: Services, account: Account) -> str:
 def renewed_credential(services: Services, user: SessionUser) -> str | None:
     """Return a new credential for the device that has just ended the others, if possible."""
     with suppress(Failure):
-        account = accounts.by_id(services.db, user.id)
-        # Check this second, so that a session which somebody else has just revoked gets none.
-        missed = end_if_missed(services, user.id, user.session_key, user.revoke_all_seen)
-        if account and missed is None:
+        account, seen = accounts.by_id(services.db, user.id), user.revoke_all_seen
+        # Check after reading the account, so that a session revoked meanwhile gets no credential.
+        if account and end_if_missed(services, user.id, user.session_key, seen) is None:
             return credential_for(services, account)
     return None
 
@@ -64,7 +63,7 @@ def renewed_credential(services: Services, user: SessionUser) -> str | None:
 def is_known(services: Services, phone: str, visitor: Visitor) -> bool:
     """Return whether the visitor has a credential for that phone, or is logged in with it."""
     claims = claims_of(services, phone, visitor, max_age=services[KnownDevices].lifetime)
-    if claims and services[KnownDevices].any_counts(claims):
+    if claims and services[KnownDevices].any_is_valid(claims):
         return True
     if visitor.user_id is not None:
         with suppress(Failure):  # a send must work while the database is down

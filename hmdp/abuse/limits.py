@@ -21,7 +21,7 @@ WINDOWS = Script.load(__file__, "windows")
 _CHARGE = Script.load(__file__, "charge_limit", uses=WINDOWS)
 _WAIT = Script.load(__file__, "limit_wait", uses=WINDOWS)
 _SPENT, _NEARLY_ALL_SPENT = [1, 0], [1, 1]  # the replies of charge_limit.lua
-# Every other limit has an extra one, for the known devices of its phone or account.
+# All limits but these have an extra copy, which only known devices may spend.
 _WITHOUT_EXTRA = ("send_ip", "send_site", "code_ip", "password_ip", "alert", "key_search")
 
 
@@ -29,7 +29,7 @@ class Limit(NamedTuple):
     name: str
     key: str
     windows: tuple[Window, ...]
-    open_windows: tuple[Window, ...] = ()  # lower ones, if a part of `windows` is reserved
+    unreserved: tuple[Window, ...] = ()  # `windows` minus the reserve for known devices
 
     @property
     def encoded_windows(self) -> str:
@@ -37,7 +37,7 @@ class Limit(NamedTuple):
 
     def call(self, script: Script, now: int) -> Call:
         whole = self.encoded_windows
-        return script.call([self.key], _encoded(self.open_windows) or whole, now, whole)
+        return script.call([self.key], _encoded(self.unreserved) or whole, now, whole)
 
 
 class Rule:
@@ -54,7 +54,7 @@ class Rule:
             self._extra_key = replace(self._key, pattern=pattern, is_extra_budget=True)
 
     def limit(self, settings: Settings, whose: str | int | None, *, extra: bool = False) -> Limit:
-        """Return the limit of one phone, user or network. The network None has no windows."""
+        """Return the limit of one phone, user or network. With None, nothing is limited."""
         name, key = (f"known_{self._name}", self._extra_key) if extra else (self._name, self._key)
         if whose is None:
             return Limit(name, key(""), ())
@@ -128,9 +128,9 @@ class Limits(Repository):
         self._account_rules.append(rule)
         start_at_zero(self._metrics.refusals, [each.name for each in self.of_account(0)])
 
-    def site_budget(self, *, with_reserve: bool = False) -> Limit:
+    def site_sends(self, *, with_reserve: bool = False) -> Limit:
         whole = _SEND_SITE.limit(self._settings, "")
-        return whole if with_reserve else whole._replace(open_windows=self._unreserved)
+        return whole if with_reserve else whole._replace(unreserved=self._unreserved)
 
     def searches_by(self, key_name: str) -> Limit:
         return _KEY_SEARCH.limit(self._settings, digest_of(key_name)[:40])
@@ -197,14 +197,14 @@ class Limits(Repository):
     def _try(
         self, now: int, charged: list[Limit], *, spend: list[Limit], look_at: Sequence[Limit] = ()
     ) -> bool:
-        """In one round trip, return whether all had room. Add those it spent to `charged`."""
+        """Charge `spend`, peek at `look_at`, and return whether all had room. Fill `charged`."""
         calls = [each.call(_CHARGE, now) for each in spend]
         replies = self._store.each(calls + [each.call(_WAIT, now) for each in look_at])
         for limit, reply in zip(spend, replies, strict=False):
             if reply in (_SPENT, _NEARLY_ALL_SPENT):
                 charged.append(limit)
             if reply == _NEARLY_ALL_SPENT and limit.name == "send_site":
-                part = ", not counting its reserve" if limit.open_windows else ""
+                part = ", not counting its reserve" if limit.unreserved else ""
                 log.warning("80%% of the site's SMS budget (LIMIT_SEND_SITE) is spent%s", part)
         raise_any_failure(replies)
         return all(limit in charged for limit in spend) and not any(replies[len(spend) :])

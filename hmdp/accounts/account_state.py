@@ -14,14 +14,6 @@ def of(db: Database, user_id: int) -> Record | None:
     return db.first(select(AccountState).where(AccountState.user_id == user_id))
 
 
-def ban(tx: Transaction, user_id: int) -> None:
-    change(tx, user_id, banned=True, credential_version=AccountState.credential_version + 1)
-
-
-def set_admin(tx: Transaction, user_id: int, *, is_admin: bool) -> None:
-    change(tx, user_id, is_admin=is_admin, demotions=AccountState.demotions + int(not is_admin))
-
-
 def record_credential_change(tx: Transaction, account: Account, **values: Any) -> None:
     """Raise the credential version. Refuse if the account has changed since it was read."""
     version = account.credential_version

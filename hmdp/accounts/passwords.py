@@ -36,7 +36,7 @@ class Passwords:
         self._hashing = BoundedSemaphore(2)
 
     @contextmanager
-    def turn(self) -> Iterator[None]:
+    def hashing_slot(self) -> Iterator[None]:
         """Wait for a turn to hash. Call `hash` and `matches` only inside this block."""
         with self._slow_work.slot(), self._hashing:
             yield

@@ -11,7 +11,7 @@ from sqlalchemy.exc import DBAPIError
 
 from hmdp.accounts import phone_tails
 from hmdp.accounts.models import AccountState, Activity, Consent, User, UserInfo
-from hmdp.core.db import Database, Record, Transaction
+from hmdp.core.db import Database, Transaction
 from hmdp.core.db.failures import is_unfit_text
 from hmdp.core.errors import InvalidRequest, NotFound
 from hmdp.core.phone import is_placeholder, placeholder
@@ -103,6 +103,7 @@ def by_id(db: Database, user_id: int) -> Account | None:
 
 
 def existing(db: Database, user_id: int) -> Account:
+    """Like `by_id`, but raise NotFound."""
     if account := by_id(db, user_id):
         return account
     raise NotFound("no_such_user")
@@ -117,11 +118,6 @@ def that_had(db: Database, phone: str) -> list[Account]:
     """Return the accounts that lost this phone to a new holder, and have no phone now."""
     query = ACCOUNTS.where(AccountState.former_phone == phone).order_by(User.id.desc())
     return [Account._make(row) for row in db.read(query)]
-
-
-def timestamps(db: Database, user_id: int) -> Record:
-    query = select(User.create_time, User.update_time).where(User.id == user_id)
-    return db.read(query)[0]
 
 
 def lock_admins(tx: Transaction) -> list[Account]:

@@ -6,6 +6,7 @@ from hmdp.accounts import account_state
 from hmdp.accounts import queries as accounts
 from hmdp.accounts.activity import ActivityLog
 from hmdp.accounts.audit import AuditTrail
+from hmdp.accounts.models import AccountState
 from hmdp.accounts.queries import Account
 from hmdp.admin.service_keys import keys_made_by
 from hmdp.core.errors import EndReason, Forbidden, InvalidRequest, NotFound, PhoneTaken
@@ -44,7 +45,8 @@ def ban(
             admins = (with_effective_role(services, each) for each in accounts.lock_admins(tx))
             if [each.id for each in admins if each.is_admin] == [user_id]:
                 raise Forbidden("last_admin")
-        account_state.ban(tx, user_id)
+        version = AccountState.credential_version + 1
+        account_state.change(tx, user_id, banned=True, credential_version=version)
         record_revoke_all(tx, user_id, EndReason.BANNED)
         services[AuditTrail].add(tx, "ban", user_id, admin)
     return revoke_all(services, user_id, EndReason.BANNED)
@@ -65,7 +67,8 @@ def set_admin(services: Services, user_id: int, admin: Visitor, *, is_admin: boo
     if is_admin and services[FixedCodes].lists(accounts.existing(services.db, user_id).phone):
         raise Forbidden("test_phone_admin")
     with services.db.transaction() as tx:
-        account_state.set_admin(tx, user_id, is_admin=is_admin)
+        demotions = AccountState.demotions + int(not is_admin)
+        account_state.change(tx, user_id, is_admin=is_admin, demotions=demotions)
         services[AuditTrail].add(tx, "promote" if is_admin else "demote", user_id, admin)
 
 

@@ -26,7 +26,7 @@ class Findings(NamedTuple):
 
 def look_up(services: Services, phone: str) -> Findings:
     own = _own_limits(services, phone, accounts.by_phone(services.db, phone))
-    waits = services[Limits].waits([*own, services[Limits].site_budget()])
+    waits = services[Limits].waits([*own, services[Limits].site_sends()])
     obstacles = [Obstacle(limit.name, seconds) for limit, seconds in waits if seconds]
     if services[BlockList].covers_phone(phone):
         obstacles.append(Obstacle("blocked"))

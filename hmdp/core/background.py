@@ -32,7 +32,7 @@ class PeriodicTask:
         self.has_run, self.stopped = Event(), Event()
 
     def start(self, services: object) -> None:
-        """Run until `stopped` is set, or the application is garbage."""
+        """Start the thread. It runs until `stopped` is set, or `services` is garbage-collected."""
         self.has_run, self.stopped = Event(), Event()  # after a fork, those are the parent's
         owner = weakref.ref(services)
         self.thread = Thread(target=self._repeat, args=[owner], name=self.name, daemon=True)
@@ -69,7 +69,7 @@ def mute_outage_logs() -> None:
 
 def unless_muted(record: logging.LogRecord) -> bool:
     """Filter out the log records of a thread that has called `mute_outage_logs`."""
-    return not getattr(_this_thread, "is_repeating", False)
+    return not getattr(_this_thread, "is_muted", False)
 
 
 def after_fork(owner: Owner, reset: Callable[[Owner], object]) -> None:

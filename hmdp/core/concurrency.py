@@ -43,7 +43,7 @@ class ConcurrencyLimit:
 
     @contextmanager
     def optional_slot(self) -> Iterator[bool]:
-        """Take a slot only if half of them are free, and yield whether one was taken."""
+        """Take a slot only if more than half are free, and yield whether one was taken."""
         with self._freed:
             admitted = self._taken < self.size / 2
             self._taken += admitted

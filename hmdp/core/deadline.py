@@ -11,9 +11,11 @@ from contextlib import suppress
 from functools import cache
 from threading import BoundedSemaphore, Thread, current_thread
 from typing import Any, TypeVar
+from weakref import WeakKeyDictionary
 
 Result = TypeVar("Result")
 _MOST_CALLS = 256
+_last_user: WeakKeyDictionary[socket.socket, int | None] = WeakKeyDictionary()  # a thread's id
 
 
 class Overdue(Exception):
@@ -58,8 +60,9 @@ class Deadline:
         thread.start()
         if wait([result], self._seconds).done:
             return result.result()
-        if self._hangs_up and isinstance(thread.sock, socket.socket):
-            with suppress(OSError):  # it has closed meanwhile
+        # If the call has returned its connection to a pool, another call may be using it by now.
+        if self._hangs_up and thread.sock and _last_user.get(thread.sock) == thread.ident:
+            with suppress(OSError, AttributeError):  # it has closed, or is a TLS proxy's wrapper
                 thread.sock.shutdown(socket.SHUT_RDWR)
         raise Overdue
 
@@ -71,5 +74,6 @@ def _track_sockets() -> None:
     def record(event: str, args: tuple[Any, ...]) -> None:
         if event == "http.client.send" and isinstance(thread := current_thread(), _CallThread):
             thread.sock = args[0].sock
+            _last_user[args[0].sock] = thread.ident
 
     sys.addaudithook(record)

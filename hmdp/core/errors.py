@@ -10,7 +10,7 @@ from hmdp.core.texts import BUILT_IN, Texts
 class EndReason(StrEnum):
     """Why a session ended, as its device is told. The values are stored, in 16 characters."""
 
-    UNTOLD = ""  # a logout, or nothing is known
+    NONE = ""  # a logout, or nothing is known
     KICKED = "kicked"
     REPLACED = "replaced"
     PASSWORD_CHANGED = "password_changed"
@@ -22,7 +22,7 @@ class EndReason(StrEnum):
 
     @classmethod
     def _missing_(cls, value: object) -> "EndReason":
-        return cls.UNTOLD  # nothing was stored, or a newer release stored it
+        return cls.NONE  # nothing was stored, or a newer release stored it
 
 
 # Released middleware fails on a 401 with an `errorCode` that it does not know. So these reasons are
@@ -173,7 +173,7 @@ class NotLoggedIn(Refusal):
 
     status = 401
 
-    def __init__(self, reason: EndReason = EndReason.UNTOLD, *, message: str | None = None) -> None:
+    def __init__(self, reason: EndReason = EndReason.NONE, *, message: str | None = None) -> None:
         self.reason = reason
         self.code = _CODE_BESIDE.get(reason, reason.value) or "not_logged_in"
         super().__init__(message or reason.value)

@@ -13,8 +13,7 @@ class Visitor:
     device: str = ""
     language: str = DEFAULT_LANGUAGE
     user_id: int | None = None  # of the live session
-    # A known device's, not yet checked.
-    credentials: tuple[str, ...] = field(default=(), repr=False)
+    credentials: tuple[str, ...] = field(default=(), repr=False)  # a known device's, unverified
 
     @property
     def is_logged_in(self) -> bool:

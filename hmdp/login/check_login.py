@@ -2,7 +2,7 @@
 
 from hmdp.core.errors import EndReason, NotLoggedIn
 from hmdp.core.services import Services
-from hmdp.sessions.revocation.confirm import confirm
+from hmdp.sessions.revocation.confirm import refuse_if_revoked
 from hmdp.sessions.store import Sessions
 from hmdp.sessions.types import SessionUser
 
@@ -16,7 +16,7 @@ def check_login(services: Services, token: str) -> SessionUser:
     if isinstance(found, EndReason):
         raise NotLoggedIn(found)
 
-    confirm(services, found)  # that no logout or ban has missed it, as after a Redis failover
+    refuse_if_revoked(services, found)  # a Redis failover can bring an ended session back
 
     # 3. Return the user. The first hook puts it in g.user, which is the tutorial's UserHolder.
     return found

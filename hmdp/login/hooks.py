@@ -7,7 +7,7 @@ from hmdp.core.services import current_services
 from hmdp.login.check_login import check_login
 from hmdp.login.web.cookies import choose_token
 from hmdp.web import browser
-from hmdp.web.access import FOUND, needs_no_login, why_no_user
+from hmdp.web.access import LOGIN_RESULT, needs_no_login, why_no_user
 
 
 def load_user() -> None:
@@ -20,11 +20,11 @@ def load_user() -> None:
     services = current_services()
     try:
         if in_cookie:
-            browser.check_who_uses_the_cookie(environ, services.settings)
+            browser.refuse_untrusted_write(environ, services.settings)
         token = choose_token(services, tokens)  # a browser may send several cookies
-        g.user = environ[FOUND] = user = check_login(services, token)
+        g.user = environ[LOGIN_RESULT] = user = check_login(services, token)
     except Refusal as refusal:
-        environ[FOUND] = refusal  # `require_login` raises it if the route is protected
+        environ[LOGIN_RESULT] = refusal  # `require_login` raises it if the route is protected
         return
     if in_cookie:
         browser.renew_cookie(environ, token, user)

@@ -20,7 +20,7 @@ from hmdp.login.web.cookies import log_out_of_this_browser
 from hmdp.web import OurBlueprint, browser, gives, logged_in_user, ok, public, takes, visitor
 
 blueprint = OurBlueprint("hmdp_login", __name__, url_prefix="/user", docs_order=10)
-plain_forms.answer_them_for(blueprint, form_page="hmdp_pages.login")  # without JavaScript
+plain_forms.accept_on(blueprint, form_page="hmdp_pages.login")  # without JavaScript
 
 
 @blueprint.post("/code")

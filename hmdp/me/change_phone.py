@@ -40,7 +40,7 @@ def change_phone(
         raise InvalidRequest("same_phone", field="newPhone")
 
     with (
-        # The new code goes first, since a failure restores it but not a TOTP code or a passkey.
+        # The new code is first, as it can be put back if the proof fails. A TOTP code cannot.
         using_code(services, new_phone, new_code, visitor, field="newCode"),
         proving_a_change(services, account, visitor, **proofs),
         moving(services, account, new_phone, visitor, "change_phone") as tx,

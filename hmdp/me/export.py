@@ -9,7 +9,7 @@ from hmdp.accounts import account_state
 from hmdp.accounts import queries as accounts
 from hmdp.accounts.activity import ActivityLog
 from hmdp.accounts.audit import AuditTrail
-from hmdp.accounts.models import Consent
+from hmdp.accounts.models import Consent, User
 from hmdp.accounts.queries import Account
 from hmdp.core.services import Services
 from hmdp.core.visitor import Visitor
@@ -28,7 +28,7 @@ class Exporters(list[Callable[[int], dict[str, Any]]]):
 def everything_about(services: Services, user_id: int, visitor: Visitor) -> dict[str, Any]:
     db, account = services.db, accounts.existing(services.db, user_id)
     services[AuditTrail].record("export", user_id, visitor)  # because it shows the whole phone
-    with services.slow_work.slot():  # a busy account has thousands
+    with services.slow_work.slot():  # there may be thousands of entries
         entries = schemas.OWN_ACTIVITY.dump(services[AuditTrail].all_of(user_id))
     exported = {
         "account": _account(services, account),
@@ -51,7 +51,7 @@ def everything_about(services: Services, user_id: int, visitor: Visitor) -> dict
 
 
 def _account(services: Services, account: Account) -> dict[str, Any]:
-    times = accounts.timestamps(services.db, account.id)
+    [times] = services.db.read(select(User.create_time, User.update_time).filter_by(id=account.id))
     row = account_state.of(services.db, account.id)
     active_at = services[ActivityLog].recorded(account.id)
     activity = services[ActivityLog].row(account.id)

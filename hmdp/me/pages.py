@@ -20,7 +20,7 @@ from hmdp.web.schemas import LAST_PAGE
 @blueprint.get("/me", strict_slashes=False)
 def me() -> str:
     services, user_id = current_services(), logged_in_user().id
-    # An application's own sections may use `page` for something else.
+    # Clamp a bad `page` instead of refusing it, since the host's sections may use that name too.
     page = min(max(request.args.get("page", 1, type=int), 1), LAST_PAGE)
     entries, has_more = services[AuditTrail].recent(user_id, page=page)
     return render_template(

@@ -16,7 +16,7 @@ from hmdp.core.db import Transaction, insert_if_missing
 from hmdp.core.db.failures import is_unfit_text
 from hmdp.core.errors import InvalidRequest, NotFound
 from hmdp.core.services import Services
-from hmdp.sessions.devices import show_on_devices
+from hmdp.sessions.devices import copy_profile_to_sessions
 from hmdp.sessions.types import card
 
 _ON_THE_CARD = {"nick_name", "icon"}
@@ -59,13 +59,12 @@ def edit(services: Services, user_id: int, changes: Mapping[str, Any]) -> Accoun
     accounts.existing(services.db, user_id)
     with services.db.transaction() as tx:
         # This locks the account state, so that edits and a deletion take turns.
-        if not account_state.change(
-            tx, user_id, AccountState.deleted.is_(False), profile_edited=True
-        ):
+        exists = AccountState.deleted.is_(False)
+        if not account_state.change(tx, user_id, exists, profile_edited=True):
             raise NotFound("no_such_user")
         _change(tx, user_id, changes)
     services[ProfileCache].forget(user_id)
-    return show_on_devices(services, user_id)
+    return copy_profile_to_sessions(services, user_id)
 
 
 def _change(tx: Transaction, user_id: int, changes: Mapping[str, Any]) -> None:

@@ -29,14 +29,14 @@ def set_password(
     passwords.check_length(password)
     account = change.own_account(services, user)
     if services.settings.strict_security:
-        with services[Passwords].turn():
+        with services[Passwords].hashing_slot():
             refuse_if_guessable(password, account.phone, services.settings.site_name)
     is_pending = change.is_revoke_pending(account, user)
     if retry and not is_pending and _is_done(services, account, user, visitor, password):
         return
     if not (is_pending and _is_current(services, account, password)):
         with proving_a_change(services, account, visitor, **proofs):
-            with services[Passwords].turn():
+            with services[Passwords].hashing_slot():
                 hashed = services[Passwords].hash(password)
             with services.db.transaction() as tx:
                 change.begin(tx, account, user, EndReason.PASSWORD_CHANGED)
@@ -51,12 +51,12 @@ def _is_done(
     services: Services, account: Account, user: SessionUser, visitor: Visitor, password: str
 ) -> bool:
     if change.has_just_changed(services, account, user, EndReason.PASSWORD_CHANGED):
-        # This counts as a guess, or it would be a free one.
+        # This counts as a guess, or `retry` would let a session test passwords without limit.
         with suppress(WrongPassword, RateLimited):
             return bool(check_password(services, account.phone, account, password, visitor))
     return False
 
 
 def _is_current(services: Services, account: Account, password: str) -> bool:
-    with services[Passwords].turn():
+    with services[Passwords].hashing_slot():
         return services[Passwords].matches(account.password, password)

@@ -89,12 +89,14 @@ def _log_in_and_out(store: Store, settings: Settings) -> bool:
     token, card = secrets.token_hex(16), {"id": str(_USER_ID), "nickName": "before", "icon": ""}
     session_key = sessions.create(token, card, Details(Kind(), idle=10))
     sessions.show_profile(_USER_ID, "after", "")
-    store.batch([sessions.record_expiry(session_key)])
+    store.batch([sessions.expiry_call(session_key)])
     user = sessions.touch(token)
     sessions.end(_USER_ID, [session_key], EndReason.KICKED)
 
     Checkpoints(store, settings).move(["checkpoint"], "", "1")
-    Stats(store, settings).count_login(_USER_ID, KnownDevices(store, settings).record(_USER_ID, 0))
+    Stats(store, settings).count_login(
+        _USER_ID, KnownDevices(store, settings).cutoff_call(_USER_ID, 0)
+    )
     ProfileCache(store, settings).get(CACHED_USER, _USER_ID, lambda _: None)
     store.restore_ttl(CACHED_USER(_USER_ID), 10)
     return (

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 Headers = list[tuple[str, str]]
 COOKIE_NAME = "hmdp_session"
 MOST_COOKIES = 5
-CHALLENGE = ("WWW-Authenticate", 'Bearer realm="hmdp"')  # every 401 must have one
+WWW_AUTHENTICATE = ("WWW-Authenticate", 'Bearer realm="hmdp"')  # every 401 must have one
 # Ours are 32 hex digits. Some forks of the tutorial keep their UUID's dashes.
 TOKEN_FORM = "[0-9a-f]{32}|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 _IN_HEADER = re.compile(rf"\s*(?:(?i:bearer) +)?({TOKEN_FORM})\s*")

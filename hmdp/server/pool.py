@@ -12,12 +12,12 @@ Job = TypeVar("Job", bound=Callable[[], None])
 _TICK = 0.01
 _BUSY = 0.8  # of one core
 _LONG_PAUSE, _LONG_WAIT = 0.03, 0.25
-# Seconds that a job may wait in a pool that refuses. The tutorial's front end waits for 2.
+# Seconds that a job may queue before `refuse` gets it. The tutorial's client waits for 2.
 _MAX_WAIT_WHEN_STUCK, _MAX_WAIT = 0.5, 2
 
 
 class Pool(Generic[Job]):
-    """Uses one thread while that keeps the CPU busy, and more only while jobs wait for I/O.
+    """Uses one thread while that keeps the CPU busy, and more if it idles or the queue stalls.
 
     Threads that compete for the GIL slow each other down. Call `submit` on the event loop.
     """

@@ -3,6 +3,7 @@
 import time
 
 from hmdp.core.background import PeriodicTask
+from hmdp.core.db.models import longest_lifetime
 from hmdp.core.services import Services
 from hmdp.sessions.revocation import queries as revocations
 from hmdp.sessions.revocation.log import RevocationLog
@@ -28,5 +29,5 @@ def register(services: Services) -> None:
 
 def _prune(services: Services) -> bool:
     services[RevocationLog].save_soon()
-    lifetime = revocations.longest_lifetime(services.db, services.settings.session_lifetime)
+    lifetime = longest_lifetime(services.db, services.settings.session_lifetime)
     return revocations.prune(services.db, before=time.time() - lifetime - _CLOCKS_DIFFER_BY)

@@ -59,7 +59,7 @@ def device_label(user_agent: str) -> str:
     return " on ".join(filter(None, names)) or UNKNOWN_DEVICE
 
 
-def replace_oldest(services: Services, user_id: int) -> list[str]:
+def end_over_cap(services: Services, user_id: int) -> list[str]:
     """End the oldest sessions that exceed the caps, and return their keys.
 
     Logins that race see the same order in the index, so they all keep the same sessions.
@@ -85,7 +85,7 @@ def end_one(services: Services, user: SessionUser, session_id: str, visitor: Vis
     session = next((s for s in services[Sessions].of_user(user.id) if s.id == session_id), None)
     if session is None:
         raise NotFound("no_such_session")
-    reason = EndReason.UNTOLD if session.key == user.session_key else EndReason.KICKED
+    reason = EndReason.NONE if session.key == user.session_key else EndReason.KICKED
     end_sessions(services, user.id, [session.key], reason)
     services[AuditTrail].record(
         "end_session", user.id, visitor, session.device, ended_address=session.address
@@ -99,8 +99,8 @@ def end_others(services: Services, user: SessionUser, visitor: Visitor) -> None:
     revoke_all(services, user.id, EndReason.KICKED, keep=user)
 
 
-def show_on_devices(services: Services, user_id: int) -> Account:
-    """Copy the profile into every live session, again if another edit came in between."""
+def copy_profile_to_sessions(services: Services, user_id: int) -> Account:
+    """Copy the profile into every live session. Repeat that if it was edited meanwhile."""
     shown = None
     while shown != card(account := accounts.existing(services.db, user_id)):
         services[Sessions].show_profile(user_id, account.nick_name, account.icon)

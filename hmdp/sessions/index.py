@@ -31,7 +31,9 @@ class SessionIndex(Repository):
 
     def holds(self, entries: Iterable[tuple[int, str]]) -> list[bool]:
         """For each user's id and session key, return whether the index has it."""
-        calls = [command("ZSCORE", USER_INDEX(i), key, may_be_foreign=True) for i, key in entries]
+        calls = [
+            command("ZSCORE", USER_INDEX(i), key, ignore_wrong_type=True) for i, key in entries
+        ]
         return [score is not None for score in self._store.batch(calls, repeatable=True)]
 
     def count(self, user_id: int) -> int:

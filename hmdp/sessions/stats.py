@@ -25,16 +25,13 @@ class Stats(Repository):
         self._store.each([command("ZREM", ONLINE(), user_id) for user_id in gone])
 
     def count_login(self, user_id: int, *other_calls: Call) -> None:
-        self._store.each([self._count("logins"), self._online(user_id), *other_calls])
+        self._store.each([self.count("logins"), self._online(user_id), *other_calls])
 
-    def message_count(self) -> Call:
-        return self._count("messages")
+    def count(self, event: str) -> Call:
+        return COUNT.call([_today()], event, DAILY.ttl(self._settings))
 
     def _online(self, user_id: int) -> Call:
         return RECORD_RECENT.call([ONLINE()], user_id, int(time.time()), _ONLINE_FOR)
-
-    def _count(self, event: str) -> Call:
-        return COUNT.call([_today()], event, DAILY.ttl(self._settings))
 
     def online_users(self) -> int:
         since = int(time.time()) - _ONLINE_FOR

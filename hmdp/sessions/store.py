@@ -39,7 +39,7 @@ _LISTED = ("id", CLIENT, DEVICE, ADDRESS, INSTALLATION, REVOKE_ALL_SEEN, *_TIMES
 _NOT_OURS = "foreign"  # the kind that touch_session.lua gives a hash without our fields
 _USER_ID = re.compile("[0-9]{1,19}")
 # The reply that `touch_together` fetched for the current request, by token. It is used once.
-prefetched: ContextVar[dict[str, Any]] = ContextVar("touched_ahead")
+prefetched: ContextVar[dict[str, Any]] = ContextVar("prefetched")
 SESSION = Key("login:token:<token>", "hash", lambda s: s.session_ttl, "session", jittered=True)
 SESSION_V2 = Key(
     "login:v2:token:<digest>", "hash", lambda s: s.session_ttl, "session_v2", jittered=True
@@ -98,7 +98,7 @@ class Sessions(Repository):
     def touch(
         self, token: str, *, renew: bool = True, adopt: bool = True
     ) -> SessionUser | EndReason:
-        """Read a session and renew it. On a miss, return why it ended."""
+        """Read and renew a session, adopting any from Java. On a miss, return why it ended."""
         ahead = prefetched.get({})
         for layout in self._layouts:
             key = layout(token)
@@ -116,7 +116,7 @@ class Sessions(Repository):
                     return self.touch(token, renew=renew, adopt=False)
             elif reply:
                 return EndReason(reply)
-        return EndReason.UNTOLD
+        return EndReason.NONE
 
     def touch_by_key(self, key: str, *, renew: bool) -> SessionUser | None:
         """Like `touch`, but for a session key from the index."""
@@ -144,7 +144,7 @@ class Sessions(Repository):
 
     def read(self, keys: Sequence[str]) -> list[Session | None]:
         names = map(self.redis_key_of, keys)
-        calls = [command("HMGET", name, *_LISTED, may_be_foreign=True) for name in names]
+        calls = [command("HMGET", name, *_LISTED, ignore_wrong_type=True) for name in names]
         return list(map(_session, keys, self._store.batch(calls)))
 
     def fields(self, key: str, *names: str) -> list[str | None]:
@@ -187,7 +187,7 @@ class Sessions(Repository):
         self.index.remove({user_id: gone})
         return live
 
-    def end(self, user_id: int, keys: Sequence[str], reason: EndReason = EndReason.UNTOLD) -> int:
+    def end(self, user_id: int, keys: Sequence[str], reason: EndReason = EndReason.NONE) -> int:
         return self.end_each([SessionToEnd(user_id, key, reason) for key in keys])
 
     def end_all(self, user_id: int, reason: EndReason, *, keep: str | None) -> int:
@@ -209,10 +209,10 @@ class Sessions(Repository):
     def show_profile(self, user_id: int, nick_name: str, icon: str) -> None:
         self.update(self.index.session_keys(user_id), "nickName", nick_name, "icon", icon)
 
-    def record_activity(self, key: str) -> Call:
+    def activity_call(self, key: str) -> Call:
         return UPDATE_HASH.call([self.redis_key_of(key)], SEEN_AT, int(time.time()))
 
-    def record_expiry(self, key: str) -> Call:
+    def expiry_call(self, key: str) -> Call:
         """Return the call that stores why the session will expire, to tell its device later."""
         ttl = ENDED.ttl(self._settings)
         return _RECORD_EXPIRY.call(self._script_keys(key), int(time.time()), ttl)

@@ -61,7 +61,7 @@ class SessionUser:
     kind: Kind
     ttl: int
     revoke_all_seen: int
-    is_due: bool  # for `confirm`, which runs in full twice a minute
+    is_due: bool  # for `refuse_if_revoked`, which runs in full twice a minute
 
     @property
     def session_id(self) -> str:
@@ -93,7 +93,7 @@ class Session:
 
     @property
     def authenticated_at(self) -> int | None:
-        """When the user logged in. That is unknown for a Java backend's, which has no device."""
+        """When the user logged in, or None for a session from Java, which has no device."""
         return self.login_at if self.device else None
 
 

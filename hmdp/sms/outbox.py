@@ -19,23 +19,23 @@ class Queue:
     def __init__(self, size: int) -> None:
         # Python joins these threads at exit, so queued messages go out before a worker stops.
         self._threads = ThreadPoolExecutor(SENDING_THREADS, thread_name_prefix="sms")
-        self._holding = ThreadPoolExecutor(size, thread_name_prefix="sms-held")
+        self._delayed = ThreadPoolExecutor(size, thread_name_prefix="sms-held")
         self._room = BoundedSemaphore(size)
 
-    def submit(self, deliver: Callable[[], Result], *, hold: float = 0) -> Future[Result] | None:
-        """Queue a delivery, to begin after `hold` seconds. Return None if the queue is full."""
+    def submit(self, deliver: Callable[[], Result], *, delay: float = 0) -> Future[Result] | None:
+        """Queue a delivery, to begin after `delay` seconds. Return None if the queue is full."""
         if not self._room.acquire(blocking=False):
             log.error("The SMS queue is full (SMS_QUEUE_SIZE); a message was not sent")
             return None
 
         def run() -> Result:
             try:
-                time.sleep(hold)
+                time.sleep(delay)
                 return deliver()
             finally:
                 self._room.release()
 
-        return (self._holding if hold else self._threads).submit(run)
+        return (self._delayed if delay else self._threads).submit(run)
 
 
 class Outbox:

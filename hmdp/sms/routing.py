@@ -11,12 +11,12 @@ from hmdp.sms.types import Delivery, State
 
 _LOOK_BACK_MS, _LOOK_BACK_MESSAGES = 3_600_000, 5
 _MINUTE = 60.5  # the half second allows for clocks that differ
-_LONGEST_HOLD = 15  # seconds. Waits add up, so this must cover five codes in a row
+_LONGEST_DELAY = 15  # seconds. Waits add up, so this must cover five codes in a row
 
 
 class Route(NamedTuple):
     order: list[str]
-    hold: float = 0  # seconds to wait first
+    delay: float = 0  # seconds to wait first
 
 
 def plan_route(services: Services, phone: str) -> Route:
@@ -29,7 +29,7 @@ def plan_route(services: Services, phone: str) -> Route:
         if each.kind == "code" and each.asked_at_ms > now_ms() - _LOOK_BACK_MS
     ]
     order = _after_the_last_failure(order, recent)
-    return Route(order, _hold(order, recent))
+    return Route(order, _delay(order, recent))
 
 
 def _after_the_last_failure(order: list[str], recent: list[Delivery]) -> list[str]:
@@ -42,14 +42,14 @@ def _after_the_last_failure(order: list[str], recent: list[Delivery]) -> list[st
     return order
 
 
-def _hold(order: list[str], recent: list[Delivery]) -> float:
+def _delay(order: list[str], recent: list[Delivery]) -> float:
     """Return the seconds until the provider's one-a-minute limit is over, if they are few."""
     waits = [
         _MINUTE - (now_ms() - (delivery.ended_at_ms or delivery.asked_at_ms)) / 1000
         for delivery in recent
         if _starts_a_minute(delivery, order)
     ]
-    return max((wait for wait in waits if 0 < wait <= _LONGEST_HOLD), default=0)
+    return max((wait for wait in waits if 0 < wait <= _LONGEST_DELAY), default=0)
 
 
 def _starts_a_minute(delivery: Delivery, order: list[str]) -> bool:

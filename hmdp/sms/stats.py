@@ -1,6 +1,5 @@
 """What became of each day's codes, by provider. A failure to count never fails a request."""
 
-from collections.abc import Sequence
 from datetime import date, timedelta
 from itertools import product
 from typing import NamedTuple
@@ -37,9 +36,6 @@ class CodeStats(Repository):
         """Return the call that counts an event on the day of its send, so that shares add up."""
         key = DAILY_CODES(date.fromtimestamp(asked_at_ms / 1000).isoformat())
         return COUNT.call([key], f"{provider}:{event}", DAILY_CODES.ttl(self._settings))
-
-    def add(self, counts: Sequence[Call]) -> None:
-        self._store.each(counts)
 
     def code_counts(self) -> list[CodeCounts]:
         """Return a row for each day and each provider that was used on it, newest first."""

@@ -12,7 +12,7 @@ from hmdp.sessions.types import SessionUser
 from hmdp.web.host import is_ours
 
 View = TypeVar("View", bound=Callable[..., Any])
-FOUND = "hmdp.found"  # in the environ: the user, or why there is none
+LOGIN_RESULT = "hmdp.found"  # in the environ: the user, or why there is none
 
 
 def public(view: View) -> View:
@@ -47,7 +47,7 @@ def _is_a_public_file(rule: Rule) -> bool:
 
 def session_user() -> SessionUser | None:
     """Return the user whom the first hook found. A host may have overwritten `g.user`."""
-    found = request.environ.get(FOUND)
+    found = request.environ.get(LOGIN_RESULT)
     return found if isinstance(found, SessionUser) else None
 
 
@@ -58,4 +58,5 @@ def logged_in_user() -> SessionUser:
 
 
 def why_no_user() -> Refusal:
-    return request.environ.get(FOUND) or NotLoggedIn()
+    """Return the refusal that the first hook saved, or else a plain NotLoggedIn."""
+    return request.environ.get(LOGIN_RESULT) or NotLoggedIn()

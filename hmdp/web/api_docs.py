@@ -102,11 +102,11 @@ def _operation(rule: Rule, section: str) -> dict[str, Any]:
         {"in": "path", "name": name, "schema": {"type": "integer" if is_id else "string"}}
         for is_id, name in _PARAMETER.findall(rule.rule)
     ]
-    # An example would invite a ban of user 1.
+    # Only GET gets an example id, or "Try it out" could ban user 1.
     if "GET" in (rule.methods or ()) and "<id:" in rule.rule:
         parameters = [parameter | {"example": 1} for parameter in parameters]
     body, query = getattr(view, "body_schema", None), getattr(view, "query_schema", None)
-    if query and not body:  # shown both, a reader would give the phone twice
+    if query and not body:  # with both shown, users would send the phone twice
         parameters.append({"in": "query", "schema": type(query)(partial=True)})
     is_open = is_public(view) and not hasattr(view, "takes_service_keys")
     return {

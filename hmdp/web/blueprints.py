@@ -21,7 +21,7 @@ class OurBlueprint(Blueprint):
         self.has_pages = has_pages  # if True, its refusals are always HTML
         self.docs_order = docs_order  # its place in /docs. With 0 it is left out
         self.before_request(refuse_if_overdue)
-        # By status too, since Flask prefers a host's handler for a status to ours for a class.
+        # Register 400 and 413 too, or Flask would prefer the host's handlers for those.
         for error in (HTTPException, 400, 413):
             self.register_error_handler(error, refuse_for_http)
 

@@ -1,4 +1,4 @@
-"""The session cookie, and the checks on a request's page, on the bare WSGI environ."""
+"""The session cookie, and the CSRF and account checks. They need only the WSGI environ."""
 
 from collections.abc import Container
 from functools import partial
@@ -13,20 +13,21 @@ from hmdp.core.settings import Settings
 from hmdp.protocol.tokens import COOKIE_NAME, Headers, find_tokens, headers_for_cookie
 from hmdp.protocol.urls import SAFE_METHODS, is_cross_origin, is_under, origin_of
 from hmdp.sessions.types import SessionUser
-from hmdp.web.access import FOUND
+from hmdp.web.access import LOGIN_RESULT
 
 PENDING_COOKIE = "hmdp.cookie"
 OUR_PAGE = "HTTP_X_HMDP_PAGE"  # a header that our pages send, to get fuller answers
-PAGES_USER = "HTTP_X_HMDP_USER"  # a header with the id of the user whom the page shows
+PAGE_USER = "HTTP_X_HMDP_USER"  # a header with the id of the user whom the page shows
 FROM_ANY_SITE = "hmdp.from_any_site"  # in the environ: this route needs no CSRF check
 
 
 def cookies_of(environ: WSGIEnvironment) -> MultiDict[str, str]:
-    # Werkzeug's usual parser decodes them as UTF-8, and fails on a neighbour's GBK.
+    # Given the environ, Werkzeug would decode as UTF-8, and fail on another site's GBK cookie.
     return parse_cookie(environ.get("HTTP_COOKIE"))
 
 
 def tokens_of(environ: WSGIEnvironment) -> tuple[list[str], bool]:
+    """Return the request's tokens, and whether they came from cookies."""
     return find_tokens(environ.get("HTTP_AUTHORIZATION", ""), environ.get("HTTP_COOKIE", ""))
 
 
@@ -49,11 +50,11 @@ def check_origin_and_account(environ: WSGIEnvironment, settings: Settings) -> No
     """Refuse a write from another site, or a request from a page that shows another account."""
     if _is_foreign_write(environ, settings.trusted_origins):
         raise Forbidden("cross_origin")
-    refuse_another_users_page(environ.get(PAGES_USER), environ.get(FOUND))
+    refuse_another_users_page(environ.get(PAGE_USER), environ.get(LOGIN_RESULT))
 
 
-def check_who_uses_the_cookie(environ: WSGIEnvironment, settings: Settings) -> None:
-    """With STRICT_SECURITY, refuse a write from an origin that may use only header tokens."""
+def refuse_untrusted_write(environ: WSGIEnvironment, settings: Settings) -> None:
+    """With STRICT_SECURITY, refuse a write by cookie from an origin only in CORS_ORIGINS."""
     if settings.strict_security and _is_foreign_write(environ, settings.cookie_origins):
         raise Forbidden("cookie_cross_origin")
 

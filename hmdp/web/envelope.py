@@ -10,7 +10,7 @@ from flask import Response
 
 from hmdp.core.errors import Refusal
 from hmdp.core.services import Services
-from hmdp.protocol.tokens import CHALLENGE
+from hmdp.protocol.tokens import WWW_AUTHENTICATE
 from hmdp.web.browser import OUR_PAGE
 
 JSON = "application/json"
@@ -27,6 +27,7 @@ class _Success(Response):
 
 
 def ok(data: Any = None, **beside: Any) -> Response:
+    """Answer `{success, data}`. Keyword arguments become more top-level fields."""
     body = {"success": True} if data is None else {"success": True, "data": data}
     return _Success(orjson.dumps(body | beside), content_type=JSON)
 
@@ -60,7 +61,7 @@ def wsgi_refusal(
     *headers: tuple[str, str],
 ) -> list[bytes]:
     body = refusal_body(services, refusal, environ)
-    challenge = [CHALLENGE] if refusal.status == 401 else []
+    challenge = [WWW_AUTHENTICATE] if refusal.status == 401 else []
     start(
         f"{refusal.status} {HTTPStatus(refusal.status).phrase}",
         [*json_headers(body), *challenge, *headers],

@@ -89,7 +89,7 @@ def _refuse_a_lost_plus(schema: Schema, given: dict[str, Any], fields: Any, name
     except UnsupportedRegion:
         pass
     except InvalidPhone:
-        return  # it is no number with a "+", so a space was meant
+        return  # it is invalid with a "+" too, so the space was real
     raise InvalidPhone("plus_or_space", field=name)
 
 

@@ -24,8 +24,8 @@ class ExternalRedirects(list[ExternalRedirect]):
 
 def next_page(otherwise: str = "hmdp_pages.me") -> str:
     asked = request.args.get("next", "")
-    # With an absolute `next`, our middleware adds `path` as a fallback, because a proxy may hide
-    # from it that we share an origin. Otherwise `path` may be the application's own parameter.
+    # Our middleware sends `path` beside an absolute `next`, in case that origin is not allowed.
+    # With a relative `next`, ignore `path`, which may be the application's own parameter.
     path = request.args.get("path", "") if asked.startswith("http") else ""
     return first_allowed(asked, path, or_=otherwise)
 

@@ -7,7 +7,7 @@ from werkzeug.wrappers import Response as BaseResponse
 from hmdp.core import errors
 from hmdp.core.errors import NotLoggedIn, Refusal
 from hmdp.core.services import current_services
-from hmdp.protocol.tokens import CHALLENGE
+from hmdp.protocol.tokens import WWW_AUTHENTICATE
 from hmdp.protocol.urls import return_path
 from hmdp.web.envelope import JSON, refusal_body
 from hmdp.web.host import is_ours
@@ -32,7 +32,7 @@ def refuse(refusal: Refusal) -> BaseResponse:
         body = refusal_body(services, refusal, request.environ)
         response = Response(body, _status_of(refusal), content_type=JSON)
     elif isinstance(refusal, NotLoggedIn) and _can_go_to_the_login():
-        return _to_the_login()
+        return redirect(url_for("hmdp_pages.login", next=return_path_here()))
     else:
         shown = {"message": explain(refusal), "next_link": refusal.next_link}
         page = render_template("hmdp/error.html", status=refusal.status, **shown)
@@ -40,7 +40,7 @@ def refuse(refusal: Refusal) -> BaseResponse:
     if refusal.retry_after:
         response.headers["Retry-After"] = str(refusal.retry_after)
     if refusal.status == 401:
-        response.headers.set(*CHALLENGE)
+        response.headers.set(*WWW_AUTHENTICATE)
     if refusal.field:
         response.headers["X-Error-Field"] = refusal.field
     return response
@@ -54,7 +54,7 @@ def refuse_if_overdue() -> None:
 
 def refuse_for_http(error: HTTPException) -> BaseResponse:
     if error is request.routing_exception and error.code == 400:
-        # Without a host there are no URLs, so no page can be rendered.
+        # The Host header is invalid, so `url_for` fails, and no page can be rendered.
         body = refusal_body(current_services(), errors.InvalidRequest("bad_host"), request.environ)
         return Response(body, 400, content_type=JSON)
     status = error.code or 500
@@ -92,10 +92,6 @@ def _can_go_to_the_login() -> bool:
     # A protected route of the application's own may have taken the login page's path.
     is_there = request.script_root + request.path == url_for("hmdp_pages.login")
     return request.method in ("GET", "HEAD") and not is_there
-
-
-def _to_the_login() -> BaseResponse:
-    return redirect(url_for("hmdp_pages.login", next=return_path_here()))
 
 
 def return_path_here() -> str:

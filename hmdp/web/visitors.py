@@ -34,9 +34,8 @@ def visitor() -> Visitor:
     settings = services.settings
     address = canonical_address(request.remote_addr or "")
     network = network_of(address)
-    if not settings.trusted_proxies and any(
-        name in request.headers for name in _FORWARDING_HEADERS
-    ):
+    is_forwarded = any(name in request.headers for name in _FORWARDING_HEADERS)
+    if is_forwarded and not settings.trusted_proxies:
         services.warn_once(
             "X-Forwarded-For is ignored, so everyone behind the proxy shares its address. "
             "Set TRUSTED_PROXIES to the number of proxies in front of this server."
@@ -54,12 +53,8 @@ def visitor() -> Visitor:
         device=device_label(request.headers.get("User-Agent", "")),
         language=language_of(services, request.environ),
         user_id=user.id if user else None,
-        credentials=presented(request.environ),
+        credentials=(*_in_header(request.environ), *_in_cookie(request.environ)),
     )
-
-
-def presented(environ: WSGIEnvironment) -> tuple[str, ...]:
-    return (*_in_header(environ), *_in_cookie(environ))
 
 
 def give_credential(environ: WSGIEnvironment, credential: str, *, cookie: bool) -> None:

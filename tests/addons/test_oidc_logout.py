@@ -190,5 +190,5 @@ def test_the_tokens_stay_dead_while_redis_still_has_the_session(site):
     site.redis.hset(f"login:token:{token}", mapping=fields)  # as after a failover
     site.services[Sessions].index.add(1, token)
     with site.services.db.transaction() as tx:  # as when the revoke-all has failed
-        account_state.ban(tx, 2)
+        account_state.change(tx, 2, banned=True)
     assert tool.state(logged_out) == tool.state(banned) == DEAD

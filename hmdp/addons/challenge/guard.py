@@ -41,10 +41,10 @@ class ChallengeGuard:
         self._refusals = services.metrics.refusals.labels("challenge")
         self._is_auto = CHALLENGE(services.settings) == "auto"
 
-    def admit(self, delivery_id: str, proof: str, *, is_known_device: bool) -> None:
-        may_send = is_known_device or self._spend(proof)
+    def admit(self, delivery_id: str, solution: str, *, is_known_device: bool) -> None:
+        may_send = is_known_device or self._spend(solution)
         if self._is_auto:
-            may_send = count_code(self._store, self._settings, delivery_id, is_proved=may_send)
+            may_send = count_code(self._store, self._settings, delivery_id, is_solved=may_send)
         if not may_send:
             self._refusals.inc()
             raise ChallengeRequired
@@ -58,15 +58,15 @@ class ChallengeGuard:
             used = RECORD_RECENT.call([USED_CODES()], delivery_id, int(time.time()), HOUR)
             self._store.each([command("ZREM", UNUSED_CODES(), delivery_id), used])
 
-    def _spend(self, proof: str) -> bool:
-        nonce = nonce_if_solved(self._secret_key, proof) if proof else None
+    def _spend(self, solution: str) -> bool:
+        nonce = nonce_if_solved(self._secret_key, solution) if solution else None
         ttl = SOLVED.ttl(self._settings)
         return bool(nonce and self._store.call("SET", SOLVED(nonce), 1, "NX", "EX", ttl))
 
 
-def count_code(store: Store, settings: Settings, delivery_id: str, *, is_proved: bool) -> bool:
+def count_code(store: Store, settings: Settings, delivery_id: str, *, is_solved: bool) -> bool:
     """Count a new code as unused. Return False instead if it needs a proof of work first."""
-    values = delivery_id, int(time.time()), HOUR, CHALLENGE_AFTER(settings), int(is_proved)
+    values = delivery_id, int(time.time()), HOUR, CHALLENGE_AFTER(settings), int(is_solved)
     return bool(store.run(_ADMIT, [UNUSED_CODES(), USED_CODES()], *values))
 
 
@@ -93,6 +93,6 @@ def nonce_if_solved(secret_key: str | bytes, payload: str) -> str | None:
     result = altcha.verify_solution(
         payload, key_for(secret_key, "challenge"), hmac_key_secret=key_for(secret_key, "solution")
     )
-    return (
-        altcha.Payload.from_base64(payload).challenge.parameters.nonce if result.verified else None
-    )
+    if not result.verified:
+        return None
+    return altcha.Payload.from_base64(payload).challenge.parameters.nonce

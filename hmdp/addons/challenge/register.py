@@ -32,7 +32,7 @@ def register(services: Services) -> None:
     settings = services.settings
     add_routes(services, blueprint)
     start_at_zero(services.metrics.refusals, ["challenge"])
-    services[SelfTestSteps].append(lambda store: count_code(store, settings, "0", is_proved=True))
+    services[SelfTestSteps].append(lambda store: count_code(store, settings, "0", is_solved=True))
     if not settings.is_demo:
         services[SettingsChecks].append(partial(_doctors_checks, settings))
     if CHALLENGE(settings) != "off":

@@ -84,7 +84,7 @@ def is_unused(services: Services, user_id: int) -> bool:
 
 
 def confirm_by(services: Services, user_id: int) -> int | None:
-    """Return by when an account in use must pass a code. Only STRICT_SECURITY asks for that."""
+    """Return the deadline for the account's next SMS code, or None without STRICT_SECURITY."""
     if not services[Clock].strict_since:
         return None
     return services[Clock].unconfirmed_since(user_id) + DORMANT_AFTER(services.settings)
@@ -94,8 +94,8 @@ def stop_if_dormant(services: Services, account: Account, login: Login) -> None:
     if login.proved - {"code"} or has_logged_in_to(services, account, login.visitor):
         return
     if is_dormant(services, account):
-        # This may be the number's new holder. The owner must not see their address, and they must
-        # not learn whether the account has a password.
+        # This may be the number's new holder. Keep their address out of the owner's activity, and
+        # always offer "password", so that they cannot learn whether one is set.
         anonymous = replace(login, visitor=Visitor())
         raise tickets.issue(services, Dormant, account, anonymous, ["password"])
 

@@ -23,7 +23,7 @@ from hmdp.web.schemas import Checkbox, Input, SixDigits, iso_time
 from hmdp.web.templating import PagePart
 
 blueprint = OurBlueprint("hmdp_dormancy", __name__, docs_order=43)
-plain_forms.answer_them_for(blueprint, form_page=SECOND_PAGE)
+plain_forms.accept_on(blueprint, form_page=SECOND_PAGE)
 
 
 class FreshStart(WithTicket):

@@ -9,14 +9,17 @@ from sqlalchemy import ColumnElement, delete, or_, select, update
 
 from hmdp.accounts.audit import AuditTrail
 from hmdp.accounts.queries import Account
-from hmdp.addons.factors import ADMIN_SECOND_FACTOR
+from hmdp.addons.factors import ADMIN_SECOND_FACTOR, LIMIT_GUESS_FACTOR
 from hmdp.addons.factors.models import EnrolLink
+from hmdp.addons.factors.recovery_codes import RECOVERY_CODE
 from hmdp.core.crypto import digest_of
 from hmdp.core.db import Transaction, upsert
 from hmdp.core.errors import Forbidden
 from hmdp.core.services import Services
 from hmdp.core.settings import HOUR
 from hmdp.core.visitor import Visitor
+from hmdp.login.rules.proofs import Factors
+from hmdp.ops.doctor_redis import Check
 from hmdp.sessions.store import Sessions
 from hmdp.sessions.types import SessionUser
 from hmdp.web.schemas import iso_time
@@ -84,3 +87,11 @@ def doctors_notes(services: Services) -> Iterator[str]:
 
 def _live(user_id: int) -> list[ColumnElement[bool]]:
     return [EnrolLink.user_id == user_id, EnrolLink.expires_at > int(time.time())]
+
+
+def doctors_checks(services: Services) -> Iterator[Check]:
+    settings = services.settings
+    if not (settings.is_demo or LIMIT_GUESS_FACTOR(settings)):
+        yield Check("problem", "Guesses at a second factor are unlimited. Set LIMIT_GUESS_FACTOR.")
+    if ADMIN_SECOND_FACTOR(settings) and list(services[Factors]) == [RECOVERY_CODE]:
+        yield Check("problem", "ADMIN_SECOND_FACTOR admits no admin. Restore totp or passkeys.")

@@ -26,5 +26,4 @@ class EnrolLink(Model):
     user_id: Mapped[int] = mapped_column(Id, primary_key=True, autoincrement=False)
     digest: Mapped[str] = mapped_column(String(64))
     expires_at: Mapped[int] = mapped_column(BigInteger)
-    # Of the session that opened the link.
-    session_id: Mapped[str | None] = mapped_column(String(16))
+    session_id: Mapped[str | None] = mapped_column(String(16))  # the session that opened it

@@ -1,17 +1,9 @@
 """Join the add-on to an application."""
 
-from collections.abc import Iterator
 from functools import partial
 
 from hmdp.abuse.limits import Limits
-from hmdp.addons.factors import (
-    ADMIN_SECOND_FACTOR,
-    LIMIT_GUESS_FACTOR,
-    admins,
-    guesses,
-    pages,
-    views,
-)
+from hmdp.addons.factors import ADMIN_SECOND_FACTOR, admins, guesses, pages, views
 from hmdp.addons.factors.changes import erase_all
 from hmdp.addons.factors.recovery_codes import RECOVERY_CODE, RecoveryCodes
 from hmdp.addons.factors.second_step import ask_for_a_factor
@@ -23,7 +15,6 @@ from hmdp.login.rules.session import LoginGuards
 from hmdp.me.delete_account import Erasers
 from hmdp.me.export import Exporters
 from hmdp.ops.doctor import DatabaseNotes, SettingsChecks
-from hmdp.ops.doctor_redis import Check
 from hmdp.web import add_routes
 from hmdp.web.templating import PageParts
 
@@ -35,18 +26,10 @@ def register(services: Services) -> None:
     services[Factors][RECOVERY_CODE] = codes
     services[LoginGuards].append(partial(ask_for_a_factor, services))
     services[Limits].add_account_rule(guesses.GUESSES)
-    services[SettingsChecks].append(partial(_doctors_checks, services))
+    services[SettingsChecks].append(partial(admins.doctors_checks, services))
     services[Erasers].append(partial(erase_all, services))
     services[Exporters].extend([codes.describe, partial(admins.describe_link, services)])
     services[PageParts].extend(pages.PARTS)
     services[DatabaseNotes].append(partial(admins.doctors_notes, services))
     if ADMIN_SECOND_FACTOR(services.settings):
         services[AdminGuards].append(partial(admins.require_a_factor, services))
-
-
-def _doctors_checks(services: Services) -> Iterator[Check]:
-    settings = services.settings
-    if not (settings.is_demo or LIMIT_GUESS_FACTOR(settings)):
-        yield Check("problem", "Guesses at a second factor are unlimited. Set LIMIT_GUESS_FACTOR.")
-    if ADMIN_SECOND_FACTOR(settings) and list(services[Factors]) == [RECOVERY_CODE]:
-        yield Check("problem", "ADMIN_SECOND_FACTOR admits no admin. Restore totp or passkeys.")

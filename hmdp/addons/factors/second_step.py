@@ -23,8 +23,7 @@ def ask_for_a_factor(services: Services, account: Account, login: Login) -> None
         return
     methods = [*sorted(account.factors, reverse=True), RECOVERY_CODE]
     if account.password and "totp" not in account.factors:
-        # Beside a passkey, a code alone is not enough, but a password is.
-        methods.append("password")
+        methods.append("password")  # a passkey guards against a stolen SIM, which has no password
     if login.proved.isdisjoint(methods):
         raise tickets.issue(services, SecondFactorRequired, account, login, methods)
 

@@ -20,7 +20,7 @@ from hmdp.web import OurBlueprint, browser, gives, logged_in_user, ok, public, t
 
 SECOND_PAGE, CODES_PAGE = "hmdp_factor_pages.second_step", "hmdp_factor_pages.recovery"
 blueprint = OurBlueprint("hmdp_factors", __name__, docs_order=40)
-plain_forms.answer_them_for(blueprint, form_page=SECOND_PAGE)
+plain_forms.accept_on(blueprint, form_page=SECOND_PAGE)
 
 
 @blueprint.post("/user/login/second")

@@ -55,7 +55,7 @@ def _adopt(services: Services, user_id: int, key: str, in_use: bool) -> bool:
     seen = (row and row.revoked_all_at) or 0
     add_our_fields(services.store, services.settings, key, seen, services.installation_id)
     if in_use:
-        devices.replace_oldest(services, user_id)
+        devices.end_over_cap(services, user_id)
         services[Stats].mark_online(user_id)
         services[ActivityLog].record(user_id)
     return True

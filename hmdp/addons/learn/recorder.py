@@ -91,5 +91,4 @@ def _wrapped(script: Script) -> Script:
 def _read(client: Any, name: str) -> Stored:
     read = {"string": client.get, "hash": client.hgetall}.get(client.type(name))
     value = read and read(name)
-    # Read last, so that it shows if the key has expired.
-    return Stored(name, client.ttl(name), value)
+    return Stored(name, client.ttl(name), value)  # the TTL is read last, to notice an expiry

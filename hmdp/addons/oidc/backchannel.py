@@ -41,8 +41,7 @@ class Notifier:
             self._busy[client_id].start()
 
     def _tell_all(self, services: Services, client_id: str) -> None:
-        # After a failure, the rows wait for the next run.
-        with suppress(Failure), ThreadPoolExecutor(_AT_ONCE) as threads:
+        with suppress(Failure), ThreadPoolExecutor(_AT_ONCE) as threads:  # the next run retries
             while due := _next_batch(services, client_id):
                 claimed = [watch for watch in due if _claim(services, watch)]
                 list(threads.map(partial(self._tell, services), claimed))

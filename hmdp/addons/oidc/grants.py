@@ -19,7 +19,7 @@ from hmdp.core.errors import NotLoggedIn
 from hmdp.core.redis import Key
 from hmdp.core.services import Services
 from hmdp.core.visitor import Visitor
-from hmdp.sessions.revocation.confirm import confirm
+from hmdp.sessions.revocation.confirm import refuse_if_revoked
 from hmdp.sessions.store import Sessions
 from hmdp.sessions.types import Session, SessionUser
 from hmdp.web.schemas import iso_time
@@ -45,7 +45,7 @@ def subject_of(services: Services, user_id: int, session_id: str, *, renew: bool
     if session is None or user is None:
         return None
     try:
-        confirm(services, user, is_activity=renew)
+        refuse_if_revoked(services, user, is_activity=renew)
     except NotLoggedIn:
         return None
     account = accounts.by_id(services.db, user_id)

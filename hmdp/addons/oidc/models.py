@@ -63,5 +63,4 @@ class Watch(Model):
     revoke_all_seen: Mapped[int] = mapped_column("sweep_seen", BigInteger, key="revoke_all_seen")
     has_ended: Mapped[bool]
     attempts: Mapped[int]  # at the back-channel logout
-    # The next check, or after the end, the next attempt.
-    due_at: Mapped[int] = mapped_column(BigInteger)
+    due_at: Mapped[int] = mapped_column(BigInteger)  # of the next check, or the next attempt

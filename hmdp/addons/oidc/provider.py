@@ -62,8 +62,7 @@ class _LogoutRequests(EndSessionEndpoint[Client, Subject]):
     def validate_request(self, request: Request) -> EndSessionRequest[Client, Subject]:
         try:
             asked = super().validate_request(request)
-        # Their texts would quote the token's header.
-        except (InvalidRequestError, TypeError, ValueError):
+        except (InvalidRequestError, TypeError, ValueError):  # their texts quote the token
             raise InvalidRequestError(BAD_HINT) from None
         if asked.id_token_claims and asked.client is None:  # its client has been revoked
             raise InvalidRequestError(BAD_HINT)

@@ -20,7 +20,7 @@ from hmdp.login.web.cookies import live_sessions, log_out_of_this_browser
 from hmdp.protocol.urls import is_local
 from hmdp.sessions.revocation.revoke import log_out
 from hmdp.web import OurBlueprint, browser, logged_in_user, public, refusals, visitor
-from hmdp.web.access import FOUND
+from hmdp.web.access import LOGIN_RESULT
 from hmdp.web.inputs import LARGEST_BODY, raw_body
 
 blueprint = OurBlueprint("hmdp_oidc", __name__)
@@ -131,7 +131,7 @@ def logout() -> ResponseReturnValue:
         log_out(services, named.user, visitor())  # the client's server may call this itself
     if asked.redirect_uri:
         return redirect(asked.redirect_uri)
-    request.environ.pop(FOUND, None)  # or the page's header would still show the account
+    request.environ.pop(LOGIN_RESULT, None)  # or the page's header would still show the account
     return render_template("hmdp/oidc/logged_out.html")
 
 

@@ -25,7 +25,7 @@ class Party(NamedTuple):
 
 
 def current_party() -> Party | None:
-    """Return the site's party, or None without a host name and either https or localhost."""
+    """Return the party, or None. Passkeys need the extra, a host name, and https or localhost."""
     public_url = current_services().settings.public_url
     origin = origin_of(public_url or f"{request.scheme}://{request.host}")
     host = host_of(origin)

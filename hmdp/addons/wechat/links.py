@@ -3,16 +3,7 @@
 import time
 from typing import Any
 
-from sqlalchemy import (
-    BigInteger,
-    ColumnElement,
-    String,
-    UniqueConstraint,
-    delete,
-    insert,
-    or_,
-    select,
-)
+from sqlalchemy import BigInteger, ColumnElement, String, UniqueConstraint, delete, insert, select
 from sqlalchemy.orm import Mapped, mapped_column
 
 from hmdp.accounts import queries as accounts
@@ -109,7 +100,7 @@ def store(tx: Transaction, user_id: int, phone: str, openid: str, visitor: Visit
     row = {"user_id": user_id, "identity": _identity(openid), "phone": phone}
     if tx.execute(select(Link).filter_by(**row)).first():
         return False
-    for owner_id in _end(tx, or_(Link.user_id == user_id, Link.identity == row["identity"])):
+    for owner_id in _end(tx, (Link.user_id == user_id) | (Link.identity == row["identity"])):
         # Without the address, which another account's owner would see in their activity.
         audit.add(tx, "remove_wechat", owner_id, Visitor(f"user:{user_id}"))
     tx.execute(insert(Link), row | {"openid": openid, "created_at": int(time.time())})

@@ -47,7 +47,7 @@ class Call(NamedTuple):
     key: str
     command: Command
     script: Script | None = None
-    may_be_foreign: bool = False  # if True, a key of the wrong type gives None, and no error
+    ignore_wrong_type: bool = False  # if True, a key of the wrong type gives None, and no error
 
     def with_source(self) -> "Call":
         """Return this call with the script's source, for a server that has not loaded it."""
@@ -55,8 +55,8 @@ class Call(NamedTuple):
         return self._replace(command=("EVAL", self.script.source, *self.command[2:]))
 
 
-def command(name: str, key: str, *args: Any, may_be_foreign: bool = False) -> Call:
-    return Call(key, (name, key, *args), None, may_be_foreign)
+def command(name: str, key: str, *args: Any, ignore_wrong_type: bool = False) -> Call:
+    return Call(key, (name, key, *args), None, ignore_wrong_type)
 
 
 def round_trip(node: Node, commands: Sequence[Command], repeatable: bool) -> list[Any]:

@@ -2,7 +2,7 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from time import monotonic, sleep
 from typing import Any
@@ -68,7 +68,7 @@ class Store:
 
     def permits(self, key: str, command: Command) -> bool:
         """Return whether the server's ACL allows the command, even if it then fails."""
-        [reply] = self._on_node(key, round_trip, [command], False)
+        [reply] = self._on_node(key, [command], False)
         return not isinstance(reply, NoPermissionError)
 
     def restore_ttl(self, key: str, ttl: int) -> None:
@@ -104,7 +104,7 @@ class Store:
         for positions in pipelines.values():
             key, commands = calls[positions[0]].key, [calls[each].command for each in positions]
             try:
-                answers = self._on_node(key, round_trip, commands, repeatable)
+                answers = self._on_node(key, commands, repeatable)
             except Unavailable as failure:
                 answers = [failure] * len(positions)
             replies.update(zip(positions, answers, strict=True))
@@ -132,11 +132,11 @@ class Store:
     def _result(self, call: Call, reply: Any) -> Any:
         if not isinstance(reply, redis.RedisError):
             return reply
-        return None if call.may_be_foreign and "WRONGTYPE" in str(reply) else self._failed(reply)
+        return None if call.ignore_wrong_type and "WRONGTYPE" in str(reply) else self._failed(reply)
 
-    def _on_node(self, key: str, action: Callable[..., list[Any]], *args: Any) -> list[Any]:
+    def _on_node(self, key: str, commands: list[Command], repeatable: bool) -> list[Any]:
         try:
-            return action(self._admitted(self._topology.node_for(key)), *args)
+            return round_trip(self._admitted(self._topology.node_for(key)), commands, repeatable)
         except _ERRORS as error:
             raise self._failed(error) from error
 

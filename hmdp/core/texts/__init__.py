@@ -18,7 +18,7 @@ class Texts:
         self._contact = contact and f" ({contact})"  # follows "the site's staff" in any text
 
     def choose_language(self, accept_language: str, for_others: str = DEFAULT_LANGUAGE) -> str:
-        """Return the best language that we have, or `for_others` if the client lists none."""
+        """Return the client's best language, or `for_others` if it lists only ones we lack."""
         wanted = _wanted_languages(accept_language[:256])
         otherwise = for_others if set(wanted) - {"*"} else DEFAULT_LANGUAGE
         return next((tag for tag in wanted if tag in self.by_language), otherwise)

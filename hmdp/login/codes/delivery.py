@@ -54,13 +54,13 @@ def deliver_code(services: Services, send: Send, code: str) -> DeliveryStatus:
         return _answer(send, deliver(), services.settings)
 
     queue = services[Outbox].queue(for_known_device=send.options.is_for_known_device)
-    queued = queue.submit(deliver, hold=route.hold)
+    queued = queue.submit(deliver, delay=route.delay)
     verdict = None if queued else _give_up(services, send, "queue_full")
-    if send.hides_state:  # a phone with no account was queued too, to take as long
+    if send.hides_state:  # unknown phones are queued too, so the timing is equal
         return DeliveryStatus(send.id, State.UNKNOWN)
     if queued:
         max_wait = send.payment.at / 1000 + ANSWER_WITHIN - time.time()
-        if route.hold > max_wait or not services[Outbox].ends_within(queued, max_wait):
+        if route.delay > max_wait or not services[Outbox].ends_within(queued, max_wait):
             return DeliveryStatus(send.id, State.SENDING)
         verdict = queued.result()
     return _answer(send, verdict, services.settings)
@@ -72,7 +72,7 @@ def _deliver(
     if send.hides_state:
         # Wait a random time, so that the timing of answers does not reveal who has an account.
         time.sleep(random.uniform(0.05, 0.25))
-    if send.options.is_unusable:
+    if send.options.is_dummy:
         return _give_up(services, send, "no_account")
     if send.options.fixed:
         services[Deliveries].end(send.id, [Attempt(_TEST_PHONE, State.SENT)])
@@ -82,7 +82,7 @@ def _deliver(
         return _give_up(services, send, "expired_in_queue")
 
     message = code_message(services, send.phone, code, send.language, send.id)
-    # A stranger can use up a provider's limit for the number, but not that of the next one.
+    # For a known device, try the next provider if strangers have used up this one's limit.
     replies = services[Providers].deliver(
         message, route.order, insist=send.options.is_for_known_device
     )

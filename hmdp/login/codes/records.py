@@ -27,7 +27,7 @@ _QUEUE_SLACK = 5
 
 def begin_record(services: Services, route: Route, **fields: Any) -> Delivery:
     """Store a `Delivery` with these fields as `sending`, and return it."""
-    longest = route.hold + _QUEUE_SLACK + len(route.order) * services[Providers].longest_call
+    longest = route.delay + _QUEUE_SLACK + len(route.order) * services[Providers].longest_call
     due_ms = fields["asked_at_ms"] + int(longest * 1000)
     first = Attempt(route.order[0] if route.order else "", State.SENDING)
     delivery = Delivery(**fields, due_ms=due_ms, attempts=(first,))
@@ -45,7 +45,7 @@ def end_record(
     ]
     may_arrive = [o for o, a in zip(replies, attempts, strict=True) if a.state is not State.FAILED]
     if may_arrive:
-        counts.append(services[Stats].message_count())
+        counts.append(services[Stats].count("messages"))
     services[Deliveries].end(delivery.id, attempts, *counts)
     for provider, _, reference in may_arrive if services.settings.sms_receipt_secret else ():
         with suppress(Unavailable):  # the record then stays as it is, without its receipt
@@ -66,6 +66,7 @@ def record_code_used(services: Services, phone: str, *, by_known_device: bool) -
 
 
 def state_of(services: Services, delivery_id: str) -> State:
+    """Return a delivery's state as a client may see it, or raise NotFound."""
     if re.fullmatch("[0-9a-f]{32}", delivery_id):
         [delivery] = services[Deliveries].read([delivery_id])
         if delivery:
@@ -76,7 +77,7 @@ def state_of(services: Services, delivery_id: str) -> State:
 def _delivery_of_the_code(services: Services, phone: str) -> Delivery | None:
     alive_at_ms, life_ms = now_ms(), (services.settings.code_ttl + _QUEUE_SLACK) * 1000
     for delivery in (e for e in services[Deliveries].to_phone(phone, 5) if e.kind == "code"):
-        if delivery.asked_at_ms + life_ms < alive_at_ms:  # that message held an earlier code
+        if delivery.asked_at_ms + life_ms < alive_at_ms:  # too old to hold the current code
             break
         if delivery.outcome.state is not State.FAILED:
             return delivery
@@ -123,4 +124,4 @@ def _apply(services: Services, reports: Sequence[Report]) -> None:
         if delivery.kind == "code":
             event = "delivered" if delivered else "undelivered"
             counts.append(services[CodeStats].code_count(event, provider, delivery.asked_at_ms))
-    services[CodeStats].add(counts)
+    services.store.each(counts)

@@ -23,7 +23,7 @@ from hmdp.sms.providers import Providers
 class SendGuard(Protocol):
     """May refuse a send, and is told what became of the code."""
 
-    def admit(self, delivery_id: str, proof: str, *, is_known_device: bool) -> None: ...
+    def admit(self, delivery_id: str, solution: str, *, is_known_device: bool) -> None: ...
 
     def record_unsent(self, delivery_id: str) -> None: ...
 
@@ -79,8 +79,8 @@ def allowed_send(services: Services, phone: str, request: CodeRequest) -> Iterat
     try:
         # Only this needs the database. With open sign-up, sending works while that is down.
         hides_state = services.settings.sign_up_is_closed and not visitor.is_logged_in
-        is_to_nobody = hides_state and accounts.by_phone(services.db, phone) is None
-        options = CodeOptions(known, is_to_nobody, fixed, seconds_left)
+        is_dummy = hides_state and accounts.by_phone(services.db, phone) is None
+        options = CodeOptions(known, is_dummy, fixed, seconds_left)
         yield Send(send_id, phone, visitor.language, payment, options, hides_state)
     except Failure:
         services[Limits].refund(payment.budget.spends, payment.at)
@@ -89,7 +89,7 @@ def allowed_send(services: Services, phone: str, request: CodeRequest) -> Iterat
 
 
 def refund_refused(services: Services, send: Send) -> None:
-    """Refund a send that no provider took. The IP's use stays spent, and the failure counts."""
+    """Refund a send that no provider took, except the IP's limit, and count a failed send."""
     limits, budget = services[Limits], send.payment.budget
     failures = limits.failed_sends_to(send.phone)
     if failures not in budget.needs:
@@ -104,7 +104,7 @@ def _budgets(
 ) -> Iterator[Budget]:
     """Yield the budget that everybody shares, and then the extra one of a known device."""
     limits = services[Limits]
-    site = [] if is_free else [limits.site_budget(with_reserve=is_known_device)]
+    site = [] if is_free else [limits.site_sends(with_reserve=is_known_device)]
     own_cooldown = [limits.cooldown(phone, extra=True)] if is_known_device else []
     usual = limits.cooldown(phone), limits.sends_to(phone), limits.sends_from(visitor.network)
     needs = limits.code_guesses_at, limits.failed_sends_to

@@ -35,7 +35,7 @@ class CodeOptions(NamedTuple):
     """How a code differs from the usual one."""
 
     is_for_known_device: bool = False  # if True, strangers' wrong guesses cannot end it
-    is_unusable: bool = False  # a dummy, for a phone with no account while sign-up is closed
+    is_dummy: bool = False  # a dummy, for a phone with no account while sign-up is closed
     fixed: str | None = None  # a test phone's code, which replaces any pending one
     seconds_left: int | None = None  # until a test phone's code expires
 
@@ -48,8 +48,8 @@ class Codes(Repository):
     def save(self, phone: str, code: str, options: CodeOptions) -> str:
         """Store the code, or keep the one that is pending. Renew the TTL, and return the code."""
         code, ttl = options.fixed or code, CODE.ttl(self._settings)
-        if options.is_unusable:
-            # It is random, because a Java backend that shares the key would accept any fixed text.
+        if options.is_dummy:
+            # It is random, or a Java backend that shares the key would accept the text as a code.
             code = f"unsent:{secrets.token_hex(16)}"
         ttl = min(ttl, options.seconds_left or ttl)
         flags = int(options.is_for_known_device), int(code == options.fixed)

@@ -20,7 +20,7 @@ from hmdp.sms.routing import Route
 
 
 def is_new_network(services: Services, user_id: int, visitor: Visitor) -> bool:
-    """Return whether all earlier logins came from elsewhere. Ask before recording this one."""
+    """Return whether the user has logged in before, but never from this network."""
     if not services.settings.new_ip_alert or visitor.network is None:
         return False
     return services[AuditTrail].has_logins_only_from_elsewhere(user_id, visitor.network)
@@ -40,12 +40,12 @@ def send_alert(services: Services, account: Account, visitor: Visitor) -> None:
 
     def deliver() -> None:
         with suppress(RateLimited, Unavailable):
-            _, at = limits.charge(Budget([limits.alerts_to(account.id), limits.site_budget()]))
+            _, at = limits.charge(Budget([limits.alerts_to(account.id), limits.site_sends()]))
             fields = {"id": alert_id, "phone": phone, "asked_at_ms": at}
             record = begin_record(services, Route(order), **fields, kind="alert")
             replies = services[Providers].deliver(message, order, insist=False)
             if overall_verdict(replies) not in (None, Verdict.UNKNOWN):
-                limits.refund([limits.site_budget()], at)
+                limits.refund([limits.site_sends()], at)
             end_record(services, record, message, replies)
 
     services[Outbox].queue().submit(deliver)

@@ -69,7 +69,7 @@ class Password:
 
 @dataclass(frozen=True)
 class RecentLogin:
-    """The code that opened this session a moment ago."""
+    """A login by SMS code in the last five minutes, which stands in for a new code."""
 
     user: SessionUser
 
@@ -137,7 +137,7 @@ def using_code(
 
 
 def record_code(tx: Transaction, services: Services, user_id: int, phone: str) -> None:
-    """Record that the account has passed a code to that phone. A fixed code does not count."""
+    """Record that the user entered a right SMS code. A test phone's code does not count."""
     is_fixed = services[FixedCodes].current(phone)
     services[ActivityLog].add(tx, user_id, code_phone=None if is_fixed else phone)
 
@@ -158,12 +158,13 @@ def put_back_on_failure(put_back: Callable[[], object]) -> Iterator[None]:
 def check_password(
     services: Services, phone: str, account: Account | None, password: str, visitor: Visitor
 ) -> Account:
+    """Return the account if the password is right. Count wrong ones, and upgrade an old hash."""
     limits = services[Limits]
     guesses = [limits.password_guesses_at(phone), limits.password_guesses_from(visitor.network)]
     budgets = [Budget(guesses)]
     if is_known(services, phone, visitor):
         budgets.append(Budget([limits.password_guesses_at(phone, extra=True)]))
-    with services[Passwords].turn():
+    with services[Passwords].hashing_slot():
         paid = limits.charge(*budgets)
         matches = services[Passwords].matches(account.password if account else "", password)
         if account is None or not matches:
@@ -197,7 +198,7 @@ def proving(
                 used.enter_context(
                     using_code(services, account.phone, digits, visitor, field=field)
                 )
-                # Ignore a commit in doubt, or the user would hear that the change may be made.
+                # Ignore CommitInDoubt, which would be read as being about the change itself.
                 with suppress(CommitInDoubt), services.db.transaction() as tx:
                     record_code(tx, services, account.id, account.phone)
             case Password(text):
@@ -221,12 +222,12 @@ def proving_fully(
     services: Services, account: Account, visitor: Visitor, *, proofs: Proofs, second: Proofs
 ) -> Iterator[None]:
     """Like `proving`, but also require the authenticator app if the account has one."""
-    whole = [proof for proof in proofs if not isinstance(proof, Code | Password)]
+    sufficient = [proof for proof in proofs if not isinstance(proof, Code | Password)]
     steps = [proofs]
     if "totp" in account.factors:
-        if not (whole or second):
+        if not (sufficient or second):
             raise InvalidRequest("totp_missing", field="totp")
-        steps = [whole] if whole else [proofs, second]
+        steps = [sufficient] if sufficient else [proofs, second]
     with ExitStack() as used:
         for step in steps:
             used.enter_context(proving(services, account, step, visitor))
@@ -236,7 +237,7 @@ def proving_fully(
 def proving_a_change(
     services: Services, account: Account, visitor: Visitor, *, proofs: Proofs, second: Proofs
 ) -> AbstractContextManager[None]:
-    """Require proof for a credential change or deletion. STRICT_SECURITY adds the app."""
+    """Require proof for a credential change or deletion. STRICT_SECURITY also needs any TOTP."""
     if services.settings.strict_security:
         return proving_fully(services, account, visitor, proofs=proofs, second=second)
     return proving(services, account, proofs, visitor)

@@ -33,6 +33,7 @@ _NICKNAME_LETTERS = string.ascii_lowercase + string.digits
 
 
 def allow_sign_up(services: Services, phone: str, *, agree: bool) -> None:
+    """Refuse if sign-up is closed, consent is missing, or `before_register` objects."""
     if services.settings.sign_up_is_closed:
         raise Forbidden("sign_up_closed")
     require_consent(services, agree=agree)
@@ -46,6 +47,7 @@ def register(
     nick_name: str | None = None,
     consent_of: Visitor | None = None,
 ) -> Account:
+    """Create the account, and send `registered`. If another login was first, return its account."""
     try:
         with services.db.transaction() as tx:
             [account] = accounts.add(tx, {phone: nick_name or random_nickname()})

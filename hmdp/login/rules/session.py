@@ -1,6 +1,6 @@
 """What comes before and after a session is stored.
 
-The order of these steps makes a lock needless. See docs/sessions.md.
+The account is read again after the session is stored, so a ban needs no lock. See docs/sessions.md.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -49,7 +49,7 @@ class Login:
     remember: bool = False
     cookie: bool = False
     agree: bool = False
-    # What we checked ourselves, such as "code" and "totp". An application may name any `method`.
+    # The proofs that we verified, such as "code". Trust this, and not `method`, which is free text.
     proved: frozenset[str] = frozenset()
     extra: Mapping[str, str] = field(default_factory=dict)  # an add-on's fields for the session
     carry: Any = None  # what `log_in` was given for the signal `carried`
@@ -66,6 +66,7 @@ class LoginGuards(list[Callable[[Account, Login], None]]):
 
 
 def allow_login(services: Services, account: Account, login: Login) -> Details:
+    """Refuse a login that a ban, a guard or a signal forbids, or return the session's details."""
     if account.banned:
         raise Banned
     if services[Factors].missing(account.factors):  # or removing an add-on would open the account
@@ -85,7 +86,7 @@ def allow_login(services: Services, account: Account, login: Login) -> Details:
         kind,
         idle,
         login.client,
-        login.visitor.device or UNKNOWN_DEVICE,  # only a Java backend's session has none
+        login.visitor.device or UNKNOWN_DEVICE,  # never empty, which marks a Java session
         login.visitor.address,
         revoke_all_seen=account.revoked_all_at,
         installation_id=services.installation_id,
@@ -112,14 +113,14 @@ def complete_login(services: Services, account: Account, login: Login, session_k
                 services[ActivityLog].add(tx, account.id)
         for earlier in _replaced_by(services, account, login):
             end_sessions(services, earlier.id, [earlier.session_key])
-        devices.replace_oldest(services, account.id)
+        devices.end_over_cap(services, account.id)
     except Exception:
         with suppress(Unavailable):
             services[Sessions].end(account.id, [session_key])
         raise
     services[ActivityLog].mark_saved(account.id)
-    known = services[KnownDevices].record(account.id, latest.revoked_all_at)
-    services[Stats].count_login(account.id, known, services[Sessions].record_expiry(session_key))
+    known = services[KnownDevices].cutoff_call(account.id, latest.revoked_all_at)
+    services[Stats].count_login(account.id, known, services[Sessions].expiry_call(session_key))
     login.give_credential(credential_for(services, latest))
     if is_new_network:
         alerts.send_alert(services, account, visitor)
@@ -137,15 +138,15 @@ def _replaced_by(services: Services, account: Account, login: Login) -> Sequence
 
 
 def _look_again(services: Services, account: Account, login: Login, session_key: str) -> Account:
-    """Refuse if the account changed during the login. A later change finds the session itself."""
+    """Reread the account, and refuse if it has changed. A later change will find the session."""
     latest = accounts.by_id(services.db, account.id)
     if latest and latest.banned:
         raise Banned
     if latest is None or latest.credential_version != account.credential_version:
         raise _WRONG_PROOF.get(login.method) or InvalidRequest("changed_meanwhile")
     if latest.revoked_all_at != account.revoked_all_at:
-        # A kick came before this login, so its replay must not end this session.
+        # A revoke-all ran during this login. Mark the session as newer, so the replay spares it.
         services[Sessions].update([session_key], REVOKE_ALL_SEEN, latest.revoked_all_at)
     if (latest.nick_name, latest.icon) != (account.nick_name, account.icon):
-        devices.show_on_devices(services, account.id)
+        devices.copy_profile_to_sessions(services, account.id)
     return latest

@@ -45,7 +45,7 @@ def log_in(
         cookie=cookie,
         agree=is_a_yes(agree),  # it may come straight from a form
         proved=["link"] if linked else [],
-        carry=json.loads(json.dumps(carry)),  # as it would be after a stay in a ticket
+        carry=json.loads(json.dumps(carry)),  # a ticket would store it as JSON
     ) as login:
         token = open_session(services, accounts.existing(services.db, user_id), login)
     _set_any_cookie(token, login)
@@ -59,7 +59,7 @@ def login_attempt(
     """Describe the request as a `Login`, and count how the block ends for /metrics."""
     services = current_services()
     if cookie:
-        browser.check_who_uses_the_cookie(request.environ, services.settings)
+        browser.refuse_untrusted_write(request.environ, services.settings)
         browser.refuse_if_it_would_drop_the_cookie(request.environ, services.settings)
     overwritten = browser.cookie_tokens(request.environ) if cookie else []
     by_header = has_request_context() and not browser.cookie_tokens(request.environ)

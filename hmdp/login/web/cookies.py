@@ -56,6 +56,7 @@ def share_cookie(environ: WSGIEnvironment, services: Services, user: SessionUser
 
 
 def log_out_of_this_browser() -> None:
+    """End this session and that of any other cookie that was sent, and clear the cookie."""
     services, cookies = current_services(), browser.cookie_tokens(request.environ)
     # A second live cookie would keep the browser logged in.
     for user in live_sessions(services, cookies) if len(cookies) > 1 else [logged_in_user()]:

@@ -23,7 +23,7 @@ _COOKIE, _KEPT_FOR = "hmdp_form", 600
 _TYPED = ("phone", "region", "agree", "remember")
 
 
-def answer_them_for(blueprint: Blueprint, *, form_page: str) -> None:
+def accept_on(blueprint: Blueprint, *, form_page: str) -> None:
     blueprint.before_request(_do_as_the_script_would)
     blueprint.after_request(partial(_as_a_page, form_page))
 

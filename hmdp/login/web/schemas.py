@@ -64,8 +64,7 @@ class _CodeOrPassword(Input):
             try:
                 self.fields["code"].deserialize(given.get(self.code_key, missing))
             except ValidationError:
-                # Half-typed, and left behind when the user chose the password.
-                del given[self.code_key]
+                del given[self.code_key]  # half-typed, before the user switched to the password
         return given
 
 

@@ -13,7 +13,7 @@ from hmdp.core.services import Services
 from hmdp.login.check_login import check_login
 from hmdp.login.web.cookies import choose_token
 from hmdp.protocol.urls import SAFE_METHODS, origin_of
-from hmdp.sessions.revocation.confirm import confirm
+from hmdp.sessions.revocation.confirm import refuse_if_revoked
 from hmdp.sessions.store import Sessions
 from hmdp.sessions.types import SessionUser, card
 from hmdp.web import browser
@@ -33,7 +33,7 @@ def answer(
             raise Forbidden("cross_origin")
         token = choose_token(services, tokens, check)
         user = check(services, token)
-        browser.refuse_another_users_page(environ.get(browser.PAGES_USER), user)
+        browser.refuse_another_users_page(environ.get(browser.PAGE_USER), user)
     except Refusal as refusal:
         hint = _login_url(services, environ) if isinstance(refusal, NotLoggedIn) else []
         return wsgi_refusal(services, refusal, environ, start, *hint)
@@ -78,5 +78,5 @@ def look_at_login(services: Services, token: str) -> SessionUser:
     found = services[Sessions].touch(token, renew=False)
     if isinstance(found, EndReason):
         raise NotLoggedIn(found)
-    confirm(services, found, is_activity=False)
+    refuse_if_revoked(services, found, is_activity=False)
     return found

@@ -6,7 +6,7 @@ local id, nick_name, icon, deadline, idle, kind, seen_at, revoke_all_seen, login
   unpack(redis.pcall('HMGET', key, 'id', 'nickName', 'icon', 'dl', 't', 'k', 'ls', 'sw', 'at'))
 
 if not id or #id > 19 or not string.match(id, '^%d+$') then
-  -- This deletes nothing. It makes a replica fail, since a replica may only be lagging.
+  -- A write that changes nothing, so that a lagging replica fails instead of reporting a miss.
   if redis.call('EXISTS', key) == 0 then redis.call('DEL', key) end
   return redis.call('GET', ended_key)
 end

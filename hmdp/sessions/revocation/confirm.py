@@ -13,7 +13,7 @@ from hmdp.sessions.store import Sessions
 from hmdp.sessions.types import Session, SessionUser, public_id
 
 
-def confirm(services: Services, user: SessionUser, *, is_activity: bool = True) -> None:
+def refuse_if_revoked(services: Services, user: SessionUser, *, is_activity: bool = True) -> None:
     """Raise NotLoggedIn if the session was revoked. Most calls need no Redis or SQL."""
     sessions, log = services[Sessions], services[RevocationLog]
     if revocation := log.recent_one_for(user):
@@ -28,7 +28,7 @@ def confirm(services: Services, user: SessionUser, *, is_activity: bool = True) 
         if reason is not None:
             raise NotLoggedIn(reason)
     if is_activity:  # do this last, so that a failed confirmation stays due
-        calls = sessions.record_activity(user.session_key), sessions.record_expiry(user.session_key)
+        calls = sessions.activity_call(user.session_key), sessions.expiry_call(user.session_key)
         services[Stats].mark_online(user.id, *calls)
         services[ActivityLog].record(user.id)
 
@@ -38,7 +38,7 @@ def _ask_the_database(
 ) -> EndReason | None:
     if not is_indexed:
         [session] = services[Sessions].read([user.session_key])
-        return restore_index_entry(services, session) if session else EndReason.UNTOLD
+        return restore_index_entry(services, session) if session else EndReason.NONE
     for revocation in revocations.that_may_cover(services.db, user.id, user.session_id):
         if revocation.covers(user.session_id, user.revoke_all_seen):
             services[Sessions].end(user.id, [user.session_key], revocation.reason)
@@ -54,7 +54,7 @@ def restore_index_entry(services: Services, session: Session) -> EndReason | Non
     if (reason := end_if_missed(services, user_id, key, seen)) is None:
         services[Sessions].index.add(user_id, key, session.login_at * 1000, session.deadline)
         reason = end_if_missed(services, user_id, key, seen)
-    if reason is None and key in devices.replace_oldest(services, user_id):
+    if reason is None and key in devices.end_over_cap(services, user_id):
         return EndReason.REPLACED
     return reason
 

@@ -20,7 +20,7 @@ from hmdp.sessions.revocation.queries import Revocation
 from hmdp.sessions.types import SessionUser
 
 log = logging.getLogger(__name__)
-_RECENT = 60  # seconds. After 30, `confirm` looks at the index anyway
+_RECENT = 60  # seconds, which is twice the time between two checks of the index
 _MOST_IN_MEMORY = 100_000
 _MAX_WAIT = 1
 
@@ -36,7 +36,7 @@ class RevocationLog:
         # Keyed by the session's id, or for a revoke-all by the user's.
         self._recent: TTLCache[str | int, list[Revocation]] = TTLCache(_MOST_IN_MEMORY, _RECENT)
         self._progress: Progress | None = None
-        self.replay_is_far_behind = False  # if True, `confirm` asks the database
+        self.replay_is_far_behind = False  # if True, `refuse_if_revoked` asks the database
 
     def _prepare_threads(self) -> None:
         self._lock = Lock()
@@ -103,6 +103,7 @@ class RevocationLog:
     def _remember(self, news: Iterable[Revocation]) -> None:
         with self._lock:
             for new in news:
+                # Always add the user's id, so that one look-up can rule a user out.
                 self._recent[new.user_id] = self._recent.get(new.user_id, [])
                 name = new.session_id or new.user_id
                 known = sorted([*self._recent.get(name, ()), new], key=lambda e: e.cutoff or 0)

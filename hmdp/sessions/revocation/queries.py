@@ -4,22 +4,10 @@ import time
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from sqlalchemy import (
-    BigInteger,
-    ColumnElement,
-    Index,
-    String,
-    delete,
-    func,
-    insert,
-    or_,
-    select,
-    update,
-)
+from sqlalchemy import BigInteger, ColumnElement, Index, String, delete, func, insert, or_, select
 from sqlalchemy.orm import Mapped, mapped_column
 
 from hmdp.core.db import Database, Id, Model, Transaction
-from hmdp.core.db.models import Installation, read_installation
 from hmdp.core.errors import EndReason
 
 _PRUNE_BATCH = 1000
@@ -106,11 +94,3 @@ def prune(db: Database, before: float) -> bool:
 def _read(db: Database, *where: ColumnElement[bool], most: int | None = None) -> list[Revocation]:
     rows = db.read(select(*_COLUMNS).where(*where).order_by(RevocationRow.id).limit(most))
     return [Revocation(user_id, EndReason(reason), *rest) for user_id, reason, *rest in rows]
-
-
-def longest_lifetime(db: Database, current: int) -> int:
-    """Record and return the highest SESSION_LIFETIME so far, since such sessions may exist."""
-    if (longest := read_installation(db).longest_lifetime) < current:
-        longer = update(Installation).where(Installation.longest_lifetime < current)
-        db.write(longer.values(longest_lifetime=current))
-    return max(int(longest), current)

@@ -128,7 +128,7 @@ def _apply(services: Services, by_user: dict[int, list[Revocation]]) -> None:
     services[RevokeAllListeners].tell(cutoffs)
     for user_id, own in by_user.items():
         # An earlier release recorded a deletion as a revoke-all with no reason.
-        if any(e.cutoff and e.reason in (EndReason.DELETED, EndReason.UNTOLD) for e in own):
+        if any(e.cutoff and e.reason in (EndReason.DELETED, EndReason.NONE) for e in own):
             services[ProfileCache].forget(user_id)
 
 

@@ -37,7 +37,7 @@ def end_sessions(
     services: Services,
     user_id: int,
     session_keys: Sequence[str],
-    reason: EndReason = EndReason.UNTOLD,
+    reason: EndReason = EndReason.NONE,
     *,
     entry: audit.NewEntry | None = None,
 ) -> None:
