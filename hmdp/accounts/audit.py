@@ -23,10 +23,14 @@ class Page(NamedTuple):
 
 
 def new_entry(
-    action: str, user_id: int | None, visitor: Visitor, detail: str = "", **more: str
+    action: str,
+    user_id: int | None,
+    visitor: Visitor,
+    detail: str = "",
+    *,
+    method: str | None = None,
+    ended_address: str | None = None,
 ) -> NewEntry:
-    """Return the row for an action. `more` may give a login's `method`, or an `ended_address`."""
-    method = more.get("method")
     return {
         "at": int(time.time()),
         "user_id": user_id,
@@ -36,7 +40,7 @@ def new_entry(
         "address": visitor.address,
         "network": visitor.network,
         "method": method and str(method)[:32],  # an application may pass any name
-        "ended_address": more.get("ended_address"),
+        "ended_address": ended_address,
     }
 
 

@@ -30,11 +30,11 @@ class Delivery:
     phone: str
     kind: str
     asked_at_ms: int
-    due_ms: int  # after this, `sending` reads as `unknown`
+    due_ms: int = 0  # after this, `sending` reads as `unknown`
     hides_state: bool = False  # from the visitor, since it would show who has an account
     is_used: bool = False
     ended_at_ms: int = 0
-    attempts: tuple[Attempt, ...]  # with their receipts applied
+    attempts: tuple[Attempt, ...] = ()  # with their receipts applied
     is_undelivered: bool = False  # a provider took it, and then reported that it did not arrive
 
     @property

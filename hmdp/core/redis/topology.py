@@ -1,5 +1,6 @@
 """Which server holds a key. `sentinel.py` and `cluster.py` answer that for more than one."""
 
+from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable
 from functools import partial
@@ -38,18 +39,13 @@ def node_at(address: Address, options: dict[str, Any]) -> Node:
     return pooled_node(options | {"host": address[0], "port": address[1]})
 
 
-class Topology:
-    """Routes keys to servers. This class has one server, and its subclasses have several."""
+class Topology(ABC):
+    @abstractmethod
+    def node_for(self, key: str) -> Node: ...
 
-    def __init__(self, node: Node) -> None:
-        self._only_node = node
-
-    def node_for(self, key: str) -> Node:
-        return self._only_node
-
+    @abstractmethod
     def trip_breakers(self) -> None:
         """After a timeout, trip the circuit breaker of every server that may be frozen."""
-        self._only_node.breaker.trip()
 
     def masters(self) -> dict[str, Node]:
         return {"redis": self.node_for("")}
@@ -64,6 +60,17 @@ class Topology:
     def reroute(self, reply: object) -> float | None:
         """If the reply says that the key has moved, return the seconds to wait before a retry."""
         return None
+
+
+class Standalone(Topology):
+    def __init__(self, node: Node) -> None:
+        self._node = node
+
+    def node_for(self, key: str) -> Node:
+        return self._node
+
+    def trip_breakers(self) -> None:
+        self._node.breaker.trip()
 
 
 class Lookup:

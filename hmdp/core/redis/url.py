@@ -11,7 +11,7 @@ from redis.retry import Retry
 
 from hmdp.core.redis.cluster import Cluster
 from hmdp.core.redis.sentinel import Sentinel
-from hmdp.core.redis.topology import Address, Node, Topology, node_at, pooled_node
+from hmdp.core.redis.topology import Address, Node, Standalone, Topology, node_at, pooled_node
 from hmdp.core.settings import Settings, SettingsError
 
 _URL_FORMS = (
@@ -27,7 +27,7 @@ def topology_for(settings: Settings) -> Topology:
         client = fakeredis.FakeRedis(
             server=fakeredis.FakeServer(), decode_responses=True, protocol=2, max_connections=2**16
         )
-        return Topology(Node(client, settings.redis_timeout))
+        return Standalone(Node(client, settings.redis_timeout))
     try:
         return _from_url(settings)
     except (ValueError, TypeError, redis.RedisError):
@@ -55,7 +55,7 @@ def _from_url(settings: Settings) -> Topology:
         settings.redis_url,
     )
     if many is None:
-        return Topology(pooled_node(common | _parse(settings.redis_url)))
+        return Standalone(pooled_node(common | _parse(settings.redis_url)))
 
     scheme, kind, credentials, hosts, path, query = many.groups("")
     addresses = [_address(host, 26379 if kind == "sentinel" else 6379) for host in hosts.split(",")]

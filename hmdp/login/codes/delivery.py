@@ -47,8 +47,9 @@ def code_message(
 def deliver_code(services: Services, send: Send, code: str) -> DeliveryStatus:
     """Send the code, and raise if that fails quickly. A slow send goes on in the background."""
     route = Route([_TEST_PHONE]) if send.options.fixed else plan_route(services, send.phone)
-    fields = {"id": send.id, "phone": send.phone, "asked_at_ms": send.payment.at}
-    record = begin_record(services, route, **fields, kind="code", hides_state=send.hides_state)
+    at, hides = send.payment.at, send.hides_state
+    record = Delivery(id=send.id, phone=send.phone, kind="code", asked_at_ms=at, hides_state=hides)
+    begin_record(services, record, route)
     deliver = partial(_deliver, services, send, record, route, code)
     if not send.hides_state and (send.options.fixed or services[Providers].is_console):
         return _answer(send, deliver(), services.settings)

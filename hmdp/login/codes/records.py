@@ -4,7 +4,7 @@ import logging
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any
+from dataclasses import replace
 
 from hmdp.abuse.limits import Limits
 from hmdp.core.errors import NotFound, Unavailable
@@ -25,14 +25,12 @@ log = logging.getLogger(__name__)
 _QUEUE_SLACK = 5
 
 
-def begin_record(services: Services, route: Route, **fields: Any) -> Delivery:
-    """Store a `Delivery` with these fields as `sending`, and return it."""
+def begin_record(services: Services, delivery: Delivery, route: Route) -> None:
+    """Store a new delivery as `sending`, with the time by which its sender must report."""
     longest = route.delay + _QUEUE_SLACK + len(route.order) * services[Providers].longest_call
-    due_ms = fields["asked_at_ms"] + int(longest * 1000)
+    due_ms = delivery.asked_at_ms + int(longest * 1000)
     first = Attempt(route.order[0] if route.order else "", State.SENDING)
-    delivery = Delivery(**fields, due_ms=due_ms, attempts=(first,))
-    services[Deliveries].begin(delivery)
-    return delivery
+    services[Deliveries].begin(replace(delivery, due_ms=due_ms, attempts=(first,)))
 
 
 def end_record(

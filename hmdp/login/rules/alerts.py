@@ -17,6 +17,7 @@ from hmdp.sms import Message, Verdict
 from hmdp.sms.outbox import Outbox
 from hmdp.sms.providers import Providers, overall_verdict
 from hmdp.sms.routing import Route
+from hmdp.sms.types import Delivery
 
 
 def is_new_network(services: Services, user_id: int, visitor: Visitor) -> bool:
@@ -41,8 +42,8 @@ def send_alert(services: Services, account: Account, visitor: Visitor) -> None:
     def deliver() -> None:
         with suppress(RateLimited, Unavailable):
             _, at = limits.charge(Budget([limits.alerts_to(account.id), limits.site_sends()]))
-            fields = {"id": alert_id, "phone": phone, "asked_at_ms": at}
-            record = begin_record(services, Route(order), **fields, kind="alert")
+            record = Delivery(id=alert_id, phone=phone, kind="alert", asked_at_ms=at)
+            begin_record(services, record, Route(order))
             replies = services[Providers].deliver(message, order, insist=False)
             if overall_verdict(replies) not in (None, Verdict.UNKNOWN):
                 limits.refund([limits.site_sends()], at)
