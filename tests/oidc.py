@@ -22,7 +22,7 @@ class Tool:
         self.site, self.verifier = site, secrets.token_urlsafe(40)
         if credentials is None:
             added = site.command("oidc", "add", name, "--redirect-uri", CALLBACK, *options)
-            credentials = added.output.splitlines()[-1].split(" ")
+            credentials = added.stdout.splitlines()[-1].split(" ")
         self.id, self.secret = credentials
 
     def request(self, **changes):

@@ -8,6 +8,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from importlib.metadata import version
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -212,7 +213,11 @@ class Site:
         return self.data("/user/me", token)["id"]
 
     def command(self, *arguments):
-        return self.app.test_cli_runner().invoke(args=list(arguments), catch_exceptions=False)
+        # click 8.1 captures stderr only if asked to, and then leaves it out of `output`.
+        options = {"mix_stderr": False} if version("click").startswith("8.1.") else {}
+        ran = self.app.test_cli_runner(**options).invoke(args=arguments, catch_exceptions=False)
+        streams = {"stdout": ran.stdout, "stderr": ran.stderr, "output": ran.stdout + ran.stderr}
+        return SimpleNamespace(exit_code=ran.exit_code, **streams)
 
     def admin(self):
         self.post("/user/logout", self.login(ADMIN_PHONE))

@@ -16,7 +16,7 @@ blueprint = OurBlueprint("hmdp_oidc_admin", __name__, url_prefix="/admin/api/oid
 pages = OurBlueprint("hmdp_oidc_admin_pages", __name__, url_prefix="/admin", has_pages=True)
 
 
-class Addresses(fields.List[str]):
+class Addresses(fields.List):  # type: ignore[type-arg]  # not generic in marshmallow 3
     """A list, or a text with one to a line."""
 
     def __init__(self, **kwargs: Any) -> None:

@@ -14,6 +14,7 @@ import redis
 from hmdp.core.redis.topology import Node
 
 Command = tuple[Any, ...]
+_COMMAND_NAME = () if redis.VERSION >= (5, 3) else ("",)  # required before 5.3, and then deprecated
 
 
 @dataclass(frozen=True)
@@ -65,7 +66,7 @@ def round_trip(node: Node, commands: Sequence[Command], repeatable: bool) -> lis
     try:
         connection, may_be_stale = node.held.pop(), True
     except IndexError:
-        connection, may_be_stale = pool.get_connection(), False
+        connection, may_be_stale = pool.get_connection(*_COMMAND_NAME), False
     try:
         if may_be_stale:  # the server may have closed it while it was idle
             try:

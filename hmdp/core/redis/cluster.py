@@ -19,7 +19,9 @@ class Cluster(Topology):
     def __init__(self, seeds: list[Address], options: dict[str, Any]) -> None:
         self._seeds = seeds
         self._options = options
-        self._nodes = {seed: node_at(seed, options) for seed in seeds}
+        if parser := getattr(redis.cluster, "ClusterParser", None):
+            self._options = options | {"parser_class": parser}  # or redis-py 5 would miss MOVED
+        self._nodes = {seed: node_at(seed, self._options) for seed in seeds}
         self._owners: list[Address | None] = []
         self._last_error = ""
         self._lookup = Lookup(self._read_slot_map, interval=1)

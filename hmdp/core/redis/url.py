@@ -18,6 +18,10 @@ _URL_FORMS = (
     "redis://host:port/db, rediss://…, unix:///path, redis+sentinel://host:port,host:port/service "
     "or redis+cluster://host:port,host:port, with any @ : / ? # % in a password percent-encoded"
 )
+# Without these options, each connection sends CLIENT SETINFO, which our ACL refuses.
+_NO_SETINFO: dict[str, Any] = (
+    {"driver_info": None} if redis.VERSION >= (7, 4, 1) else {"lib_name": "", "lib_version": ""}
+)
 
 
 def topology_for(settings: Settings) -> Topology:
@@ -39,11 +43,10 @@ def _from_url(settings: Settings) -> Topology:
     # This avoids urlsplit, which in newer Pythons refuses a host list with an IPv6 address.
     if "@" in settings.redis_url.partition("?")[2].partition("=")[0]:
         raise ValueError("a ? in the password, whose start would be shown as the address")
-    common = {
+    common = _NO_SETINFO | {
         "decode_responses": True,
         "encoding_errors": "replace",
         "protocol": 2,
-        "driver_info": None,  # or each connection sends CLIENT SETINFO, which our ACL refuses
         "socket_timeout": settings.redis_timeout,
         "socket_connect_timeout": settings.redis_timeout,
         "max_connections": settings.redis_max_connections,

@@ -2,6 +2,7 @@
 
 import json
 import sys
+from io import StringIO
 from typing import Any
 
 import click
@@ -23,9 +24,8 @@ keys = click.Group("keys")
 def audit(services: Services, as_json: bool, fix: bool) -> None:
     """Walk Redis with SCAN, and report on every key. Exits 1 while a problem remains."""
     need_real_redis(services)
-    total = count_keys(services.store)
-    hidden = not sys.stderr.isatty()
-    with click.progressbar(length=total, label="Keys", file=sys.stderr, hidden=hidden) as bar:
+    screen = sys.stderr if sys.stderr.isatty() else StringIO()  # or click would print the label
+    with click.progressbar(length=count_keys(services.store), label="Keys", file=screen) as bar:
         report = key_audit.run(services, fix, bar.update)
     if as_json:
         click.echo(json.dumps(report, indent=2))
