@@ -10,7 +10,7 @@ from hmdp.accounts import account_state, audit
 from hmdp.accounts import queries as accounts
 from hmdp.accounts.audit import AuditTrail
 from hmdp.admin import schemas, search, support
-from hmdp.admin.access import for_admins
+from hmdp.admin.access import admins_only
 from hmdp.admin.history import find_entries, id_in, people_in
 from hmdp.admin.service_keys import SCOPES, all_keys, keys_by_maker, names_in
 from hmdp.core.errors import InvalidPhone, InvalidRequest, NotFound
@@ -34,7 +34,7 @@ _ACTIONS = [
 
 
 @blueprint.get("", strict_slashes=False)
-@for_admins()
+@admins_only
 @takes(schemas.UserSearch(), body=False, query=True)
 def users(q: str, page: int) -> str:
     found, total = search.find_users(current_services(), q, page)
@@ -51,7 +51,7 @@ def users(q: str, page: int) -> str:
 
 
 @blueprint.get("/users/<id:user_id>", strict_slashes=False)
-@for_admins()
+@admins_only
 @takes(schemas.AuditFilter(), body=False, query=True)
 def user(user_id: int, **filters: Any) -> str:
     services = current_services()
@@ -84,7 +84,7 @@ def makers_of(rows: Sequence[Any]) -> dict[str, Any]:
 
 
 @blueprint.get("/audit", strict_slashes=False)
-@for_admins()
+@admins_only
 @takes(schemas.AuditFilter(), body=False, query=True)
 def audit_trail(**filters: Any) -> str:
     return render_template("hmdp/admin/audit.html", history=_history(None, **filters))
@@ -108,7 +108,7 @@ def _history(user_id: int | None, page: int, **filters: str) -> dict[str, Any]:
 
 
 @blueprint.get("/sms", strict_slashes=False)
-@for_admins()
+@admins_only
 def messages() -> str:
     services, typed = current_services(), request.args.get("phone", "")
     phone = findings = error = None
@@ -131,7 +131,7 @@ def messages() -> str:
 
 
 @blueprint.get("/services", strict_slashes=False)
-@for_admins()
+@admins_only
 def service_list() -> str:
     listed = all_keys(current_services().db)
     return render_template(
@@ -143,7 +143,7 @@ def service_list() -> str:
 
 
 @blueprint.get("/keys", strict_slashes=False)
-@for_admins()
+@admins_only
 def key_dashboard() -> str:
     services = current_services()
     state = services[KeyAudits].state()  # first, so that a finished audit comes with its report

@@ -42,8 +42,9 @@ def find_users(services: Services, text: str, page: int) -> Found:
     digits = dialled if re.fullmatch("[0-9]{1,18}", dialled) else ""
     if digits and not quoted:
         return _by_digits(services.db, text, digits, page)
-    with services.slow_work.slot():
-        return _anywhere(services.db, text, digits, page)
+    where = [_holds(text, digits)] if text else []
+    with services.slow_work.slot():  # this reads the whole table
+        return _page(services.db.scan_engine, User.id.expression, where, digits, page)
 
 
 def record_search(services: Services, text: str, visitor: Visitor) -> None:
@@ -95,13 +96,8 @@ def _among(db: Database, sources: list[Select[int]], digits: str, page: int) -> 
     return _page(db.engine, matches.c.id, [], digits, page)
 
 
-def _anywhere(db: Database, text: str, digits: str, page: int) -> Found:
-    """Match inside nicknames, and `digits` inside phones too. This reads the whole table."""
-    where = [_holds(text, digits)] if text else []
-    return _page(db.scan_engine, User.id.expression, where, digits, page)
-
-
 def _holds(text: str, digits: str) -> ColumnElement[bool]:
+    """Match `text` inside nicknames, and `digits` as the id or inside phones."""
     matches = [User.nick_name.icontains(text, autoescape=True)]
     if digits:
         matches.append(User.id == int(digits))

@@ -91,24 +91,18 @@ def _in_layout_1(services: Services) -> Iterator[Session]:
 
 def prefix_hints(services: Services, most_batches: int | None = None) -> Iterator[str]:
     """Point out what look like a Java backend's sessions, where we do not look for them."""
-    ours = services.settings.token_prefix
-    for prefix, count in other_prefixes(services.store, ours, most_batches):
+    ours, counts = services.settings.token_prefix, Counter[str]()
+    with services.store.masters() as masters:
+        for master in masters.values():
+            for names in islice(scan(master, _ENDS_IN_HEX), most_batches):
+                counts.update(_prefixes_of_sessions(master, names, ours))
+                counts = Counter(dict(counts.most_common(_MOST_PREFIXES)))
+    for prefix, count in counts.most_common(_MOST_SHOWN):
         yield (
             f"Keys that look like sessions are under {prefix} ({count} seen), but TOKEN_PREFIX is "
             f"{ours}. If they are your Java backend's, set HMDP_TOKEN_PREFIX={prefix} and give "
             f"any Redis ACL the patterns {keys.acl_patterns(prefix)}"
         )
-
-
-def other_prefixes(store: Store, ours: str, most_batches: int | None) -> list[tuple[str, int]]:
-    """Return the commonest prefixes of hashes that look like sessions, with their counts."""
-    counts: Counter[str] = Counter()
-    with store.masters() as masters:
-        for master in masters.values():
-            for names in islice(scan(master, _ENDS_IN_HEX), most_batches):
-                counts.update(_prefixes_of_sessions(master, names, ours))
-                counts = Counter(dict(counts.most_common(_MOST_PREFIXES)))
-    return counts.most_common(_MOST_SHOWN)
 
 
 def _prefixes_of_sessions(master: Any, names: list[bytes], ours: str) -> Iterator[str]:

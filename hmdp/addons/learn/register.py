@@ -6,20 +6,20 @@ from flask import request
 
 from hmdp.addons.learn.recorder import Recorder
 from hmdp.addons.learn.steps import RecordedSteps, is_local
-from hmdp.addons.learn.views import RECORDER, blueprint
+from hmdp.addons.learn.views import blueprint
 from hmdp.core.services import Services
 from hmdp.ops.startup import flask_command
 from hmdp.sms.providers import Providers
+from hmdp.web import add_routes
 from hmdp.web.templating import PagePart, PageParts
 
 
 def register(services: Services) -> None:
     if not is_a_plain_demo(services):
         return
-    app, recorder = services.app, Recorder(services.store)
-    app.extensions[RECORDER] = recorder
-    app.register_blueprint(blueprint, url_prefix=f"{services.settings.url_prefix}/learn")
-    app.wsgi_app = RecordedSteps(app.wsgi_app, services, recorder)  # type: ignore[method-assign]
+    services.add(Recorder(services.store))
+    add_routes(services, blueprint)
+    services.app.wsgi_app = RecordedSteps(services)  # type: ignore[method-assign]
     services[PageParts].append(PagePart("demo_links", "hmdp/learn/link.html", _if_local))
 
 

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterable
 from typing import Any
-from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
+from wsgiref.types import StartResponse, WSGIEnvironment
 
 from hmdp.addons.learn.recorder import Given, Recorder
 from hmdp.core.services import Services
@@ -29,8 +29,8 @@ def is_the_tutorials(services: Services, name: str) -> bool:
 
 
 class RecordedSteps:
-    def __init__(self, app: WSGIApplication, services: Services, recorder: Recorder) -> None:
-        self._app, self._services, self._recorder = app, services, recorder
+    def __init__(self, services: Services) -> None:
+        self._app, self._services = services.app.wsgi_app, services
 
     def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
         if "HTTP_X_HMDP_LEARN" not in environ or not is_local(environ):
@@ -44,7 +44,7 @@ class RecordedSteps:
             }
             return start_response(status, [*headers, ("X-Hmdp-Step", json.dumps(told))], exc_info)
 
-        with self._recorder.recording() as record:
+        with self._services[Recorder].recording() as record:
             return self._app(environ, start)
 
     def _shown(self, given: Given) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 import time
 from typing import Any
 
-from flask import current_app, render_template, request
+from flask import render_template, request
 
 from hmdp.addons.learn.recorder import Recorder, Stored
 from hmdp.addons.learn.steps import is_local, is_the_tutorials, shorten_tokens
@@ -13,9 +13,8 @@ from hmdp.sessions.store import LOGIN_AT
 from hmdp.web import OurBlueprint, public
 from hmdp.web.api_docs import example_phones
 
-RECORDER = "hmdp.recorder"  # in app.extensions
 _MOST_KEYS = 300
-blueprint = OurBlueprint("hmdp_learn", __name__)
+blueprint = OurBlueprint("hmdp_learn", __name__, url_prefix="/learn")
 
 
 @blueprint.before_request
@@ -39,8 +38,7 @@ def redis() -> str:
 
 
 def _keys() -> dict[str, Any]:
-    recorder: Recorder = current_app.extensions[RECORDER]
-    found = recorder.keys(_MOST_KEYS)
+    found = current_services()[Recorder].keys(_MOST_KEYS)
     main = [key for key in found if is_the_tutorials(current_services(), key.name)]
     return {
         "main_keys": sorted(main, key=_age),

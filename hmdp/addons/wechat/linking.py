@@ -26,17 +26,15 @@ def check_phone_code(user_id: int, openid: str, *, is_new_account: bool) -> None
     account = accounts.existing(services.db, user_id)
     refuse_test_phone(services, account.phone)
     if is_new_account:  # so that the login can be repeated if it fails from here on
-        return permits.give(account, openid)
-    if links.owner_of(openid) == user_id:
-        return None
-    needs_the_owner = (
-        services.settings.strict_security
-        or links.is_taken(user_id, openid)
-        or links.was_unlinked(openid, account.phone)
-    )
-    if needs_the_owner and not permits.claim(account, openid):
-        raise Banned if account.banned else LinkRequired
-    return None
+        permits.give(account, openid)
+    elif links.owner_of(openid) != user_id:
+        needs_the_owner = (
+            services.settings.strict_security
+            or links.is_taken(user_id, openid)
+            or links.was_unlinked(openid, account.phone)
+        )
+        if needs_the_owner and not permits.claim(account, openid):
+            raise Banned if account.banned else LinkRequired
 
 
 def permit(user: SessionUser, visitor: Visitor, *, proofs: Proofs) -> None:

@@ -34,8 +34,7 @@ def add(services: Services, name: str, scope: str) -> None:
 @with_services
 def list_keys(services: Services, name: str | None) -> None:
     """List the keys, or the one called NAME."""
-    keys = (key for key in all_keys(services.db) if name in (None, key.name))
-    _print_keys(keys)
+    _print_keys(key for key in all_keys(services.db) if name in (None, key.name))
 
 
 def _print_keys(keys: Iterable[Any]) -> None:
