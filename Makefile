@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test test-all lint bench
+.PHONY: run test test-all coverage lint bench requirements
 
 run: .venv/has-run
 	$(BIN)/flask run
@@ -12,6 +12,9 @@ test: .venv/has-dev
 test-all: test
 	$(BIN)/pytest -n 2 -m external
 
+coverage: export PYTEST_ADDOPTS = --cov --cov-report term --cov-report html
+coverage: test
+
 lint: .venv/has-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -21,13 +24,19 @@ lint: .venv/has-dev
 bench: .venv/has-bench
 	$(BIN)/python -m bench $(ARGS)
 
-$(BIN)/pip:
+# This needs only uv, so that it works when the old pins no longer install.
+requirements: | .venv/bin/pip
+	$(BIN)/pip install --quiet uv
+	printf '%s\n' '-e .[passkeys]' pytest | $(BIN)/uv pip compile - --quiet --upgrade --universal \
+		--python-version 3.11 --no-annotate --custom-compile-command 'make $@' -o requirements.txt
+
+.venv/bin/pip:
 	$(PYTHON) -m venv .venv
 
-.venv/has-run: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --quiet -r requirements.txt
+.venv/has-run: pyproject.toml requirements.txt | .venv/bin/pip
+	.venv/bin/pip install --quiet -r requirements.txt
 	touch $@
 
-.venv/has-%: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --quiet -e ".[$*]"
+.venv/has-%: pyproject.toml requirements.txt | .venv/bin/pip
+	.venv/bin/pip install --quiet -r requirements.txt -e ".[$*]"
 	touch $@
