@@ -34,7 +34,9 @@ class PeriodicTask:
     def start(self, services: object) -> None:
         """Start the thread. It runs until `stopped` is set, or `services` is garbage-collected."""
         self.has_run, self.stopped = Event(), Event()  # after a fork, those are the parent's
-        owner = weakref.ref(services)
+        # Without a callback, Python 3.15 keeps the reference alive while the collector closes
+        # SQLite's connections, and a query then crashes the process.
+        owner = weakref.ref(services, lambda _: None)
         self.thread = Thread(target=self._repeat, args=[owner], name=self.name, daemon=True)
         self.thread.start()
 
