@@ -11,5 +11,5 @@ repos:
         name: make lint
         entry: make lint
         language: system
-        files: \.py$|^pyproject\.toml$
+        always_run: true  # also for a commit that only deletes files
         pass_filenames: false

@@ -205,3 +205,9 @@ def test_every_page_behind_the_login_offers_a_logout(site):
     ]
     assert len(pages) >= 8
     assert all('action="/user/logout"' in page.text for page in pages)
+
+
+def test_the_page_of_a_user_without_a_nickname_is_titled_by_their_id(site):
+    user_id = site.id_of(site.login())
+    site.sql("UPDATE tb_user SET nick_name = ''")
+    assert f"<title>{user_id} · " in site.get(f"/admin/users/{user_id}", site.admin()).text

@@ -198,7 +198,7 @@ class Setting(Generic[Value]):
     """An add-on's setting, declared in its `__init__.py`. Call it with `Settings` for its value."""
 
     name: str
-    type: Any  # one of `types`
+    type: Any  # `Annotated[kind, parser]`, like those in `types`
     default: Value
     turns_on: bool = False  # `hmdp.testing.config()` then keeps it at its default
 
