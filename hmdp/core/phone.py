@@ -16,6 +16,7 @@ from phonenumbers import (
 )
 
 from hmdp.core.errors import InvalidPhone, UnsupportedRegion
+from hmdp.core.user_text import draws_nothing
 
 LONGEST_INPUT = 64
 PLACEHOLDER_FORM = "x[a-z]{10}"  # as long as the tutorial's column
@@ -41,10 +42,9 @@ def clean_digits(typed: str) -> str:
 
 
 def _plain(character: str) -> str:
-    category = unicodedata.category(character)
-    if character.isspace() or category == "Cf":
+    if draws_nothing(character):
         return ""
-    if category == "Pd" or character == "\N{MINUS SIGN}":
+    if unicodedata.category(character) == "Pd" or character == "\N{MINUS SIGN}":
         return "-"
     return str(unicodedata.decimal(character, character))
 

@@ -9,6 +9,10 @@ from hmdp.core.errors import InvalidRequest
 LONGEST_NICKNAME = 32
 # Letters and symbols by their category, but fonts draw nothing: Hangul fillers, blank Braille…
 _BLANKS = "\u115f\u1160\u3164\uffa0\u2800\ufffc\U0001d159"
+# The rest of Default_Ignorable_Code_Point: variation selectors, a few marks, and reserved ranges.
+_IGNORABLE = re.compile(
+    "[\u034f\u17b4\u17b5\u180b-\u180f\u2065\ufe00-\ufe0f\ufff0-\ufff8\U000e0000-\U000e0fff]"
+)
 _SECRET_LIKE = re.compile(r"[\w+/=.-]{20,}|[0-9a-fA-F]{16,}|\d{6,}", re.ASCII)
 _QUERY = re.compile(r"\?.*?(?= HTTP/|$)", re.DOTALL)
 _RECEIPT_SECRET = re.compile(r"(/sms/receipts/[^/\s]*/)\S+")
@@ -20,6 +24,12 @@ def has_controls(text: str, allowed: str = "") -> bool:
 
 def is_visible(text: str) -> bool:
     return any(unicodedata.category(c)[0] not in "CMZ" and c not in _BLANKS for c in text)
+
+
+def draws_nothing(character: str) -> bool:
+    """Return whether it is a space, or a character that fonts leave out or leave blank."""
+    is_blank = character in _BLANKS or _IGNORABLE.match(character) is not None
+    return is_blank or character.isspace() or unicodedata.category(character) == "Cf"
 
 
 def checked_nickname(typed: str) -> str:

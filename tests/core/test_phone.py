@@ -1,4 +1,5 @@
 import re
+from itertools import product
 
 import phonenumbers
 import pytest
@@ -46,6 +47,17 @@ NOT_MOBILES = [
 tutorial_numbers = st.from_regex(
     r"1([38][0-9]|4[579]|5[0-35-9]|66|7[0135678]|9[89])[0-9]{8}", fullmatch=True
 )
+
+
+FILLERS = "\u115f\u1160\u3164\uffa0"  # letters that draw nothing
+
+
+def test_no_invisible_character_makes_a_difference(site):
+    invisible = "\ufe0d\ufe0f\u034f\u17b4\u180b\u2800\u200d\u00ad\U000e0100\U000e0020"
+    for character, place in product(invisible + FILLERS, (0, 3, 11)):
+        assert normalise(PHONE[:place] + character + PHONE[place:], ["CN"]) == PHONE
+    code = "\ufe0f".join(site.code())
+    assert outcome(site.try_login("138\ufe0d00138000", code=code)) == "ok"
 
 
 def test_every_spelling_is_one_account(on_each_database):
@@ -104,7 +116,11 @@ def test_noise_never_changes_a_number_that_the_tutorial_accepts(number, prefix, 
     assert normalise(prefix + "".join(digits), ["CN"]) == number
 
 
-@given(tutorial_numbers, st.characters(categories=["L"]), st.integers(0, 11))
+@given(
+    tutorial_numbers,
+    st.characters(categories=["L"], exclude_characters=FILLERS),
+    st.integers(0, 11),
+)
 def test_a_letter_anywhere_is_refused(number, letter, position):
     with pytest.raises(InvalidPhone):
         normalise(number[:position] + letter + number[position:], ["CN"])
