@@ -10,6 +10,7 @@ import click
 from flask.cli import ScriptInfo
 from granian import Granian
 from granian.constants import Interfaces
+from granian.http import HTTP1Settings
 
 import hmdp
 from hmdp.core.commands import with_services
@@ -32,6 +33,7 @@ def serve(services: Services, host: str, port: int, workers: int) -> None:
     if schema.is_known_to_be_behind(services.db):
         raise click.ClickException(schema.NEEDS_UPGRADE)
 
+    services.db.close()  # the workers have their own connections
     server = Granian(
         "hmdp",
         address=_free_address(host, port),
@@ -40,13 +42,15 @@ def serve(services: Services, host: str, port: int, workers: int) -> None:
         workers=workers,
         backpressure=4096,
         websockets=False,
+        # This is also how long an idle connection is kept. Proxies keep theirs for 60 s.
+        http1_settings=HTTP1Settings(header_read_timeout=65_000),
         respawn_failed_workers=True,
         workers_kill_timeout=80,  # time for a full SMS queue to drain
     )
     # Fresh interpreters inherit no connections, and see the metrics directory when they import.
     multiprocessing.set_start_method("spawn", force=True)
     loader = click.get_current_context().ensure_object(ScriptInfo)
-    load = partial(_load_in_worker, loader.create_app is not None, loader.app_import_path)
+    load = partial(_load_in_worker, loader.create_app is not None, loader.app_import_path, workers)
     with TemporaryDirectory(prefix="hmdp-metrics-") as directory:
         os.environ[SHARED_DIRECTORY] = directory
         server.serve(target_loader=load, wrap_loader=False)
@@ -62,6 +66,7 @@ def _free_address(host: str, port: int) -> str:
     return str(address[0])
 
 
-def _load_in_worker(is_hmdp_command: bool, import_path: str | None) -> Front:
+def _load_in_worker(is_hmdp_command: bool, import_path: str | None, workers: int) -> Front:
     """Load the application in a worker. Under `flask --app yours serve`, that is yours."""
-    return Front(hmdp.create_app() if is_hmdp_command else ScriptInfo(import_path).load_app())
+    app = hmdp.create_app() if is_hmdp_command else ScriptInfo(import_path).load_app()
+    return Front(app, has_siblings=workers > 1)

@@ -21,15 +21,25 @@ class _Piece(NamedTuple):
 
 
 class Exchange:
-    def __init__(self, app: WSGIApplication, environ: WSGIEnvironment, body: Body) -> None:
+    def __init__(
+        self, app: WSGIApplication, environ: WSGIEnvironment, body: Body, streams: set["Exchange"]
+    ) -> None:
+        """It is in `streams` for as long as the application is making the answer's body."""
+        self._streams = streams
+        self._task = asyncio.current_task()
         self.environ = environ
         self._app = app
         self._body = body
         self._loop = asyncio.get_running_loop()
         self._next: asyncio.Future[_Piece] = self._loop.create_future()
         self._head: Message = {}
-        self._is_under_way = self._is_over = False
+        self.is_under_way = self._is_over = False
         self._gone: asyncio.Task[None] | None = None
+
+    def cut_off(self) -> None:
+        """End a stream now, whether it waits for the application or for the client."""
+        if self._task and not self._is_over:
+            self._task.cancel()
 
     async def is_abandoned(self) -> bool:
         """Wait for the answer to begin. Return True if the client leaves after a long wait."""
@@ -52,6 +62,12 @@ class Exchange:
         finally:
             if self._gone:
                 self._gone.cancel()
+
+    def _take(self, piece: _Piece) -> None:
+        if not self._next.cancelled():
+            self._next.set_result(piece)
+        elif piece.go_on:
+            piece.go_on.set_result(False)
 
     async def _stream(self, piece: _Piece, send: Send) -> None:
         try:
@@ -81,8 +97,10 @@ class Exchange:
         try:
             chunks = self._app(self.environ, self._start_response)
             try:
+                self._streams.add(self)
                 self._pass_on(chunks)
             finally:
+                self._streams.discard(self)
                 if hasattr(chunks, "close"):
                     chunks.close()
         except BaseException:
@@ -94,7 +112,7 @@ class Exchange:
     def _start_response(
         self, status: str, headers: list[tuple[str, str]], exc_info: Any = None
     ) -> Callable[[bytes], None]:
-        if exc_info and self._is_under_way:
+        if exc_info and self.is_under_way:
             raise exc_info[1]
         encoded = [(name.encode(), value.encode("latin-1", "replace")) for name, value in headers]
         self._head = {"type": "http.response.start", "status": int(status[:3]), "headers": encoded}
@@ -113,14 +131,14 @@ class Exchange:
         if self._is_over:
             return
         whole = b"Content-Length", b"%d" % len(chunk)
-        if not self._is_under_way and whole in self._head["headers"]:
+        if not self.is_under_way and whole in self._head["headers"]:
             return self._finish(chunk)  # the usual answer, which needs no streaming
-        self._is_under_way = True
+        self.is_under_way = True
         go_on: Future[bool] = Future()
-        self._loop.call_soon_threadsafe(self._next.set_result, _Piece(chunk, go_on))
+        self._loop.call_soon_threadsafe(self._take, _Piece(chunk, go_on))
         self._is_over = not go_on.result()
 
     def _finish(self, chunk: bytes) -> None:
         if not self._is_over:
             self._is_over = True
-            self._loop.call_soon_threadsafe(self._next.set_result, _Piece(chunk))
+            self._loop.call_soon_threadsafe(self._take, _Piece(chunk))

@@ -1,5 +1,6 @@
 """The ASGI application that `serve` runs. It gives each request to one of three pools."""
 
+import asyncio
 import io
 from collections.abc import Callable
 from functools import lru_cache, partial
@@ -16,6 +17,7 @@ from hmdp.protocol.urls import VERIFY_PATH
 from hmdp.server.exchange import Exchange, Send
 from hmdp.server.pool import Pool
 from hmdp.server.request import Body, Message, Receive, body_size, environ_of
+from hmdp.server.shutdown import Shutdown
 from hmdp.sessions.store import Sessions, prefetched
 from hmdp.web import browser
 from hmdp.web.edge import ARRIVED_AT, Edge
@@ -30,11 +32,11 @@ _CHECKS = ("hmdp_profile.me", "hmdp_login.logout", "hmdp_health.alive")
 
 
 class Front:
-    def __init__(self, app: Flask) -> None:
+    def __init__(self, app: Flask, *, has_siblings: bool) -> None:
         services: Services = app.extensions["hmdp"]
         services.slow_work.size = _SLOW_PLACES
         services[Edge].start()
-        self._app = app
+        self._app, self._has_siblings = app, has_siblings
         self._routes = plain_routes(app).bind("")
         self._verify_path = services.settings.url_prefix + VERIFY_PATH
         self._status_path = services[Edge].status_path
@@ -43,16 +45,19 @@ class Front:
         self._ours = Pool("hmdp", _OUR_THREADS, refuse=self._refuse)
         self._applications: Pool[Exchange] = Pool("application", services.settings.threads)
         self._pool_for = lru_cache(1024)(self._choose_pool)
+        self._shutdown = Shutdown([self._checks, self._ours, self._applications])
 
     async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
-        environ = environ_of(scope)
+        self._shutdown.listen()
+        environ = environ_of(scope, has_siblings=self._has_siblings)
         environ[ARRIVED_AT] = perf_counter()
         pool = self._pool_for(scope["method"], scope["path"])
         # A proxy may pass /auth/verify the length of a body that it does not send.
         size = 0 if scope["path"] in (self._verify_path, self._status_path) else body_size(environ)
         body = Body(receive, size)
         environ["wsgi.input"] = io.BufferedReader(body) if size else io.BytesIO()
-        exchange = Exchange(self._app, environ, body)
+        exchange = Exchange(self._app, environ, body, self._shutdown.streams)
+        self._shutdown.requests += 1
         try:
             if size:  # so that a stalled upload holds no thread
                 await body.wait_for(self._read_ahead(pool, size))
@@ -64,11 +69,15 @@ class Front:
             may_pile_up = pool is self._applications
             if may_pile_up and await exchange.is_abandoned() and pool.withdraw(exchange):
                 raise ClientDisconnected
-        except HTTPException as error:
-            await send({"type": "http.response.start", "status": error.code, "headers": []})
-            await send({"type": "http.response.body", "body": b""})
-        else:
             await exchange.answer(send)
+        except (HTTPException, asyncio.CancelledError) as error:  # the second is from `cut_off`
+            if exchange.is_under_way:
+                return
+            status = getattr(error, "code", 503)
+            await send({"type": "http.response.start", "status": status, "headers": []})
+            await send({"type": "http.response.body", "body": b""})
+        finally:
+            self._shutdown.requests -= 1
 
     def _choose_pool(self, method: str, path: str) -> Pool[Any]:
         if path in (self._verify_path, self._status_path):

@@ -3,8 +3,8 @@
 import asyncio
 from collections import deque
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
-from threading import Lock
+from queue import SimpleQueue
+from threading import Lock, Thread
 from time import monotonic, process_time
 from typing import Generic, TypeVar
 
@@ -25,13 +25,15 @@ class Pool(Generic[Job]):
     def __init__(
         self, name: str, most_threads: int, refuse: Callable[[Job], None] | None = None
     ) -> None:
-        self._threads = ThreadPoolExecutor(most_threads, thread_name_prefix=name)
+        self._name = name
+        self._thread_count = 0
+        self._wake_ups: SimpleQueue[None] = SimpleQueue()
         self._most_threads = most_threads
         self._refuse = refuse
         self._jobs: deque[tuple[float, Job]] = deque()
         self._lock = Lock()
         self._size = 1
-        self._working = 0
+        self.working = 0
         self._job_started_at = 0.0
         self._is_ticking = False
 
@@ -55,16 +57,25 @@ class Pool(Generic[Job]):
 
     def _add_thread(self) -> None:
         with self._lock:
-            if self._working >= self._size:
+            if self.working >= self._size:
                 return
-            self._working += 1
-        self._threads.submit(self._work)
+            self.working += 1
+            if self.working > self._thread_count:
+                self._thread_count += 1
+                # A ThreadPoolExecutor would wait at exit for a stream that never ends.
+                Thread(target=self._work_when_woken, name=self._name, daemon=True).start()
+        self._wake_ups.put(None)
+
+    def _work_when_woken(self) -> None:
+        while True:
+            self._wake_ups.get()
+            self._work()
 
     def _work(self) -> None:
         while True:
             with self._lock:
-                if not self._jobs or self._working > self._size:
-                    self._working -= 1
+                if not self._jobs or self.working > self._size:
+                    self.working -= 1
                     return
                 _, job = self._jobs.popleft()
             self._job_started_at = monotonic()
@@ -79,7 +90,7 @@ class Pool(Generic[Job]):
         self._is_ticking, now = False, monotonic()
         with self._lock:
             queued_at = self._jobs[0][0] if self._jobs else None
-            if queued_at is None and not self._working:
+            if queued_at is None and not self.working:
                 return
         if queued_at is not None:
             is_cpu_idle = process_time() - cpu_then < (now - last_tick) * _BUSY
@@ -99,8 +110,7 @@ class Pool(Generic[Job]):
 
     def _take_overdue(self, now: float) -> Job | None:
         is_stuck = (
-            now - self._job_started_at > _MAX_WAIT_WHEN_STUCK
-            and self._working == self._most_threads
+            now - self._job_started_at > _MAX_WAIT_WHEN_STUCK and self.working == self._most_threads
         )
         max_wait = _MAX_WAIT_WHEN_STUCK if is_stuck else _MAX_WAIT
         with self._lock:

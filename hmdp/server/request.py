@@ -7,19 +7,21 @@ from collections.abc import Awaitable, Callable
 from functools import lru_cache
 from math import inf
 from time import monotonic
-from typing import Any
+from typing import IO, Any
 from urllib.parse import unquote
 from wsgiref.types import WSGIEnvironment
 
 from werkzeug.exceptions import ClientDisconnected, RequestTimeout
-from werkzeug.wsgi import get_content_length
+from werkzeug.wsgi import FileWrapper, get_content_length
 
 Message = dict[str, Any]
 Receive = Callable[[], Awaitable[Message]]
 LONGEST_SILENCE = 60  # seconds in which a client neither sends nor reads
+_PROTOCOLS = {"1.1": "HTTP/1.1", "2": "HTTP/2"}  # granian calls the other one "1"
+_FILE_BLOCK = 512 * 1024
 
 
-def environ_of(scope: Message) -> WSGIEnvironment:
+def environ_of(scope: Message, *, has_siblings: bool) -> WSGIEnvironment:
     environ = {
         "REQUEST_METHOD": scope["method"],
         "SCRIPT_NAME": "",
@@ -27,13 +29,14 @@ def environ_of(scope: Message) -> WSGIEnvironment:
         "QUERY_STRING": scope["query_string"].decode("latin-1"),
         "SERVER_NAME": scope["server"][0],
         "SERVER_PORT": str(scope["server"][1]),
-        "SERVER_PROTOCOL": f"HTTP/{scope['http_version']}",
+        "SERVER_PROTOCOL": _PROTOCOLS.get(scope["http_version"], "HTTP/1.0"),
         "REMOTE_ADDR": scope["client"][0],
         "wsgi.url_scheme": scope["scheme"],
         "wsgi.errors": sys.stderr,
         "wsgi.version": (1, 0),
         "wsgi.multithread": True,
-        "wsgi.multiprocess": False,
+        "wsgi.multiprocess": has_siblings,
+        "wsgi.file_wrapper": _file_wrapper,
         "wsgi.run_once": False,
     }
     underscored = {}
@@ -49,6 +52,14 @@ def environ_of(scope: Message) -> WSGIEnvironment:
         environ["wsgi.input_terminated"] = True
     # A visitor's X_Forwarded_For must not displace the proxy's X-Forwarded-For.
     return underscored | environ if underscored else environ
+
+
+def _file_wrapper(file: IO[bytes], block_size: int = 8192) -> FileWrapper:
+    """Read a file in large blocks, since each is handed to the event loop. A pipe cannot wait."""
+    wrapper = FileWrapper(file, block_size)
+    if wrapper.seekable():
+        wrapper.buffer_size = max(block_size, _FILE_BLOCK)
+    return wrapper
 
 
 @lru_cache(256)

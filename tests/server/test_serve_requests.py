@@ -1,6 +1,7 @@
 """`serve` passes on any header, upload and stream, and keeps each kind of work in its pool."""
 
 import hashlib
+import random
 import socket
 import sqlite3
 import time
@@ -26,7 +27,7 @@ from tests.support import (
 
 APPLICATION = """
 import hashlib, pathlib, threading, time
-from flask import Flask, Response, current_app, request
+from flask import Flask, Response, current_app, request, send_file
 from werkzeug.routing import BaseConverter
 from hmdp import Hmdp
 
@@ -85,6 +86,14 @@ def endless(name):
 def download():
     return Response(b"x" * 100_000 for _ in range(1000))
 
+@app.get("/file")
+def file():
+    return send_file(pathlib.Path("file").resolve())
+
+@app.get("/environ")
+def environ():
+    return [request.environ[name] for name in ("SERVER_PROTOCOL", "wsgi.multiprocess")]
+
 @app.get("/broken")
 def broken():
     def pieces():
@@ -100,7 +109,7 @@ def open_gates():
 
 threading.Thread(target=open_gates, daemon=True).start()
 """
-PUBLIC = "/echo/*,/upload,/wait/*,/stream/*,/endless/*,/item/*,/download,/broken"
+PUBLIC = "/echo/*,/upload,/wait/*,/stream/*,/endless/*,/item/*,/download,/broken,/file,/environ"
 
 
 @pytest.fixture(scope="module")
@@ -199,6 +208,42 @@ def test_a_stream_stops_when_its_reader_leaves(shop, upload):
     with requests.post(url, data=b"x" * upload, stream=True, timeout=10) as response:
         assert next(response.iter_lines(1)) == b"tick"
     eventually(lambda: f"{upload}-bytes was closed" in shop.server.log, 10)
+
+
+def test_a_file_and_a_range_of_it_arrive_whole(shop):
+    content = random.Random(0).randbytes(3_000_000)
+    (shop.server.folder / "file").write_bytes(content)
+    assert requests.get(f"{shop.url}/file").content == content
+    part = requests.get(f"{shop.url}/file", headers={"Range": "bytes=700000-1999999"})
+    assert (part.status_code, part.content == content[700_000:2_000_000]) == (206, True)
+
+
+@pytest.mark.parametrize("version", ["HTTP/1.0", "HTTP/1.1"])
+def test_the_environ_names_the_protocol(shop, version):
+    request = f"GET /environ {version}\r\nHost: localhost\r\nConnection: close\r\n\r\n"
+    with connect(shop, request.encode()) as connection, connection.makefile() as answer:
+        assert answer.read().endswith(f'["{version}",false]\n')
+
+
+def test_a_stop_ends_every_stream_soon_and_lets_a_slow_view_finish(tmp_path, stack, own_redis):
+    (tmp_path / "shop.py").write_text(APPLICATION)
+    settings = {"application": "shop", "PUBLIC_PATHS": PUBLIC, "REDIS_URL": own_redis.url}
+    server = stack(servers.serve(tmp_path, 2, **settings))
+    assert requests.get(f"{server.url}/environ").json() == ["HTTP/1.1", True]
+    call = partial(requests.request, stream=True, timeout=20)
+    asked = ("POST", "/endless/a"), ("GET", "/stream/asleep"), ("GET", "/download")  # left unread
+    streams = [stack(call(method, server.url + path)) for method, path in asked]
+    with ThreadPoolExecutor(1) as thread:
+        slow = thread.submit(requests.get, f"{server.url}/wait/c")
+        eventually(lambda: "waiting at c" in server.log)
+        server.process.terminate()
+        for stream in streams[:2]:
+            with pytest.raises(requests.exceptions.ChunkedEncodingError):
+                len(stream.content)
+        (tmp_path / "c.open").touch()
+        assert slow.result().text == "True"
+    assert server.process.wait(15) == 0
+    assert "Traceback" not in server.log
 
 
 def test_an_applications_converters_run_inside_flask(shop):
