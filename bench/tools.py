@@ -22,6 +22,8 @@ NO_LIMITS = dict.fromkeys(("LIMIT_SEND_PHONE", "LIMIT_SEND_SITE"), "1000000/day"
 _USERS = """INSERT INTO tb_user (id, phone, nick_name)
 SELECT seq, concat('138', lpad(seq, 8, '0')), concat('user_', left(md5(seq), 10))
 FROM seq_{}_to_{}"""
+_A_SIGN_OF_USE = """INSERT INTO hmdp_audit (at, user_id, action, actor, detail, address)
+VALUES (unix_timestamp(), 1, 'login', 'user:1', '', '')"""
 
 
 class Target(NamedTuple):
@@ -103,7 +105,7 @@ def phone(number: int) -> str:
 
 def add_users(mariadb: databases.MariaDB, first: int, last: int) -> None:
     """With those ids and their `phone`. Waits until a running server has indexed them."""
-    mariadb.query("USE hmdp", _USERS.format(first, last))
+    mariadb.query("USE hmdp", _USERS.format(first, last), _A_SIGN_OF_USE)
     is_indexed = f"SELECT 1 FROM hmdp.hmdp_site WHERE tails_up_to >= {last - NEWEST}"
     servers.eventually(lambda: last <= NEWEST or mariadb.query(is_indexed), 600)
 

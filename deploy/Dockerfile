@@ -8,6 +8,8 @@ COPY migrations /src/migrations
 RUN pip install --no-cache-dir "/src[mysql,postgres,aliyun,tencent,twilio,passkeys,oidc]" \
     && useradd --create-home hmdp
 
+# The time zone in which /admin counts days.
+ENV TZ=Asia/Shanghai
 USER hmdp
 WORKDIR /home/hmdp
 EXPOSE 8000

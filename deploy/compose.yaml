@@ -8,6 +8,7 @@ x-app: &app
     dockerfile: deploy/Dockerfile
   env_file: .env
   environment:
+    TZ: ${TZ:-Asia/Shanghai}  # where "today" begins
     HMDP_ENV: production
     HMDP_TRUSTED_PROXIES: "1"
     HMDP_REDIS_URL: redis://:${REDIS_PASSWORD:?}@redis:6379/0

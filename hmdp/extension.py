@@ -6,7 +6,7 @@ from flask import Flask
 
 from hmdp import abuse, accounts, admin, cli, login, me, ops, sessions, sms, web
 from hmdp.admin.access import guard_marked_views
-from hmdp.core import addons, settings
+from hmdp.core import addons, settings, wsgi_servers
 from hmdp.core.db import schema
 from hmdp.core.services import Services
 from hmdp.core.settings import Settings, sources
@@ -37,6 +37,7 @@ class Hmdp:
 
 def install(app: Flask, checked: Settings, *, sms_sender: Sender | None, owns_app: bool) -> None:
     startup.check_env(checked, testing=app.testing)
+    wsgi_servers.require_threads()
     app.secret_key = (
         app.secret_key or checked.secret_key or startup.kept_secret_key(Path(checked.instance_path))
     )
@@ -58,6 +59,7 @@ def install(app: Flask, checked: Settings, *, sms_sender: Sender | None, owns_ap
         )
     schema.prepare(services.db, checked)
     startup.announce(services)
+    services.db.close()  # this may be a server's parent process, which needs no connection
 
     app.before_request(hooks.load_user)  # every path: find the user, renew the TTL
     app.before_request(hooks.require_login)  # then refuse whatever is not marked public

@@ -19,6 +19,7 @@ from flask.cli import ScriptInfo
 from sqlalchemy import text
 
 from hmdp import Hmdp, create_app
+from hmdp.sessions.revocation.queries import HIGHEST_ID
 from hmdp.sms.outbox import Outbox
 from tests.servers import HMDP, environment, eventually
 
@@ -251,6 +252,13 @@ class Site:
             task.stopped.set()
             if task.thread:
                 task.thread.join()
+
+    def do_background_work(self):
+        """Stop the periodic tasks, and run each of them once here, on what is stored now."""
+        self.stop_background_work()
+        for task in self.services.tasks:
+            self.services.poll.latest(HIGHEST_ID, max_age=0)
+            task.action(self.services)
 
     def close(self):
         self.stop_background_work()

@@ -11,6 +11,7 @@ resources:
 configMapGenerator:
   - name: hmdp
     literals:
+      - TZ=Asia/Shanghai  # where "today" begins
       - HMDP_ENV=production
       - HMDP_TRUSTED_PROXIES=1
   - name: hmdp-redis

@@ -18,7 +18,6 @@ spec:
   serviceName: hmdp-redis
   replicas: 3
   podManagementPolicy: Parallel  # after a full restart, the master may be any of them
-  minReadySeconds: 15  # time for the Sentinels to meet a pod before the next one goes
   selector:
     matchLabels: {app.kubernetes.io/name: hmdp-redis}
   template:
@@ -79,6 +78,10 @@ spec:
           readinessProbe:
             exec:
               command: [sh, -c, "redis-cli -p 26379 sentinel ckquorum hmdp | grep -q ^OK"]
+            # The Sentinels need 15 s to meet a pod before the next one goes. Before Kubernetes 1.34,
+            # minReadySeconds would be ignored under Parallel, so four passes in a row give that time.
+            periodSeconds: 5
+            successThreshold: 4
             timeoutSeconds: 3
           livenessProbe:
             tcpSocket: {port: sentinel}

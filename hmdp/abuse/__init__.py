@@ -5,6 +5,7 @@ from hmdp.abuse.fixed_codes import FixedCodes
 from hmdp.abuse.known_devices import KnownDevices
 from hmdp.abuse.limits import Limits
 from hmdp.core.background import PeriodicTask
+from hmdp.core.db.poll import TICK
 from hmdp.core.services import Services
 from hmdp.sessions.revocation.revoke import RevokeAllListeners
 
@@ -14,6 +15,7 @@ def register(services: Services) -> None:
     services.add(Limits(store, settings, services.metrics), FixedCodes(settings))
     services.add(KnownDevices(store, settings), BlockList())
     services[RevokeAllListeners].append(services[KnownDevices].record_each)
-    services.tasks.append(
-        PeriodicTask("Reading the blocks", follow_blocks, every=1, is_urgent=True)
-    )
+    services.tasks += [
+        PeriodicTask("Reading the blocks", follow_blocks, TICK, is_urgent=True),
+        PeriodicTask("Refunding limits", lambda s: s[Limits].repeat_failed_refunds(), TICK / 2),
+    ]

@@ -1,17 +1,21 @@
 """Block a phone prefix or a network. The database has the list, and every worker follows it."""
 
+import math
 import re
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from functools import cache
 from ipaddress import IPv4Network, IPv6Network, ip_address, ip_network
-from itertools import count
+from itertools import accumulate, count
 from time import monotonic
+from typing import Any
 
-from sqlalchemy import BigInteger, String, select
+from sqlalchemy import BigInteger, Select, String, func, select
 from sqlalchemy.orm import Mapped, mapped_column
 
 from hmdp.accounts.audit import AuditTrail
+from hmdp.accounts.models import AuditEntry
 from hmdp.core.db import Database, Model
 from hmdp.core.errors import (
     Conflict,
@@ -30,6 +34,7 @@ from hmdp.core.visitor import Visitor
 from hmdp.protocol.addresses import UNKNOWN, canonical_address
 
 _COPY_EVERY = 60
+_READ_EVERY = 600  # even without a sign of change, for rows that somebody has written by hand
 BLOCKS = Key("login:blocks", "string", lambda s: 30 * DAY, "copy_of_blocks", site_wide=True)
 
 
@@ -62,34 +67,36 @@ def canonical_pattern(typed: str, regions: Sequence[str]) -> str:
 
 
 class BlockList:
-    """The blocks, as each worker keeps them in memory."""
+    """The blocks, as each worker keeps them in memory. A look-up tries each length of prefix."""
 
     def __init__(self) -> None:
-        self.patterns: Sequence[str] | None = None  # None until the first read
-        self.copied_at = 0.0
+        self.patterns: frozenset[str] | None = None  # None until the first read
+        self.read_at = self.copied_at = -math.inf
+        self.changes_seen: object = None
         self.read_numbers = count(1)
         self._last_read = 0
-        self._prefixes: tuple[str, ...] = ()
-        self._networks: list[IPv4Network | IPv6Network] = []
+        self._networks: set[IPv4Network | IPv6Network] = set()
+        self._sizes: set[tuple[int, int]] = set()  # of those networks: the IP version, and the bits
 
-    def replace(self, patterns: Sequence[str], read_number: int) -> bool:
+    def replace(self, patterns: Iterable[str], read_number: int) -> bool:
         """Return True if the list changed. A read that began before the last one is ignored."""
-        self._last_read = max(read_number, self._last_read)
-        if read_number < self._last_read or patterns == self.patterns:
+        self._last_read, new = max(read_number, self._last_read), frozenset(patterns)
+        if read_number < self._last_read or new == self.patterns:
             return False
-        self._prefixes = tuple(each for each in patterns if each.startswith("+"))
-        self._networks = [ip_network(each) for each in patterns if not each.startswith("+")]
-        self.patterns = patterns
+        self._networks = {ip_network(each) for each in new if not each.startswith("+")}
+        self._sizes = {(each.version, each.prefixlen) for each in self._networks}
+        self.patterns = new
         return True
 
     def covers_phone(self, phone: str) -> bool:
-        return to_e164(phone).startswith(self._prefixes)
+        return bool(self.patterns and not self.patterns.isdisjoint(accumulate(to_e164(phone))))
 
     def covers_address(self, address: str) -> bool:
         if not self._networks or address in ("", UNKNOWN):
             return False
-        parsed = ip_address(address)
-        return any(parsed in network for network in self._networks)
+        own = ip_network(address)
+        around = (own.supernet(new_prefix=bits) for v, bits in self._sizes if v == own.version)
+        return not self._networks.isdisjoint(around)
 
 
 def add_block(services: Services, typed: str, admin: Visitor) -> str:
@@ -99,7 +106,7 @@ def add_block(services: Services, typed: str, admin: Visitor) -> str:
             db.session.add(Block(pattern=pattern, created_at=int(time.time())))
             services[AuditTrail].add(tx, "add_block", None, admin, pattern)
     with suppress(Failure):
-        follow_blocks(services)
+        _read_blocks(services)
     return pattern
 
 
@@ -110,23 +117,49 @@ def remove_block(services: Services, typed: str, admin: Visitor) -> str:
             raise NotFound("no_such_block")
         services[AuditTrail].add(tx, "remove_block", None, admin, pattern)
     with suppress(Failure):
-        follow_blocks(services)
+        _read_blocks(services)
     return pattern
 
 
 def follow_blocks(services: Services) -> None:
-    """Read the list from the database. While that is down, a worker keeps the list that it has."""
-    known, store = services[BlockList], services.store
+    """Read the list if it has changed. While the database is down, keep the one that we have."""
+    known = services[BlockList]
     if known.patterns is None:  # Redis has a copy, for a worker that starts during an outage
         with suppress(Unavailable):
-            known.replace((store.call("GET", BLOCKS()) or "").split(), read_number=0)
-    number = next(known.read_numbers)
-    patterns = [row.pattern for row in services.db.read(select(Block).order_by(Block.pattern))]
-    has_changed = known.replace(patterns, number)
-    if has_changed or (patterns and monotonic() > known.copied_at + _COPY_EVERY):
-        save = command("SET", BLOCKS(), " ".join(patterns), "EX", BLOCKS.ttl(services.settings))
-        store.each([save if patterns else command("DEL", BLOCKS())])  # the next copy retries this
-        known.copied_at = monotonic()
+            known.replace((services.store.call("GET", BLOCKS()) or "").split(), read_number=0)
+    changes = services.poll.latest(_sign_of_change(services.db.engine.name))
+    if changes != known.changes_seen or monotonic() > known.read_at + _READ_EVERY:
+        _read_blocks(services)
+        known.changes_seen, known.read_at = changes, monotonic()
+    elif known.patterns and monotonic() > known.copied_at + _COPY_EVERY:
+        _copy_to_redis(services)
+
+
+@cache
+def _sign_of_change(dialect: str) -> Select[Any]:
+    """Return a query whose value changes with the blocks, whichever release changes them.
+
+    Each change is audited without a user. This sums several ids, as they can commit out of order.
+    """
+    latest = select(AuditEntry.id).where(AuditEntry.user_id.is_(None)).limit(20)
+    if dialect == "postgresql":  # it needs this to use the index, and MariaDB would sort every row
+        latest = latest.order_by(AuditEntry.user_id.desc())
+    return select(func.sum(latest.order_by(AuditEntry.id.desc()).subquery().c.id))
+
+
+def _read_blocks(services: Services) -> None:
+    number = next(services[BlockList].read_numbers)
+    patterns = (row.pattern for row in services.db.read(select(Block.pattern)))
+    if services[BlockList].replace(patterns, number):
+        _copy_to_redis(services)
+
+
+def _copy_to_redis(services: Services) -> None:
+    """Save the list in Redis. If that fails, the next copy makes up for it."""
+    text, ttl = " ".join(services[BlockList].patterns or ()), BLOCKS.ttl(services.settings)
+    save = command("SET", BLOCKS(), text, "EX", ttl)
+    services.store.each([save if text else command("DEL", BLOCKS())])
+    services[BlockList].copied_at = monotonic()
 
 
 def refuse_if_blocked(services: Services, phone: str, visitor: Visitor) -> None:

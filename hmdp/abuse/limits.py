@@ -1,7 +1,7 @@
 """Sliding-window limits. Each is a list of the times of its latest uses, newest first."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from dataclasses import replace
 from decimal import Decimal
 from functools import partial
@@ -21,8 +21,9 @@ WINDOWS = Script.load(__file__, "windows")
 _CHARGE = Script.load(__file__, "charge_limit", uses=WINDOWS)
 _WAIT = Script.load(__file__, "limit_wait", uses=WINDOWS)
 _SPENT, _NEARLY_ALL_SPENT = [1, 0], [1, 1]  # the replies of charge_limit.lua
+_MOST_FAILED_REFUNDS = 1000  # the first of an outage are kept, since only they can have been spent
 # All limits but these have an extra copy, which only known devices may spend.
-_WITHOUT_EXTRA = ("send_ip", "send_site", "code_ip", "password_ip", "alert", "key_search")
+_WITHOUT_EXTRA = ("send_ip", "send_site", "code_ip", "password_ip", "alert", "key_search", "export")
 
 
 class Limit(NamedTuple):
@@ -84,6 +85,7 @@ _PASSWORD_IP = Rule(
     "password_ip", "<network>", "wrong_passwords_from_address", lambda s: s.limit_guess_ip
 )
 _ALERT = Rule("alert", "<id>", "last_alert", lambda s: _once_in(HOUR))
+_EXPORT = Rule("export", "<id>", "exports", lambda s: s.limit_export)
 _KEY_SEARCH = Rule("key_search", "<digest>", "key_searches", lambda s: s.limit_key_search)
 
 
@@ -115,12 +117,14 @@ class Limits(Repository):
         self.password_guesses_at = partial(_PASSWORD_PHONE.limit, settings)
         self.password_guesses_from = partial(_PASSWORD_IP.limit, settings)
         self.alerts_to = partial(_ALERT.limit, settings)
+        self.exports_of = partial(_EXPORT.limit, settings)
         reserve = Decimal(str(settings.site_reserve))  # as a float, 29% of 100 rounds down to 28
         self._unreserved = tuple(
             Window(allowed - int(allowed * reserve), seconds)
             for allowed, seconds in (settings.limit_send_site if reserve else ())
         )
         self._account_rules: list[Rule] = []
+        self._failed_refunds: set[tuple[str, int]] = set()  # the key, and the time of the use
         start_at_zero(metrics.refusals, [*_WITHOUT_EXTRA, *(e.name for e in self.of_phone(""))])
 
     def add_account_rule(self, rule: Rule) -> None:
@@ -146,6 +150,8 @@ class Limits(Repository):
 
     def charge(self, *budgets: Budget) -> Payment:
         """Spend one use of each limit in the first budget that has room, or raise RateLimited."""
+        if self._failed_refunds:
+            self.repeat_failed_refunds({each.key for budget in budgets for each in budget.spends})
         at = now_ms()
         for budget in budgets:
             if self._spend(budget, at):
@@ -153,9 +159,13 @@ class Limits(Repository):
         raise self.refusal(*budgets)
 
     def refund(self, limits: Sequence[Limit], at: int, *, instead: Sequence[Limit] = ()) -> None:
-        """Take back the uses made `at` that time, and spend `instead`. Failures are ignored."""
-        calls = [command("LREM", each.key, 1, at) for each in _in_force(limits)]
-        self._store.each(calls + self.uses_of(instead, now_ms()))
+        """Take back the uses made `at` that time, and spend `instead`. It never raises."""
+        uses = [(each.key, at) for each in _in_force(limits)]
+        self._take_back(uses, *self.uses_of(instead, now_ms()))
+
+    def repeat_failed_refunds(self, keys: Container[str] | None = None) -> None:
+        """Try again the refunds that Redis did not answer, or only those for `keys`."""
+        self._take_back([u for u in self._failed_refunds.copy() if keys is None or u[0] in keys])
 
     def uses_of(self, limits: Sequence[Limit], at: int) -> list[Call]:
         """Return the calls that count a use which has happened already."""
@@ -176,6 +186,14 @@ class Limits(Repository):
         self._metrics.refusals.labels(limit.name).inc()
         message = f"limit_{limit.name.removeprefix('known_')}"
         return RateLimited(message, retry_after=max(1, seconds))
+
+    def _take_back(self, uses: list[tuple[str, int]], *other_calls: Call) -> None:
+        calls = [command("LREM", key, 1, at, ignore_wrong_type=True) for key, at in uses]
+        for use, reply in zip(uses, self._store.each([*calls, *other_calls]), strict=False):
+            if not isinstance(reply, Unavailable):
+                self._failed_refunds.discard(use)
+            elif len(self._failed_refunds) < _MOST_FAILED_REFUNDS:
+                self._failed_refunds.add(use)
 
     def _spend(self, budget: Budget, at: int) -> bool:
         spends, needs = map(_in_force, budget)
@@ -201,7 +219,8 @@ class Limits(Repository):
         calls = [each.call(_CHARGE, now) for each in spend]
         replies = self._store.each(calls + [each.call(_WAIT, now) for each in look_at])
         for limit, reply in zip(spend, replies, strict=False):
-            if reply in (_SPENT, _NEARLY_ALL_SPENT):
+            # A frozen Redis runs a call that has timed out once it thaws, so refund that too.
+            if reply in (_SPENT, _NEARLY_ALL_SPENT) or isinstance(reply, Unavailable):
                 charged.append(limit)
             if reply == _NEARLY_ALL_SPENT and limit.name == "send_site":
                 part = ", not counting its reserve" if limit.unreserved else ""

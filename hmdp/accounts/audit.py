@@ -1,17 +1,17 @@
 """The audit trail: who did what to which account, when, and from where."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import delete, insert, or_, select
+from sqlalchemy import insert, or_, select
 
 from hmdp.accounts.models import AuditEntry
 from hmdp.core.db import Database, Record, Transaction
+from hmdp.core.db.engine import MYSQL
 from hmdp.core.visitor import Visitor
 
 PAGE_SIZE = 20
-_PURGE_BATCH = 500
 _INSERT = insert(AuditEntry)
 KINDS = ("user", "admin", "service")  # of actors, which are named as in `admin:7`
 NewEntry = dict[str, Any]
@@ -52,7 +52,6 @@ class AuditTrail:
     def __init__(self, db: Database, retention: int) -> None:
         self._db = db
         self._retention = retention
-        self._purge_at = 0.0
 
     def add(
         self,
@@ -64,8 +63,6 @@ class AuditTrail:
         **more: str,
     ) -> None:
         save(tx, [new_entry(action, user_id, visitor, detail, **more)])
-        if time.time() >= self._purge_at:
-            self._purge(tx)
 
     def record(
         self, action: str, user_id: int | None, visitor: Visitor, detail: str = "", **more: str
@@ -98,10 +95,13 @@ class AuditTrail:
         found = self._db.session.scalars(query, bind_arguments=bind).all()
         return Page(found[:PAGE_SIZE], len(found) > PAGE_SIZE)
 
-    def all_of(self, user_id: int) -> Sequence[Record]:
+    def pages_of(self, user_id: int) -> Iterator[Sequence[Record]]:
+        """Yield all of a user's entries, newest first."""
         own = AuditEntry.user_id == user_id, AuditEntry.at > self._cutoff()
-        query = select(AuditEntry).where(*own).order_by(AuditEntry.id.desc())
-        return self._db.read(query, scan=True)
+        query = select(AuditEntry).where(*own)
+        for dialect in MYSQL:  # or it would read each page from the user's newest entry on
+            query = query.with_hint(AuditEntry, "FORCE INDEX (hmdp_audit_user)", dialect)
+        return self._db.pages(query, AuditEntry.id, descending=True)
 
     def has_logins_only_from_elsewhere(self, user_id: int, network: str) -> bool:
         logins = select(AuditEntry.id).where(
@@ -112,11 +112,3 @@ class AuditTrail:
 
     def _cutoff(self) -> int:
         return int(time.time()) - self._retention
-
-    def _purge(self, tx: Transaction) -> None:
-        """Delete a small batch of old entries, so that no cron job is needed."""
-        old = select(AuditEntry.id).where(AuditEntry.at <= self._cutoff()).limit(_PURGE_BATCH)
-        ids = tx.scalars(old).all()
-        if ids:
-            tx.execute(delete(AuditEntry).where(AuditEntry.id.in_(ids)))
-        self._purge_at = time.time() + (0 if len(ids) == _PURGE_BATCH else 60)

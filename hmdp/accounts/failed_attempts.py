@@ -3,9 +3,9 @@
 A request only counts, whether or not the phone has an account, so its time does not tell which.
 """
 
+import threading
 import time
 from collections import Counter
-from threading import Lock
 
 from sqlalchemy import func, select, update
 
@@ -27,7 +27,7 @@ class FailedAttempts:
         after_fork(self, FailedAttempts._start_empty)
 
     def _start_empty(self) -> None:
-        self._lock = Lock()
+        self._lock = threading.Lock()
         # By phone: who made the first attempt, and how many there were of each action.
         self._waiting: dict[str, tuple[Visitor, Counter[str]]] = {}
 

@@ -5,14 +5,31 @@ It follows `tb_user` by id in the background, so it also gets the users that oth
 
 from sqlalchemy import delete, exists, func, insert, select, update
 
-from hmdp.accounts.models import PhoneTail, User
+from hmdp.accounts.models import AuditEntry, PhoneTail, User
 from hmdp.core.db import Database, Transaction, insert_if_missing
 from hmdp.core.db.models import Installation, read_installation
+from hmdp.core.services import Services
 
 DIGITS = 4
 # The newest users are left out, because their ids can commit out of order. A search reads them all.
 NEWEST = 1000
 _BATCH = 10_000
+# This stands in for the newest user. A lock on the tutorial's table must not hold up the poll.
+_NEWEST_ENTRY = select(func.max(AuditEntry.id))
+
+
+class Indexer:
+    """The periodic task. It looks for work at the start, and then while the site is in use."""
+
+    def __init__(self) -> None:
+        self._done_at = -1
+
+    def __call__(self, services: Services) -> bool:
+        newest = services.poll.latest(_NEWEST_ENTRY)
+        if newest != self._done_at and index_more(services.db):
+            return True
+        self._done_at = newest
+        return False
 
 
 def index_more(db: Database) -> bool:

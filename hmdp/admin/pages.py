@@ -20,7 +20,7 @@ from hmdp.core.services import current_services
 from hmdp.core.texts import BUILT_IN
 from hmdp.me.schemas import SESSIONS
 from hmdp.ops.key_audit.audit import KeyAudits
-from hmdp.sessions.stats import Stats
+from hmdp.sessions.stats import Stats, time_zone
 from hmdp.sessions.store import Sessions
 from hmdp.sms.stats import CodeStats
 from hmdp.web import OurBlueprint, takes
@@ -41,6 +41,7 @@ def users(q: str, page: int) -> str:
     return render_template(
         "hmdp/admin/users.html",
         stats=current_services()[Stats].summary(),
+        zone=time_zone(),
         users=schemas.LISTED_USERS.dump(user._asdict() for user in found),
         key_names=_key_names_by_maker(),
         total=total,

@@ -2,9 +2,11 @@
 
 import logging
 import os
+import threading
 import weakref
 from collections.abc import Callable
-from threading import Event, Thread, local
+from contextvars import ContextVar
+from threading import Event, Thread
 from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
 
@@ -13,8 +15,9 @@ from hmdp.core.errors import Failure
 log = logging.getLogger(__name__)
 Owner = TypeVar("Owner")
 _SHORT_PAUSE = 0.05
-_this_thread = local()
+_is_muted = ContextVar("is_muted", default=False)
 _resets: WeakKeyDictionary[Any, Callable[[Any], object]] = WeakKeyDictionary()
+_process = os.getpid(), threading.Lock
 
 
 class PeriodicTask:
@@ -66,12 +69,12 @@ class PeriodicTask:
 
 def mute_outage_logs() -> None:
     """Stop this thread from logging each failed call, because it retries and logs once itself."""
-    _this_thread.is_muted = True
+    _is_muted.set(True)
 
 
 def unless_muted(record: logging.LogRecord) -> bool:
     """Filter out the log records of a thread that has called `mute_outage_logs`."""
-    return not getattr(_this_thread, "is_muted", False)
+    return not _is_muted.get()
 
 
 def after_fork(owner: Owner, reset: Callable[[Owner], object]) -> None:
@@ -82,10 +85,18 @@ def after_fork(owner: Owner, reset: Callable[[Owner], object]) -> None:
     _resets[owner] = reset
 
 
-def _reset_all() -> None:
-    for owner, reset in list(_resets.items()):
-        reset(owner)
+def reset_if_forked() -> None:
+    """Make those calls if this is a new process, or gevent has patched it since the last time.
+
+    uWSGI forks without telling Python, and gunicorn patches after its fork. So the first request
+    calls this too. A reset must write `threading.Lock()`, as an imported name stays unpatched.
+    """
+    global _process
+    if _process != (now := (os.getpid(), threading.Lock)):
+        _process = now
+        for owner, reset in list(_resets.items()):
+            reset(owner)
 
 
 if hasattr(os, "register_at_fork"):  # not on Windows
-    os.register_at_fork(after_in_child=_reset_all)
+    os.register_at_fork(after_in_child=reset_if_forked)

@@ -1,10 +1,12 @@
 """Keep slow work and frozen servers from holding every request thread."""
 
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from threading import Condition, Lock, Thread
+from threading import Condition, Thread
 from time import monotonic
 
+from hmdp.core.background import after_fork
 from hmdp.core.errors import RateLimited
 
 _MAX_WAIT, _WAIT_PERIOD = 0.3, 3  # seconds
@@ -68,9 +70,13 @@ class CircuitBreaker:
     def __init__(self, probe: Callable[[], object], grace: float) -> None:
         self._probe = probe
         self._grace = grace
-        self._prober: Thread | None = None
-        self._tripping = Lock()
         self._tripped_at = self._wanted_at = 0.0
+        self._start_closed()
+        after_fork(self, CircuitBreaker._start_closed)
+
+    def _start_closed(self) -> None:
+        self._prober: Thread | None = None
+        self._tripping = threading.Lock()
 
     @property
     def is_tripped(self) -> bool:

@@ -14,6 +14,7 @@ from hmdp.core.background import PeriodicTask
 from hmdp.core.concurrency import ConcurrencyLimit
 from hmdp.core.db import Database
 from hmdp.core.db.models import read_installation
+from hmdp.core.db.poll import Poll
 from hmdp.core.errors import Unavailable
 from hmdp.core.metrics import Metrics
 from hmdp.core.redis import Store
@@ -48,7 +49,10 @@ class Services:
         self.store = Store(topology_for(settings), self.metrics)
         self.db = Database(settings.database_url, settings.instance_path)
         app.teardown_appcontext(lambda _: Database.session.remove())
-        self.tasks: list[PeriodicTask] = []
+        self.poll = Poll(self.db)
+        self.tasks = [
+            PeriodicTask("Closing spare connections", lambda s: s.db.close_spare_connections(), 1)
+        ]
         self._by_class: dict[type, Any] = {}
         self._database_checks = BoundedSemaphore(_MOST_DATABASE_CHECKS)
         self._warned: set[str] = set()

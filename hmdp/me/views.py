@@ -1,8 +1,11 @@
 """The JSON routes of a user's own profile, devices and credentials."""
 
+from contextlib import ExitStack
+from tempfile import SpooledTemporaryFile
 from typing import Any
 
 from flask import Response, request
+from werkzeug.wsgi import FileWrapper
 
 from hmdp.abuse.known_devices import renewed_credential
 from hmdp.accounts.audit import AuditTrail
@@ -16,10 +19,12 @@ from hmdp.sessions import devices
 from hmdp.sessions.store import Sessions
 from hmdp.sessions.types import card
 from hmdp.web import OurBlueprint, browser, gives, logged_in_user, ok, takes, visitor, visitors
+from hmdp.web.envelope import JSON
 from hmdp.web.schemas import Paging
 
 account_api = OurBlueprint("hmdp_account", __name__, url_prefix="/user", docs_order=30)
 profile_api = OurBlueprint("hmdp_profile", __name__, url_prefix="/user", docs_order=20)
+_LARGEST_IN_MEMORY = 256 * 1024  # bytes of an export
 
 
 @profile_api.get("/me")
@@ -86,7 +91,17 @@ def activity(page: int) -> Response:
 def export_data() -> Response:
     """Everything that is stored about you, apart from secrets."""
     user_id = logged_in_user().id
-    response = ok(export.everything_about(current_services(), user_id, visitor()))
+    # It is written in full before the answer begins, so a failure cannot look like a short export.
+    with ExitStack() as unless_written:
+        file = unless_written.enter_context(SpooledTemporaryFile(_LARGEST_IN_MEMORY))
+        file.write(b'{"success":true,"data":')
+        export.write_export(current_services(), user_id, visitor(), file)
+        file.write(b"}")
+        unless_written.pop_all()
+    size = file.tell()
+    file.seek(0)
+    response = Response(FileWrapper(file, _LARGEST_IN_MEMORY), content_type=JSON)
+    response.content_length = size
     response.headers["Content-Disposition"] = f'attachment; filename="account-{user_id}.json"'
     return response
 

@@ -3,7 +3,7 @@
 from hmdp.core.services import Services
 from hmdp.ops import views
 from hmdp.ops.doctor import DatabaseNotes, SettingsChecks
-from hmdp.ops.doctor_redis import RedisNotes
+from hmdp.ops.doctor_redis import RedisChecks
 from hmdp.ops.key_audit.audit import KeyAudits
 from hmdp.ops.self_test import SelfTestSteps
 from hmdp.web import add_routes
@@ -11,5 +11,5 @@ from hmdp.web import add_routes
 
 def register(services: Services) -> None:
     services.add(KeyAudits(services.store, services.settings))
-    services.add(SettingsChecks(), RedisNotes(), DatabaseNotes(), SelfTestSteps())
+    services.add(SettingsChecks(), RedisChecks(), DatabaseNotes(), SelfTestSteps())
     add_routes(services, views.blueprint)

@@ -1,11 +1,12 @@
 """Commands for setting up: `db upgrade`, `doctor` and `sms test`."""
 
 import secrets
+from functools import partial
 
 import click
 
 from hmdp.core.commands import with_services
-from hmdp.core.db import schema
+from hmdp.core.db import schema, tutorial_tables
 from hmdp.core.phone import normalise
 from hmdp.core.services import Services
 from hmdp.core.texts import DEFAULT_LANGUAGE
@@ -31,8 +32,12 @@ sms = click.Group("sms")
 @with_services
 def upgrade(services: Services) -> None:
     """Create or migrate our tables. The tutorial's own are never altered."""
-    schema.upgrade(services.db)
+    if schema.is_newer(services.db):
+        return click.echo(schema.IS_NEWER)
+    schema.upgrade(services.db, partial(click.echo, err=True))
     click.echo("The database is up to date.")
+    for problem in tutorial_tables.problems(services.db):
+        click.echo(f"Warning: {problem}", err=True)
 
 
 @click.command()

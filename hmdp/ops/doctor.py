@@ -1,11 +1,15 @@
 """Check an installation, and give the cure for each problem."""
 
+import time
 from collections.abc import Callable, Iterable, Iterator
 from urllib.parse import urlsplit
 
+from sqlalchemy import text
+
 from hmdp.abuse.fixed_codes import FixedCodes
 from hmdp.accounts import account_state
-from hmdp.core.db import schema
+from hmdp.core.db import schema, tutorial_tables
+from hmdp.core.db.engine import MYSQL
 from hmdp.core.db.failures import DATABASE_ERRORS
 from hmdp.core.errors import Failure
 from hmdp.core.phone import mask
@@ -16,6 +20,8 @@ from hmdp.login.rules.proofs import Factors
 from hmdp.ops.doctor_redis import Check, check, examine_redis
 from hmdp.protocol.urls import is_under
 from hmdp.sms.providers import Providers
+
+_MOST_CLOCK_ERROR = 30  # seconds, which is one step of an authenticator app
 
 
 class SettingsChecks(list[Callable[[], Iterable[Check]]]):
@@ -86,12 +92,17 @@ def _database(services: Services) -> Iterator[Check]:
     try:
         is_migrated = not schema.needs_upgrade(db)
         yield check(is_migrated, "The database is migrated.", schema.NEEDS_UPGRADE)
+        if schema.is_newer(db):
+            yield Check("note", schema.IS_NEWER)
+        yield from (Check("problem", each) for each in tutorial_tables.problems(db))
+        if db.engine.name != "sqlite":
+            yield _clock(services)
         if is_migrated:
             yield from _missing_factors(services)
             yield from (
                 Check("note", note) for notes in services[DatabaseNotes] for note in notes()
             )
-        for what, charset, cure in schema.narrow_character_sets(db):
+        for what, charset, cure in tutorial_tables.narrow_character_sets(db):
             consequence = "so profiles cannot hold emoji and some rare characters"
             yield Check("note", f"{what} has the character set {charset}, {consequence}. {cure}")
     except (*DATABASE_ERRORS, Failure) as error:
@@ -99,6 +110,20 @@ def _database(services: Services) -> Iterator[Check]:
             "problem",
             f"The database cannot be used ({describe(error)}). Check DATABASE_URL and the server.",
         )
+
+
+def _clock(services: Services) -> Check:
+    is_mysql = services.db.engine.name in MYSQL
+    now = "UNIX_TIMESTAMP()" if is_mysql else "EXTRACT(EPOCH FROM clock_timestamp())"
+    ahead = time.time() - float(services.db.read(text(f"SELECT {now}"))[0][0])
+    if abs(ahead) < 2.5:
+        return Check("ok", "This node's clock agrees with the database's.")
+    how = f"{abs(ahead):.0f} s {'ahead of' if ahead > 0 else 'behind'}"
+    return Check(
+        "problem" if abs(ahead) >= _MOST_CLOCK_ERROR else "note",
+        f"This node's clock is {how} the database's. Limits are then inexact, and beyond "
+        f"{_MOST_CLOCK_ERROR} s logins can fail. Turn NTP on for both: timedatectl set-ntp true",
+    )
 
 
 def _missing_factors(services: Services) -> Iterator[Check]:

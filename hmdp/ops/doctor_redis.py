@@ -25,7 +25,7 @@ def check(passed: bool, good: str, bad: str) -> Check:
     return Check("ok", good) if passed else Check("problem", bad)
 
 
-class RedisNotes(list[Callable[[], Iterable[str]]]):
+class RedisChecks(list[Callable[[], Iterable[Check]]]):
     """What add-ons tell `doctor`, once Redis has passed its checks."""
 
 
@@ -40,8 +40,8 @@ def examine_redis(services: Services) -> Iterator[Check]:
         yield (acl := _acl(services))
         if acl.result == "ok":
             yield _scripts(services)
-            for notes in services[RedisNotes]:
-                yield from (Check("note", note) for note in notes())
+            for checks in services[RedisChecks]:
+                yield from checks()
     except Unavailable as failure:
         cause = describe(failure.__cause__ or failure)
         yield Check("problem", f"Redis cannot be used ({cause}). Check REDIS_URL and the server.")

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Mapping
-from datetime import date
+from datetime import date, timedelta, timezone
 
 from hmdp.core.redis import Call, Key, Repository, Script, command
 from hmdp.core.redis.calls import RECORD_RECENT
@@ -44,6 +44,11 @@ class Stats(Repository):
             "loginsToday": int(logins or 0),
             "messagesToday": int(messages or 0),
         }
+
+
+def time_zone() -> str:
+    """Return the zone in which days are counted, such as `UTC+08:00`."""
+    return str(timezone(timedelta(seconds=time.localtime().tm_gmtoff)))
 
 
 def _today() -> str:

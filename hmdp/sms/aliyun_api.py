@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 from alibabacloud_tea_openapi.models import Config
 
-from hmdp.sms.receipts import Callback, Receipt, json_entries, receipt
+from hmdp.sms.receipts import Callback, Receipt, json_receipts, receipt
 from hmdp.sms.sender import Verdict, malformed_reply, refusal, transport_error
 
 # These match part of the error code, because 短信认证 often leaves out the prefix "isv.".
@@ -57,11 +57,14 @@ class AliyunService:
         return body
 
     def read_receipts(self, callback: Callback) -> list[Receipt]:
-        return [
-            receipt(entry["biz_id"], entry["success"], entry.get("err_code"))
-            for entry in json_entries(callback)
-            if entry.get("biz_id") and isinstance(entry.get("success"), bool)
-        ]
+        needs = "Aliyun's `biz_id`, and `success` as true or false"
+        return list(filter(None, json_receipts(callback, _receipt, needs=needs)))
+
+
+def _receipt(entry: dict[str, Any]) -> Receipt | None:
+    if entry.get("biz_id") and isinstance(entry.get("success"), bool):
+        return receipt(entry["biz_id"], entry["success"], entry.get("err_code"))
+    return None
 
 
 def client_config(key_id: str, key_secret: str, *, endpoint: str, timeout: float) -> Config:

@@ -7,6 +7,7 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from threading import BoundedSemaphore
 from typing import TypeVar
 
+from hmdp.core.background import after_fork
 from hmdp.core.concurrency import ConcurrencyLimit
 from hmdp.core.settings import Settings
 
@@ -40,8 +41,13 @@ class Queue:
 
 class Outbox:
     def __init__(self, settings: Settings, slow_work: ConcurrencyLimit) -> None:
-        self._queues = {known: Queue(settings.sms_queue_size) for known in (False, True)}
+        self._size = settings.sms_queue_size
         self._slow_work = slow_work
+        self._start_empty()
+        after_fork(self, Outbox._start_empty)
+
+    def _start_empty(self) -> None:
+        self._queues = {known: Queue(self._size) for known in (False, True)}
 
     def queue(self, *, for_known_device: bool = False) -> Queue:
         """Return the queue to use. Known devices have their own, which strangers cannot fill."""

@@ -11,6 +11,7 @@ from hmdp.core.metrics import Metrics, start_at_zero
 from hmdp.core.phone import mask
 from hmdp.core.settings import Settings, SettingsError
 from hmdp.core.user_text import printable
+from hmdp.core.wsgi_servers import require_working_tls
 from hmdp.sms.sender import Accepted, Message, Sender, SendError, Verdict, timeout
 from hmdp.sms.templates import Templates
 
@@ -141,4 +142,6 @@ def _configured(settings: Settings) -> dict[str, Sender]:
                 f'In the hmdp folder: pip install ".[{extra}]"'
             ) from None
         senders[name] = provider.build(settings)
+        if name != "console":
+            require_working_tls(getattr(settings, f"sms_{name}_endpoint", settings.sms_webhook_url))
     return senders

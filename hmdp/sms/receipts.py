@@ -1,7 +1,8 @@
 """What a provider reports later: whether a message reached the phone."""
 
+import logging
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import orjson
@@ -9,6 +10,7 @@ import orjson
 from hmdp.core.errors import InvalidRequest
 from hmdp.core.user_text import printable
 
+log = logging.getLogger(__name__)
 PATH = "/sms/receipts"
 
 
@@ -40,11 +42,17 @@ def receipt(reference: object, delivered: bool, error: object) -> Receipt:
     return Receipt(str(reference), delivered, "" if delivered else printable(shown)[:64])
 
 
-def json_entries(callback: Callback) -> Iterator[dict[str, Any]]:
-    """Parse a body that is one JSON object or an array of them."""
+def json_receipts(
+    callback: Callback, read: Callable[[dict[str, Any]], Receipt | None], *, needs: str
+) -> list[Receipt | None]:
+    """Read a JSON object, or each in an array. An unknown shape gives None, and is logged."""
     try:
         parsed = orjson.loads(callback.body)
     except orjson.JSONDecodeError:
+        log.warning("Ignored SMS receipts that are not JSON.")
         raise InvalidRequest("bad_receipts") from None
     entries = parsed if isinstance(parsed, list) else [parsed]
-    return (entry for entry in entries if isinstance(entry, dict))
+    receipts = [read(entry) if isinstance(entry, dict) else None for entry in entries]
+    if ignored := receipts.count(None):
+        log.warning("Ignored %d SMS receipts of an unknown shape. Each needs %s.", ignored, needs)
+    return receipts

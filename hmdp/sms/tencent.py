@@ -13,7 +13,7 @@ from tencentcloud.sms.v20210111.models import SendSmsRequest
 from tencentcloud.sms.v20210111.sms_client import SmsClient
 
 from hmdp.core.settings import Settings
-from hmdp.sms.receipts import Callback, Receipt, json_entries, receipt
+from hmdp.sms.receipts import Callback, Receipt, json_receipts, receipt
 from hmdp.sms.sender import Accepted, Message, Verdict, malformed_reply, refusal, transport_error
 from hmdp.sms.templates import Templates
 
@@ -75,11 +75,8 @@ class TencentSender:
         return Accepted(str(response.RequestId), response.SendStatusSet[0].SerialNo)
 
     def read_receipts(self, callback: Callback) -> list[Receipt]:
-        return [
-            receipt(entry["sid"], entry["report_status"] == "SUCCESS", entry.get("errmsg"))
-            for entry in json_entries(callback)
-            if entry.get("sid") and entry.get("report_status") in ("SUCCESS", "FAIL")
-        ]
+        needs = "Tencent's `sid`, and `report_status` as SUCCESS or FAIL"
+        return list(filter(None, json_receipts(callback, _receipt, needs=needs)))
 
     def _request(self, message: Message) -> SendSmsRequest:
         settings = self._settings
@@ -95,6 +92,12 @@ class TencentSender:
                 values[name] for name in settings.sms_tencent_template_params
             ]
         return request
+
+
+def _receipt(entry: dict[str, Any]) -> Receipt | None:
+    if entry.get("sid") and entry.get("report_status") in ("SUCCESS", "FAIL"):
+        return receipt(entry["sid"], entry["report_status"] == "SUCCESS", entry.get("errmsg"))
+    return None
 
 
 def build(settings: Settings) -> TencentSender:

@@ -2,12 +2,14 @@
 
 import logging
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import partial
+from ipaddress import ip_address
 from typing import Any
-from urllib.parse import parse_qsl
+from urllib.parse import parse_qsl, urlsplit
 
 from twilio.http.http_client import TwilioHttpClient
-from twilio.request_validator import RequestValidator
+from twilio.request_validator import RequestValidator, get_signature_algorithm
 from twilio.rest import Client
 
 from hmdp.core.errors import Forbidden
@@ -16,6 +18,8 @@ from hmdp.sms import receipts
 from hmdp.sms.receipts import Callback, Receipt, receipt
 from hmdp.sms.sender import Accepted, Message, Verdict, malformed_reply, refusal, transport_error
 
+log = logging.getLogger(__name__)
+_PRIVATE_DOMAINS = (".localhost", ".local", ".internal", ".lan", ".home.arpa")
 _VERDICTS = {
     "21211": Verdict.INVALID_NUMBER,
     "21217": Verdict.INVALID_NUMBER,
@@ -35,6 +39,7 @@ _CURES = {
     "21408": "Enable the number's country under Messaging geographic permissions.",
     "21606": "Check that SMS_TWILIO_FROM is one of the account's SMS numbers.",
     "21608": "A trial account reaches verified numbers only.",
+    "21609": "Twilio refuses PUBLIC_URL for receipts. Make it public, or unset SMS_RECEIPT_SECRET.",
     "21610": "The recipient has opted out, and must reply START.",
     "21612": "SMS_TWILIO_FROM cannot reach that country.",
     "63038": "The account's daily limit is spent. Wait a day, or ask Twilio to raise it.",
@@ -56,14 +61,21 @@ class TwilioSender:
             http_client=TwilioHttpClient(timeout=settings.sms_timeout, logger=quiet),
         )
         self._client.api.base_url = settings.sms_twilio_endpoint
-        self._auth_token = settings.sms_twilio_auth_token
+        # Twilio signs with a shared key or else the auth token, and never with an API key.
+        secrets = settings.sms_twilio_shared_key_secret, settings.sms_twilio_auth_token
+        self._validators = [RequestValidator(secret) for secret in secrets if secret]
+        self._callback = ""
         # A code must not leave Twilio's queue after it has expired.
         self._validity = min(max(settings.code_ttl, _SHORTEST_VALIDITY), _LONGEST_VALIDITY)
         sender = settings.sms_twilio_from
         self._options = {"messaging_service_sid" if sender.startswith("MG") else "from_": sender}
         if settings.sms_receipt_secret and settings.public_url:
             route = f"{settings.url_prefix}{receipts.PATH}/twilio/{settings.sms_receipt_secret}"
-            self._options["status_callback"] = settings.public_url + route
+            self._callback = settings.public_url + route
+            if _is_public(urlsplit(settings.public_url).hostname or ""):
+                self._options["status_callback"] = self._callback
+            else:  # it would refuse every message, with the error 21609
+                log.warning("Twilio cannot reach PUBLIC_URL, so it is not asked for receipts.")
 
     def send(self, message: Message) -> Accepted:
         options = self._options | ({"validity_period": self._validity} if message.code else {})
@@ -82,17 +94,23 @@ class TwilioSender:
 
     def read_receipts(self, callback: Callback) -> list[Receipt]:
         form = dict(parse_qsl(callback.body.decode(errors="replace"), keep_blank_values=True))
-        # Twilio signs with the auth token, never with an API key.
-        if self._auth_token and not RequestValidator(self._auth_token).validate(
-            self._options.get("status_callback", callback.url),
-            form,
-            callback.headers.get("x-twilio-signature", ""),
-        ):
+        how = callback.headers.get("x-twilio-webhooks-signature-settings", "")
+        signature = callback.headers.get("x-twilio-signature", "")
+        signed = self._callback or callback.url, form, signature, get_signature_algorithm(how)
+        if self._validators and not any(each.validate(*signed) for each in self._validators):
+            setting = "SMS_TWILIO_SHARED_KEY_SECRET" if how else "SMS_TWILIO_AUTH_TOKEN"
+            log.warning("A Twilio receipt has a wrong signature. Check %s and PUBLIC_URL.", setting)
             raise Forbidden("bad_signature")
         sid, status = form.get("MessageSid"), form.get("MessageStatus")
         if sid and status in ("delivered", *_FAILED):
             return [receipt(sid, status == "delivered", form.get("ErrorCode"))]
         return []
+
+
+def _is_public(host: str) -> bool:
+    with suppress(ValueError):
+        return ip_address(host).is_global
+    return "." in host and "_" not in host and not host.endswith(_PRIVATE_DOMAINS)
 
 
 def build(settings: Settings) -> TwilioSender:

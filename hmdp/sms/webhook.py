@@ -1,7 +1,6 @@
 """Any other gateway: a signed JSON POST."""
 
 import hmac
-import logging
 import time
 from collections.abc import Mapping
 from typing import Any
@@ -11,10 +10,9 @@ import urllib3
 
 from hmdp.core.errors import InvalidRequest
 from hmdp.core.settings import Settings
-from hmdp.sms.receipts import Callback, Receipt, json_entries, receipt
+from hmdp.sms.receipts import Callback, Receipt, json_receipts, receipt
 from hmdp.sms.sender import Message, SendError, Verdict, transport_error
 
-log = logging.getLogger(__name__)
 _VERDICTS = {"invalid_phone": Verdict.INVALID_NUMBER, "rate_limited": Verdict.NUMBER_LIMITED}
 
 
@@ -51,17 +49,16 @@ class WebhookSender:
         raise SendError(_VERDICTS.get(reason, by_status), error_code, request_id, cure)
 
     def read_receipts(self, callback: Callback) -> list[Receipt]:
-        entries = list(json_entries(callback))
-        receipts = [
-            receipt(entry["id"], entry["delivered"], entry.get("error"))
-            for entry in entries
-            if entry.get("id") and isinstance(entry.get("delivered"), bool)
-        ]
-        if entries and not receipts:  # the gateway's author must learn of the mistake
+        receipts = json_receipts(callback, _receipt, needs="`id`, and `delivered` as true or false")
+        if receipts and not any(receipts):  # the gateway's author must learn of the mistake
             raise InvalidRequest("bad_webhook_receipt")
-        if left_out := len(entries) - len(receipts):
-            log.warning("Ignored %d webhook receipts that lack `id` or `delivered`.", left_out)
-        return receipts
+        return list(filter(None, receipts))
+
+
+def _receipt(entry: dict[str, Any]) -> Receipt | None:
+    if entry.get("id") and isinstance(entry.get("delivered"), bool):
+        return receipt(entry["id"], entry["delivered"], entry.get("error"))
+    return None
 
 
 def build(settings: Settings) -> WebhookSender:

@@ -1,8 +1,9 @@
 """WSGI middleware around Flask, for proxy headers, security headers and request metrics."""
 
 import logging
+import os
+import threading
 from collections.abc import Callable, Iterable, Sequence
-from threading import Lock
 from time import perf_counter
 from typing import Any
 from urllib.parse import urlsplit
@@ -10,7 +11,7 @@ from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 from werkzeug.middleware.proxy_fix import ProxyFix
 
-from hmdp.core.background import after_fork
+from hmdp.core.background import reset_if_forked
 from hmdp.core.errors import Unavailable
 from hmdp.core.metrics import start_at_zero
 from hmdp.core.services import Services
@@ -57,9 +58,9 @@ class Edge:
         self._prefix = urlsplit(settings.public_url).path
         self._verify_path = settings.url_prefix + VERIFY_PATH
         self.status_path: str | None = settings.url_prefix + STATUS_PATH
-        self._has_started, self._starting = False, Lock()
+        self._started_in = 0  # the id of the process that runs the periodic tasks
+        self._starting: dict[int, threading.Lock] = {}  # each process makes its own
         self._is_prepared = False
-        after_fork(self, Edge._start_again)
         self._timers: dict[tuple[str, str, str], Any] = {}
         for route, method in _MAIN_ROUTES:
             labels = [settings.url_prefix + route], [method], ("200", "500", "503")
@@ -71,7 +72,7 @@ class Edge:
 
     def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
         started = environ.get(ARRIVED_AT) or perf_counter()
-        if not self._has_started:
+        if self._started_in != os.getpid():
             self.start()
 
         def start(status: str, headers: list[tuple[str, str]], exc_info: Any = None) -> Any:
@@ -96,7 +97,8 @@ class Edge:
 
     def start(self) -> None:
         """Finish setting up, and start the periodic tasks. It runs before the first request."""
-        with self._starting:
+        with self._starting.setdefault(os.getpid(), threading.Lock()):
+            reset_if_forked()
             if not self._is_prepared:
                 host.resolve_conflicts(self._services.app, self._verify_path)
                 if self.status_path and host.hides(self._services.app, self.status_path):
@@ -104,12 +106,9 @@ class Edge:
                 for prepare in self._before_first_request:
                     prepare(self._services)
                 self._is_prepared = True
-            if not self._has_started:
+            if self._started_in != os.getpid():
                 self._services.start_tasks()
-                self._has_started = True
-
-    def _start_again(self) -> None:
-        self._has_started = False
+                self._started_in = os.getpid()
 
     def _route(self, environ: WSGIEnvironment, start: StartResponse) -> Iterable[bytes]:
         if self._prefix:

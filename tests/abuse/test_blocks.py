@@ -1,7 +1,9 @@
 """Blocks on a phone prefix or a network."""
 
 import pytest
+from sqlalchemy import event, insert
 
+from hmdp.abuse.blocks import Block
 from tests.servers import eventually
 from tests.support import API, OTHER_PHONE, PHONE, outcome
 
@@ -77,3 +79,27 @@ def test_only_admins_reach_the_support_routes(site, role):
         assert site.call(method, f"{API}/{path}", token, body).status_code == (
             403 if token else 401
         )
+
+
+def test_many_blocks_are_read_only_when_they_change(on_each_database):
+    site, other = on_each_database(), on_each_database()
+    patterns = [f"+86170{n:04d}" for n in range(5000)]
+    patterns += [f"11.{n // 256}.{n % 256}.0/24" for n in range(5000)]
+    with site.services.db.transaction() as tx:
+        tx.execute(insert(Block), [{"pattern": each, "created_at": 1} for each in patterns])
+    site.get("/healthz")
+    site.do_background_work()
+    assert outcome(site.send("17049990000")) == outcome(site.send(ip="11.19.135.9")) == "forbidden"
+    assert outcome(site.send("17050000000", ip="11.19.136.9")) == "ok"
+
+    statements = []
+    event.listen(
+        site.services.db.engine, "before_cursor_execute", lambda *a: statements.append(a[2])
+    )
+    site.login()
+    site.do_background_work()
+    assert [each for each in statements if "hmdp_block" in each] == []
+    other.command("blocks", "remove", "+861704999")  # these two leave the count as it was
+    other.command("blocks", "add", "+861705000")
+    site.do_background_work()
+    assert [outcome(site.send(p)) for p in ("17049990000", "17050000000")] == ["ok", "forbidden"]

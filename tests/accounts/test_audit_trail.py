@@ -1,6 +1,11 @@
 """The audit trail."""
 
-from tests.support import API, OTHER_PHONE, PASSWORD, PHONE, outcome
+from functools import partial
+
+from hmdp.accounts.audit import new_entry, save
+from hmdp.core.visitor import Visitor
+from tests.servers import eventually
+from tests.support import API, OTHER_PHONE, PASSWORD, PHONE, at_once, outcome, phones
 
 
 def test_the_audit_trail_and_its_retention(make, clock):
@@ -20,7 +25,25 @@ def test_the_audit_trail_and_its_retention(make, clock):
     clock.shift(1001)
     assert site.data("/user/activity", token) == []
     site.login()
+    site.do_background_work()
     assert site.sql("SELECT count(*) FROM hmdp_audit") == [(1,)]
+
+
+def test_old_entries_go_in_the_background_and_fail_no_login(on_each_database):
+    site = on_each_database()
+    logins = [partial(site.try_login, phone, code=site.code(phone)) for phone in phones(48)]
+    site.stop_background_work()
+    fresh = new_entry("kick", 9, Visitor())
+    with site.services.db.transaction() as tx:
+        save(tx, [fresh | {"at": 1}] * 2000 + [fresh] * 1000)
+    old = "SELECT count(*) FROM hmdp_audit WHERE at = 1"
+    assert {outcome(each) for each in at_once(logins[:16])} == {"ok"}
+    assert site.sql(old) == [(2000,)]
+
+    on_each_database().get("/healthz")  # another worker starts, and nobody writes through it
+    assert {outcome(each) for each in at_once(logins[16:32]) + at_once(logins[32:])} == {"ok"}
+    eventually(lambda: site.sql(old) == [(0,)])
+    assert site.sql("SELECT count(*) FROM hmdp_audit") == [(1048,)]
 
 
 def test_what_entries_hold_and_how_they_are_filtered(on_each_database):

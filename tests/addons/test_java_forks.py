@@ -7,7 +7,7 @@ import pytest
 
 from tests import servers
 from tests.servers import DEPLOY, RELEASED
-from tests.support import PHONE, UUID, outcome
+from tests.support import OTHER_PHONE, PHONE, UUID, outcome
 
 PREFIX = "hmdp:login:token:"
 
@@ -88,3 +88,42 @@ def test_doctor_prints_the_acl_pattern_that_the_prefix_needs(make, guarded_redis
     guarded_redis.client.execute_command(*shlex.split(cure))
     assert site.command("doctor").exit_code == 0
     assert site.state(site.login()) == "ok"
+
+
+@pytest.mark.external
+def test_sessions_that_are_json_strings_are_pointed_out(make, guarded_redis):
+    site = make(REDIS_URL=guarded_redis.url, REDIS_TIMEOUT=10)
+    site.login()
+    assert site.command("doctor").exit_code == 0
+    guarded_redis.client.set(f"login:token:{UUID}", '{"id":1,"nickName":"小鱼"}')
+    guarded_redis.client.set(f"login:user:token:{UUID}", '{"id":1}')
+    guarded_redis.client.set(f"login:refresh:{UUID}", "1")
+    for command in (("doctor",), ("sessions", "adopt")):
+        result = site.command(*command)
+        assert (result.exit_code, "login:refresh" in result.stdout) == (1, False)
+        for prefix in ("login:token:", "login:user:token:"):
+            assert f"under {prefix} are strings such as JSON" in result.stdout
+        assert "opsForHash" in result.stdout
+
+
+def test_users_in_several_tables_stop_the_first_migration(make, mariadb):
+    site = make(DATABASE_URL=mariadb.new_database())
+    columns = """id bigint PRIMARY KEY, phone varchar(11) UNIQUE, password varchar(128),
+        nick_name varchar(32), icon varchar(255), create_time timestamp, update_time timestamp"""
+    for name in ("tb_user_0", "tb_user_1"):
+        site.sql(f"CREATE TABLE {name} ({columns})")
+    site.sql(f"INSERT INTO tb_user_1 (id, phone) VALUES (7, '{PHONE}')")
+    for command in (("db", "upgrade"), ("doctor",)):
+        result = site.command(*command)
+        assert (result.exit_code, "are in tb_user_0, tb_user_1, but" in result.output) == (1, True)
+    assert len(site.sql("SHOW TABLES")) == 2
+
+    site.sql("CREATE TABLE tb_user LIKE tb_user_0")  # empty, as an earlier release left it
+    assert "Users are in tb_user_1, but" in site.command("doctor").stdout
+    site.sql("INSERT INTO tb_user SELECT * FROM tb_user_1")
+    assert "id is not AUTO_INCREMENT" in site.command("db", "upgrade").stderr
+    site.sql("ALTER TABLE tb_user MODIFY id bigint AUTO_INCREMENT, ADD tenant int NOT NULL")
+    site.sql(site.command("doctor").stdout.split("or run: ")[1].split("<value>")[0] + "0")
+    assert site.command("doctor").exit_code == 0
+    assert site.id_of(site.login()) == 7
+    assert site.id_of(site.login(OTHER_PHONE)) == 8

@@ -6,7 +6,7 @@ from urllib.parse import parse_qs, urlencode
 import pytest
 
 from hmdp.accounts import account_state
-from hmdp.addons.oidc import backchannel, watching
+from hmdp.addons.oidc import backchannel
 from hmdp.sessions.store import Sessions
 from tests.oidc import DEAD, ISSUER, MISSHAPEN, OIDC, WORKING, Tool
 from tests.servers import eventually
@@ -26,9 +26,7 @@ def by_hand(site):
     site.stop_background_work()
 
     def work():
-        for task in site.services.tasks:
-            if isinstance(task.action, watching.Watcher | backchannel.Notifier):
-                task.action(site.services)
+        site.do_background_work()
         for thread in threading.enumerate():
             if thread.name == "backchannel" and thread.is_alive():
                 thread.join(30)

@@ -32,6 +32,9 @@ def test_database_down(make, tmp_path, stack, kind):
 
     database.drop_connections()
     assert site.state(site.login()) == "ok"  # a connection closed while idle costs nothing
+    key = site.support_key
+    database.drop_connections()
+    assert site.data("/admin/api/blocks", key) == []  # nor does it through the ORM
 
     freeze_and_thaw(site, database)
 

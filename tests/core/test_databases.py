@@ -1,7 +1,7 @@
 """The databases that people have: their URLs, character sets, foreign keys and schemas."""
 
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from functools import partial
 from pathlib import Path
 
@@ -11,6 +11,7 @@ from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
 
 from hmdp import create_app
+from hmdp.core.db import schema
 from hmdp.core.db.orm import Model
 from hmdp.core.files import MIGRATIONS
 from hmdp.core.settings import SettingsError
@@ -63,6 +64,32 @@ def test_an_upgrade_waits_its_turn_on_postgres(make, postgres):
             eventually(lambda: postgres.query(asking))
             assert not upgrade.done()
         assert upgrade.result().exit_code == 0
+
+
+@pytest.mark.parametrize("server", ["mariadb", "postgres"])
+def test_a_migration_may_outlast_the_read_timeout_and_shows_progress(make, request, server):
+    database = request.getfixturevalue(server)
+    url = database.new_database()
+    site, other = make(DATABASE_URL=f"{url}?read_timeout=1"), make(DATABASE_URL=url)
+    assert "[1/9] Migration 0001: The tutorial's" in site.command("db", "upgrade").stderr
+    site.sql("UPDATE hmdp_alembic_version SET version_num = '0008'")
+    lines = []
+    with ThreadPoolExecutor(2) as threads, other.services.db.engine.connect() as holder:
+        holder.exec_driver_sql("UPDATE hmdp_alembic_version SET version_num = '0008'")
+        both = [threads.submit(schema.upgrade, site.services.db, lines.append) for _ in range(2)]
+        eventually(lambda: len(lines) == 2)
+        assert not wait(both, 1.3).done
+        holder.commit()
+    assert [each.result() for each in both] == [None, None]
+    assert sorted(line[:20] for line in lines) == ["Waiting for another ", "[1/1] Migration 0009"]
+
+
+def test_a_newer_schema_is_explained_and_stops_nothing(site):
+    site.sql("UPDATE hmdp_alembic_version SET version_num = '0999'")
+    for command in (("db", "upgrade"), ("doctor",)):
+        result = site.command(*command)
+        assert (result.exit_code, "A newer release" in result.stdout) == (0, True)
+    assert site.get("/readyz").status_code == 200
 
 
 def test_every_field_of_a_profile_is_saved(on_each_database):
@@ -220,7 +247,12 @@ def test_a_table_that_refuses_us_is_not_an_outage(on_each_database, caplog, dama
     assert "will not help" in refused.json["errorMsg"]
     assert "icon" in caplog.text or "email" in caplog.text
     assert PHONE not in caplog.text
+    cause = "tb_user.email is NOT NULL" if "email" in damage else "lacks the tutorial's icon"
+    doctor = site.command("doctor")
+    assert f"problem {cause}" in doctor.stdout.replace("tb_user lacks", "lacks")
+    assert cause in site.command("db", "upgrade").stderr
     site.sql(f"ALTER TABLE tb_user {repair}")
+    assert "tb_user" not in site.command("doctor").stdout
     assert outcome(site.try_login(code=code)) == "ok"
 
 

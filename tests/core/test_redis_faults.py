@@ -3,7 +3,7 @@
 import time
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from itertools import permutations
+from itertools import count, permutations
 
 import pytest
 import requests
@@ -13,6 +13,7 @@ from tests import servers
 from tests.servers import eventually
 from tests.support import (
     OTHER_PHONE,
+    PHONE,
     at_once,
     log_in_over_http,
     me_over_http,
@@ -92,6 +93,31 @@ def test_a_script_that_timed_out_is_not_run_again(make, own_redis):
     own_redis.thaw()
     eventually(lambda: status(site, token) == 200)
     assert own_redis.client.info("commandstats")["cmdstat_evalsha"]["calls"] == 2
+
+
+@pytest.mark.parametrize("round_trips", [0, 1, 2, 3])
+def test_a_send_that_redis_froze_in_costs_nothing(make, own_redis, monkeypatch, round_trips):
+    options = {"REDIS_URL": own_redis.url, "REDIS_TIMEOUT": 0.3, "LIMIT_SEND_PHONE": "1/day"}
+    site = make(send_limits=True, **options)
+    site.login(phones(1)[0])  # so that Redis knows the scripts
+    site.stop_background_work()
+    each, passed = site.services.store.each, count()
+
+    def freezing(calls, **options):
+        if calls and next(passed) == round_trips:
+            own_redis.freeze()
+        return each(calls, **options)
+
+    monkeypatch.setattr(site.services.store, "each", freezing)
+    assert site.send().status_code == 503
+    own_redis.thaw()
+    eventually(lambda: site.get("/readyz").status_code == 200)
+    if round_trips % 2:  # the user's next try may reach another worker
+        site.do_background_work()
+        site = make(send_limits=True, **options)
+    assert outcome(site.send()) == "ok"
+    assert len(site.inbox.to(PHONE)) == 1
+    assert outcome(site.send()) == "rate_limited"
 
 
 def test_redis_restarted_or_flushed_or_closing_idle_connections(make, own_redis):

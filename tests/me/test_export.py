@@ -1,10 +1,17 @@
 """A user's own data: its download, and what a deletion leaves."""
 
+import tracemalloc
+from functools import partial
+from unittest.mock import Mock
+
 from sqlalchemy import inspect
 
+from hmdp.accounts import audit
+from hmdp.core.errors import Unavailable
+from hmdp.core.visitor import Visitor
 from tests.factors import App, Passkey
 from tests.oidc import Tool
-from tests.support import OTHER_PHONE, PASSWORD, PHONE, edit, outcome
+from tests.support import OTHER_PHONE, PASSWORD, PHONE, at_once, edit, outcome
 from tests.wechat import LOGIN
 
 # What each table that names a user becomes in the download.
@@ -74,3 +81,41 @@ def test_the_download_has_everything_and_a_deletion_leaves_no_factor(
     assert left == {"hmdp_standing", "hmdp_audit", "hmdp_ending"}
     assert outcome(passkey.try_login()) == "wrong_code"
     assert site.login()
+
+
+def with_activity(site, count):
+    token = site.login()
+    with site.services.db.transaction() as tx:
+        audit.save(tx, [audit.new_entry("kick", 1, Visitor(), str(n)) for n in range(count)])
+    return token
+
+
+def test_long_downloads_at_once_are_whole_and_in_order(on_each_database):
+    site = on_each_database()
+    for answer in at_once([partial(site.get, "/user/export", with_activity(site, 1200))] * 8):
+        kicks = [e["detail"] for e in answer.json["data"]["activity"] if e["action"] == "kick"]
+        assert kicks == [str(n) for n in reversed(range(1200))]
+
+
+def test_a_download_is_never_in_memory_as_a_whole(site):
+    token = with_activity(site, 8000)
+    tracemalloc.start()
+    try:
+        with site.get("/user/export", token) as answer:
+            assert sum(map(len, answer.response)) == answer.content_length
+        assert tracemalloc.get_traced_memory()[1] < 3_000_000  # the rows alone would take 4 MB
+    finally:
+        tracemalloc.stop()
+
+
+def test_each_user_has_a_limit_that_a_failure_does_not_use_up(make, clock, monkeypatch):
+    site = make(LIMIT_EXPORT="2/minute")
+    token, other = site.login(), site.login(OTHER_PHONE)
+    with monkeypatch.context() as broken:
+        broken.setattr(site.services.db, "pages", Mock(side_effect=Unavailable))
+        assert site.get("/user/export", token).status_code == 503
+    answers = [site.get("/user/export", each) for each in (token, token, token, other)]
+    assert list(map(outcome, answers)) == ["ok", "ok", "rate_limited", "ok"]
+    assert site.sql("SELECT count(*) FROM hmdp_audit WHERE action = 'export'") == [(4,)]
+    clock.shift(answers[2].json["retryAfter"])
+    assert outcome(site.get("/user/export", token)) == "ok"

@@ -1,10 +1,14 @@
 """The nginx, systemd and Compose files in deploy/."""
 
+import re
 import subprocess
 import sys
+from datetime import datetime
+from zoneinfo import ZoneInfo
 
 import pytest
 import requests
+import time_machine
 import yaml
 
 from tests import servers
@@ -46,6 +50,7 @@ def test_the_sites_nginx_file_survives_a_node_and_forged_headers(tmp_path, stack
     assert plain.headers["Location"] == f"https://127.0.0.1/me?phone={PHONE}"
     beside_others = {"Cookie": f"city=杭州; hmdp_session={token}".encode()}
     assert requests.get(f"{origin}/user/me", headers=beside_others, verify=tls[0]).ok
+    assert requests.post(f"{origin}/upload", b"x" * 2_000_000, verify=tls[0]).status_code != 413
     requests.post(f"{origin}/sms/receipts/webhook/hunter2", verify=tls[0])
     servers.eventually(
         lambda: "/sms/receipts/webhook/ 404" in (tmp_path / "access.log").read_text()
@@ -70,3 +75,16 @@ def test_systemd_accepts_the_unit(tmp_path):
     result = subprocess.run(command, capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
     assert "hmdp.service" not in result.stderr  # a misspelt line is only a warning
+
+
+@pytest.mark.parametrize(
+    "name", ["compose.yaml", "Dockerfile", "systemd/hmdp.service", "kubernetes/kustomization.yaml"]
+)
+def test_each_deployment_sets_the_time_zone(name):
+    assert re.search(r"\bTZ\W+(TZ:-)?Asia/Shanghai", (DEPLOY / name).read_text())
+
+
+def test_admin_names_the_time_zone(site):
+    admin = site.admin()
+    with time_machine.travel(datetime.now(ZoneInfo("Asia/Shanghai"))):
+        assert "UTC+08:00" in site.get("/admin", admin).text

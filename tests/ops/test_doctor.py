@@ -1,6 +1,10 @@
 """`doctor`."""
 
+import re
+import time
+
 import pytest
+import time_machine
 
 from tests import servers
 from tests.servers import DEPLOY
@@ -49,3 +53,15 @@ def test_doctor_notices_a_redis_where_nobody_can_log_in(make, tmp_path, stack, c
         (sentinel.url, "masterauth"),
     ):
         assert cure in make(REDIS_URL=url).command("doctor").stdout
+
+
+@pytest.mark.parametrize("server", ["mariadb", "postgres"])
+def test_doctor_compares_the_clocks(make, request, server):
+    site = make(DATABASE_URL=request.getfixturevalue(server).new_database())
+    for shift, verdict in (
+        (0, "ok +This node's clock agrees"),
+        (-10, r"note +This node's clock is \d+ s behind"),
+        (45, r"problem This node's clock is 4\d s ahead of"),
+    ):
+        with time_machine.travel(time.time() + shift):
+            assert re.search(verdict, site.command("doctor").stdout)

@@ -54,6 +54,11 @@ def test_each_service_and_budget_selects_its_own_pods_alone(built):
             ] == [name]
 
 
+def test_the_redis_pods_roll_with_a_pause_that_needs_no_min_ready_seconds(built):
+    probe = pod_of(built["StatefulSet", "hmdp-redis"])["spec"]["containers"][1]["readinessProbe"]
+    assert (probe["successThreshold"] - 1) * probe["periodSeconds"] >= 15
+
+
 class Container(servers.Process):
     def __init__(self, role, folder, address, port, env):
         self.client = redis.Redis(

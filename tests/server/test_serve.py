@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import requests
 
 from tests import servers
+from tests.oidc import OIDC, Tool
 from tests.servers import eventually
 from tests.support import PHONE, console_code, log_in_over_http, me_over_http, run_hmdp
 
@@ -50,3 +51,20 @@ def test_two_servers_share_logins_and_logouts(tmp_path, stack, own_redis, mariad
         # Only the first server may log these, as its console sender's message.
         assert PHONE not in second.log
         assert proof["code"] not in second.log
+
+
+def test_a_stop_during_a_back_channel_logout_is_quiet(tmp_path, stack, make, own_redis, mock):
+    shared = OIDC | {"REDIS_URL": own_redis.url, "INSTANCE_PATH": tmp_path / "shared"}
+    site = make(**shared)
+    tool, token = Tool(site, "--backchannel-uri", mock.url), site.login()
+    for each in [site.login() for _ in range(9)]:  # more than are told at once
+        tool.log_in(each)
+    site.stop_background_work()
+    server = stack(servers.serve(tmp_path, **shared))
+    mock.hang()
+    site.call("DELETE", "/user/sessions", token)
+    eventually(lambda: len(mock.requests) == 8)
+    server.process.terminate()
+    assert server.process.wait(30) == 0
+    assert "Traceback" not in server.log
+    assert site.sql("SELECT count(*) FROM hmdp_oidc_watch WHERE attempts = 0") == [(1,)]

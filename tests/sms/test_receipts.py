@@ -1,7 +1,9 @@
 """Each provider's receipts, for messages that its real SDK sent to a loopback mock."""
 
+import hmac
 import json
 import logging
+from base64 import b64encode
 from itertools import permutations
 from unittest.mock import Mock
 from urllib.parse import parse_qsl
@@ -139,6 +141,38 @@ def test_only_the_provider_can_report(using, make, mock):
         assert site.get(f"/user/code/{unknown}").status_code == 404
 
 
+@pytest.mark.parametrize("others", [{}, {"SMS_TWILIO_AUTH_TOKEN": ""}])
+def test_a_twilio_receipt_may_be_signed_with_a_shared_key(using, caplog, others):
+    keys = {f"SMS_TWILIO_{name}": "k" for name in ("API_KEY_SID", "API_KEY_SECRET")}
+    site = using("twilio", SMS_TWILIO_SHARED_KEY_SECRET="shared", **keys, **others)
+    delivery_id, path = send(site), "/sms/receipts/twilio/hunter2"
+    signed = f"https://login.test{path}MessageSidreq-1MessageStatusdelivered"
+
+    def post(secret, algorithm="HMAC_SHA256"):
+        headers = {
+            "X-Twilio-Signature": b64encode(
+                hmac.digest(secret, signed.encode(), "sha256")
+            ).decode(),
+            "X-Twilio-Webhooks-Signature-Settings": algorithm and f"key=1,algorithm={algorithm}",
+        }
+        form = {"MessageSid": "req-1", "MessageStatus": "delivered"}
+        return site.post(path, data=form, headers=headers).status_code
+
+    assert {post(b"other"), post(b""), post(b"", ""), post(b"shared", "NONE")} == {403}
+    assert "Check SMS_TWILIO_SHARED_KEY_SECRET" in caplog.text
+    assert (post(b"shared"), site.delivery(delivery_id)) == (200, "delivered")
+
+
+@pytest.mark.parametrize(
+    "host", ["127.0.0.1:5000", "localhost", "[::1]", "10.0.0.7", "app1", "shop.localhost"]
+)
+def test_twilio_is_given_no_callback_that_it_would_refuse(using, mock, caplog, host):
+    site = using("twilio", PUBLIC_URL=f"http://{host}")
+    assert site.delivery(send(site)) == "sent"
+    assert b"StatusCallback" not in mock.requests[0].body
+    assert "Twilio cannot reach PUBLIC_URL" in caplog.text
+
+
 def test_an_error_that_quotes_the_phone_or_the_code_is_not_kept(using, mock, caplog):
     site = using("webhook")
     delivery_id = send(site)
@@ -159,7 +193,7 @@ def test_a_gateway_learns_that_its_receipts_have_the_wrong_shape(using, caplog):
     assert site.delivery(delivery_id) == "sent"
     site.post(path, json=[*misshapen, {"id": delivery_id, "delivered": True}])
     assert site.delivery(delivery_id) == "delivered"
-    assert "Ignored 3 webhook receipts" in caplog.text
+    assert "Ignored 3 SMS receipts" in caplog.text
 
 
 def test_a_large_batch_with_strangers_and_rubbish_in_it(tmp_path, stack, mock):
@@ -184,6 +218,7 @@ def test_a_large_batch_with_strangers_and_rubbish_in_it(tmp_path, stack, mock):
     url = f"{server.url}/sms/receipts/aliyun/hunter2"
     assert requests.post(url, json=strangers + rubbish).json() == ANSWERS["aliyun"]
     assert state() == {"state": "sent"}
+    assert "Ignored 6 SMS receipts of an unknown shape. Each needs Aliyun's" in server.log
     requests.post(url, json=[*strangers, {"biz_id": "ref-1", "success": True}])
     assert state() == {"state": "delivered"}
     assert requests.post(url, "<xml/>").status_code == 400

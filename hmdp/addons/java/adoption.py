@@ -1,21 +1,17 @@
 """Adopt a Java backend's sessions: index them and add our fields, so that we can end them."""
 
-import re
 import time
-from collections import Counter
 from collections.abc import Iterator
-from itertools import chain, islice
-from typing import Any
+from itertools import chain
 
 from hmdp.accounts import account_state
 from hmdp.accounts import queries as accounts
 from hmdp.accounts.activity import ActivityLog
 from hmdp.core.redis import Script, Store, keys
 from hmdp.core.redis.calls import SET_FIELDS
-from hmdp.core.redis.connection import pipelined, scan
+from hmdp.core.redis.connection import scan
 from hmdp.core.services import Services
 from hmdp.core.settings import DAY, Settings
-from hmdp.protocol.tokens import TOKEN_FORM
 from hmdp.sessions import devices
 from hmdp.sessions.revocation.confirm import end_if_missed
 from hmdp.sessions.stats import Stats
@@ -24,11 +20,6 @@ from hmdp.sessions.types import Details, Kind, Session
 
 LONGEST_JAVA_TTL = 25 * DAY
 _ADOPT = Script.load(__file__, "adopt_session", uses=SET_FIELDS)
-_ENDS_IN_HEX = "*" + "[0-9a-f]" * 12
-# A prefix with a long number in it is one user's, and that number may be their phone.
-_PREFIX_AND_TOKEN = re.compile(rf"((?:(?!\d{{6}})[!-~]){{1,100}})(?<![0-9a-f])(?:{TOKEN_FORM})")
-_TELLING_WORD = re.compile("token|login|session", re.IGNORECASE)
-_MOST_PREFIXES, _MOST_SHOWN = 1000, 3
 
 
 def adopt(services: Services, user_id: int, key: str, *, in_use: bool) -> bool:
@@ -87,31 +78,3 @@ def _in_layout_1(services: Services) -> Iterator[Session]:
             names = (name.decode(errors="replace") for name in batch)
             found = [sessions.session_key_of(name) for name in names if key.regex.fullmatch(name)]
             yield from filter(None, sessions.read(found))
-
-
-def prefix_hints(services: Services, most_batches: int | None = None) -> Iterator[str]:
-    """Point out what look like a Java backend's sessions, where we do not look for them."""
-    ours, counts = services.settings.token_prefix, Counter[str]()
-    with services.store.masters() as masters:
-        for master in masters.values():
-            for names in islice(scan(master, _ENDS_IN_HEX), most_batches):
-                counts.update(_prefixes_of_sessions(master, names, ours))
-                counts = Counter(dict(counts.most_common(_MOST_PREFIXES)))
-    for prefix, count in counts.most_common(_MOST_SHOWN):
-        yield (
-            f"Keys that look like sessions are under {prefix} ({count} seen), but TOKEN_PREFIX is "
-            f"{ours}. If they are your Java backend's, set HMDP_TOKEN_PREFIX={prefix} and give "
-            f"any Redis ACL the patterns {keys.acl_patterns(prefix)}"
-        )
-
-
-def _prefixes_of_sessions(master: Any, names: list[bytes], ours: str) -> Iterator[str]:
-    matches = filter(None, (_PREFIX_AND_TOKEN.fullmatch(name.decode("latin-1")) for name in names))
-    found = [match for match in matches if not keys.declared(match[0], ours)]
-    types = pipelined(master, [("TYPE", match[0]) for match in found])
-    have_ids = pipelined(master, [("HEXISTS", match[0], "id") for match in found])
-    for match, kind, has_id in zip(found, types, have_ids, strict=True):
-        # Where an ACL hides a key's type from us, its name is all that we have to go by.
-        is_hash = _TELLING_WORD.search(match[1]) if isinstance(kind, Exception) else kind == "hash"
-        if is_hash and has_id is not False:
-            yield match[1]

@@ -5,7 +5,7 @@ from collections import Counter
 
 import click
 
-from hmdp.addons.java import adoption
+from hmdp.addons.java import adoption, forks
 from hmdp.admin.commands.users import sessions
 from hmdp.core.commands import need_real_redis, with_services
 from hmdp.core.services import Services
@@ -24,5 +24,8 @@ def adopt(services: Services) -> None:
         f"Adopted: {counts['adopted']}. Ended after an earlier kick, ban or change: "
         f"{counts['ended']}. Already ours: {counts['ours']}."
     )
-    for hint in adoption.prefix_hints(services):
-        click.echo(hint)
+    findings = list(forks.unreadable_sessions(services))
+    for finding in findings:
+        click.echo(finding.text)
+    if any(finding.result == "problem" for finding in findings):
+        raise SystemExit(1)

@@ -2,9 +2,9 @@
 
 from functools import partial
 
-from hmdp.addons.java import adoption
+from hmdp.addons.java import adoption, forks
 from hmdp.core.services import Services
-from hmdp.ops.doctor_redis import RedisNotes
+from hmdp.ops.doctor_redis import RedisChecks
 from hmdp.ops.self_test import SelfTestSteps
 from hmdp.sessions.store import Sessions
 
@@ -13,7 +13,7 @@ _BATCHES_FOR_DOCTOR = 100  # of about 1,000 keys. `sessions adopt` searches them
 
 def register(services: Services) -> None:
     services[Sessions].adopter = partial(adoption.adopt, services)
-    services[RedisNotes].append(partial(adoption.prefix_hints, services, _BATCHES_FOR_DOCTOR))
+    services[RedisChecks].append(partial(forks.unreadable_sessions, services, _BATCHES_FOR_DOCTOR))
     services[SelfTestSteps].append(
         lambda store: adoption.add_our_fields(store, services.settings, "0", 0, "")
     )

@@ -10,7 +10,7 @@ from threading import Thread
 from urllib.parse import urlencode
 
 from authlib.oidc.backchannel import create_logout_token
-from sqlalchemy import ColumnElement, delete, select, true, update
+from sqlalchemy import ColumnElement, delete, func, select, true, update
 
 from hmdp.addons.oidc import clients, signing
 from hmdp.addons.oidc.models import Grant, Watch
@@ -23,6 +23,7 @@ log = logging.getLogger(__name__)
 TIMEOUT = 3
 PAUSES = (10, 30, 120, 600)  # seconds before each retry
 _AT_ONCE = 8  # calls to one client
+_NEXT_DUE = select(func.min(Watch.due_at)).where(Watch.has_ended == true())
 _FORM = {"Content-Type": "application/x-www-form-urlencoded"}
 
 
@@ -33,6 +34,9 @@ class Notifier:
 
     def __call__(self, services: Services) -> None:
         """Start a thread for each client with work due, so that a slow one delays no other."""
+        next_due = services.poll.latest(_NEXT_DUE)
+        if next_due is None or next_due > time.time():
+            return
         waiting = services.db.read(select(Watch.client_id).where(*_due()).distinct())
         self._busy = {name: thread for name, thread in self._busy.items() if thread.is_alive()}
         for client_id in {row.client_id for row in waiting} - self._busy.keys():
@@ -43,10 +47,15 @@ class Notifier:
     def _tell_all(self, services: Services, client_id: str) -> None:
         with suppress(Failure), ThreadPoolExecutor(_AT_ONCE) as threads:  # the next run retries
             while due := _next_batch(services, client_id):
-                claimed = [watch for watch in due if _claim(services, watch)]
-                list(threads.map(partial(self._tell, services), claimed))
+                try:
+                    calls = threads.map(partial(self._tell, services), due)
+                except RuntimeError:  # this process is exiting, so another will do the rest
+                    return
+                list(calls)
 
     def _tell(self, services: Services, watch: Record) -> None:
+        if not _claim(services, watch):
+            return
         client = clients.find(services, watch.client_id)
         # If there are more attempts than allowed, the worker that made the last one has died.
         if client and client.backchannel_uri and watch.attempts <= len(PAUSES):

@@ -16,6 +16,7 @@ from flask import request, url_for
 from hmdp.addons.encryption import keyed_digest
 from hmdp.addons.oidc.claims import Request
 from hmdp.addons.oidc.grants import Subject, subject_of
+from hmdp.core.crypto import CLOCKS_DIFFER_BY
 from hmdp.core.errors import Failure
 from hmdp.core.services import current_services
 from hmdp.core.settings import HOUR
@@ -26,7 +27,6 @@ from hmdp.web.access import session_user, why_no_user
 
 _NOTE, _SIGNATURE = "hmdp_asked", "hmdp_signed"
 _NOTE_FORM = re.compile("([0-9]{1,12})-([0-9a-f]*)")
-_CLOCKS_DIFFER_BY = 60
 
 
 def user_or_nobody() -> SessionUser | None:
@@ -51,7 +51,7 @@ class BrowserSession(AuthorizationSessionMixin):
         self._subject = _own_subject()
         note = _NOTE_FORM.fullmatch(request.args.get(_NOTE, ""))
         self._asked_at, self._not_enough = 0, ""
-        if note and _is_ours(note[0]) and -_CLOCKS_DIFFER_BY <= time.time() - int(note[1]) <= HOUR:
+        if note and _is_ours(note[0]) and -CLOCKS_DIFFER_BY <= time.time() - int(note[1]) <= HOUR:
             self._asked_at, self._not_enough = int(note[1]), note[2]
 
     def get_user(self) -> Subject | None:
@@ -69,7 +69,7 @@ class BrowserSession(AuthorizationSessionMixin):
         if not (self._subject and self._asked_at):
             return False
         session = self._subject.session
-        is_later = (session.authenticated_at or 0) >= self._asked_at - _CLOCKS_DIFFER_BY
+        is_later = (session.authenticated_at or 0) >= self._asked_at - CLOCKS_DIFFER_BY
         return is_later and session.id != self._not_enough
 
 

@@ -5,6 +5,7 @@ from functools import partial
 from hmdp.addons.oidc import clients, grants
 from hmdp.admin.service_keys import KeyKind, KeyKinds
 from hmdp.core.background import PeriodicTask
+from hmdp.core.db.poll import TICK
 from hmdp.core.services import Services
 from hmdp.me.delete_account import Erasers
 from hmdp.me.export import Exporters
@@ -29,5 +30,7 @@ def register(services: Services) -> None:
     authorize = ExternalRedirect("hmdp_oidc_pages.authorize", browser_session.wants_a_new_login)
     services[ExternalRedirects].extend([authorize, ExternalRedirect("hmdp_oidc_pages.logout")])
     services[PageParts].append(PagePart("admin_tabs", "hmdp/oidc/tab.html"))
-    services.tasks.append(PeriodicTask("Watching the clients' sessions", watching.Watcher(), 1))
-    services.tasks.append(PeriodicTask("Back-channel logout", backchannel.Notifier(), 1))
+    services.tasks += [
+        PeriodicTask("Watching the clients' sessions", watching.Watcher(services.db), TICK),
+        PeriodicTask("Back-channel logout", backchannel.Notifier(), TICK),
+    ]

@@ -2,51 +2,40 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 
-from sqlalchemy import false, select, update
+from sqlalchemy import false, func, select, update
 
 from hmdp.addons.oidc.grants import SOONEST_LOOK
 from hmdp.addons.oidc.models import Watch
-from hmdp.core.db import Record, Transaction
+from hmdp.core.db import Database, Record, Transaction
 from hmdp.core.services import Services
-from hmdp.sessions.revocation import queries as revocations
-from hmdp.sessions.revocation.queries import Revocation
+from hmdp.sessions.revocation.progress import Follower
+from hmdp.sessions.revocation.queries import HIGHEST_ID, Revocation
 from hmdp.sessions.store import Sessions
 from hmdp.sessions.types import Session, public_id
 
 _BATCH = 200
 _LATEST_LOOK = 600
-_OVERLAP = 10  # seconds. Revocations can commit out of order, and clocks differ
 _LIVE = select(Watch).where(Watch.has_ended == false())
+_NEXT_DUE = _LIVE.with_only_columns(func.min(Watch.due_at))
 
 
 class Watcher:
     """Follows the table of revocations, and polls Redis for other ends, such as timeouts."""
 
-    def __init__(self) -> None:
-        self._read_until = time.time() - _LATEST_LOOK
+    def __init__(self, db: Database) -> None:
+        self._revocations = Follower(db, _LATEST_LOOK)
 
     def __call__(self, services: Services) -> bool:
-        now = int(time.time())
-        next_due = services.db.read(_LIVE.order_by(Watch.due_at).limit(1))
-        if next_due:
-            for page in _revocations_since(services, self._read_until - _OVERLAP):
-                _follow(services, page)
-        self._read_until = now
-        if not next_due or next_due[0].due_at > now:
+        for news in self._revocations.news(services.poll.latest(HIGHEST_ID)):
+            _follow(services, news)
+        now, next_due = int(time.time()), services.poll.latest(_NEXT_DUE)
+        if next_due is None or next_due > now:
             return False
         due = services.db.read(_LIVE.where(Watch.due_at <= now).limit(_BATCH))
         _look_at(services, due)
         return len(due) == _BATCH
-
-
-def _revocations_since(services: Services, moment: float) -> Iterator[list[Revocation]]:
-    if first := revocations.first_id_since(services.db, moment):
-        last = first - 1
-        while page := revocations.after(services.db, last, _BATCH):
-            yield page
-            last = page[-1].id
 
 
 def _follow(services: Services, page: list[Revocation]) -> None:

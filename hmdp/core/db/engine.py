@@ -7,12 +7,25 @@ from pathlib import Path
 from threading import RLock
 from typing import Any, TypeVar
 
-from sqlalchemy import URL, Connection, Executable, QueuePool, Row, event, exc, make_url
-from sqlalchemy.orm import Session
+from sqlalchemy import (
+    URL,
+    Connection,
+    Executable,
+    NullPool,
+    QueuePool,
+    Row,
+    Select,
+    create_engine,
+    event,
+    exc,
+    make_url,
+)
+from sqlalchemy.orm import InstrumentedAttribute, Session
 
 from hmdp.core.background import after_fork
-from hmdp.core.db.failures import as_failures
+from hmdp.core.db.failures import as_failures, reading
 from hmdp.core.db.orm import Engines, orm
+from hmdp.core.db.pool import ServerPool, close_if_quiet, ping_after_pauses
 from hmdp.core.db.timeouts import TIMEOUT, pause_after_timeouts, stop_abandoned_queries
 from hmdp.core.errors import CommitInDoubt, Unavailable
 from hmdp.core.settings import SettingsError
@@ -21,6 +34,7 @@ Transaction = Connection
 Record = Row[*tuple[Any, ...]]  # a row that was read, with an attribute for each column
 MYSQL = ("mysql", "mariadb")
 _Writer = TypeVar("_Writer", Connection, Session)
+_PAGE_SIZE = 500
 _SCAN_POOL = {"pool_size": 2, "max_overflow": 0, "pool_timeout": 1}  # whole seconds only
 # A second connection would be a second database, so threads take turns at one. Under the usual
 # URL, Flask-SQLAlchemy would let them all use it at once.
@@ -77,14 +91,28 @@ class Database:
         self, query: Executable, values: dict[str, Any] | None = None, *, scan: bool = False
     ) -> Sequence[Record]:
         """Return all of the query's rows. Pass `scan` if it may read a whole table."""
-        with as_failures(), (self.scan_engine if scan else self.engine).connect() as connection:
-            return connection.execute(query, values).all()
+
+        def read() -> Sequence[Record]:
+            with (self.scan_engine if scan else self.engine).connect() as connection:
+                return connection.execute(query, values).all()
+
+        return reading(read)
 
     def first(self, query: Executable, values: dict[str, Any] | None = None) -> Record | None:
         return next(iter(self.read(query, values)), None)
 
     def scalar(self, query: Executable) -> Any | None:
         return row[0] if (row := self.first(query)) else None
+
+    def pages(
+        self, query: Select[Any], by: InstrumentedAttribute[int], *, descending: bool = False
+    ) -> Iterator[Sequence[Record]]:
+        """Yield the rows a page at a time, in the order of a unique column."""
+        rest = query = query.order_by(by.desc() if descending else by).limit(_PAGE_SIZE)
+        while rows := self.read(rest):
+            yield rows
+            last = getattr(rows[-1], by.key)
+            rest = query.where(by < last if descending else by > last)
 
     def write(self, statement: Executable) -> int:
         """Run one statement in a transaction of its own, and return how many rows it matched."""
@@ -103,9 +131,24 @@ class Database:
             yield session.connection()
             session.flush()  # fail here if possible, since a failed COMMIT is in doubt
 
+    def connection_without_timeout(self) -> Connection:
+        """Connect for work that may take hours, such as a migration."""
+        if self.engine.name == "sqlite":
+            return self.engine.connect()
+        url = self.engine.url.difference_update_query(["read_timeout"])
+        options = {"isolation_level": "READ COMMITTED", "hide_parameters": True}
+        return create_engine(url, poolclass=NullPool, **options).connect()
+
+    def close_spare_connections(self) -> None:
+        """After a burst of requests, go back to the one connection that an idle worker needs."""
+        for name, engine in self.engines.items():
+            close_if_quiet(engine, allowed=0 if name == "scans" else 1)
+
     def close(self) -> None:
-        for engine in self.engines.values():
-            engine.dispose()
+        """Close the idle connections. The next query opens another."""
+        if not _is_in_memory(self._url):  # in memory, closing it would delete the database
+            for engine in self.engines.values():
+                engine.dispose()
 
     @contextmanager
     def _committing(self, connect: Callable[[], _Writer]) -> Iterator[_Writer]:
@@ -121,7 +164,7 @@ class Database:
 
     def _leave_connections_to_the_parent(self) -> None:
         self._sqlite_writer = RLock()
-        if not _is_in_memory(self._url):  # in memory, closing it would delete the database
+        if not _is_in_memory(self._url):
             for engine in self.engines.values():
                 engine.dispose(close=False)
 
@@ -162,7 +205,8 @@ def _make_engines(url: URL, instance_path: str) -> Engines:
     if url.get_backend_name() == "sqlite":
         options["connect_args"] = {"timeout": 10, "check_same_thread": False}
     else:
-        options |= {"pool_pre_ping": True, "pool_recycle": 7200, "pool_size": 8}
+        options |= {"poolclass": ServerPool, "pool_use_lifo": True}
+        options |= {"pool_recycle": 7200, "pool_size": 8}
         # A login reads the account twice, and the second read must see any commit in between.
         options |= {"isolation_level": "READ COMMITTED", "pool_timeout": TIMEOUT}
     binds: dict[str | None, dict[str, Any]] = {None: options | _IN_MEMORY}
@@ -174,6 +218,7 @@ def _make_engines(url: URL, instance_path: str) -> Engines:
             event.listen(engine, "connect", _set_up_sqlite)
         else:
             pause_after_timeouts(engine)
+            ping_after_pauses(engine)
         if name == "scans" and engine.name in MYSQL:
             stop_abandoned_queries(engine)
     return engines

@@ -3,8 +3,9 @@
 import logging
 import re
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import TypeVar
 
 from sqlalchemy import exc
 
@@ -14,6 +15,7 @@ from hmdp.core.user_text import describe
 
 log = logging.getLogger(__name__)
 log.addFilter(unless_muted)
+Rows = TypeVar("Rows")
 DATABASE_ERRORS = (exc.DBAPIError, exc.TimeoutError)
 _ALWAYS_PERMANENT = (exc.IntegrityError, exc.DataError, exc.ProgrammingError, exc.NotSupportedError)
 # PyMySQL raises OperationalError for most faults, so the error number has to decide.
@@ -24,7 +26,9 @@ _MYSQL_PERMANENT = (
     *(1054, 1136, 1292, 1364, 3105),  # a column that is missing, required, or of another type
     *(1305, 1356, 1442, 1449, 1644, 3819, 4025),  # a trigger, view or constraint says no
 )
+_MYSQL_FULL = (1040, 1203, 1226)  # the server's limit on connections, or our user's
 # A refused connection has no SQLSTATE in psycopg, only the server's words.
+_POSTGRES_FULL = re.compile("FATAL: .*(too many (clients|connections)|connection slots)")
 _POSTGRES_WRONG_LOGIN = re.compile("FATAL: .*(does not exist|authentication failed|pg_hba.conf)")
 
 
@@ -37,6 +41,11 @@ def is_permanent(error: Exception) -> bool:
         return getattr(cause, "sqlite_errorcode", None) == sqlite3.SQLITE_ERROR
     is_wrong_login = bool(_POSTGRES_WRONG_LOGIN.search(str(cause)))
     return is_wrong_login or _mysql_number(error) in _MYSQL_PERMANENT
+
+
+def is_full(error: Exception) -> bool:
+    """Return whether the server refused a connection because it has too many."""
+    return _mysql_number(error) in _MYSQL_FULL or bool(_POSTGRES_FULL.search(str(error)))
 
 
 def is_unfit_text(error: Exception) -> bool:
@@ -56,6 +65,21 @@ def _failure_for(error: Exception) -> Failure:
         return Conflict("database_refused")
     log.error("The database failed: %s", describe(error))
     return InternalError("database_refused") if is_permanent(error) else Unavailable()
+
+
+def reading(read: Callable[[], Rows]) -> Rows:
+    """Call `read`, and once more if the server had closed its connection."""
+    with as_failures():
+        try:
+            return read()
+        except exc.DBAPIError as error:
+            if not error.connection_invalidated or has_timed_out(error.orig):
+                raise
+        return read()
+
+
+def has_timed_out(error: BaseException | None) -> bool:
+    return isinstance(error and error.__context__, TimeoutError)
 
 
 @contextmanager

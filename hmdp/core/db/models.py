@@ -11,7 +11,6 @@ from sqlalchemy import (
     String,
     TypeDecorator,
     select,
-    update,
 )
 from sqlalchemy.dialects import mysql
 from sqlalchemy.orm import Mapped, mapped_column
@@ -58,11 +57,3 @@ def read_installation(db: Database) -> Record:
     with db.transaction() as tx:
         insert_if_missing(tx, Installation, id=1)
         return tx.execute(select(Installation)).one()
-
-
-def longest_lifetime(db: Database, current: int) -> int:
-    """Record and return the highest SESSION_LIFETIME so far, since such sessions may exist."""
-    if (longest := read_installation(db).longest_lifetime) < current:
-        longer = update(Installation).where(Installation.longest_lifetime < current)
-        db.write(longer.values(longest_lifetime=current))
-    return max(int(longest), current)

@@ -8,7 +8,7 @@ from flask_sqlalchemy import SQLAlchemy
 from sqlalchemy import Engine, Result, event
 from sqlalchemy.orm import DeclarativeBase, ORMExecuteState
 
-from hmdp.core.db.failures import as_failures
+from hmdp.core.db.failures import reading
 
 Engines = Mapping[str | None, Engine]
 
@@ -47,6 +47,10 @@ def _read_and_close(state: ORMExecuteState) -> Result[Any] | None:
     """
     if state.session.in_transaction() or not state.is_select:
         return None
-    with as_failures(), state.session:
-        state.session.begin()
-        return state.invoke_statement().freeze()()
+
+    def read() -> Result[Any]:
+        with state.session:
+            state.session.begin()
+            return state.invoke_statement().freeze()()
+
+    return reading(read)

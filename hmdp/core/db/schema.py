@@ -1,11 +1,13 @@
-"""Keeping the tables current, and checking that the tutorial's can hold what we store."""
+"""Keeping the tables current."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from time import sleep
 
-from sqlalchemy import exc, inspect, text
+from sqlalchemy import Connection, exc, inspect, text
 
-from hmdp.core.db.engine import MYSQL, Database
+from hmdp.core.db import tutorial_tables
+from hmdp.core.db.engine import Database
 from hmdp.core.db.failures import DATABASE_ERRORS, as_failures
 from hmdp.core.errors import Failure
 from hmdp.core.files import MIGRATIONS
@@ -16,42 +18,68 @@ from hmdp.core.user_text import describe
 # A table of our own, so that an application around us can have its own migrations.
 VERSION_TABLE = "hmdp_alembic_version"
 NEEDS_UPGRADE = in_english("error.needs_upgrade")
+IS_NEWER = (
+    "A newer release of hmdp has migrated this database, so there is nothing to do. This release "
+    "works with it during an upgrade or a rollback. Upgrade this node when you can."
+)
 _REVISIONS = sorted(file.name[:4] for file in MIGRATIONS.glob("versions/[0-9]*.py"))
 _CURRENT_REVISION = text(f"SELECT version_num FROM {VERSION_TABLE}")
-_TRY_MIGRATION_LOCK = text(f"SELECT pg_try_advisory_xact_lock({int.from_bytes(b'hmdp')})")
-_NARROW_MYSQL_COLUMNS = text(
-    "SELECT DISTINCT table_name, character_set_name FROM information_schema.columns "
-    "WHERE table_schema = DATABASE() AND table_name IN ('tb_user', 'tb_user_info') "
-    "AND column_name IN ('nick_name', 'icon', 'city', 'introduce') "
-    "AND character_set_name NOT IN ('utf8mb4', 'gb18030', 'utf16', 'utf32') ORDER BY 1, 2"
-)
+_POSTGRES_LOCK = text(f"SELECT pg_try_advisory_xact_lock({int.from_bytes(b'hmdp')})")
+_MYSQL_LOCK = text("SELECT GET_LOCK(LEFT(CONCAT('hmdp:', COALESCE(DATABASE(), '')), 64), 0)")
 
 
-def upgrade(db: Database) -> None:
-    from alembic import command, config  # slow to import, and most starts migrate nothing
+def upgrade(db: Database, report: Callable[[str], None] = lambda _: None) -> None:
+    """Apply the pending migrations, however long they take, and `report` each as it begins."""
+    from alembic import command, config, script  # slow to import, and most starts migrate nothing
 
     options = config.Config()
     options.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
-    with db.engine.connect() as connection:
-        # One process migrates at a time.
-        if connection.dialect.name == "sqlite":
-            with suppress(exc.OperationalError):  # another process is switching it on right now
-                connection.exec_driver_sql("PRAGMA journal_mode=WAL")
-            connection.exec_driver_sql("BEGIN IMMEDIATE")
-        elif connection.dialect.name == "postgresql":
-            while not connection.scalar(_TRY_MIGRATION_LOCK):  # a blocking lock would time out
-                sleep(0.1)
+    with db.connection_without_timeout() as connection:
+        _wait_for_our_turn(connection, report)
         options.attributes["connection"] = connection
-        command.upgrade(options, "head")
+        pending = _pending(connection)
+        if pending == _REVISIONS and (problem := tutorial_tables.sharding(connection)):
+            raise SettingsError(f"Nothing was changed. {problem}")
+        for place, revision in enumerate(pending, 1):
+            summary = script.ScriptDirectory.from_config(options).get_revision(revision).doc
+            report(f"[{place}/{len(pending)}] Migration {revision}: {summary}")
+            command.upgrade(options, revision)
         connection.commit()
+
+
+def _wait_for_our_turn(connection: Connection, report: Callable[[str], None]) -> None:
+    if connection.dialect.name == "sqlite":
+        with suppress(exc.OperationalError):  # another process is switching it on right now
+            connection.exec_driver_sql("PRAGMA journal_mode=WAL")
+        connection.exec_driver_sql("BEGIN IMMEDIATE")
+        return
+    lock = _POSTGRES_LOCK if connection.dialect.name == "postgresql" else _MYSQL_LOCK
+    if not connection.scalar(lock):
+        report("Waiting for another process, which is migrating this database.")
+        while not connection.scalar(lock):
+            sleep(0.1)
+
+
+def _current_revision(connection: Connection) -> str | None:
+    has_begun = inspect(connection).has_table(VERSION_TABLE)
+    return connection.scalar(_CURRENT_REVISION) if has_begun else None
+
+
+def _pending(connection: Connection) -> list[str]:
+    if (current := _current_revision(connection)) is None:
+        return _REVISIONS
+    return _REVISIONS[_REVISIONS.index(current) + 1 :] if current in _REVISIONS else []
 
 
 def needs_upgrade(db: Database) -> bool:
     """Return whether migrations are pending. A newer release's schema has none."""
     with db.engine.connect() as connection:
-        has_begun = inspect(connection).has_table(VERSION_TABLE)
-        current = connection.scalar(_CURRENT_REVISION) if has_begun else None
-    return current is None or current in _REVISIONS[:-1]
+        return bool(_pending(connection))
+
+
+def is_newer(db: Database) -> bool:
+    with db.engine.connect() as connection:
+        return _current_revision(connection) not in (None, *_REVISIONS)
 
 
 def is_known_to_be_behind(db: Database) -> bool:
@@ -71,34 +99,4 @@ def prepare(db: Database, settings: Settings) -> None:
     elif settings.regions != ("CN",):
         # We must start while the database is down. `doctor` runs this again.
         with suppress(Failure), as_failures():
-            _check_phone_column(db)
-
-
-def _check_phone_column(db: Database) -> None:
-    tables = inspect(db.engine)
-    columns = tables.get_columns("tb_user") if tables.has_table("tb_user") else []
-    if any(c["name"] == "phone" and (getattr(c["type"], "length", 0) or 16) < 16 for c in columns):
-        change = "ALTER phone TYPE varchar(16)"
-        if db.engine.name in MYSQL:
-            change = "MODIFY phone varchar(16) NOT NULL"
-        raise SettingsError(
-            f"REGIONS beyond CN need a wider tb_user.phone. Run: ALTER TABLE tb_user {change};"
-        )
-
-
-def narrow_character_sets(db: Database) -> list[tuple[str, str, str]]:
-    """Return the name, character set and cure of each thing that cannot hold all of Unicode."""
-    found = []
-    with db.engine.connect() as connection:
-        if db.engine.name in MYSQL:
-            for table, charset in connection.execute(_NARROW_MYSQL_COLUMNS):
-                cure = f"Run: ALTER TABLE {table} CONVERT TO CHARACTER SET utf8mb4;"
-                found.append((f"The table {table}", charset, cure))
-            charset = connection.scalar(text("SELECT @@character_set_connection"))
-            if charset != "utf8mb4":
-                found.append(("The connection", charset, "Take charset out of DATABASE_URL."))
-        elif db.engine.name == "postgresql":
-            encoding = connection.scalar(text("SHOW server_encoding"))
-            if encoding != "UTF8":
-                found.append(("The database", encoding, "Move it to one with ENCODING 'UTF8'."))
-    return found
+            tutorial_tables.check_phone_column(db)

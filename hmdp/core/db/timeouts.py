@@ -8,6 +8,7 @@ from typing import Any
 from sqlalchemy import Engine, ExceptionContext, event
 
 from hmdp.core.concurrency import CircuitBreaker
+from hmdp.core.db.failures import has_timed_out
 from hmdp.core.errors import Unavailable
 from hmdp.core.settings import SettingsError
 
@@ -40,9 +41,7 @@ def pause_after_timeouts(engine: Engine) -> None:
 
     @event.listens_for(engine, "handle_error")
     def trip_on_query_timeout(context: ExceptionContext) -> None:
-        # A ping that times out may only mean a stale socket. The pool then reconnects, below.
-        timed_out = isinstance(context.original_exception.__context__, TimeoutError)
-        if timed_out and not context.is_pre_ping:
+        if has_timed_out(context.original_exception):
             ready_probe()  # this is slow, so do it before the grace begins
             breaker.trip()
 

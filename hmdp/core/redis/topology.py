@@ -1,10 +1,10 @@
 """Which server holds a key. `sentinel.py` and `cluster.py` answer that for more than one."""
 
+import threading
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable
 from functools import partial
-from threading import Lock
 from time import monotonic
 from typing import Any
 
@@ -84,7 +84,7 @@ class Lookup:
         after_fork(self, Lookup._new_lock)
 
     def _new_lock(self) -> None:
-        self._asking = Lock()
+        self._asking = threading.Lock()
 
     def run_if_due(self, wait_for_others: bool) -> None:
         if monotonic() >= self._due_at and self._asking.acquire(blocking=wait_for_others):

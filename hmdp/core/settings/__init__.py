@@ -71,6 +71,7 @@ class Settings:
     limit_guess_phone: types.Windows = (Window(10, HOUR),)
     limit_guess_ip: types.Windows = (Window(100, HOUR),)
     limit_key_search: types.Windows = (Window(600, HOUR),)
+    limit_export: types.Windows = (Window(10, HOUR),)
     site_reserve: types.Share = 0.0
     test_phones: types.FixedCodes = ()
     delivery_retention: types.Retention = 7 * DAY
@@ -124,6 +125,7 @@ class Settings:
     sms_twilio_auth_token: types.Text = ""
     sms_twilio_api_key_sid: types.Text = ""
     sms_twilio_api_key_secret: types.Text = ""
+    sms_twilio_shared_key_secret: types.Text = ""
     sms_twilio_from: types.Text = ""
     sms_twilio_endpoint: types.Url = "https://api.twilio.com"
 

@@ -13,6 +13,7 @@ from flask import Blueprint, Response, redirect, render_template, request, url_f
 from itsdangerous import BadData, URLSafeTimedSerializer
 from werkzeug.wrappers import Response as BaseResponse
 
+from hmdp.core.crypto import Signer
 from hmdp.core.services import current_services
 from hmdp.web import browser, redirects
 from hmdp.web.access import session_user
@@ -97,4 +98,4 @@ def _redirect(target: str, kept: dict[str, Any] | None, replaced: Response) -> B
 
 
 def _serializer() -> URLSafeTimedSerializer:
-    return URLSafeTimedSerializer(current_services().secret_key, salt="hmdp.form")
+    return URLSafeTimedSerializer(current_services().secret_key, salt="hmdp.form", signer=Signer)

@@ -1,11 +1,11 @@
 """Save this process's revocations, and keep every process's latest ones in memory."""
 
 import logging
-import time
+import threading
 from collections import deque
 from collections.abc import Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from threading import Lock
+from contextlib import suppress
 
 from cachetools import TTLCache
 
@@ -15,7 +15,7 @@ from hmdp.core.concurrency import ConcurrencyLimit
 from hmdp.core.db import Database
 from hmdp.core.user_text import describe
 from hmdp.sessions.revocation import queries as revocations
-from hmdp.sessions.revocation.progress import PAGE_SIZE, Progress
+from hmdp.sessions.revocation.progress import PAGE_SIZE, Follower
 from hmdp.sessions.revocation.queries import Revocation
 from hmdp.sessions.types import SessionUser
 
@@ -35,11 +35,11 @@ class RevocationLog:
         self._is_slow = self._is_failing = False
         # Keyed by the session's id, or for a revoke-all by the user's.
         self._recent: TTLCache[str | int, list[Revocation]] = TTLCache(_MOST_IN_MEMORY, _RECENT)
-        self._progress: Progress | None = None
+        self._follower = Follower(db, _RECENT)
         self.replay_is_far_behind = False  # if True, `refuse_if_revoked` asks the database
 
     def _prepare_threads(self) -> None:
-        self._lock = Lock()
+        self._lock = threading.Lock()
         self._writer = ThreadPoolExecutor(1, "revocations", mute_outage_logs)
         self._next_save: Future[None] | None = None
 
@@ -55,7 +55,8 @@ class RevocationLog:
     def save_soon(self) -> Future[None] | None:
         with self._lock:
             if self._unsaved and self._next_save is None:
-                self._next_save = self._writer.submit(self._save)
+                with suppress(RuntimeError):  # this process is exiting
+                    self._next_save = self._writer.submit(self._save)
             return self._next_save
 
     def _save(self) -> None:
@@ -82,14 +83,8 @@ class RevocationLog:
 
     def learn_of_others(self, highest_id: int) -> None:
         """Remember the rows that any process has added since the last call."""
-        progress = self._progress
-        if progress is None or progress.is_ahead_of(highest_id):
-            first = revocations.first_id_since(self._db, time.time() - _RECENT)
-            progress = Progress(first - 1 if first else highest_id)
-        for page in progress.pages(self._db, highest_id):
-            self._remember(news := progress.left_in(page))
-            progress = progress.advance(page, news)
-        self._progress = progress
+        for news in self._follower.news(highest_id):
+            self._remember(news)
 
     def recent_one_for(self, user: SessionUser) -> Revocation | None:
         """Return a revocation of the last minute that covers this session."""

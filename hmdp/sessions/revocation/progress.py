@@ -56,3 +56,21 @@ class Progress(NamedTuple):
                     break
                 floor = row.id
         return Progress(floor, frozenset(each for each in done_ids if each > floor))
+
+
+class Follower:
+    """Reads each new revocation once, beginning with those of the last `seconds`."""
+
+    def __init__(self, db: Database, seconds: int) -> None:
+        self._db, self._seconds = db, seconds
+        self._progress: Progress | None = None
+
+    def news(self, highest_id: int) -> Iterator[list[Revocation]]:
+        """Yield the rows in pages. If the caller fails at one, it comes again next time."""
+        if self._progress is None or self._progress.is_ahead_of(highest_id):
+            first = revocations.first_id_since(self._db, time.time() - self._seconds)
+            self._progress = Progress(first - 1 if first else highest_id)
+        for page in self._progress.pages(self._db, highest_id):
+            if news := self._progress.left_in(page):
+                yield news
+            self._progress = self._progress.advance(page, news)

@@ -1,16 +1,14 @@
 """The table of revocations. Those that Redis has lost are applied again from here."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from sqlalchemy import BigInteger, ColumnElement, Index, String, delete, func, insert, or_, select
+from sqlalchemy import BigInteger, ColumnElement, Index, String, func, insert, or_, select
 from sqlalchemy.orm import Mapped, mapped_column
 
-from hmdp.core.db import Database, Id, Model, Transaction
+from hmdp.core.db import Database, Id, Model, Record, Transaction
 from hmdp.core.errors import EndReason
-
-_PRUNE_BATCH = 1000
 
 
 class RevocationRow(Model):
@@ -49,7 +47,7 @@ class Revocation(NamedTuple):
 
 
 _COLUMNS = [getattr(RevocationRow, name) for name in Revocation._fields]
-_HIGHEST_ID = select(func.max(RevocationRow.id))
+HIGHEST_ID = select(func.coalesce(func.max(RevocationRow.id), 0))
 
 
 def add(tx: Transaction, revocations: Sequence[Revocation]) -> None:
@@ -58,10 +56,6 @@ def add(tx: Transaction, revocations: Sequence[Revocation]) -> None:
     for row in rows:
         del row["id"]
     tx.execute(insert(RevocationRow), rows)
-
-
-def highest_id(db: Database) -> int:
-    return db.scalar(_HIGHEST_ID) or 0
 
 
 def first_id_since(db: Database, seconds: float) -> int | None:
@@ -79,16 +73,8 @@ def that_may_cover(db: Database, user_id: int, session_id: str) -> list[Revocati
     return _read(db, RevocationRow.user_id == user_id, concerns_it)
 
 
-def of_user(db: Database, user_id: int) -> list[Revocation]:
-    return _read(db, RevocationRow.user_id == user_id)
-
-
-def prune(db: Database, before: float) -> bool:
-    """Delete a batch of older rows, and return whether more may be left."""
-    old = select(RevocationRow.id).where(RevocationRow.at < int(before)).limit(_PRUNE_BATCH)
-    if ids := [row.id for row in db.read(old)]:
-        db.write(delete(RevocationRow).where(RevocationRow.id.in_(ids)))
-    return len(ids) == _PRUNE_BATCH
+def pages_of(db: Database, user_id: int) -> Iterator[Sequence[Record]]:
+    return db.pages(select(*_COLUMNS).where(RevocationRow.user_id == user_id), RevocationRow.id)
 
 
 def _read(db: Database, *where: ColumnElement[bool], most: int | None = None) -> list[Revocation]:

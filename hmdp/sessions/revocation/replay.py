@@ -58,7 +58,7 @@ class Replay:
         services[RevocationLog].save_soon()
         # Read the checkpoints first, or another worker could move them past `highest_id`.
         by_value = services[Checkpoints].read(services.installation_id)
-        highest_id = revocations.highest_id(services.db)
+        highest_id = services.poll.latest(revocations.HIGHEST_ID, max_age=0)
         services[RevocationLog].learn_of_others(highest_id)
         self._repeat(services)
         caught_up = [self._catch_up(services, *each, highest_id) for each in by_value.items()]
@@ -98,11 +98,13 @@ class EmbeddedReplay:
         self._last_id: int | None = None
 
     def __call__(self, services: Services) -> None:
+        highest_id = services.poll.latest(revocations.HIGHEST_ID, max_age=0)
         if self._last_id is None:  # the store has begun empty
-            self._last_id = revocations.highest_id(services.db)
-        if rows := revocations.after(services.db, self._last_id, PAGE_SIZE):
+            self._last_id = highest_id
+        elif highest_id > self._last_id:
+            rows = revocations.after(services.db, self._last_id, PAGE_SIZE)
             _apply_where_possible(services, [row for row in rows if row.cutoff])
-            self._last_id = rows[-1].id
+            self._last_id = rows[-1].id if rows else highest_id
 
 
 def _apply_where_possible(services: Services, rows: list[Revocation]) -> list[Revocation]:
