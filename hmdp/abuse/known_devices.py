@@ -76,10 +76,10 @@ def claims_of(
     services: Services, phone: str, visitor: Visitor, *, max_age: int | None
 ) -> list[tuple[int, int]]:
     """Return the user's id and `revoked_all_at` from each credential signed for that phone."""
-    signer, claims = _signer(services, phone), []
+    claims = []
     for credential in visitor.credentials:
         with suppress(BadData):
-            user_id, seen = signer.unsign(credential, max_age).split(b".")
+            user_id, seen = _signer(services, phone).unsign(credential, max_age).split(b".")
             claims.append((int(user_id), int(seen)))
     return claims
 

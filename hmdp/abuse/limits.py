@@ -1,10 +1,11 @@
 """Sliding-window limits. Each is a list of the times of its latest uses, newest first."""
 
 import logging
+import time
 from collections.abc import Callable, Container, Sequence
 from dataclasses import replace
 from decimal import Decimal
-from functools import partial
+from functools import cache, partial
 from operator import itemgetter
 from typing import NamedTuple
 
@@ -20,7 +21,8 @@ log = logging.getLogger(__name__)
 WINDOWS = Script.load(__file__, "windows")
 _CHARGE = Script.load(__file__, "charge_limit", uses=WINDOWS)
 _WAIT = Script.load(__file__, "limit_wait", uses=WINDOWS)
-_SPENT, _NEARLY_ALL_SPENT = [1, 0], [1, 1]  # the replies of charge_limit.lua
+_SPENT = ("spent", "nearly_all_spent")  # replies of charge_limit.lua
+_KEPT_USES = 50
 _MOST_FAILED_REFUNDS = 1000  # the first of an outage are kept, since only they can have been spent
 # All limits but these have an extra copy, which only known devices may spend.
 _WITHOUT_EXTRA = ("send_ip", "send_site", "code_ip", "password_ip", "alert", "key_search", "export")
@@ -31,14 +33,18 @@ class Limit(NamedTuple):
     key: str
     windows: tuple[Window, ...]
     unreserved: tuple[Window, ...] = ()  # `windows` minus the reserve for known devices
+    is_shared: bool = False  # by many phones
 
     @property
     def encoded_windows(self) -> str:
         return _encoded(self.windows)
 
-    def call(self, script: Script, now: int) -> Call:
-        whole = self.encoded_windows
-        return script.call([self.key], _encoded(self.unreserved) or whole, now, whole)
+    def charge_call(self, now: int, *, keep: int = 0) -> Call:
+        usable, warns = _encoded(self.unreserved or self.windows), int(self.name == "send_site")
+        return _CHARGE.call([self.key], usable, now, _encoded(self.windows), keep, warns)
+
+    def wait_call(self, now: int) -> Call:
+        return _WAIT.call([self.key], _encoded(self.unreserved or self.windows), now)
 
 
 class Rule:
@@ -47,7 +53,7 @@ class Rule:
     def __init__(
         self, name: str, whose: str, purpose: str, windows: Callable[[Settings], tuple[Window, ...]]
     ) -> None:
-        self._name, self._windows = name, windows
+        self._name, self._windows, self._is_shared = name, windows, whose in ("", "<network>")
         tail = name.replace("_", "-") + (whose and f":{whose}")
         self._key = Key(f"login:limit:{tail}", "list", self._ttl, purpose, site_wide=not whose)
         if name not in _WITHOUT_EXTRA:
@@ -59,7 +65,7 @@ class Rule:
         name, key = (f"known_{self._name}", self._extra_key) if extra else (self._name, self._key)
         if whose is None:
             return Limit(name, key(""), ())
-        return Limit(name, key(whose), self._windows(settings))
+        return Limit(name, key(whose), self._windows(settings), (), self._is_shared)
 
     def _ttl(self, settings: Settings) -> int:
         return max((window.seconds for window in self._windows(settings)), default=0)
@@ -119,11 +125,14 @@ class Limits(Repository):
         self.alerts_to = partial(_ALERT.limit, settings)
         self.exports_of = partial(_EXPORT.limit, settings)
         reserve = Decimal(str(settings.site_reserve))  # as a float, 29% of 100 rounds down to 28
-        self._unreserved = tuple(
+        unreserved = tuple(
             Window(allowed - int(allowed * reserve), seconds)
             for allowed, seconds in (settings.limit_send_site if reserve else ())
         )
+        self._whole_site = _SEND_SITE.limit(settings, "")
+        self._unreserved_site = self._whole_site._replace(unreserved=unreserved)
         self._account_rules: list[Rule] = []
+        self._warned_at = 0.0
         self._failed_refunds: set[tuple[str, int]] = set()  # the key, and the time of the use
         start_at_zero(metrics.refusals, [*_WITHOUT_EXTRA, *(e.name for e in self.of_phone(""))])
 
@@ -133,8 +142,7 @@ class Limits(Repository):
         start_at_zero(self._metrics.refusals, [each.name for each in self.of_account(0)])
 
     def site_sends(self, *, with_reserve: bool = False) -> Limit:
-        whole = _SEND_SITE.limit(self._settings, "")
-        return whole if with_reserve else whole._replace(unreserved=self._unreserved)
+        return self._whole_site if with_reserve else self._unreserved_site
 
     def searches_by(self, key_name: str) -> Limit:
         return _KEY_SEARCH.limit(self._settings, digest_of(key_name)[:40])
@@ -169,14 +177,14 @@ class Limits(Repository):
 
     def uses_of(self, limits: Sequence[Limit], at: int) -> list[Call]:
         """Return the calls that count a use which has happened already."""
-        return [each.call(_CHARGE, at) for each in _in_force(limits)]
+        return [each.charge_call(at) for each in _in_force(limits)]
 
     def lift(self, limits: Sequence[Limit]) -> None:
         self._store.batch([command("DEL", each.key) for each in limits])
 
     def waits(self, limits: Sequence[Limit]) -> list[tuple[Limit, int]]:
         """Return each limit with the seconds until it has room."""
-        waits_ms = self._store.batch([each.call(_WAIT, now_ms()) for each in limits])
+        waits_ms = self._store.batch([each.wait_call(now_ms()) for each in limits])
         return [(each, -(-wait // 1000)) for each, wait in zip(limits, waits_ms, strict=True)]
 
     def refusal(self, *budgets: Budget) -> RateLimited:
@@ -196,42 +204,45 @@ class Limits(Repository):
                 self._failed_refunds.add(use)
 
     def _spend(self, budget: Budget, at: int) -> bool:
-        spends, needs = map(_in_force, budget)
-        charged: list[Limit] = []
-        has_paid = False
-        try:
-            # Spend the narrowest limit first and alone. Of several repeats of one request, only one
-            # then gets past it, and the rest never take room in the wider limits.
-            first, others = spends[:1], spends[1:]
-            if self._try(at, charged, spend=first, look_at=[*others, *needs]):
-                has_paid = self._try(at, charged, spend=others)
-        except Unavailable:
-            self.refund(charged, at)
-            raise
-        if not has_paid:
-            self.refund(charged, at)
-        return has_paid
+        """Charge all of the limits in one round trip, and refund them if any has no room.
 
-    def _try(
-        self, now: int, charged: list[Limit], *, spend: list[Limit], look_at: Sequence[Limit] = ()
-    ) -> bool:
-        """Charge `spend`, peek at `look_at`, and return whether all had room. Fill `charged`."""
-        calls = [each.call(_CHARGE, now) for each in spend]
-        replies = self._store.each(calls + [each.call(_WAIT, now) for each in look_at])
-        for limit, reply in zip(spend, replies, strict=False):
-            # A frozen Redis runs a call that has timed out once it thaws, so refund that too.
-            if reply in (_SPENT, _NEARLY_ALL_SPENT) or isinstance(reply, Unavailable):
-                charged.append(limit)
-            if reply == _NEARLY_ALL_SPENT and limit.name == "send_site":
-                part = ", not counting its reserve" if limit.unreserved else ""
-                log.warning("80%% of the site's SMS budget (LIMIT_SEND_SITE) is spent%s", part)
-        raise_any_failure(replies)
-        return all(limit in charged for limit in spend) and not any(replies[len(spend) :])
+        A request that is then refused has held a use of each for a moment. That must not keep
+        others out, so a limit that they share keeps its last uses for a second round trip.
+        """
+        spends, needs = map(_in_force, budget)
+        calls = [each.charge_call(at) for each in spends[:1]]
+        for each in spends[1:]:
+            # In a Cluster, repeats of one request could reach two limits in different orders.
+            is_contested = each.is_shared or not self._store.is_one_server
+            calls.append(each.charge_call(at, keep=_KEPT_USES if is_contested else 0))
+        replies = self._store.each(calls + [each.wait_call(at) for each in needs])
+        outcomes, waits = replies[: len(spends)], replies[len(spends) :]
+        kept = [n for n, outcome in enumerate(outcomes) if outcome == "kept"]
+        if kept and all(each in (*_SPENT, "kept") for each in outcomes) and not any(waits):
+            again = self._store.each([spends[n].charge_call(at) for n in kept])
+            for n, outcome in zip(kept, again, strict=True):
+                outcomes[n] = outcome
+        if "nearly_all_spent" in outcomes:
+            self._warn_of_the_budget(spends[outcomes.index("nearly_all_spent")])
+        if all(each in _SPENT for each in outcomes) and not any(waits):
+            return True
+        # A frozen Redis runs a call that has timed out once it thaws, so refund that too.
+        pairs = zip(spends, outcomes, strict=True)
+        self.refund([limit for limit, outcome in pairs if outcome not in ("kept", "refused")], at)
+        raise_any_failure(outcomes + waits)
+        return False
+
+    def _warn_of_the_budget(self, site: Limit) -> None:
+        if time.time() >= self._warned_at + 60:  # refunded requests can reach the mark again
+            self._warned_at = time.time()
+            part = ", not counting its reserve" if site.unreserved else ""
+            log.warning("80%% of the site's SMS budget (LIMIT_SEND_SITE) is spent%s", part)
 
 
 def _in_force(limits: Sequence[Limit]) -> list[Limit]:
     return [limit for limit in limits if limit.windows]
 
 
+@cache
 def _encoded(windows: tuple[Window, ...]) -> str:
     return " ".join(f"{allowed}/{seconds}" for allowed, seconds in windows)

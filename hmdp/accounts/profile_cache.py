@@ -50,9 +50,14 @@ class ProfileCache(Repository):
         profile: Profile = orjson.loads(text)
         return profile
 
-    def forget(self, user_id: int) -> None:
+    def forget(self, user_id: int, *, is_new: bool = False) -> None:
+        """Drop the user's entries. For a new user that may fail, as "unknown" soon expires."""
         both = CACHED_USER(user_id), CACHED_INFO(user_id)
-        self._store.batch([command("DEL", key) for key in both])
+        deletions = [command("DEL", key) for key in both]
+        if is_new:
+            self._store.later(*deletions)
+        else:
+            self._store.batch(deletions)
         with self._lock:
             for key in both:
                 self._local.pop(key, None)

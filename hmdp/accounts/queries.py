@@ -102,6 +102,11 @@ def by_id(db: Database, user_id: int) -> Account | None:
     return Account._make(row) if row else None
 
 
+def reread(tx: Transaction, account: Account) -> Account | None:
+    row = tx.execute(_BY_ID, {"id": account.id}).first()
+    return Account._make(row) if row else None
+
+
 def existing(db: Database, user_id: int) -> Account:
     """Like `by_id`, but raise NotFound."""
     if account := by_id(db, user_id):

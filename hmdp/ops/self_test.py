@@ -80,14 +80,14 @@ def _log_in_and_out(store: Store, settings: Settings) -> bool:
     codes, sessions = Codes(store, settings), Sessions(store, settings)
     sends, guesses = (Limit(name, name, (Window(5, 10),)) for name in ("sends", "guesses"))
     Limits(store, settings, Metrics()).charge(Budget([sends], [guesses]))
-    code = codes.save(_PHONE, random_code(), CodeOptions(is_for_known_device=True))
+    code = codes.save(_PHONE, random_code(), CodeOptions(is_for_known_device=True), [])
     wrong, right = (
         codes.judge(_PHONE, guess, [guesses], is_known_device=True) for guess in ("wrong", code)
     )
     codes.restore(_PHONE, code, right)
 
     token, card = secrets.token_hex(16), {"id": str(_USER_ID), "nickName": "before", "icon": ""}
-    session_key = sessions.create(token, card, Details(Kind(), idle=10))
+    session_key = sessions.create(token, card, Details(Kind(), idle=10)).key
     sessions.show_profile(_USER_ID, "after", "")
     store.batch([sessions.expiry_call(session_key)])
     user = sessions.touch(token)
@@ -109,9 +109,8 @@ def _log_in_and_out(store: Store, settings: Settings) -> bool:
 
 def _follow_a_message(store: Store, settings: Settings) -> bool:
     deliveries, sent = Deliveries(store, settings), (Attempt("webhook", State.SENT),)
-    deliveries.begin(
-        Delivery(id="0", phone=_PHONE, kind="code", asked_at_ms=0, due_ms=0, attempts=sent)
-    )
-    deliveries.expect_receipt("webhook", "0", "0")
+    record = Delivery(id="0", phone=_PHONE, kind="code", asked_at_ms=0, due_ms=0, attempts=sent)
+    store.batch(deliveries.begin_calls(record))
+    deliveries.end("0", sent, references=[("webhook", "0")])
     deliveries.apply(deliveries.match("webhook", [("0", True, "")]))
     return [each.outcome.state for each in deliveries.to_phone(_PHONE)] == [State.DELIVERED]

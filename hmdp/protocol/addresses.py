@@ -6,12 +6,15 @@ from ipaddress import IPv6Address, ip_address, ip_network
 
 UNKNOWN = "unknown"
 _UNIX_SOCKET = ("", "<local>", "localhost")  # what servers give as a Unix socket's peer
+_PLAIN_IPV4 = re.compile(r"\.".join(["(?:25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])"] * 4))
 _WITH_PORT = re.compile(r"\[(.+)\](?::\d+)?|([0-9.]+):\d+")
 
 
 def canonical_address(written: str) -> str:
     """Return the bare IP address. Unreadable ones all become `unknown`, and share one limit."""
     written = written.strip()
+    if _PLAIN_IPV4.fullmatch(written):  # the usual case, which skips the slow parser
+        return written
     if written in _UNIX_SOCKET:
         return "127.0.0.1"
     if match := _WITH_PORT.fullmatch(written):
@@ -36,9 +39,6 @@ def network_of(address: str) -> str | None:
 
     Loopback gives None, because behind a proxy that forwards no address, everybody has it.
     """
-    if address == UNKNOWN:
-        return UNKNOWN
-    parsed = ip_address(address)
-    if parsed.is_loopback:
+    if address.startswith("127.") or address == "::1":
         return None
-    return address if parsed.version == 4 else str(ip_network((parsed, 64), strict=False))
+    return str(ip_network((address, 64), strict=False)) if ":" in address else address

@@ -1,6 +1,7 @@
 """A user's devices: their labels, the caps on them, and ending one or all the others."""
 
 from collections import Counter
+from functools import lru_cache
 from math import inf
 
 from hmdp.accounts import queries as accounts
@@ -49,9 +50,10 @@ _SYSTEMS = {
 UNKNOWN_DEVICE = "Unknown device"
 
 
+@lru_cache(256)  # most requests come from a few kinds of browser
 def device_label(user_agent: str) -> str:
     """Return a label such as "WeChat on iPhone". It never quotes the client's own text."""
-    agent = user_agent[:512].lower()
+    agent = user_agent.lower()
     names = (
         next((name for name, marks in table.items() if any(mark in agent for mark in marks)), None)
         for table in (_PROGRAMS, _SYSTEMS)
@@ -59,17 +61,17 @@ def device_label(user_agent: str) -> str:
     return " on ".join(filter(None, names)) or UNKNOWN_DEVICE
 
 
-def end_over_cap(services: Services, user_id: int) -> list[str]:
+def end_over_cap(services: Services, user_id: int, index_size: int) -> list[str]:
     """End the oldest sessions that exceed the caps, and return their keys.
 
-    Logins that race see the same order in the index, so they all keep the same sessions.
+    Logins that race see the same order in the index, so they all keep the same sessions. The last
+    of them has an `index_size` that counts them all.
     """
     sessions, settings = services[Sessions], services.settings
     cap, client_cap = settings.max_sessions or inf, settings.max_sessions_per_client or inf
-    count = sessions.index.count(user_id)
-    if count <= min(cap, client_cap):
-        if count > 1:  # checking a few stops expired entries from piling up
-            sessions.live_among(user_id, sessions.index.sample(user_id, count))
+    if index_size <= min(cap, client_cap):
+        if index_size > 1:  # checking a few stops expired entries from piling up
+            sessions.live_among(user_id, sessions.index.sample(user_id, index_size))
         return []
     kept, replaced = Counter[str](), []
     for session in sessions.of_user(user_id):

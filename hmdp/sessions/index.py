@@ -14,11 +14,11 @@ USER_INDEX = Key("login:user:<id>", "zset", lambda s: s.session_lifetime + HOUR,
 
 
 class SessionIndex(Repository):
-    def add(self, user_id: int, key: str, score: int | None = None, deadline: int = 0) -> None:
-        """Add a session to the index. With no `score`, it becomes the user's newest."""
+    def add(self, user_id: int, key: str, score: int | None = None, deadline: int = 0) -> int:
+        """Add a session, as the newest if it has no `score`. Return the size of the index."""
         ttl = max(USER_INDEX.ttl(self._settings), deadline - int(time.time()))
         placed = "" if score is None else score
-        self._store.run(_ADD, [USER_INDEX(user_id)], key, ttl, now_ms(), placed)
+        return int(self._store.run(_ADD, [USER_INDEX(user_id)], key, ttl, now_ms(), placed))
 
     def remove(self, keys_by_user: dict[int, list[str]]) -> None:
         self._store.batch(
@@ -35,9 +35,6 @@ class SessionIndex(Repository):
             command("ZSCORE", USER_INDEX(i), key, ignore_wrong_type=True) for i, key in entries
         ]
         return [score is not None for score in self._store.batch(calls, repeatable=True)]
-
-    def count(self, user_id: int) -> int:
-        return int(self._store.call("ZCOUNT", USER_INDEX(user_id), "-inf", "+inf"))
 
     def session_keys(self, user_id: int) -> list[str]:
         return self.keys_of_each([user_id])[0]

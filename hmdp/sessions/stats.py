@@ -25,7 +25,7 @@ class Stats(Repository):
         self._store.each([command("ZREM", ONLINE(), user_id) for user_id in gone])
 
     def count_login(self, user_id: int, *other_calls: Call) -> None:
-        self._store.each([self.count("logins"), self._online(user_id), *other_calls])
+        self._store.later(self.count("logins"), self._online(user_id), *other_calls)
 
     def count(self, event: str) -> Call:
         return COUNT.call([_today()], event, DAILY.ttl(self._settings))

@@ -25,7 +25,7 @@ from hmdp.core.redis.connection import NOT_SENT
 from hmdp.core.redis.keys import jittered, under
 from hmdp.core.settings import DAY, Settings
 from hmdp.sessions.index import SessionIndex
-from hmdp.sessions.types import Details, Kind, Session, SessionToEnd, SessionUser
+from hmdp.sessions.types import Details, Kind, NewSession, Session, SessionToEnd, SessionUser
 
 _TOUCH = Script.load(__file__, "touch_session")
 _END = Script.load(__file__, "end_session")
@@ -84,16 +84,15 @@ class Sessions(Repository):
             return f"v2:{redis_key.rpartition(':')[2]}"
         return redis_key.removeprefix(self._settings.token_prefix)
 
-    def create(self, token: str, user: Mapping[str, str], details: Details) -> str:
-        """Store a session, add it to the index, and return its key."""
+    def create(self, token: str, user: Mapping[str, str], details: Details) -> NewSession:
+        """Store a session, and then add it to its user's index."""
         in_v2 = random.random() * 100 < self._settings.key_v2_percent
         key = _layout_2(token) if in_v2 else token
         idle = jittered(details.idle, self._settings)
         values = {**user, **self.fields_for(details), IDLE: idle}
         ttl = min(idle, self._settings.session_lifetime)
         self._store.run(CREATE_HASH, [self.redis_key_of(key)], ttl, *chain(*values.items()))
-        self.index.add(int(user["id"]), key)
-        return key
+        return NewSession(key, self.index.add(int(user["id"]), key))
 
     def touch(
         self, token: str, *, renew: bool = True, adopt: bool = True

@@ -97,6 +97,11 @@ class Session:
         return self.login_at if self.device else None
 
 
+class NewSession(NamedTuple):
+    key: str
+    index_size: int  # just after it was added
+
+
 class SessionToEnd(NamedTuple):
     user_id: int
     session_key: str

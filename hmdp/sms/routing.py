@@ -1,15 +1,16 @@
 """Choose which provider goes first, and when, from what happened to the phone's last codes."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from hmdp.core.phone import is_mainland
 from hmdp.core.redis import now_ms
 from hmdp.core.services import Services
 from hmdp.sms.providers import ONE_A_MINUTE, Providers
 from hmdp.sms.store import Deliveries
-from hmdp.sms.types import Delivery, State
+from hmdp.sms.types import Attempt, Delivery, State
 
 _LOOK_BACK_MS, _LOOK_BACK_MESSAGES = 3_600_000, 5
+QUEUE_SLACK = 5  # seconds
 _MINUTE = 60.5  # the half second allows for clocks that differ
 _LONGEST_DELAY = 15  # seconds. Waits add up, so this must cover five codes in a row
 
@@ -17,6 +18,14 @@ _LONGEST_DELAY = 15  # seconds. Waits add up, so this must cover five codes in a
 class Route(NamedTuple):
     order: list[str]
     delay: float = 0  # seconds to wait first
+
+
+def new_record(services: Services, route: Route, *, asked_at_ms: int, **fields: Any) -> Delivery:
+    """Return a delivery that is `sending`, with the time by which its sender must report."""
+    longest = route.delay + QUEUE_SLACK + len(route.order) * services[Providers].longest_call
+    first = Attempt(route.order[0] if route.order else "", State.SENDING)
+    due_ms = asked_at_ms + int(longest * 1000)
+    return Delivery(asked_at_ms=asked_at_ms, due_ms=due_ms, attempts=(first,), **fields)
 
 
 def plan_route(services: Services, phone: str) -> Route:

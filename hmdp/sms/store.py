@@ -11,6 +11,7 @@ from typing import Any
 
 import orjson
 
+from hmdp.core.errors import Unavailable
 from hmdp.core.redis import Call, Key, Repository, Script, command, now_ms
 from hmdp.core.redis.calls import CREATE_HASH, UPDATE_HASH
 from hmdp.core.settings import DAY
@@ -35,7 +36,8 @@ RECEIPT = Key(
 
 
 class Deliveries(Repository):
-    def begin(self, delivery: Delivery) -> None:
+    def begin_calls(self, delivery: Delivery) -> list[Call]:
+        """Return the calls that store a new record, and delete the phone's oldest if need be."""
         fields = {
             "phone": delivery.phone,
             "kind": delivery.kind,
@@ -46,18 +48,38 @@ class Deliveries(Repository):
         }
         ttl = DELIVERY.ttl(self._settings)
         entry = delivery.id, delivery.asked_at_ms, ttl, MOST_FOR_A_PHONE
-        _, dropped = self._store.batch(
-            [
-                CREATE_HASH.call([DELIVERY(delivery.id)], ttl, *chain(*fields.items())),
-                _INDEX.call([DELIVERIES(delivery.phone)], *entry),
-            ]
-        )
-        self._store.each([command("DEL", DELIVERY(each)) for each in dropped])
+        return [
+            CREATE_HASH.call([DELIVERY(delivery.id)], ttl, *chain(*fields.items())),
+            _INDEX.call([DELIVERIES(delivery.phone)], *entry)._replace(then=self._drop),
+        ]
 
-    def end(self, delivery_id: str, attempts: Sequence[Attempt], *other_calls: Call) -> None:
-        """Save the providers' replies. If this fails, the record later reads as `unknown`."""
+    def _drop(self, ids: Sequence[str]) -> None:
+        if ids:
+            self._store.each([command("DEL", DELIVERY(each)) for each in ids])
+
+    def end(
+        self,
+        delivery_id: str,
+        attempts: Sequence[Attempt],
+        *other_calls: Call,
+        references: Sequence[tuple[str, str]] = (),
+    ) -> list[Report]:
+        """Save the providers' replies. If this fails, the record later reads as `unknown`.
+
+        Link each (provider, its id for the message) in `references` to the record, and return
+        the receipts that came early.
+        """
         fields = "ended", now_ms(), "tried", _encoded(attempts)
-        self._store.each([UPDATE_HASH.call([DELIVERY(delivery_id)], *fields), *other_calls])
+        calls = [UPDATE_HASH.call([DELIVERY(delivery_id)], *fields), *other_calls]
+        link = "delivery", delivery_id, RECEIPT.ttl(self._settings)
+        links = [_MATCH.call([_receipt_key(*each)], *link) for each in references]
+        replies = zip(references, self._store.each(calls + links)[len(calls) :], strict=True)
+        return [
+            report
+            for (provider, _), reply in replies
+            if not isinstance(reply, Unavailable)
+            for report in _reports(provider, reply)
+        ]
 
     def read(self, ids: Sequence[str]) -> list[Delivery | None]:
         calls = [command("HMGET", DELIVERY(each), *_FIELDS) for each in ids]
@@ -65,7 +87,10 @@ class Deliveries(Repository):
 
     def to_phone(self, phone: str, most: int = MOST_FOR_A_PHONE) -> list[Delivery]:
         """Return the phone's latest records, newest first."""
-        ids = self._store.call("ZRANGE", DELIVERIES(phone), -most, -1)
+        [ids] = self._store.batch([latest_ids_call(phone, most)])
+        return self.newest_first(ids)
+
+    def newest_first(self, ids: Sequence[str]) -> list[Delivery]:
         return list(filter(None, self.read(ids[::-1])))
 
     def forget(self, phone: str) -> None:
@@ -74,13 +99,7 @@ class Deliveries(Repository):
         self._store.call("DEL", DELIVERIES(phone))
 
     def mark_used(self, delivery_id: str, *other_calls: Call) -> None:
-        self._store.each([_MARK.call([DELIVERY(delivery_id)], "used", 1), *other_calls])
-
-    def expect_receipt(self, provider: str, reference: str, delivery_id: str) -> list[Report]:
-        """Link the provider's id to the record, and return any receipt that came early."""
-        key = _receipt_key(provider, reference)
-        reply = self._store.run(_MATCH, [key], "delivery", delivery_id, RECEIPT.ttl(self._settings))
-        return list(_reports(provider, reply))
+        self._store.later(_MARK.call([DELIVERY(delivery_id)], "used", 1), *other_calls)
 
     def match(self, provider: str, receipts: Sequence[tuple[str, bool, str]]) -> list[Report]:
         """Find each receipt's record. One whose record is not known is kept for five minutes."""
@@ -97,6 +116,11 @@ class Deliveries(Repository):
             field = f"{'delivered' if delivered else 'failed'}:{provider}"
             calls.append(_MARK.call([DELIVERY(delivery_id)], field, error))
         return list(map(bool, self._store.batch(calls)))
+
+
+def latest_ids_call(phone: str, most: int) -> Call:
+    """Return the call that lists the ids of the phone's latest records, oldest first."""
+    return command("ZRANGE", DELIVERIES(phone), -most, -1)
 
 
 def _encoded(attempts: Sequence[Attempt]) -> bytes:

@@ -60,10 +60,10 @@ def raw_body(largest: int) -> bytes:
 def _body() -> Mapping[str, Any]:
     raw = raw_body(LARGEST_BODY)
     # `curl -d` labels JSON as a form.
-    if not raw or (request.mimetype in _FORMS and not raw.startswith(b"{")):
+    if not raw.startswith(b"{") and request.mimetype in _FORMS:
         return request.form.to_dict()
     try:
-        parsed = orjson.loads(raw)
+        parsed = orjson.loads(raw or b"{}")
     except orjson.JSONDecodeError:
         raise InvalidRequest("bad_json") from None
     if not isinstance(parsed, dict):
@@ -73,7 +73,8 @@ def _body() -> Mapping[str, Any]:
 
 def _refuse_a_second_phone(schema: Schema, given: dict[str, Any], fields: Any, name: str) -> None:
     """Refuse two different phones, in the query and the body or twice in either."""
-    for other in {*request.args.getlist(name), *request.form.getlist(name)} - {""}:
+    in_the_form = request.form.getlist(name) if request.mimetype in _FORMS else ()
+    for other in {*request.args.getlist(name), *in_the_form} - {""}:
         if other != given[name] and _load(schema, given | {name: other}) != fields:
             raise InvalidRequest("two_phones", field=name)
 

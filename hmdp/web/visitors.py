@@ -23,7 +23,7 @@ from hmdp.web.envelope import language_of
 
 PENDING = "hmdp.device"
 ACTOR = "hmdp.actor"  # in the environ: the admin or service that a guard has let in
-_FORWARDING_HEADERS = ("X-Forwarded-For", "Forwarded", "X-Real-IP")
+_FORWARDING_HEADERS = ("HTTP_X_FORWARDED_FOR", "HTTP_FORWARDED", "HTTP_X_REAL_IP")
 
 
 def visitor() -> Visitor:
@@ -31,11 +31,10 @@ def visitor() -> Visitor:
     if not has_request_context():  # an application's command may call `log_in` or `sign_up`
         return Visitor()
     services = current_services()
-    settings = services.settings
+    settings, environ = services.settings, request.environ
     address = canonical_address(request.remote_addr or "")
     network = network_of(address)
-    is_forwarded = any(name in request.headers for name in _FORWARDING_HEADERS)
-    if is_forwarded and not settings.trusted_proxies:
+    if not settings.trusted_proxies and any(name in environ for name in _FORWARDING_HEADERS):
         services.warn_once(
             "X-Forwarded-For is ignored, so everyone behind the proxy shares its address. "
             "Set TRUSTED_PROXIES to the number of proxies in front of this server."
@@ -47,13 +46,13 @@ def visitor() -> Visitor:
         )
     user = session_user()
     return Visitor(
-        name=request.environ.get(ACTOR, ""),
+        name=environ.get(ACTOR, ""),
         address=address,
         network=network,
-        device=device_label(request.headers.get("User-Agent", "")),
-        language=language_of(services, request.environ),
+        device=device_label(environ.get("HTTP_USER_AGENT", "")[:512]),
+        language=language_of(services, environ),
         user_id=user.id if user else None,
-        credentials=(*_in_header(request.environ), *_in_cookie(request.environ)),
+        credentials=(*_in_header(environ), *_in_cookie(environ)),
     )
 
 
@@ -86,4 +85,6 @@ def _in_header(environ: WSGIEnvironment) -> list[str]:
 
 
 def _in_cookie(environ: WSGIEnvironment) -> list[str]:
+    if DEVICE_COOKIE not in environ.get("HTTP_COOKIE", ""):
+        return []
     return unpack_credentials("~".join(cookies_of(environ).getlist(DEVICE_COOKIE)))

@@ -6,10 +6,12 @@ local function leaves_in(key, n, seconds, now)
   return used_at and used_at + seconds * 1000 - now or 0
 end
 
-local function wait_ms(key, windows, now)
+-- Milliseconds until there is room for one use, with `keep` more left over.
+local function wait_ms(key, windows, now, keep)
   local wait = 0
   for allowed, seconds in string.gmatch(windows, '(%d+)/(%d+)') do
-    wait = math.max(wait, allowed == '0' and seconds * 1000 or leaves_in(key, allowed, seconds, now))
+    local n = allowed - (keep or 0)
+    wait = math.max(wait, n <= 0 and seconds * 1000 or leaves_in(key, n, seconds, now))
   end
   return wait
 end

@@ -56,7 +56,7 @@ class ChallengeGuard:
     def record_used(self, delivery_id: str) -> None:
         if self._is_auto:
             used = RECORD_RECENT.call([USED_CODES()], delivery_id, int(time.time()), HOUR)
-            self._store.each([command("ZREM", UNUSED_CODES(), delivery_id), used])
+            self._store.later(command("ZREM", UNUSED_CODES(), delivery_id), used)
 
     def _spend(self, solution: str) -> bool:
         nonce = nonce_if_solved(self._secret_key, solution) if solution else None

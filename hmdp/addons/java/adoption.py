@@ -30,7 +30,7 @@ def adopt(services: Services, user_id: int, key: str, *, in_use: bool) -> bool:
 
 def _adopt(services: Services, user_id: int, key: str, in_use: bool) -> bool:
     # Index it before asking the database, so that a revoke-all at the same time cannot miss it.
-    services[Sessions].index.add(user_id, key, score=0)
+    index_size = services[Sessions].index.add(user_id, key, score=0)
     row = account_state.of(services.db, user_id)
     # Its age is unknown, so assume that it is as old as a Java session can be.
     if end_if_missed(services, user_id, key, int(time.time()) - LONGEST_JAVA_TTL) is not None:
@@ -46,7 +46,7 @@ def _adopt(services: Services, user_id: int, key: str, in_use: bool) -> bool:
     seen = (row and row.revoked_all_at) or 0
     add_our_fields(services.store, services.settings, key, seen, services.installation_id)
     if in_use:
-        devices.end_over_cap(services, user_id)
+        devices.end_over_cap(services, user_id, index_size)
         services[Stats].mark_online(user_id)
         services[ActivityLog].record(user_id)
     return True

@@ -2,7 +2,7 @@
 
 import hashlib
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -49,6 +49,7 @@ class Call(NamedTuple):
     command: Command
     script: Script | None = None
     ignore_wrong_type: bool = False  # if True, a key of the wrong type gives None, and no error
+    then: Callable[[Any], object] | None = None  # `Store.batch` gives it the reply
 
     def with_source(self) -> "Call":
         """Return this call with the script's source, for a server that has not loaded it."""

@@ -16,6 +16,8 @@ from hmdp.core.redis.topology import Address, Lookup, Node, Topology, node_at
 
 
 class Cluster(Topology):
+    is_one_server = False
+
     def __init__(self, seeds: list[Address], options: dict[str, Any]) -> None:
         self._seeds = seeds
         self._options = options

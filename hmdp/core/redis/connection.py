@@ -4,6 +4,7 @@ import logging
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
 from time import monotonic, sleep
 from typing import Any
 
@@ -38,6 +39,8 @@ class Store:
         self._topology = topology
         self._metrics = metrics
         self._log_at = 0.0
+        self._gathered = ContextVar[list[Call] | None]("gathered", default=None)
+        self.is_one_server = topology.is_one_server
         start_at_zero(metrics.redis_errors, ["paused", *_ERROR_KINDS])
 
     def call(self, name: str, key: str, *args: Any) -> Any:
@@ -48,7 +51,11 @@ class Store:
 
     def batch(self, calls: Sequence[Call], *, repeatable: bool = False) -> list[Any]:
         """Like `each`, but raise if any call failed. The other calls have run by then."""
-        return raise_any_failure(self.each(calls, repeatable=repeatable))
+        replies = raise_any_failure(self.each(calls, repeatable=repeatable))
+        for call, reply in zip(calls, replies, strict=True):
+            if call.then:
+                call.then(reply)
+        return replies
 
     def each(
         self, calls: Sequence[Call], *, repeatable: bool = False, may_wait: bool = True
@@ -59,12 +66,34 @@ class Store:
         Pass `repeatable` if running them twice is harmless. Without `may_wait`, a call whose
         Cluster slot is moving gets the reply NOT_SENT.
         """
-        replies = self._send(dict(enumerate(calls)), repeatable)
+        replies = self._send(calls, repeatable)
         for _ in range(_MOST_RETRIES):
+            if not any(isinstance(reply, redis.RedisError) for reply in replies):
+                return replies
             if not (retries := self._retries(calls, replies, may_wait)):
                 break
-            replies |= self._send(retries, repeatable)
-        return [self._result(call, replies[position]) for position, call in enumerate(calls)]
+            again = self._send(list(retries.values()), repeatable)
+            for position, reply in zip(retries, again, strict=True):
+                replies[position] = reply
+        return list(map(self._result, calls, replies))
+
+    def later(self, *calls: Call) -> None:
+        """Send bookkeeping, and ignore its failure. Inside `gathering`, it waits for the end."""
+        if (gathered := self._gathered.get()) is None:
+            self.each(calls)
+        else:
+            gathered += calls
+
+    @contextmanager
+    def gathering(self) -> Iterator[None]:
+        """Send in one round trip, when the block ends, all that it has given to `later`."""
+        gathered: list[Call] = []
+        before = self._gathered.set(gathered)
+        try:
+            yield
+        finally:
+            self._gathered.reset(before)
+            self.each(gathered)
 
     def permits(self, key: str, command: Command) -> bool:
         """Return whether the server's ACL allows the command, even if it then fails."""
@@ -95,27 +124,31 @@ class Store:
             for master in masters.values():
                 master.ping()
 
-    def _send(self, calls: dict[int, Call], repeatable: bool) -> dict[int, Any]:
-        """Send each server its calls as a pipeline. Calls and replies are keyed by position."""
+    def _send(self, calls: Sequence[Call], repeatable: bool) -> list[Any]:
+        """Send each server its calls as a pipeline, and return the replies in the calls' order."""
+        if self.is_one_server and 0 < len(calls) <= _LONGEST_PIPELINE:
+            return self._pipeline(calls, repeatable)
         pipelines, replies = defaultdict(list), dict[int, Any]()
-        for position, call in calls.items():
+        for position, call in enumerate(calls):
             server = self._topology.shard_of(call.key)
             pipelines[server, position // _LONGEST_PIPELINE].append(position)
         for positions in pipelines.values():
-            key, commands = calls[positions[0]].key, [calls[each].command for each in positions]
-            try:
-                answers = self._on_node(key, commands, repeatable)
-            except Unavailable as failure:
-                answers = [failure] * len(positions)
+            answers = self._pipeline([calls[each] for each in positions], repeatable)
             replies.update(zip(positions, answers, strict=True))
-        return replies
+        return [replies[position] for position in range(len(calls))]
+
+    def _pipeline(self, calls: Sequence[Call], repeatable: bool) -> list[Any]:
+        try:
+            return self._on_node(calls[0].key, [call.command for call in calls], repeatable)
+        except Unavailable as failure:
+            return [failure] * len(calls)
 
     def _retries(
-        self, calls: Sequence[Call], replies: dict[int, Any], may_wait: bool
+        self, calls: Sequence[Call], replies: list[Any], may_wait: bool
     ) -> dict[int, Call]:
         """Return the calls that did not run, because of an unknown script or a moved slot."""
         retries, loaded, longest_pause = {}, set(), 0.0
-        for position, reply in replies.items():
+        for position, reply in enumerate(replies):
             call = calls[position]
             if isinstance(reply, NoScriptError):
                 script = self._topology.shard_of(call.key), call.script

@@ -40,6 +40,8 @@ def node_at(address: Address, options: dict[str, Any]) -> Node:
 
 
 class Topology(ABC):
+    is_one_server = True
+
     @abstractmethod
     def node_for(self, key: str) -> Node: ...
 

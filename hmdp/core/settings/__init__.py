@@ -141,7 +141,7 @@ class Settings:
     def needs_consent(self) -> bool:
         return bool(self.terms_url or self.privacy_url)
 
-    @property
+    @cached_property
     def limit_guess_code(self) -> tuple[Window, ...]:
         """The limit on wrong codes. Refunded sends make free codes, but give no extra guesses."""
         paid_for = (  # one more, for a code that was pending already

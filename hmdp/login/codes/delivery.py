@@ -11,19 +11,17 @@ from hmdp.core.errors import InvalidPhone, RateLimited, Refusal, SmsFailed
 from hmdp.core.phone import mask, to_e164
 from hmdp.core.services import Services
 from hmdp.core.settings import Settings
-from hmdp.login.codes.records import begin_record, end_record
-from hmdp.login.codes.rules import Send, refund_refused
+from hmdp.login.codes.records import end_record
+from hmdp.login.codes.rules import TEST_PHONE, Send, refund_refused
 from hmdp.sms import Message, Verdict
 from hmdp.sms.outbox import Outbox
 from hmdp.sms.providers import Providers, overall_verdict
-from hmdp.sms.routing import Route, plan_route
 from hmdp.sms.store import Deliveries
-from hmdp.sms.types import Attempt, Delivery, State
+from hmdp.sms.types import Attempt, State
 
 log = logging.getLogger(__name__)
 ANSWER_WITHIN = 1.5  # the tutorial's front end gives up after 2 s
 PROVIDER_LIMIT_WAIT = 60  # providers do not say how long
-_TEST_PHONE = "test_phone"
 
 
 class DeliveryStatus(NamedTuple):
@@ -46,71 +44,67 @@ def code_message(
 
 def deliver_code(services: Services, send: Send, code: str) -> DeliveryStatus:
     """Send the code, and raise if that fails quickly. A slow send goes on in the background."""
-    route = Route([_TEST_PHONE]) if send.options.fixed else plan_route(services, send.phone)
-    at, hides = send.payment.at, send.hides_state
-    record = Delivery(id=send.id, phone=send.phone, kind="code", asked_at_ms=at, hides_state=hides)
-    begin_record(services, record, route)
-    deliver = partial(_deliver, services, send, record, route, code)
-    if not send.hides_state and (send.options.fixed or services[Providers].is_console):
+    deliver = partial(_deliver, services, send, code)
+    if not send.record.hides_state and (send.options.fixed or services[Providers].is_console):
         return _answer(send, deliver(), services.settings)
 
     queue = services[Outbox].queue(for_known_device=send.options.is_for_known_device)
-    queued = queue.submit(deliver, delay=route.delay)
+    queued = queue.submit(deliver, delay=send.route.delay)
     verdict = None if queued else _give_up(services, send, "queue_full")
-    if send.hides_state:  # unknown phones are queued too, so the timing is equal
-        return DeliveryStatus(send.id, State.UNKNOWN)
+    if send.record.hides_state:  # unknown phones are queued too, so the timing is equal
+        return DeliveryStatus(send.record.id, State.UNKNOWN)
     if queued:
         max_wait = send.payment.at / 1000 + ANSWER_WITHIN - time.time()
-        if route.delay > max_wait or not services[Outbox].ends_within(queued, max_wait):
-            return DeliveryStatus(send.id, State.SENDING)
+        if send.route.delay > max_wait or not services[Outbox].ends_within(queued, max_wait):
+            return DeliveryStatus(send.record.id, State.SENDING)
         verdict = queued.result()
     return _answer(send, verdict, services.settings)
 
 
-def _deliver(
-    services: Services, send: Send, record: Delivery, route: Route, code: str
-) -> Verdict | None:
-    if send.hides_state:
+def _deliver(services: Services, send: Send, code: str) -> Verdict | None:
+    if send.record.hides_state:
         # Wait a random time, so that the timing of answers does not reveal who has an account.
         time.sleep(random.uniform(0.05, 0.25))
     if send.options.is_dummy:
         return _give_up(services, send, "no_account")
     if send.options.fixed:
-        services[Deliveries].end(send.id, [Attempt(_TEST_PHONE, State.SENT)])
+        services[Deliveries].end(send.record.id, [Attempt(TEST_PHONE, State.SENT)])
         return None
     if time.time() - send.payment.at / 1000 >= services.settings.code_ttl:
-        log.warning("A code for %s expired in the SMS queue, and was not sent", mask(send.phone))
+        log.warning(
+            "A code for %s expired in the SMS queue, and was not sent", mask(send.record.phone)
+        )
         return _give_up(services, send, "expired_in_queue")
 
-    message = code_message(services, send.phone, code, send.language, send.id)
+    message = code_message(services, send.record.phone, code, send.language, send.record.id)
     # For a known device, try the next provider if strangers have used up this one's limit.
     replies = services[Providers].deliver(
-        message, route.order, insist=send.options.is_for_known_device
+        message, send.route.order, insist=send.options.is_for_known_device
     )
     verdict = overall_verdict(replies)
     if verdict not in (None, Verdict.UNKNOWN):
         _refund(services, send)  # before the failure shows, so that a retry is allowed
-    end_record(services, record, message, replies)
+    end_record(services, send.record, message, replies)
     return verdict
 
 
 def _give_up(services: Services, send: Send, why: str) -> Verdict:
     _refund(services, send)
-    services[Deliveries].end(send.id, [Attempt("", State.FAILED, why)])
+    services[Deliveries].end(send.record.id, [Attempt("", State.FAILED, why)])
     return Verdict.REFUSED
 
 
 def _refund(services: Services, send: Send) -> None:
-    if not send.hides_state:  # a refund would show whether the phone has an account
+    if not send.record.hides_state:  # a refund would show whether the phone has an account
         refund_refused(services, send)
 
 
 def _answer(send: Send, verdict: Verdict | None, settings: Settings) -> DeliveryStatus:
     if verdict is None:
-        return DeliveryStatus(send.id, State.SENT)
+        return DeliveryStatus(send.record.id, State.SENT)
     refusal = _refusal_for(verdict, settings)
     state = State.UNKNOWN if verdict is Verdict.UNKNOWN else State.FAILED
-    refusal.beside["delivery"] = DeliveryStatus(send.id, state)._asdict()
+    refusal.beside["delivery"] = DeliveryStatus(send.record.id, state)._asdict()
     raise refusal
 
 

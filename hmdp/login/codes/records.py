@@ -4,7 +4,6 @@ import logging
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
 
 from hmdp.abuse.limits import Limits
 from hmdp.core.errors import NotFound, Unavailable
@@ -16,21 +15,12 @@ from hmdp.sessions.stats import Stats
 from hmdp.sms import Message, Verdict
 from hmdp.sms.providers import ProviderReply, Providers, without_secrets
 from hmdp.sms.receipts import Receipt
-from hmdp.sms.routing import Route
+from hmdp.sms.routing import QUEUE_SLACK
 from hmdp.sms.stats import CodeStats
 from hmdp.sms.store import Deliveries
 from hmdp.sms.types import Attempt, Delivery, Report, State
 
 log = logging.getLogger(__name__)
-_QUEUE_SLACK = 5
-
-
-def begin_record(services: Services, delivery: Delivery, route: Route) -> None:
-    """Store a new delivery as `sending`, with the time by which its sender must report."""
-    longest = route.delay + _QUEUE_SLACK + len(route.order) * services[Providers].longest_call
-    due_ms = delivery.asked_at_ms + int(longest * 1000)
-    first = Attempt(route.order[0] if route.order else "", State.SENDING)
-    services[Deliveries].begin(replace(delivery, due_ms=due_ms, attempts=(first,)))
 
 
 def end_record(
@@ -44,10 +34,10 @@ def end_record(
     may_arrive = [o for o, a in zip(replies, attempts, strict=True) if a.state is not State.FAILED]
     if may_arrive:
         counts.append(services[Stats].count("messages"))
-    services[Deliveries].end(delivery.id, attempts, *counts)
-    for provider, _, reference in may_arrive if services.settings.sms_receipt_secret else ():
+    expected = may_arrive if services.settings.sms_receipt_secret else ()
+    references = [(provider, str(reference)) for provider, _, reference in expected]
+    if early := services[Deliveries].end(delivery.id, attempts, *counts, references=references):
         with suppress(Unavailable):  # the record then stays as it is, without its receipt
-            early = services[Deliveries].expect_receipt(provider, str(reference), delivery.id)
             _apply(services, early)
 
 
@@ -55,10 +45,10 @@ def take_receipts(services: Services, provider: str, receipts: Sequence[Receipt]
     _apply(services, services[Deliveries].match(provider, receipts))
 
 
-def record_code_used(services: Services, phone: str, *, by_known_device: bool) -> None:
-    """Mark as used the latest message that may have carried the code. Resends repeat a code."""
+def record_code_used(services: Services, ids: Sequence[str], *, by_known_device: bool) -> None:
+    """Mark as used the latest of those messages that may have carried the code."""
     with suppress(Unavailable):  # the code was right, so this must not fail the request
-        delivery = _delivery_of_the_code(services, phone)
+        delivery = _delivery_of_the_code(services, ids)
         if delivery and not delivery.is_used:
             _mark_used(services, delivery, by_known_device=by_known_device)
 
@@ -72,9 +62,9 @@ def state_of(services: Services, delivery_id: str) -> State:
     raise NotFound("no_such_delivery")
 
 
-def _delivery_of_the_code(services: Services, phone: str) -> Delivery | None:
-    alive_at_ms, life_ms = now_ms(), (services.settings.code_ttl + _QUEUE_SLACK) * 1000
-    for delivery in (e for e in services[Deliveries].to_phone(phone, 5) if e.kind == "code"):
+def _delivery_of_the_code(services: Services, ids: Sequence[str]) -> Delivery | None:
+    alive_at_ms, life_ms = now_ms(), (services.settings.code_ttl + QUEUE_SLACK) * 1000
+    for delivery in (e for e in services[Deliveries].newest_first(ids) if e.kind == "code"):
         if delivery.asked_at_ms + life_ms < alive_at_ms:  # too old to hold the current code
             break
         if delivery.outcome.state is not State.FAILED:

@@ -13,11 +13,17 @@ from hmdp.abuse.limits import Budget, Limits, Payment
 from hmdp.accounts import queries as accounts
 from hmdp.core.errors import Failure, InvalidPhone, SmsFailed
 from hmdp.core.phone import is_mainland, is_placeholder
+from hmdp.core.redis import Call
 from hmdp.core.services import Services
 from hmdp.core.visitor import Visitor
 from hmdp.login.codes.store import CodeOptions
 from hmdp.login.rules.registration import require_consent
 from hmdp.sms.providers import Providers
+from hmdp.sms.routing import Route, new_record, plan_route
+from hmdp.sms.store import Deliveries
+from hmdp.sms.types import Delivery
+
+TEST_PHONE = "test_phone"  # stands for the provider in the record of a fixed code
 
 
 class SendGuard(Protocol):
@@ -43,13 +49,12 @@ class CodeRequest(NamedTuple):
 class Send(NamedTuple):
     """A send that has been allowed and paid for."""
 
-    id: str
-    phone: str
     language: str
     payment: Payment
     options: CodeOptions
-    # With closed sign-up, a stranger must not learn from the delivery who has an account.
-    hides_state: bool
+    route: Route
+    record: Delivery
+    record_calls: list[Call]  # they store the record, in the same round trip as the code
 
 
 @contextmanager
@@ -77,11 +82,16 @@ def allowed_send(services: Services, phone: str, request: CodeRequest) -> Iterat
             unless_sent.pop_all()
 
     try:
-        # Only this needs the database. With open sign-up, sending works while that is down.
+        # With closed sign-up, a stranger must not learn from the delivery who has an account.
         hides_state = services.settings.sign_up_is_closed and not visitor.is_logged_in
+        # Only this needs the database. With open sign-up, sending works while that is down.
         is_dummy = hides_state and accounts.by_phone(services.db, phone) is None
         options = CodeOptions(known, is_dummy, fixed, seconds_left)
-        yield Send(send_id, phone, visitor.language, payment, options, hides_state)
+        route = Route([TEST_PHONE]) if fixed else plan_route(services, phone)
+        whose = {"id": send_id, "phone": phone, "kind": "code", "hides_state": hides_state}
+        record = new_record(services, route, asked_at_ms=payment.at, **whose)
+        record_calls = services[Deliveries].begin_calls(record)
+        yield Send(visitor.language, payment, options, route, record, record_calls)
     except Failure:
         services[Limits].refund(payment.budget.spends, payment.at)
         _tell_guards_of_no_message(services, send_id)
@@ -91,12 +101,12 @@ def allowed_send(services: Services, phone: str, request: CodeRequest) -> Iterat
 def refund_refused(services: Services, send: Send) -> None:
     """Refund a send that no provider took, except the IP's limit, and count a failed send."""
     limits, budget = services[Limits], send.payment.budget
-    failures = limits.failed_sends_to(send.phone)
+    failures = limits.failed_sends_to(send.record.phone)
     if failures not in budget.needs:
-        failures = limits.failed_sends_to(send.phone, extra=True)
+        failures = limits.failed_sends_to(send.record.phone, extra=True)
     refunded = [limit for limit in budget.spends if limit.name != "send_ip"]
     limits.refund(refunded, send.payment.at, instead=[failures])
-    _tell_guards_of_no_message(services, send.id)
+    _tell_guards_of_no_message(services, send.record.id)
 
 
 def _budgets(

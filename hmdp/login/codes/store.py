@@ -5,11 +5,15 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from hmdp.abuse.limits import WINDOWS, Limit
-from hmdp.core.redis import Key, Repository, Script, now_ms
+from hmdp.core.errors import Unavailable
+from hmdp.core.redis import Call, Key, Repository, Script, now_ms
+from hmdp.core.redis.connection import raise_any_failure
+from hmdp.sms.store import latest_ids_call
 
 _ISSUE = Script.load(__file__, "issue_code")
 _JUDGE = Script.load(__file__, "judge_code", uses=WINDOWS)
 _RESTORE = Script.load(__file__, "restore_code")
+_MESSAGES_WITH_ONE_CODE = 5  # resends repeat a code
 _LONGEST_LIFE = 600  # seconds for which resends may keep a code alive, with STRICT_SECURITY
 CODE = Key("login:code:<phone>", "string", lambda s: s.code_ttl, "pending_code")
 CODE_TRIES = Key(
@@ -24,6 +28,7 @@ CODE_MADE_AT = Key(
 
 
 class Judgement(NamedTuple):
+    delivery_ids: list[str]  # of the phone's latest messages, one of which carried the code
     outcome: Literal["right", "wrong", "none_pending", "limited"]
     attempts_left: int = 0
     remaining_ms: int = 0
@@ -45,7 +50,7 @@ def random_code() -> str:
 
 
 class Codes(Repository):
-    def save(self, phone: str, code: str, options: CodeOptions) -> str:
+    def save(self, phone: str, code: str, options: CodeOptions, other_calls: list[Call]) -> str:
         """Store the code, or keep the one that is pending. Renew the TTL, and return the code."""
         code, ttl = options.fixed or code, CODE.ttl(self._settings)
         if options.is_dummy:
@@ -56,7 +61,8 @@ class Codes(Repository):
         attempts = self._settings.code_attempts
         age = now_ms() // 1000, _LONGEST_LIFE if self._settings.strict_security else 0
         used_keys = [*_keys(phone), CODE_MADE_AT(phone)]
-        return str(self._store.run(_ISSUE, used_keys, code, ttl, attempts, *flags, *age))
+        issue = _ISSUE.call(used_keys, code, ttl, attempts, *flags, *age)
+        return str(self._store.batch([issue, *other_calls])[0])
 
     def judge(
         self, phone: str, guess: str, limits: Sequence[Limit], *, is_known_device: bool
@@ -65,8 +71,7 @@ class Codes(Repository):
 
         A wrong one is charged to the first of `limits` that has room.
         """
-        reply = self._store.run(
-            _JUDGE,
+        judge = _JUDGE.call(
             [*_keys(phone), *(limit.key for limit in limits)],
             guess,
             self._settings.code_attempts,
@@ -75,7 +80,10 @@ class Codes(Repository):
             now_ms(),
             int(is_known_device),
         )
-        return Judgement(*reply)
+        # Listing the messages now saves a round trip later. The guess is judged even if that fails.
+        reply, ids = self._store.each([judge, latest_ids_call(phone, _MESSAGES_WITH_ONE_CODE)])
+        raise_any_failure([reply])
+        return Judgement([] if isinstance(ids, Unavailable) else ids, *reply)
 
     def restore(self, phone: str, code: str, used: Judgement) -> None:
         counts = used.wrong_guesses, used.known_wrong_guesses

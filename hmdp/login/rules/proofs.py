@@ -127,13 +127,14 @@ def using_code(
     limits.refund(paid.budget.spends, paid.at)
     if judged.outcome == "limited":
         raise limits.refusal(*(Budget([limit]) for limit in at_phone))
-    try:
-        with put_back_on_failure(lambda: services[Codes].restore(phone, code, judged)):
-            yield
-    except AnotherStep:
-        record_code_used(services, phone, by_known_device=known)
-        raise
-    record_code_used(services, phone, by_known_device=known)
+    with services.store.gathering():  # the bookkeeping of the code and of its work goes together
+        try:
+            with put_back_on_failure(lambda: services[Codes].restore(phone, code, judged)):
+                yield
+        except AnotherStep:
+            record_code_used(services, judged.delivery_ids, by_known_device=known)
+            raise
+        record_code_used(services, judged.delivery_ids, by_known_device=known)
 
 
 def record_code(tx: Transaction, services: Services, user_id: int, phone: str) -> None:

@@ -4,7 +4,6 @@ import logging
 import secrets
 import string
 import time
-from contextlib import suppress
 
 from sqlalchemy import insert, select
 
@@ -23,7 +22,6 @@ from hmdp.core.errors import (
     Forbidden,
     InternalError,
     InvalidRequest,
-    Unavailable,
 )
 from hmdp.core.services import Services
 from hmdp.core.visitor import Visitor
@@ -78,8 +76,7 @@ def set_up_account(
 
 def announce(services: Services, account: Account) -> None:
     """Send the signal `registered`. Call it once the new account is committed."""
-    with suppress(Unavailable):  # a cached "no such user" lasts half a minute at most
-        services[ProfileCache].forget(account.id)
+    services[ProfileCache].forget(account.id, is_new=True)
     signals.registered.tell(services.app, user=account.record)
 
 

@@ -15,6 +15,7 @@ from hmdp.accounts import queries as accounts
 from hmdp.accounts.activity import ActivityLog
 from hmdp.accounts.audit import AuditTrail
 from hmdp.accounts.queries import Account
+from hmdp.core.db import Transaction
 from hmdp.core.errors import (
     Banned,
     Forbidden,
@@ -33,7 +34,7 @@ from hmdp.sessions.devices import UNKNOWN_DEVICE
 from hmdp.sessions.revocation.revoke import end_sessions
 from hmdp.sessions.stats import Stats
 from hmdp.sessions.store import REVOKE_ALL_SEEN, Sessions
-from hmdp.sessions.types import Details, Kind, SessionUser
+from hmdp.sessions.types import Details, Kind, NewSession, SessionUser
 
 CLIENTS = ("web", "app")
 _WRONG_PROOF = {"code": WrongCode, "password": WrongPassword}
@@ -95,13 +96,13 @@ def allow_login(services: Services, account: Account, login: Login) -> Details:
     )
 
 
-def complete_login(services: Services, account: Account, login: Login, session_key: str) -> None:
+def complete_login(services: Services, account: Account, login: Login, session: NewSession) -> None:
     """Recheck the account, record the login, and apply the caps. A failure ends the session."""
     visitor = login.visitor
     try:
-        latest = _look_again(services, account, login, session_key)
         is_new_network = alerts.is_new_network(services, account.id, visitor)
         with services.db.transaction() as tx:
+            latest = _look_again(tx, account, login)
             if login.agree:
                 record_consent(tx, services, account.id, visitor)
             services[AuditTrail].add(
@@ -111,16 +112,17 @@ def complete_login(services: Services, account: Account, login: Login, session_k
                 record_code(tx, services, account.id, account.phone)
             else:
                 services[ActivityLog].add(tx, account.id)
+        _catch_up(services, account, latest, session.key)
         for earlier in _replaced_by(services, account, login):
             end_sessions(services, earlier.id, [earlier.session_key])
-        devices.end_over_cap(services, account.id)
+        devices.end_over_cap(services, account.id, session.index_size)
     except Exception:
         with suppress(Unavailable):
-            services[Sessions].end(account.id, [session_key])
+            services[Sessions].end(account.id, [session.key])
         raise
     services[ActivityLog].mark_saved(account.id)
     known = services[KnownDevices].cutoff_call(account.id, latest.revoked_all_at)
-    services[Stats].count_login(account.id, known, services[Sessions].expiry_call(session_key))
+    services[Stats].count_login(account.id, known, services[Sessions].expiry_call(session.key))
     login.give_credential(credential_for(services, latest))
     if is_new_network:
         alerts.send_alert(services, account, visitor)
@@ -137,16 +139,20 @@ def _replaced_by(services: Services, account: Account, login: Login) -> Sequence
     return login.replaces
 
 
-def _look_again(services: Services, account: Account, login: Login, session_key: str) -> Account:
+def _look_again(tx: Transaction, account: Account, login: Login) -> Account:
     """Reread the account, and refuse if it has changed. A later change will find the session."""
-    latest = accounts.by_id(services.db, account.id)
+    latest = accounts.reread(tx, account)
     if latest and latest.banned:
         raise Banned
     if latest is None or latest.credential_version != account.credential_version:
         raise _WRONG_PROOF.get(login.method) or InvalidRequest("changed_meanwhile")
+    return latest
+
+
+def _catch_up(services: Services, account: Account, latest: Account, session_key: str) -> None:
+    """Tell the new session of the changes that were made to the account during the login."""
     if latest.revoked_all_at != account.revoked_all_at:
         # A revoke-all ran during this login. Mark the session as newer, so the replay spares it.
         services[Sessions].update([session_key], REVOKE_ALL_SEEN, latest.revoked_all_at)
     if (latest.nick_name, latest.icon) != (account.nick_name, account.icon):
         devices.copy_profile_to_sessions(services, account.id)
-    return latest

@@ -6,3 +6,4 @@ if score == '' then
 end
 redis.call('ZADD', index, 'NX', score, key)
 if redis.call('TTL', index) < ttl then redis.call('EXPIRE', index, ttl) end
+return redis.call('ZCOUNT', index, '-inf', '+inf')

@@ -51,12 +51,12 @@ def restore_index_entry(services: Services, session: Session) -> EndReason | Non
     user_id, key, seen = session.user_id, session.key, session.revoke_all_seen
     # Check before adding, so that a failure leaves it out. Check again afterwards, because a
     # revoke-all in between would not have found it in the index.
-    if (reason := end_if_missed(services, user_id, key, seen)) is None:
-        services[Sessions].index.add(user_id, key, session.login_at * 1000, session.deadline)
-        reason = end_if_missed(services, user_id, key, seen)
-    if reason is None and key in devices.end_over_cap(services, user_id):
-        return EndReason.REPLACED
-    return reason
+    if (reason := end_if_missed(services, user_id, key, seen)) is not None:
+        return reason
+    size = services[Sessions].index.add(user_id, key, session.login_at * 1000, session.deadline)
+    if (reason := end_if_missed(services, user_id, key, seen)) is not None:
+        return reason
+    return EndReason.REPLACED if key in devices.end_over_cap(services, user_id, size) else None
 
 
 def end_if_missed(services: Services, user_id: int, key: str, seen: int) -> EndReason | None:
