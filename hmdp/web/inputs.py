@@ -58,6 +58,8 @@ def raw_body(largest: int) -> bytes:
 
 
 def _body() -> Mapping[str, Any]:
+    if request.content_length == 0:  # as in the tutorial's send, whose phone is in the query
+        return {}
     raw = raw_body(LARGEST_BODY)
     # `curl -d` labels JSON as a form.
     if not raw.startswith(b"{") and request.mimetype in _FORMS:

@@ -4,6 +4,7 @@ from functools import partial
 import pytest
 import requests
 
+from hmdp.abuse.limits import Limits
 from tests import servers
 from tests.providers import webhook
 from tests.support import OTHER_PHONE, PASSWORD, PHONE, at_once, outcome, phones, without_ids, wrong
@@ -141,3 +142,17 @@ def test_attempts_left_allows_for_the_phones_limit(on_each_store):
         left += [site.try_login(code=wrong(code)).json["attemptsLeft"] for _ in range(guesses)]
         site.try_login(code=code)
     assert left == [4, 3, 2, 2, 1, 0]
+
+
+@pytest.mark.parametrize("setting", ["LIMIT_SEND_SITE", "LIMIT_SEND_IP"])
+def test_refused_repeats_never_hold_the_last_uses_of_a_shared_limit(
+    on_each_store, monkeypatch, setting
+):
+    site = on_each_store(send_limits=True, **{"LIMIT_SEND_IP": "", setting: "55/hour"})
+    send = partial(site.send, ip="203.0.113.7")
+    assert outcome(send()) == "ok"
+    with monkeypatch.context() as patch:  # as if all of them were still about to be refunded
+        patch.setattr(site.services[Limits], "refund", lambda *_: None)
+        assert {outcome(send()) for _ in range(10)} == {"rate_limited"}
+    others = Counter(map(outcome, at_once(partial(send, phone) for phone in phones(54))))
+    assert others == {"ok": 50, "rate_limited": 4}

@@ -3,7 +3,7 @@
 import time
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from itertools import count, permutations
+from itertools import count, permutations, product
 
 import pytest
 import requests
@@ -95,8 +95,10 @@ def test_a_script_that_timed_out_is_not_run_again(make, own_redis):
     assert own_redis.client.info("commandstats")["cmdstat_evalsha"]["calls"] == 2
 
 
-@pytest.mark.parametrize("round_trips", [0, 1, 2, 3])
-def test_a_send_that_redis_froze_in_costs_nothing(make, own_redis, monkeypatch, round_trips):
+@pytest.mark.parametrize(("round_trips", "is_another_worker"), [*product([0, 1], [False, True])])
+def test_a_send_that_redis_froze_in_costs_nothing(
+    make, own_redis, monkeypatch, round_trips, is_another_worker
+):
     options = {"REDIS_URL": own_redis.url, "REDIS_TIMEOUT": 0.3, "LIMIT_SEND_PHONE": "1/day"}
     site = make(send_limits=True, **options)
     site.login(phones(1)[0])  # so that Redis knows the scripts
@@ -112,7 +114,7 @@ def test_a_send_that_redis_froze_in_costs_nothing(make, own_redis, monkeypatch, 
     assert site.send().status_code == 503
     own_redis.thaw()
     eventually(lambda: site.get("/readyz").status_code == 200)
-    if round_trips % 2:  # the user's next try may reach another worker
+    if is_another_worker:
         site.do_background_work()
         site = make(send_limits=True, **options)
     assert outcome(site.send()) == "ok"

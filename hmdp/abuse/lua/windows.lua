@@ -30,8 +30,7 @@ local function record_use(key, windows, now)
     most, longest = math.max(most, tonumber(allowed)), math.max(longest, tonumber(seconds))
   end
   if most == 0 then return end
-  redis.call('LPUSH', key, now)
-  redis.call('LTRIM', key, 0, most - 1)
+  if redis.call('LPUSH', key, now) > most then redis.call('LTRIM', key, 0, most - 1) end
   redis.call('EXPIRE', key, longest)
 end
 

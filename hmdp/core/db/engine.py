@@ -202,6 +202,7 @@ def _is_in_memory(url: URL) -> bool:
 def _make_engines(url: URL, instance_path: str) -> Engines:
     # Hide the parameters from error messages, because they hold phones and password hashes.
     options: dict[str, Any] = {"url": _with_defaults(url), "hide_parameters": True}
+    options["pool_reset_on_return"] = None  # closing a Connection rolls back, if there is need
     if url.get_backend_name() == "sqlite":
         options["connect_args"] = {"timeout": 10, "check_same_thread": False}
     else:

@@ -7,7 +7,7 @@ from typing import Any, Protocol, TypeVar
 
 from hmdp.abuse.fixed_codes import FixedCodes
 from hmdp.abuse.known_devices import is_known
-from hmdp.abuse.limits import Budget, Limits
+from hmdp.abuse.limits import Budget, Limits, Payment
 from hmdp.accounts import passwords
 from hmdp.accounts import queries as accounts
 from hmdp.accounts.activity import ActivityLog
@@ -112,7 +112,8 @@ def using_code(
     budgets = [Budget([limits.code_guesses_from(visitor.network)], [limits.code_guesses_at(phone)])]
     if known:
         budgets.append(Budget([], [limits.code_guesses_at(phone, extra=True)]))
-    paid = limits.charge(*budgets)
+    # `judge` checks the phone's limits again, so an exempt address saves this round trip.
+    paid = limits.charge(*budgets) if visitor.network else Payment(budgets[0], at=0)
     at_phone = [limit for each in budgets[budgets.index(paid.budget) :] for limit in each.needs]
     judged = services[Codes].judge(phone, code, at_phone, is_known_device=known)
     if judged.outcome in ("none_pending", "wrong"):

@@ -1,7 +1,7 @@
 """Give a phone an account, and record its consent to the site's terms."""
 
 import logging
-import secrets
+import random
 import string
 import time
 
@@ -81,7 +81,7 @@ def announce(services: Services, account: Account) -> None:
 
 
 def random_nickname() -> str:
-    return "user_" + "".join(secrets.choice(_NICKNAME_LETTERS) for _ in range(10))
+    return "user_" + "".join(random.choices(_NICKNAME_LETTERS, k=10))  # it is public, so no secret
 
 
 def require_consent(services: Services, *, agree: bool) -> None:

@@ -55,8 +55,9 @@ def _do_as_the_script_would() -> None:
 
 
 def _as_a_page(form_page: str, response: Response) -> BaseResponse:
-    origins = current_services().settings.trusted_origins
-    if not _is_plain() or browser.is_foreign(request.environ, origins):
+    if not _is_plain():
+        return response
+    if browser.is_foreign(request.environ, current_services().settings.trusted_origins):
         return response
     answer = response.get_json(silent=True)
     if not isinstance(answer, dict) or "success" not in answer:

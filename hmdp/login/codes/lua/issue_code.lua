@@ -21,6 +21,8 @@ elseif not is_known and tonumber(redis.call('GET', tries_key) or 0) >= attempts 
   redis.call('DEL', tries_key) -- strangers had used up their tries, so they get new ones
 end
 if is_known then redis.call('SET', known_tries_key, 0, 'NX', 'EX', ttl) end
-redis.call('EXPIRE', tries_key, ttl)
-redis.call('EXPIRE', known_tries_key, ttl)
+if pending then
+  redis.call('EXPIRE', tries_key, ttl)
+  redis.call('EXPIRE', known_tries_key, ttl)
+end
 return code
