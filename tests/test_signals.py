@@ -158,3 +158,15 @@ def test_a_change_is_told_once_though_redis_fails_and_it_is_repeated(
         assert site.call(*route, token, body).status_code == 503
     assert outcome(site.call(*route, token, body)) == "ok"
     assert len(heard) == 1
+
+
+def test_a_receiver_finds_a_new_user_who_was_looked_up_too_early(site):
+    token, found = site.login(OTHER_PHONE), []
+    assert site.data("/user/2", token) is None
+
+    @signals.registered.connect_via(site.app)
+    def look_up(_app, user):
+        found.extend(at_once([lambda: site.data(f"/user/{user.id}", token)]))
+
+    site.login()
+    assert [each and each["id"] for each in found] == [2]

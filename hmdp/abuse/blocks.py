@@ -72,7 +72,7 @@ class BlockList:
     def __init__(self) -> None:
         self.patterns: frozenset[str] | None = None  # None until the first read
         self.read_at = self.copied_at = -math.inf
-        self.changes_seen: object = None
+        self.changes_seen: int | None = None
         self.read_numbers = count(1)
         self._last_read = 0
         self._networks: set[IPv4Network | IPv6Network] = set()
@@ -141,10 +141,11 @@ def _sign_of_change(dialect: str) -> Select[Any]:
 
     Each change is audited without a user. This sums several ids, as they can commit out of order.
     """
-    latest = select(AuditEntry.id).where(AuditEntry.user_id.is_(None)).limit(20)
+    latest = select(AuditEntry.id, AuditEntry.action).where(AuditEntry.user_id.is_(None))
     if dialect == "postgresql":  # it needs this to use the index, and MariaDB would sort every row
         latest = latest.order_by(AuditEntry.user_id.desc())
-    return select(func.sum(latest.order_by(AuditEntry.id.desc()).subquery().c.id))
+    entry = latest.order_by(AuditEntry.id.desc()).limit(50).subquery().c
+    return select(func.sum(entry.id)).where(entry.action.in_(["add_block", "remove_block"]))
 
 
 def _read_blocks(services: Services) -> None:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Container, Sequence
 from dataclasses import replace
 from decimal import Decimal
 from functools import cache, partial
+from itertools import compress
 from operator import itemgetter
 from typing import NamedTuple
 
@@ -22,7 +23,6 @@ WINDOWS = Script.load(__file__, "windows")
 _CHARGE = Script.load(__file__, "charge_limit", uses=WINDOWS)
 _WAIT = Script.load(__file__, "limit_wait", uses=WINDOWS)
 _SPENT = ("spent", "nearly_all_spent")  # replies of charge_limit.lua
-_KEPT_USES = 50
 _MOST_FAILED_REFUNDS = 1000  # the first of an outage are kept, since only they can have been spent
 # All limits but these have an extra copy, which only known devices may spend.
 _WITHOUT_EXTRA = ("send_ip", "send_site", "code_ip", "password_ip", "alert", "key_search", "export")
@@ -33,7 +33,7 @@ class Limit(NamedTuple):
     key: str
     windows: tuple[Window, ...]
     unreserved: tuple[Window, ...] = ()  # `windows` minus the reserve for known devices
-    is_shared: bool = False  # by many phones
+    kept_uses: int = 1  # see `Limits._spend`
 
     @property
     def encoded_windows(self) -> str:
@@ -53,7 +53,8 @@ class Rule:
     def __init__(
         self, name: str, whose: str, purpose: str, windows: Callable[[Settings], tuple[Window, ...]]
     ) -> None:
-        self._name, self._windows, self._is_shared = name, windows, whose in ("", "<network>")
+        self._name, self._windows = name, windows
+        self._kept_uses = 50 if whose in ("", "<network>") else 1  # many phones share those
         tail = name.replace("_", "-") + (whose and f":{whose}")
         self._key = Key(f"login:limit:{tail}", "list", self._ttl, purpose, site_wide=not whose)
         if name not in _WITHOUT_EXTRA:
@@ -65,7 +66,7 @@ class Rule:
         name, key = (f"known_{self._name}", self._extra_key) if extra else (self._name, self._key)
         if whose is None:
             return Limit(name, key(""), ())
-        return Limit(name, key(whose), self._windows(settings), (), self._is_shared)
+        return Limit(name, key(whose), self._windows(settings), (), self._kept_uses)
 
     def _ttl(self, settings: Settings) -> int:
         return max((window.seconds for window in self._windows(settings)), default=0)
@@ -206,30 +207,24 @@ class Limits(Repository):
     def _spend(self, budget: Budget, at: int) -> bool:
         """Charge all of the limits in one round trip, and refund them if any has no room.
 
-        A request that is then refused has held a use of each for a moment. That must not keep
-        others out, so a limit that they share keeps its last uses for a second round trip.
+        A request that is then refused has held a use of each for a moment. So that no limit looks
+        full for that reason, all but the first keep their last uses for a second round trip.
         """
         spends, needs = map(_in_force, budget)
         calls = [each.charge_call(at) for each in spends[:1]]
-        for each in spends[1:]:
-            # In a Cluster, repeats of one request could reach two limits in different orders.
-            is_contested = each.is_shared or not self._store.is_one_server
-            calls.append(each.charge_call(at, keep=_KEPT_USES if is_contested else 0))
+        calls += [each.charge_call(at, keep=each.kept_uses) for each in spends[1:]]
         replies = self._store.each(calls + [each.wait_call(at) for each in needs])
-        outcomes, waits = replies[: len(spends)], replies[len(spends) :]
-        kept = [n for n, outcome in enumerate(outcomes) if outcome == "kept"]
-        if kept and all(each in (*_SPENT, "kept") for each in outcomes) and not any(waits):
+        if "kept" in replies and _all_have_room(replies):
+            kept = [n for n, reply in enumerate(replies) if reply == "kept"]
             again = self._store.each([spends[n].charge_call(at) for n in kept])
-            for n, outcome in zip(kept, again, strict=True):
-                outcomes[n] = outcome
-        if "nearly_all_spent" in outcomes:
-            self._warn_of_the_budget(spends[outcomes.index("nearly_all_spent")])
-        if all(each in _SPENT for each in outcomes) and not any(waits):
+            for n, reply in zip(kept, again, strict=True):
+                replies[n] = reply
+        if "nearly_all_spent" in replies:
+            self._warn_of_the_budget(spends[replies.index("nearly_all_spent")])
+        if _all_have_room(replies):
             return True
-        # A frozen Redis runs a call that has timed out once it thaws, so refund that too.
-        pairs = zip(spends, outcomes, strict=True)
-        self.refund([limit for limit, outcome in pairs if outcome not in ("kept", "refused")], at)
-        raise_any_failure(outcomes + waits)
+        self.refund(list(compress(spends, map(_may_be_spent, replies))), at)
+        raise_any_failure(replies)
         return False
 
     def _warn_of_the_budget(self, site: Limit) -> None:
@@ -237,6 +232,15 @@ class Limits(Repository):
             self._warned_at = time.time()
             part = ", not counting its reserve" if site.unreserved else ""
             log.warning("80%% of the site's SMS budget (LIMIT_SEND_SITE) is spent%s", part)
+
+
+def _all_have_room(replies: list[object]) -> bool:
+    return all(reply in (*_SPENT, "kept", 0) for reply in replies)  # 0 is the wait of a `need`
+
+
+def _may_be_spent(reply: object) -> bool:
+    # A frozen Redis runs a call that has timed out once it thaws. One with no cause was never sent.
+    return reply in _SPENT or (isinstance(reply, Unavailable) and reply.__cause__ is not None)
 
 
 def _in_force(limits: Sequence[Limit]) -> list[Limit]:

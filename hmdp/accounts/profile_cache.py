@@ -50,11 +50,10 @@ class ProfileCache(Repository):
         profile: Profile = orjson.loads(text)
         return profile
 
-    def forget(self, user_id: int, *, is_new: bool = False) -> None:
-        """Drop the user's entries. For a new user that may fail, as "unknown" soon expires."""
+    def forget(self, user_id: int, *, later: bool = False) -> None:
         both = CACHED_USER(user_id), CACHED_INFO(user_id)
         deletions = [command("DEL", key) for key in both]
-        if is_new:
+        if later:
             self._store.later(*deletions)
         else:
             self._store.batch(deletions)

@@ -1,5 +1,7 @@
 """HTTP calls to other servers, each with a total deadline."""
 
+import ssl
+from functools import cached_property
 from typing import Any
 
 import urllib3
@@ -18,7 +20,13 @@ class Outbound:
 
     def __init__(self, seconds: float) -> None:
         self._deadline = Deadline(seconds, hangs_up=True)
-        self._http = urllib3.PoolManager(timeout=seconds, retries=False, maxsize=8)
+        self._seconds = seconds
+
+    @cached_property
+    def _http(self) -> urllib3.PoolManager:
+        # urllib3's own TLS context fails if gevent has patched `ssl` since urllib3 was imported.
+        tls = ssl.create_default_context()
+        return urllib3.PoolManager(timeout=self._seconds, retries=False, maxsize=8, ssl_context=tls)
 
     def request(self, method: str, url: str, **options: Any) -> tuple[int, bytes]:
         def call() -> tuple[int, bytes]:

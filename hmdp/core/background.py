@@ -14,7 +14,7 @@ from hmdp.core.errors import Failure
 
 log = logging.getLogger(__name__)
 Owner = TypeVar("Owner")
-_SHORT_PAUSE = 0.05
+_SHORT_PAUSE, _LONGEST_TURN = 0.05, 0.5
 _is_muted = ContextVar("is_muted", default=False)
 _resets: WeakKeyDictionary[Any, Callable[[Any], object]] = WeakKeyDictionary()
 _process = os.getpid(), threading.Lock
@@ -34,17 +34,19 @@ class PeriodicTask:
         self.thread: Thread | None = None
         self.has_run, self.stopped = Event(), Event()
 
-    def start(self, services: object) -> None:
+    def start(self, services: object, *, after: "PeriodicTask | None" = None) -> None:
         """Start the thread. It runs until `stopped` is set, or `services` is garbage-collected."""
         self.has_run, self.stopped = Event(), Event()  # after a fork, those are the parent's
         # Without a callback, Python 3.15 keeps the reference alive while the collector closes
         # SQLite's connections, and a query then crashes the process.
         owner = weakref.ref(services, lambda _: None)
-        self.thread = Thread(target=self._repeat, args=[owner], name=self.name, daemon=True)
+        self.thread = Thread(target=self._repeat, args=[owner, after], name=self.name, daemon=True)
         self.thread.start()
 
-    def _repeat(self, owner: Callable[[], object]) -> None:
+    def _repeat(self, owner: Callable[[], object], after: "PeriodicTask | None") -> None:
         mute_outage_logs()
+        if after:
+            after.has_run.wait(_LONGEST_TURN)
         is_failing = False
         while services := owner():
             try:

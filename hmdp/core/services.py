@@ -70,8 +70,10 @@ class Services:
         return str(read_installation(self.db).name)
 
     def start_tasks(self) -> None:
-        for task in self.tasks:
-            task.start(self)
+        # Their first runs take turns, or a starting worker would open a connection for each.
+        in_turn = sorted(self.tasks, key=lambda task: not task.is_urgent)
+        for previous, task in zip([None, *in_turn], in_turn, strict=False):
+            task.start(self, after=previous)
         deadline = time.monotonic() + 1  # a frozen database must not hold up session checks
         for task in self.tasks:
             if task.is_urgent:

@@ -19,7 +19,7 @@ def require_working_tls(url: str) -> None:
         monkey = sys.modules.get("gevent.monkey")
         if monkey and not monkey.is_module_patched("ssl"):
             raise SettingsError(
-                "With gevent workers and --preload, every HTTPS call would fail. Leave out "
-                "--preload, or begin gunicorn.conf.py with: "
+                "With gevent workers and --preload, every call to the SMS provider would fail. "
+                "Leave out --preload, or begin gunicorn.conf.py with: "
                 "from gevent import monkey; monkey.patch_all()"
             )

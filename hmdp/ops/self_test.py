@@ -109,8 +109,8 @@ def _log_in_and_out(store: Store, settings: Settings) -> bool:
 
 def _follow_a_message(store: Store, settings: Settings) -> bool:
     deliveries, sent = Deliveries(store, settings), (Attempt("webhook", State.SENT),)
-    record = Delivery(id="0", phone=_PHONE, kind="code", asked_at_ms=0, due_ms=0, attempts=sent)
-    store.batch(deliveries.begin_calls(record))
+    record = Delivery(id="0", phone=_PHONE, kind="code", asked_at_ms=0)
+    store.batch(deliveries.begin_calls(record, "webhook", due_ms=0))
     deliveries.end("0", sent, references=[("webhook", "0")])
     deliveries.apply(deliveries.match("webhook", [("0", True, "")]))
     return [each.outcome.state for each in deliveries.to_phone(_PHONE)] == [State.DELIVERED]

@@ -29,6 +29,7 @@ class Pool(Generic[Job]):
         self._thread_count = 0
         self._wake_ups: SimpleQueue[None] = SimpleQueue()
         self._most_threads = most_threads
+        self.extra_threads = 0  # in place of those that a stream may never give back
         self._refuse = refuse
         self._jobs: deque[tuple[float, Job]] = deque()
         self._lock = Lock()
@@ -104,7 +105,7 @@ class Pool(Generic[Job]):
         # Another pool may be what keeps the CPU busy, so a stalled queue grows this one anyway.
         is_stalled = waited > _LONG_WAIT or monotonic() - self._job_started_at > _LONG_PAUSE
         size = self._size * 2 if is_cpu_idle or is_stalled else self._size * 3 // 4
-        self._size = max(1, min(size, self._most_threads))
+        self._size = max(1, min(size, self._most_threads + self.extra_threads))
         for _ in range(min(len(self._jobs), self._size)):
             self._add_thread()
 

@@ -42,6 +42,8 @@ class Shutdown:
         for stream in self.streams.copy():
             stream.cut_off()
             has_cut = True
+        for pool in self._pools:  # so that the requests which queue behind them are served
+            pool.extra_threads = len(self.streams)
         asyncio.get_running_loop().call_later(1, self._cut_streams_off, has_cut, not self.requests)
 
     def _wait_for_threads(self) -> None:

@@ -1,13 +1,13 @@
 """Choose which provider goes first, and when, from what happened to the phone's last codes."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from hmdp.core.phone import is_mainland
-from hmdp.core.redis import now_ms
+from hmdp.core.redis import Call, now_ms
 from hmdp.core.services import Services
 from hmdp.sms.providers import ONE_A_MINUTE, Providers
 from hmdp.sms.store import Deliveries
-from hmdp.sms.types import Attempt, Delivery, State
+from hmdp.sms.types import Delivery, State
 
 _LOOK_BACK_MS, _LOOK_BACK_MESSAGES = 3_600_000, 5
 QUEUE_SLACK = 5  # seconds
@@ -20,12 +20,11 @@ class Route(NamedTuple):
     delay: float = 0  # seconds to wait first
 
 
-def new_record(services: Services, route: Route, *, asked_at_ms: int, **fields: Any) -> Delivery:
-    """Return a delivery that is `sending`, with the time by which its sender must report."""
+def calls_to_record(services: Services, delivery: Delivery, route: Route) -> list[Call]:
+    """Return the calls that store it as `sending`, with a deadline for its sender to report."""
     longest = route.delay + QUEUE_SLACK + len(route.order) * services[Providers].longest_call
-    first = Attempt(route.order[0] if route.order else "", State.SENDING)
-    due_ms = asked_at_ms + int(longest * 1000)
-    return Delivery(asked_at_ms=asked_at_ms, due_ms=due_ms, attempts=(first,), **fields)
+    due_ms = delivery.asked_at_ms + int(longest * 1000)
+    return services[Deliveries].begin_calls(delivery, route.order[0], due_ms)
 
 
 def plan_route(services: Services, phone: str) -> Route:

@@ -36,15 +36,15 @@ RECEIPT = Key(
 
 
 class Deliveries(Repository):
-    def begin_calls(self, delivery: Delivery) -> list[Call]:
+    def begin_calls(self, delivery: Delivery, provider: str, due_ms: int) -> list[Call]:
         """Return the calls that store a new record, and delete the phone's oldest if need be."""
         fields = {
             "phone": delivery.phone,
             "kind": delivery.kind,
             "at": delivery.asked_at_ms,
-            "due": delivery.due_ms,
+            "due": due_ms,
             "discreet": int(delivery.hides_state),
-            "tried": _encoded(delivery.attempts),
+            "tried": _encoded([Attempt(provider, State.SENDING)]),
         }
         ttl = DELIVERY.ttl(self._settings)
         entry = delivery.id, delivery.asked_at_ms, ttl, MOST_FOR_A_PHONE

@@ -97,6 +97,7 @@ def test_many_blocks_are_read_only_when_they_change(on_each_database):
         site.services.db.engine, "before_cursor_execute", lambda *a: statements.append(a[2])
     )
     site.login()
+    site.service_key()  # which is audited without a user too
     site.do_background_work()
     assert [each for each in statements if "hmdp_block" in each] == []
     other.command("blocks", "remove", "+861704999")  # these two leave the count as it was

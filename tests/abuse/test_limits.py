@@ -156,3 +156,10 @@ def test_refused_repeats_never_hold_the_last_uses_of_a_shared_limit(
         assert {outcome(send()) for _ in range(10)} == {"rate_limited"}
     others = Counter(map(outcome, at_once(partial(send, phone) for phone in phones(54))))
     assert others == {"ok": 50, "rate_limited": 4}
+
+
+def test_refused_repeats_do_not_lengthen_each_others_wait(on_each_store, monkeypatch):
+    site = on_each_store(send_limits=True)
+    site.send()
+    monkeypatch.setattr(site.services[Limits], "refund", lambda *_: None)
+    assert max(site.send().json["retryAfter"] for _ in range(10)) <= 58

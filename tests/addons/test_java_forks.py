@@ -121,8 +121,10 @@ def test_users_in_several_tables_stop_the_first_migration(make, mariadb):
     site.sql("CREATE TABLE tb_user LIKE tb_user_0")  # empty, as an earlier release left it
     assert "Users are in tb_user_1, but" in site.command("doctor").stdout
     site.sql("INSERT INTO tb_user SELECT * FROM tb_user_1")
-    assert "id is not AUTO_INCREMENT" in site.command("db", "upgrade").stderr
-    site.sql("ALTER TABLE tb_user MODIFY id bigint AUTO_INCREMENT, ADD tenant int NOT NULL")
+    site.sql("ALTER TABLE tb_user DROP icon")
+    for cure in site.command("db", "upgrade").stderr.split("Run: ")[1:]:  # that, and for its ids
+        site.sql(cure.partition(";")[0])
+    site.sql("ALTER TABLE tb_user ADD tenant int NOT NULL")
     site.sql(site.command("doctor").stdout.split("or run: ")[1].split("<value>")[0] + "0")
     assert site.command("doctor").exit_code == 0
     assert site.id_of(site.login()) == 7

@@ -6,7 +6,7 @@ from urllib.parse import parse_qs, urlencode
 import pytest
 
 from hmdp.accounts import account_state
-from hmdp.addons.oidc import backchannel
+from hmdp.addons.oidc import backchannel, grants
 from hmdp.sessions.store import Sessions
 from tests.oidc import DEAD, ISSUER, MISSHAPEN, OIDC, WORKING, Tool
 from tests.servers import eventually
@@ -190,3 +190,18 @@ def test_the_tokens_stay_dead_while_redis_still_has_the_session(site):
     with site.services.db.transaction() as tx:  # as when the revoke-all has failed
         account_state.change(tx, 2, banned=True)
     assert tool.state(logged_out) == tool.state(banned) == DEAD
+
+
+def test_a_logout_just_before_a_code_is_saved_is_told_soon(site, mock, clock, monkeypatch):
+    tool, token = Tool(site, "--backchannel-uri", mock.url), site.login()
+    work, add = by_hand(site), grants.add
+
+    def overtaken(*arguments):
+        at_once([lambda: (site.post("/user/logout", token), work())])
+        add(*arguments)
+
+    monkeypatch.setattr(grants, "add", overtaken)
+    tool.log_in(token)
+    clock.shift(2)
+    work()
+    assert len(mock.requests) == 1

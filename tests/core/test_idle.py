@@ -2,13 +2,14 @@
 
 from functools import partial
 
+import pymysql
 import pytest
 from sqlalchemy import event
 
 from tests.oidc import OIDC, Tool
 from tests.relay import Relay
 from tests.servers import eventually
-from tests.support import API, OTHER_PHONE, at_once, outcome, phones
+from tests.support import API, OTHER_PHONE, at_once, outcome, phones, stored
 
 CONNECTIONS = {
     "mariadb": "SELECT count(*) FROM information_schema.processlist WHERE db = 'idle'",
@@ -69,6 +70,14 @@ def test_logins_wait_for_a_connection_when_the_server_allows_no_more(make, reque
     assert burst(site, 16) == {"ok"}
 
 
+def test_a_connection_that_is_in_use_when_its_pool_closes_is_not_left_open(make, mariadb):
+    site = make(DATABASE_URL=mariadb.new_database("idle"))
+    with site.services.db.engine.connect() as connection:
+        site.services.db.close()
+        driver = connection.connection.dbapi_connection
+    assert not driver.open
+
+
 def test_neither_the_poll_nor_a_page_of_a_download_reads_the_whole_trail(make, mariadb):
     site = make(DATABASE_URL=mariadb.new_database())
     site.command("db", "upgrade")
@@ -89,3 +98,19 @@ def test_neither_the_poll_nor_a_page_of_a_download_reads_the_whole_trail(make, m
 
     assert rows_read_by(site.do_background_work) < 1000
     assert 10_000 < rows_read_by(partial(site.data, "/user/export", token)) < 20_000
+
+
+def test_a_locked_table_holds_up_no_replay_of_revocations(make, own_redis, mariadb):
+    url = mariadb.new_database() + "?read_timeout=1"
+    site = make(DATABASE_URL=url, REDIS_URL=own_redis.url)
+    site.command("db", "upgrade")
+    token, client = site.login(), own_redis.client
+    site.post("/user/logout", token)
+    checkpoints = eventually(lambda: client.keys("login:applied:*"))
+    with pymysql.connect(host="127.0.0.1", port=mariadb.port, user="root") as holder:
+        holder.query("LOCK TABLES hmdp.hmdp_audit WRITE, hmdp.tb_user WRITE")
+        for _ in range(2):  # as after a failover
+            client.hset(f"login:token:{token}", "id", 1)
+            client.zadd("login:user:1", {token: 1})
+            client.delete(*checkpoints)
+            eventually(lambda: not stored(client, token) and client.exists(*checkpoints), 10)

@@ -58,7 +58,7 @@ def test_doctor_runs_every_script_and_leaves_other_keys_alone(make, tmp_path, st
         redis.client.echo("done")
         seen = list(iter(lambda: monitor.next_command()["command"], "ECHO done"))
     assert contents() == before
-    others = [line for line in seen if re.search(r"login:(?!doctor)", line)]
+    others = [line for line in seen if re.search(r"login:(?!\S*doctor)", line)]
     assert {line.split()[0] for line in others} <= {"TYPE", "HEXISTS"}  # its search for forks
 
     lua = {file.stem: file.read_text("utf-8") for file in (PROJECT / "hmdp").rglob("*.lua")}

@@ -1,7 +1,9 @@
 """The login under gunicorn and uWSGI, which fork after loading it, and may patch Python later."""
 
 import json
+import os
 import site
+import ssl
 import subprocess
 import sys
 from functools import partial
@@ -87,3 +89,21 @@ def test_what_cannot_work_stops_start_up_with_the_cure(tmp_path, stack, options,
     if cure == PATCH_FIRST:
         (tmp_path / "gunicorn.conf.py").write_text(cure)
         stack(servers.WebServer(command, tmp_path, port, env))
+
+
+def test_an_add_ons_https_call_works_when_gevent_patches_late(mock, tls):
+    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    context.load_cert_chain(*tls)
+    mock.socket = context.wrap_socket(mock.socket, server_side=True)
+    script = f"""
+from hmdp.addons.outbound import Outbound
+http = Outbound(20)
+{PATCH_FIRST}
+print(http.request("GET", "https://127.0.0.1:{mock.server_port}"))
+"""
+    for trusted, expected in ((tls[0], "(200, b'')"), (os.devnull, "NoAnswer: SSLError")):
+        env = servers.environment({}) | {"SSL_CERT_FILE": str(trusted)}
+        ran = subprocess.run(
+            [sys.executable, "-c", script], env=env, capture_output=True, text=True
+        )
+        assert expected in ran.stdout + ran.stderr

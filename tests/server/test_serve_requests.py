@@ -225,24 +225,31 @@ def test_the_environ_names_the_protocol(shop, version):
         assert answer.read().endswith(f'["{version}",false]\n')
 
 
-def test_a_stop_ends_every_stream_soon_and_lets_a_slow_view_finish(tmp_path, stack, own_redis):
+def test_the_environ_tells_of_other_workers(tmp_path, stack, own_redis):
     (tmp_path / "shop.py").write_text(APPLICATION)
     settings = {"application": "shop", "PUBLIC_PATHS": PUBLIC, "REDIS_URL": own_redis.url}
     server = stack(servers.serve(tmp_path, 2, **settings))
     assert requests.get(f"{server.url}/environ").json() == ["HTTP/1.1", True]
-    call = partial(requests.request, stream=True, timeout=20)
-    asked = ("POST", "/endless/a"), ("GET", "/stream/asleep"), ("GET", "/download")  # left unread
-    streams = [stack(call(method, server.url + path)) for method, path in asked]
-    with ThreadPoolExecutor(1) as thread:
-        slow = thread.submit(requests.get, f"{server.url}/wait/c")
-        eventually(lambda: "waiting at c" in server.log)
-        server.process.terminate()
-        for stream in streams[:2]:
-            with pytest.raises(requests.exceptions.ChunkedEncodingError):
-                len(stream.content)
-        (tmp_path / "c.open").touch()
-        assert slow.result().text == "True"
+
+
+@pytest.mark.external  # it is slow
+@pytest.mark.parametrize("paths", [["/stream/a", "/stream/b"], ["/download"]])
+def test_a_stop_ends_streams_soon_and_lets_other_requests_finish(tmp_path, stack, paths):
+    (tmp_path / "shop.py").write_text(APPLICATION)
+    server = stack(servers.serve(tmp_path, application="shop", PUBLIC_PATHS=PUBLIC, THREADS=2))
+    # These sleep and hold every thread, or else their client reads nothing.
+    streams = [stack(requests.get(server.url + path, stream=True, timeout=20)) for path in paths]
+    request = b"GET /wait/c HTTP/1.0\r\nHost: localhost\r\n\r\n"
+    slow = stack(connect(SimpleNamespace(server=server), request))
+    assert requests.get(f"{server.url}/healthz").ok  # by now the slow one has arrived
+    server.process.terminate()
+    eventually(lambda: "waiting at c" in server.log, 10)
+    (tmp_path / "c.open").touch()
+    assert slow.recv(100).startswith(b"HTTP/1.0 200")
     assert server.process.wait(15) == 0
+    for stream in streams:
+        with pytest.raises(requests.exceptions.ChunkedEncodingError):
+            len(stream.content)
     assert "Traceback" not in server.log
 
 

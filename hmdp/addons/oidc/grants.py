@@ -26,6 +26,7 @@ from hmdp.web.schemas import iso_time
 
 TOKEN_LIFETIME = 300  # of access and ID tokens
 SOONEST_LOOK = 30  # seconds from one look at a watched session to the next
+_FIRST_LOOK = 2  # it is early, in case the session ended just before its watch was saved
 TokenKind = Literal["access", "refresh"]
 OIDC_CODE = Key("login:oidc-code:<digest>", "string", lambda s: 60, "oidc_code")
 
@@ -56,7 +57,7 @@ def add(services: Services, grant_id: str, subject: Subject, client: Record, sco
     """Save the grant and watch its session. Raise Conflict if the code was redeemed before."""
     session, now = subject.session, int(time.time())
     whose = {"session_id": session.id, "client_id": client.id, "user_id": session.user_id}
-    fresh = {"has_ended": False, "attempts": 0, "due_at": now + SOONEST_LOOK}
+    fresh = {"has_ended": False, "attempts": 0, "due_at": now + _FIRST_LOOK}
     action = "oidc_login_with_phone" if "phone" in scope.split() else "oidc_login"
     with services.db.transaction() as tx:
         tx.execute(insert(Grant), whose | {"id": grant_id, "scope": scope, "created_at": now})

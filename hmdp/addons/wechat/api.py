@@ -15,7 +15,6 @@ from hmdp.core.redis import Key
 from hmdp.core.services import Services
 from hmdp.core.settings import HOUR
 from hmdp.core.user_text import printable
-from hmdp.core.wsgi_servers import require_working_tls
 
 log = logging.getLogger(__name__)
 TIMEOUT = 3
@@ -37,7 +36,6 @@ class WeChat:
     def __init__(self, services: Services) -> None:
         self._services, settings = services, services.settings
         self._endpoint = WECHAT_ENDPOINT(settings)
-        require_working_tls(self._endpoint)
         self._credentials = {
             "appid": WECHAT_APP_ID(settings),
             "secret": WECHAT_APP_SECRET(settings),

@@ -25,7 +25,7 @@ from sqlalchemy.orm import InstrumentedAttribute, Session
 from hmdp.core.background import after_fork
 from hmdp.core.db.failures import as_failures, reading
 from hmdp.core.db.orm import Engines, orm
-from hmdp.core.db.pool import ServerPool, close_if_quiet, ping_after_pauses
+from hmdp.core.db.pool import ServerPool, close_if_quiet, close_late_returns, ping_after_pauses
 from hmdp.core.db.timeouts import TIMEOUT, pause_after_timeouts, stop_abandoned_queries
 from hmdp.core.errors import CommitInDoubt, Unavailable
 from hmdp.core.settings import SettingsError
@@ -220,6 +220,7 @@ def _make_engines(url: URL, instance_path: str) -> Engines:
         else:
             pause_after_timeouts(engine)
             ping_after_pauses(engine)
+            close_late_returns(engine)
         if name == "scans" and engine.name in MYSQL:
             stop_abandoned_queries(engine)
     return engines

@@ -1,6 +1,7 @@
 """A pool for a database server that many workers share, and whose connections are limited."""
 
 import logging
+import math
 import time
 from time import monotonic
 from typing import Any
@@ -16,20 +17,26 @@ _TRUSTED_FOR = 1  # seconds after its last use, in which a connection needs no p
 
 
 class ServerPool(QueuePool):
-    busy_at = 0.0
+    busy_at = _full_at = -math.inf
 
     def connect(self) -> PoolProxiedConnection:
         """Take a connection. If the server allows no more, wait for one of ours to be free."""
-        started = monotonic()
-        if self.checkedout():
-            self.busy_at = started
+        deadline = monotonic() + TIMEOUT
         while True:
+            # Asking again costs much CPU, so it is done rarely.
+            while not self.checkedin() and monotonic() < min(self._full_at + 1, deadline):
+                time.sleep(0.01)
             try:
-                return super().connect()
+                connection = super().connect()
             except Exception as error:
-                if not is_full(error) or monotonic() > started + TIMEOUT:
+                if not is_full(error) or monotonic() > deadline:
                     raise
-            time.sleep(0.05)
+                self._full_at = monotonic()
+                time.sleep(0.01)
+            else:
+                if self.checkedout() > 1:
+                    self.busy_at = monotonic()
+                return connection
 
 
 def close_if_quiet(engine: Engine, *, allowed: int) -> None:
@@ -39,6 +46,19 @@ def close_if_quiet(engine: Engine, *, allowed: int) -> None:
         return
     if pool.checkedin() > allowed and not pool.checkedout():
         engine.dispose()
+
+
+def close_late_returns(engine: Engine) -> None:
+    """Close a connection whose pool was disposed of meanwhile. It would wait for the collector."""
+
+    @event.listens_for(engine, "checkout")
+    def record_pool(_connection: Any, record: Any, _proxy: object) -> None:
+        record.info["pool"] = id(engine.pool)
+
+    @event.listens_for(engine, "checkin")
+    def close_if_late(connection: Any, record: Any) -> None:
+        if connection and record.info.get("pool") != id(engine.pool):
+            record.invalidate()
 
 
 def ping_after_pauses(engine: Engine) -> None:

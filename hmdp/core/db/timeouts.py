@@ -8,7 +8,7 @@ from typing import Any
 from sqlalchemy import Engine, ExceptionContext, event
 
 from hmdp.core.concurrency import CircuitBreaker
-from hmdp.core.db.failures import has_timed_out
+from hmdp.core.db.failures import has_timed_out, is_full
 from hmdp.core.errors import Unavailable
 from hmdp.core.settings import SettingsError
 
@@ -54,8 +54,8 @@ def pause_after_timeouts(engine: Engine) -> None:
             return open_connection(*args, **kwargs)
         except TypeError as error:
             raise SettingsError(f"Bad option in DATABASE_URL: {error}") from None
-        except Exception:
-            if monotonic() - started > 1:
+        except Exception as error:
+            if monotonic() - started > 1 and not is_full(error):
                 breaker.trip()
                 engine.dispose()  # or a request would wait for each idle connection's ping
             raise

@@ -56,9 +56,10 @@ def _has_other_users(connection: Connection, name: str) -> bool:
 
 def _unfit_columns(connection: Connection, name: str) -> Iterator[str]:
     theirs = {each["name"].lower(): each for each in inspect(connection).get_columns(name)}
-    ours = Model.metadata.tables[name].columns.keys()
-    if missing := [each for each in ours if each not in theirs]:
-        yield f"{name} lacks the tutorial's {', '.join(missing)}. Add what is missing."
+    ours = Model.metadata.tables[name].columns
+    for missing in (each for each in ours if each.name not in theirs):
+        cure = f"ALTER TABLE {name} ADD {missing.name} {missing.type.compile(connection.dialect)};"
+        yield f"{name} lacks the tutorial's {missing.name}, which hmdp uses. Run: {cure}"
     is_mysql = connection.dialect.name in MYSQL
     if is_mysql and "STRICT" not in connection.scalar(text("SELECT @@sql_mode")):
         return  # the server then makes a value up
@@ -73,7 +74,9 @@ def _unfit_columns(connection: Connection, name: str) -> Iterator[str]:
                 f"Allow NULL there, or run: {cure}"
             )
         elif (name, own_name) == ("tb_user", "id") and is_mysql:
-            yield "tb_user.id is not AUTO_INCREMENT, so hmdp cannot add a user. Make it so."
+            kind = each["type"].compile(connection.dialect)
+            cure = f"ALTER TABLE tb_user MODIFY id {kind} AUTO_INCREMENT;"
+            yield f"tb_user.id is not AUTO_INCREMENT, so hmdp cannot add a user. Run: {cure}"
 
 
 def check_phone_column(db: Database) -> None:

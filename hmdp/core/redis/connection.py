@@ -40,7 +40,6 @@ class Store:
         self._metrics = metrics
         self._log_at = 0.0
         self._gathered = ContextVar[list[Call] | None]("gathered", default=None)
-        self.is_one_server = topology.is_one_server
         start_at_zero(metrics.redis_errors, ["paused", *_ERROR_KINDS])
 
     def call(self, name: str, key: str, *args: Any) -> Any:
@@ -126,7 +125,7 @@ class Store:
 
     def _send(self, calls: Sequence[Call], repeatable: bool) -> list[Any]:
         """Send each server its calls as a pipeline, and return the replies in the calls' order."""
-        if self.is_one_server and 0 < len(calls) <= _LONGEST_PIPELINE:
+        if self._topology.is_one_server and 0 < len(calls) <= _LONGEST_PIPELINE:
             return self._pipeline(calls, repeatable)
         pipelines, replies = defaultdict(list), dict[int, Any]()
         for position, call in enumerate(calls):

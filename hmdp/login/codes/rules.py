@@ -19,8 +19,7 @@ from hmdp.core.visitor import Visitor
 from hmdp.login.codes.store import CodeOptions
 from hmdp.login.rules.registration import require_consent
 from hmdp.sms.providers import Providers
-from hmdp.sms.routing import Route, new_record, plan_route
-from hmdp.sms.store import Deliveries
+from hmdp.sms.routing import Route, calls_to_record, plan_route
 from hmdp.sms.types import Delivery
 
 TEST_PHONE = "test_phone"  # stands for the provider in the record of a fixed code
@@ -88,9 +87,10 @@ def allowed_send(services: Services, phone: str, request: CodeRequest) -> Iterat
         is_dummy = hides_state and accounts.by_phone(services.db, phone) is None
         options = CodeOptions(known, is_dummy, fixed, seconds_left)
         route = Route([TEST_PHONE]) if fixed else plan_route(services, phone)
-        whose = {"id": send_id, "phone": phone, "kind": "code", "hides_state": hides_state}
-        record = new_record(services, route, asked_at_ms=payment.at, **whose)
-        record_calls = services[Deliveries].begin_calls(record)
+        record = Delivery(
+            id=send_id, phone=phone, kind="code", asked_at_ms=payment.at, hides_state=hides_state
+        )
+        record_calls = calls_to_record(services, record, route)
         yield Send(visitor.language, payment, options, route, record, record_calls)
     except Failure:
         services[Limits].refund(payment.budget.spends, payment.at)

@@ -16,8 +16,8 @@ from hmdp.login.codes.records import end_record
 from hmdp.sms import Message, Verdict
 from hmdp.sms.outbox import Outbox
 from hmdp.sms.providers import Providers, overall_verdict
-from hmdp.sms.routing import Route, new_record
-from hmdp.sms.store import Deliveries
+from hmdp.sms.routing import Route, calls_to_record
+from hmdp.sms.types import Delivery
 
 
 def is_new_network(services: Services, user_id: int, visitor: Visitor) -> bool:
@@ -42,9 +42,8 @@ def send_alert(services: Services, account: Account, visitor: Visitor) -> None:
     def deliver() -> None:
         with suppress(RateLimited, Unavailable):
             _, at = limits.charge(Budget([limits.alerts_to(account.id), limits.site_sends()]))
-            whose = {"id": alert_id, "phone": phone, "kind": "alert"}
-            record = new_record(services, Route(order), asked_at_ms=at, **whose)
-            services.store.batch(services[Deliveries].begin_calls(record))
+            record = Delivery(id=alert_id, phone=phone, kind="alert", asked_at_ms=at)
+            services.store.batch(calls_to_record(services, record, Route(order)))
             replies = services[Providers].deliver(message, order, insist=False)
             if overall_verdict(replies) not in (None, Verdict.UNKNOWN):
                 limits.refund([limits.site_sends()], at)

@@ -112,7 +112,7 @@ def using_code(
     budgets = [Budget([limits.code_guesses_from(visitor.network)], [limits.code_guesses_at(phone)])]
     if known:
         budgets.append(Budget([], [limits.code_guesses_at(phone, extra=True)]))
-    # `judge` checks the phone's limits again, so an exempt address saves this round trip.
+    # `judge` checks the phone's limits again, so an address with no limit needs no round trip.
     paid = limits.charge(*budgets) if visitor.network else Payment(budgets[0], at=0)
     at_phone = [limit for each in budgets[budgets.index(paid.budget) :] for limit in each.needs]
     judged = services[Codes].judge(phone, code, at_phone, is_known_device=known)

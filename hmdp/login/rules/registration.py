@@ -4,6 +4,7 @@ import logging
 import random
 import string
 import time
+from contextlib import suppress
 
 from sqlalchemy import insert, select
 
@@ -22,6 +23,7 @@ from hmdp.core.errors import (
     Forbidden,
     InternalError,
     InvalidRequest,
+    Unavailable,
 )
 from hmdp.core.services import Services
 from hmdp.core.visitor import Visitor
@@ -76,7 +78,9 @@ def set_up_account(
 
 def announce(services: Services, account: Account) -> None:
     """Send the signal `registered`. Call it once the new account is committed."""
-    services[ProfileCache].forget(account.id, is_new=True)
+    with suppress(Unavailable):  # a cached "no such user" lasts half a minute at most
+        may_be_looked_up = any(signals.registered.receivers_for(services.app))
+        services[ProfileCache].forget(account.id, later=not may_be_looked_up)
     signals.registered.tell(services.app, user=account.record)
 
 

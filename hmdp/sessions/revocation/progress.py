@@ -70,7 +70,9 @@ class Follower:
         if self._progress is None or self._progress.is_ahead_of(highest_id):
             first = revocations.first_id_since(self._db, time.time() - self._seconds)
             self._progress = Progress(first - 1 if first else highest_id)
-        for page in self._progress.pages(self._db, highest_id):
+        for after, rows in self._progress.pages(self._db, highest_id):
+            # `highest_id` may be a moment old. Going past it would look like a restored table.
+            page = Page(after, [row for row in rows if row.id <= highest_id])
             if news := self._progress.left_in(page):
                 yield news
             self._progress = self._progress.advance(page, news)
