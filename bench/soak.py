@@ -43,7 +43,7 @@ _GROWING = ("hmdp_audit", "hmdp_ending", "hmdp_oidc_grant")
 
 
 @click.command()
-@click.option("--minutes", default=20, type=click.IntRange(1, 1440))
+@click.option("--minutes", default=30, type=click.IntRange(1, 1440))
 @click.pass_obj
 def soak(folder: Path, minutes: int) -> None:
     """Eight clients log in by every method, browse, edit and log out, on two nodes and MariaDB."""
