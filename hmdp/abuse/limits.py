@@ -41,7 +41,7 @@ class Limit(NamedTuple):
 
     def charge_call(self, now: int, *, keep: int = 0) -> Call:
         usable, warns = _encoded(self.unreserved or self.windows), int(self.name == "send_site")
-        return _CHARGE.call([self.key], usable, now, _encoded(self.windows), keep, warns)
+        return _CHARGE.call([self.key], usable, now, self.encoded_windows, keep, warns)
 
     def wait_call(self, now: int) -> Call:
         return _WAIT.call([self.key], _encoded(self.unreserved or self.windows), now)

@@ -15,7 +15,7 @@ def send_code(services: Services, phone: str, request: CodeRequest) -> DeliveryS
         # 3. Save it for two minutes. If a code is waiting already, we get that one back, so that
         #    a message which arrives late still works.
         #    Redis: SET login:code:<phone> <code> EX 120, in login/codes/lua/issue_code.lua
-        code = services[Codes].save(phone, code, send.options, send.record_calls)
+        code = services[Codes].save(phone, code, send.options)
 
         # 4. Send it by SMS. The demo prints it in the terminal instead.
         return deliver_code(services, send, code)

@@ -80,7 +80,7 @@ def _log_in_and_out(store: Store, settings: Settings) -> bool:
     codes, sessions = Codes(store, settings), Sessions(store, settings)
     sends, guesses = (Limit(name, name, (Window(5, 10),)) for name in ("sends", "guesses"))
     Limits(store, settings, Metrics()).charge(Budget([sends], [guesses]))
-    code = codes.save(_PHONE, random_code(), CodeOptions(is_for_known_device=True), [])
+    code = codes.save(_PHONE, random_code(), CodeOptions(is_for_known_device=True))
     wrong, right = (
         codes.judge(_PHONE, guess, [guesses], is_known_device=True) for guess in ("wrong", code)
     )

@@ -111,6 +111,8 @@ class Database:
         rest = query = query.order_by(by.desc() if descending else by).limit(_PAGE_SIZE)
         while rows := self.read(rest):
             yield rows
+            if len(rows) < _PAGE_SIZE:
+                return
             last = getattr(rows[-1], by.key)
             rest = query.where(by < last if descending else by > last)
 

@@ -34,6 +34,7 @@ def upgrade(db: Database, report: Callable[[str], None] = lambda _: None) -> Non
 
     options = config.Config()
     options.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
+    scripts = script.ScriptDirectory.from_config(options)
     with db.connection_without_timeout() as connection:
         _wait_for_our_turn(connection, report)
         options.attributes["connection"] = connection
@@ -41,7 +42,7 @@ def upgrade(db: Database, report: Callable[[str], None] = lambda _: None) -> Non
         if pending == _REVISIONS and (problem := tutorial_tables.sharding(connection)):
             raise SettingsError(f"Nothing was changed. {problem}")
         for place, revision in enumerate(pending, 1):
-            summary = script.ScriptDirectory.from_config(options).get_revision(revision).doc
+            summary = scripts.get_revision(revision).doc
             report(f"[{place}/{len(pending)}] Migration {revision}: {summary}")
             command.upgrade(options, revision)
         connection.commit()

@@ -13,7 +13,6 @@ from hmdp.abuse.limits import Budget, Limits, Payment
 from hmdp.accounts import queries as accounts
 from hmdp.core.errors import Failure, InvalidPhone, SmsFailed
 from hmdp.core.phone import is_mainland, is_placeholder
-from hmdp.core.redis import Call
 from hmdp.core.services import Services
 from hmdp.core.visitor import Visitor
 from hmdp.login.codes.store import CodeOptions
@@ -53,7 +52,6 @@ class Send(NamedTuple):
     options: CodeOptions
     route: Route
     record: Delivery
-    record_calls: list[Call]  # they store the record, in the same round trip as the code
 
 
 @contextmanager
@@ -85,13 +83,13 @@ def allowed_send(services: Services, phone: str, request: CodeRequest) -> Iterat
         hides_state = services.settings.sign_up_is_closed and not visitor.is_logged_in
         # Only this needs the database. With open sign-up, sending works while that is down.
         is_dummy = hides_state and accounts.by_phone(services.db, phone) is None
-        options = CodeOptions(known, is_dummy, fixed, seconds_left)
         route = Route([TEST_PHONE]) if fixed else plan_route(services, phone)
         record = Delivery(
             id=send_id, phone=phone, kind="code", asked_at_ms=payment.at, hides_state=hides_state
         )
         record_calls = calls_to_record(services, record, route)
-        yield Send(visitor.language, payment, options, route, record, record_calls)
+        options = CodeOptions(known, is_dummy, fixed, seconds_left, record_calls)
+        yield Send(visitor.language, payment, options, route, record)
     except Failure:
         services[Limits].refund(payment.budget.spends, payment.at)
         _tell_guards_of_no_message(services, send_id)

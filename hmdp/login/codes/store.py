@@ -37,12 +37,13 @@ class Judgement(NamedTuple):
 
 
 class CodeOptions(NamedTuple):
-    """How a code differs from the usual one."""
+    """How a code differs from the usual one, and what is saved with it."""
 
     is_for_known_device: bool = False  # if True, strangers' wrong guesses cannot end it
     is_dummy: bool = False  # a dummy, for a phone with no account while sign-up is closed
     fixed: str | None = None  # a test phone's code, which replaces any pending one
     seconds_left: int | None = None  # until a test phone's code expires
+    other_calls: Sequence[Call] = ()  # they share the round trip that saves it
 
 
 def random_code() -> str:
@@ -50,7 +51,7 @@ def random_code() -> str:
 
 
 class Codes(Repository):
-    def save(self, phone: str, code: str, options: CodeOptions, other_calls: list[Call]) -> str:
+    def save(self, phone: str, code: str, options: CodeOptions) -> str:
         """Store the code, or keep the one that is pending. Renew the TTL, and return the code."""
         code, ttl = options.fixed or code, CODE.ttl(self._settings)
         if options.is_dummy:
@@ -62,7 +63,7 @@ class Codes(Repository):
         age = now_ms() // 1000, _LONGEST_LIFE if self._settings.strict_security else 0
         used_keys = [*_keys(phone), CODE_MADE_AT(phone)]
         issue = _ISSUE.call(used_keys, code, ttl, attempts, *flags, *age)
-        return str(self._store.batch([issue, *other_calls])[0])
+        return str(self._store.batch([issue, *options.other_calls])[0])
 
     def judge(
         self, phone: str, guess: str, limits: Sequence[Limit], *, is_known_device: bool
