@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from hmdp import signals, testing, users
     from hmdp.accounts.models import User, include_object
-    from hmdp.admin.access import admin_required
+    from hmdp.admin.access import admin_required, role_required
     from hmdp.app import create_app
     from hmdp.core.errors import Refusal, Refused
     from hmdp.extension import Hmdp
@@ -23,6 +23,7 @@ __all__ = [
     "include_object",
     "log_in",
     "public",
+    "role_required",
     "signals",
     "testing",
     "users",
@@ -38,6 +39,7 @@ _HOMES = {
     "include_object": "accounts.models",
     "log_in": "login.web.attempt",
     "public": "web.access",
+    "role_required": "admin.access",
 }
 
 

@@ -1,6 +1,7 @@
 """A small SDK for other services. It speaks HTTP, and imports without Flask."""
 
 import json
+import re
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal, Self
@@ -9,6 +10,7 @@ from urllib.parse import quote
 import altcha
 import urllib3
 
+from hmdp.protocol.roles import HasRoles
 from hmdp.protocol.tokens import COOKIE_NAME, DEVICE_HEADER, find_tokens, unpack_credentials
 
 __all__ = ["Client", "HmdpError", "NotLoggedIn", "Session", "Unavailable", "User"]
@@ -49,7 +51,7 @@ class Unavailable(HmdpError):
 
 
 @dataclass(frozen=True)
-class User:
+class User(HasRoles):
     id: int
     nick_name: str
     icon: str
@@ -190,7 +192,7 @@ class Client:
             answer = self._call("GET", "/auth/verify", _well_formed(token))
         match answer:
             case {"data": {"id": int(user_id), "nickName": str(nick_name), "icon": str(icon)}}:
-                return User(user_id, nick_name, icon)
+                return User(user_id, nick_name, icon).with_roles(answer["data"].get("roles", ()))
         raise Unavailable("unavailable", "The answer names no user")
 
     def sessions(self, user_id: int) -> list[Session]:
@@ -215,6 +217,16 @@ class Client:
 
     def unban(self, user_id: int) -> None:
         self._admin("POST", f"users/{user_id:d}/unban")
+
+    def grant(self, user_id: int, role: str) -> None:
+        """Give a role. This and the next two need a service key with the scope `users`."""
+        self._admin("PUT", f"users/{user_id:d}/roles/{_segment(role)}")
+
+    def revoke(self, user_id: int, role: str) -> None:
+        self._admin("DELETE", f"users/{user_id:d}/roles/{_segment(role)}")
+
+    def delete(self, user_id: int) -> None:
+        self._admin("DELETE", f"users/{user_id:d}")
 
     def online_users(self) -> int:
         return int(self._admin("GET", "stats")["onlineUsers"])
@@ -266,6 +278,13 @@ def _of_end_user(ip: str | None, device: str | None) -> dict[str, str]:
     credentials = "~".join(unpack_credentials(device or ""))  # only what is well formed
     headers = {"X-Forwarded-For": ip, DEVICE_HEADER: credentials}
     return {name: value for name, value in headers.items() if value}
+
+
+def _segment(role: str) -> str:
+    # A role of ".." would make the path that of the user, whom a DELETE would then delete.
+    if not re.fullmatch(r"[\w-]+", role, re.ASCII):
+        raise ValueError("role has characters that no role has")
+    return role
 
 
 def _solved(given: dict[str, Any]) -> str:

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 from blinker import ANY, NamedSignal
 
 __all__ = [
+    "banned",
     "before_code",
     "before_delete",
     "before_login",
@@ -18,6 +19,9 @@ __all__ = [
     "logged_in",
     "phone_changed",
     "registered",
+    "roles_changed",
+    "unbanned",
+    "updated",
 ]
 
 log = logging.getLogger(__name__)
@@ -59,4 +63,8 @@ logged_in = _Notice("logged_in")  # user, method
 carried = _Notice("carried")  # user, method, value
 factors_reset = _Notice("factors_reset")  # user
 phone_changed = _Notice("phone_changed")  # user, old_phone
+updated = _Notice("updated")  # user
+roles_changed = _Notice("roles_changed")  # user
+banned = _Notice("banned")  # user
+unbanned = _Notice("unbanned")  # user
 deleted = _Notice("deleted")  # user

@@ -4,6 +4,7 @@ import atexit
 import secrets
 import shutil
 import tempfile
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -11,7 +12,8 @@ from urllib.parse import urlsplit
 from flask.testing import FlaskClient
 
 from hmdp import users
-from hmdp.admin.moderation import set_admin
+from hmdp.accounts.roles import ADMIN
+from hmdp.admin.roles import grant, revoke
 from hmdp.core import addons
 from hmdp.core.services import current_services
 from hmdp.core.settings import PREFIX, Setting, parsers
@@ -48,9 +50,18 @@ def config() -> dict[str, Any]:
 
 
 def log_in(
-    client: FlaskClient, phone: str = "13800138000", admin: bool = False
+    client: FlaskClient,
+    phone: str = "13800138000",
+    admin: bool = False,
+    *,
+    roles: Iterable[str] | None = None,
 ) -> users.UserRecord:
-    """Register the phone if it is new, set its role, and give the client its session cookie."""
+    """Register the phone if it is new, and give the client its session cookie.
+
+    `admin` sets that role, and `roles` replaces the others, if it is given.
+    """
+    if isinstance(roles, str):
+        raise TypeError("roles is a list")
     app = client.application
     with app.test_request_context() as context:
         services = current_services()
@@ -60,8 +71,11 @@ def log_in(
                 "Give the application the settings from hmdp.testing.config()."
             )
         user = users.create(phone)
-        if user.is_admin != admin:
-            set_admin(services, user.id, COMMAND_LINE, is_admin=admin)
+        wanted = {*(user.roles - {ADMIN} if roles is None else roles), *([ADMIN] if admin else [])}
+        for role in sorted(user.roles - wanted):
+            revoke(services, user.id, COMMAND_LINE, role=role, even_the_last_admin=True)
+        for role in sorted(wanted - user.roles):
+            grant(services, user.id, COMMAND_LINE, role=role)
         token = attempt.log_in(user.id, "test")
         client.set_cookie(COOKIE_NAME, token, domain=str(urlsplit(context.request.url).hostname))
         return users.get(user.id) or user

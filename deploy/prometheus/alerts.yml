@@ -44,6 +44,11 @@ groups:
           / sum by (provider) (rate(hmdp_sms_receipts_total[30m])) > 0.2
         labels: {severity: warn}
         annotations: {summary: "Over 20% of {{ $labels.provider }}'s messages do not arrive"}
+      - alert: HmdpWebhookBehind
+        expr: max by (endpoint) (hmdp_webhook_events) > 0
+        for: 30m
+        labels: {severity: warn}
+        annotations: {summary: "The webhook {{ $labels.endpoint }} has had events waiting or failed for half an hour"}
       - alert: HmdpManyRefusals
         expr: sum by (limit) (rate(hmdp_limit_refusals_total[5m])) > 1
         for: 10m

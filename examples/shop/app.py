@@ -8,6 +8,8 @@ from flask import Flask
 from flask_migrate import Migrate
 from flask_wtf import CSRFProtect
 
+import cooling_off
+import real_name
 import rules
 from hmdp import Hmdp, include_object
 from models import db
@@ -32,6 +34,7 @@ def create_app(config: Mapping[str, Any] | None = None) -> Flask:
     db.init_app(app)
     Migrate(app, db, include_object=include_object)
     CSRFProtect(app)
-    app.register_blueprint(shop)
+    for blueprint in (shop, real_name.blueprint, cooling_off.blueprint):
+        app.register_blueprint(blueprint)
     rules.connect(app)
     return app

@@ -1,3 +1,5 @@
+from datetime import date
+
 from flask_sqlalchemy import SQLAlchemy
 from sqlalchemy import ForeignKey, String
 from sqlalchemy.orm import Mapped, mapped_column
@@ -20,3 +22,13 @@ class Order(db.Model):
     tea: Mapped[str] = mapped_column(String(32))
     price: Mapped[int]
     shipped: Mapped[bool] = mapped_column(default=False)
+
+
+class Customer(db.Model):
+    user_id: Mapped[int] = mapped_column(ForeignKey(User.id, ondelete="CASCADE"), primary_key=True)
+    real_name: Mapped[str] = mapped_column(String(64))
+
+
+class Leaver(db.Model):
+    user_id: Mapped[int] = mapped_column(ForeignKey(User.id, ondelete="CASCADE"), primary_key=True)
+    day: Mapped[date]

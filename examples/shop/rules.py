@@ -1,5 +1,6 @@
 from flask import Flask
 
+import cooling_off
 from hmdp import Refused, signals, users
 from models import Coupon, Order, db
 
@@ -9,11 +10,13 @@ def give_a_coupon(app: Flask, user: users.UserRecord) -> None:
     db.session.commit()
 
 
-def wait_for_open_orders(app: Flask, user: users.UserRecord) -> None:
+def before_delete(app: Flask, user: users.UserRecord) -> None:
     if db.session.scalar(db.select(Order).filter_by(user_id=user.id, shipped=False)):
         raise Refused("You can delete your account once your orders have been shipped.")
+    cooling_off.postpone(app, user)
 
 
 def connect(app: Flask) -> None:
     signals.registered.connect(give_a_coupon, app)
-    signals.before_delete.connect(wait_for_open_orders, app)
+    signals.before_delete.connect(before_delete, app)
+    signals.logged_in.connect(cooling_off.cancel, app)

@@ -1,10 +1,12 @@
 import re
+from datetime import timedelta
 
 import pytest
 
+import cooling_off
 from app import create_app
-from hmdp import testing
-from models import db
+from hmdp import testing, users
+from models import Leaver, db
 
 
 @pytest.fixture
@@ -17,14 +19,34 @@ def app():
 
 @pytest.fixture
 def buyer(app):
+    return arrive(app, "13800138000", "A. Buyer")
+
+
+def arrive(app, phone, name, roles=()):
     client = app.test_client()
-    testing.log_in(client)
+    testing.log_in(client, phone, roles=roles)
+    submit(client, "/welcome", "/welcome", real_name=name, nickname="")
     return client
 
 
 def submit(client, page, action, **fields):
     token = re.search('name="csrf_token" value="(.+?)"', client.get(page).text)[1]
     return client.post(action, data={"csrf_token": token, **fields}, follow_redirects=True)
+
+
+def ask_to_leave(client, caplog):
+    client.post("/account/user/me/code")
+    code = re.findall(r"SMS to 13800138000: (\d{6})", caplog.text)[-1]
+    return client.delete("/account/user/me", json={"code": code}).json["errorMsg"]
+
+
+def is_left_after(app, time):
+    with app.app_context():
+        for leaver in db.session.scalars(db.select(Leaver)):
+            leaver.day -= time
+        db.session.commit()
+        assert app.test_cli_runner().invoke(args=["delete-leavers"]).exit_code == 0
+        return users.find("13800138000") is not None
 
 
 def test_a_visitor_sees_the_teas_but_no_orders(app):
@@ -45,16 +67,35 @@ def test_an_order_needs_the_csrf_token(buyer):
 def test_only_staff_see_phones_and_ship(app, buyer):
     submit(buyer, "/", "/orders", tea="Longjing")
     assert buyer.get("/staff").status_code == 403
-    staff = app.test_client()
-    testing.log_in(staff, "13900139000", admin=True)
-    assert "13800138000" in staff.get("/staff").text
+    staff = arrive(app, "13900139000", "A. Clerk", roles=["staff"])
+    assert "A. Buyer, 13800138000" in staff.get("/staff").text
     submit(staff, "/staff", "/staff/orders/1/ship")
     assert "Shipped" in buyer.get("/orders").text
 
 
 def test_an_open_order_keeps_the_account(buyer, caplog):
     submit(buyer, "/", "/orders", tea="Longjing")
-    buyer.post("/account/user/me/code")
-    [code] = re.findall(r"SMS to 13800138000: (\d{6})", caplog.text)
-    answer = buyer.delete("/account/user/me", json={"code": code}).json
-    assert answer["errorCode"] == "refused"
+    assert "shipped" in ask_to_leave(buyer, caplog)
+
+
+def test_a_new_user_is_asked_for_their_name_once(app):
+    client = app.test_client()
+    testing.log_in(client)
+    assert client.get("/orders").location == "/welcome"
+    assert submit(client, "/welcome", "/welcome", real_name=" ", nickname="").status_code == 400
+    submit(client, "/welcome", "/welcome", real_name="A. Buyer", nickname="Tea lover")
+    assert client.get("/orders").status_code == 200
+    assert client.get("/account/user/me").json["data"]["nickName"] == "Tea lover"
+
+
+def test_an_account_is_deleted_after_the_cooling_off_period(app, buyer, caplog):
+    assert "We will delete this account on" in ask_to_leave(buyer, caplog)
+    assert is_left_after(app, cooling_off.PERIOD - timedelta(days=2))
+    assert not is_left_after(app, timedelta(days=2))
+    assert buyer.get("/orders").status_code == 401
+
+
+def test_a_login_keeps_the_account(app, buyer, caplog):
+    ask_to_leave(buyer, caplog)
+    testing.log_in(buyer)
+    assert is_left_after(app, cooling_off.PERIOD)

@@ -1,7 +1,7 @@
 from flask import Blueprint, Response, abort, flash, g, redirect, render_template, request, url_for
 
-from hmdp import admin_required, users
-from models import Coupon, Order, db
+from hmdp import role_required, users
+from models import Coupon, Customer, Order, db
 
 shop = Blueprint("shop", __name__)
 PRICES = {"Longjing": 88, "Tieguanyin": 64, "Pu'er": 120}
@@ -40,14 +40,15 @@ def orders() -> str:
 
 
 @shop.get("/staff")
-@admin_required
+@role_required("staff")
 def staff() -> str:
-    waiting = db.session.scalars(db.select(Order).filter_by(shipped=False))
-    return render_template("staff.html", rows=[(o, users.get(o.user_id)) for o in waiting])
+    waiting = db.session.scalars(db.select(Order).filter_by(shipped=False)).all()
+    rows = [(o, db.session.get(Customer, o.user_id), users.get(o.user_id)) for o in waiting]
+    return render_template("staff.html", rows=rows)
 
 
 @shop.post("/staff/orders/<int:order_id>/ship")
-@admin_required
+@role_required("staff")
 def ship(order_id: int) -> Response:
     db.get_or_404(Order, order_id).shipped = True
     db.session.commit()

@@ -2,7 +2,8 @@
 
 from datetime import datetime
 
-from hmdp.accounts.queries import Account
+from hmdp.accounts.queries import Account, UserRecord
+from hmdp.accounts.roles import PRIVILEGED, as_text
 from hmdp.core.errors import Forbidden, InvalidPhone
 from hmdp.core.phone import normalise
 from hmdp.core.services import Services
@@ -34,16 +35,21 @@ class FixedCodes:
         return (entry.code, max(1, int(left))) if left > 0 else None
 
 
-def with_effective_role(services: Services, account: Account) -> Account:
-    """Return the account without admin rights if it has a test phone, whose code is shared."""
-    return (
-        account._replace(is_admin=False) if services[FixedCodes].lists(account.phone) else account
-    )
+def with_effective_roles(services: Services, account: Account) -> Account:
+    """Return a test phone's account without `admin` and `support`, since its code is shared."""
+    if not services[FixedCodes].lists(account.phone):
+        return account
+    return account._replace(is_admin=False, role_names=as_text(account.roles - PRIVILEGED))
+
+
+def record_of(services: Services, account: Account) -> UserRecord:
+    """Return what an application's code is told of the account."""
+    return with_effective_roles(services, account).record
 
 
 def refuse_test_admin(services: Services, account: Account, phone: str) -> None:
-    """Refuse a test phone on an admin's account, since outsiders know its code."""
-    if account.is_admin and services[FixedCodes].lists(phone):
+    """Refuse a test phone on an account with `admin` or `support`. Outsiders know its code."""
+    if account.is_privileged and services[FixedCodes].lists(phone):
         raise Forbidden("test_phone_admin")
 
 

@@ -145,8 +145,8 @@ class Limits(Repository):
     def site_sends(self, *, with_reserve: bool = False) -> Limit:
         return self._whole_site if with_reserve else self._unreserved_site
 
-    def searches_by(self, key_name: str) -> Limit:
-        return _KEY_SEARCH.limit(self._settings, digest_of(key_name)[:40])
+    def searches_by(self, name: str) -> Limit:
+        return _KEY_SEARCH.limit(self._settings, digest_of(name)[:40])
 
     def of_phone(self, phone: str) -> list[Limit]:
         sends = self.cooldown, self.sends_to, self.failed_sends_to

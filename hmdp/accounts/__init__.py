@@ -5,6 +5,7 @@ import time
 from hmdp.accounts import phone_tails
 from hmdp.accounts.activity import ActivityLog
 from hmdp.accounts.audit import AuditTrail
+from hmdp.accounts.events import Events
 from hmdp.accounts.failed_attempts import FailedAttempts
 from hmdp.accounts.models import AuditEntry
 from hmdp.accounts.passwords import Passwords
@@ -18,7 +19,7 @@ def register(services: Services) -> None:
     db, settings = services.db, services.settings
     services.add(AuditTrail(db, settings.audit_retention), ActivityLog(db))
     services.add(FailedAttempts(db), Passwords(services.slow_work))
-    services.add(ProfileCache(services.store, settings))
+    services.add(ProfileCache(services.store, settings), Events())
     services.tasks += [
         PeriodicTask("Saving the users' activity", save_activity, every=1),
         PeriodicTask("Indexing the phones", phone_tails.Indexer(), every=5),

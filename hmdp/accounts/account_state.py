@@ -1,17 +1,26 @@
-"""Read and change a user's role, ban and credential version. A change locks the row."""
+"""Read and change a user's roles, ban and credential version. A change locks the row."""
 
 from typing import Any
 
 from sqlalchemy import ColumnElement, func, select, update
 
+from hmdp.accounts import queries as accounts
 from hmdp.accounts.models import AccountState
 from hmdp.accounts.queries import Account
 from hmdp.core.db import Database, Record, Transaction, insert_if_missing
-from hmdp.core.errors import InvalidRequest
+from hmdp.core.errors import InvalidRequest, NotFound
 
 
 def of(db: Database, user_id: int) -> Record | None:
     return db.first(select(AccountState).where(AccountState.user_id == user_id))
+
+
+def lock(tx: Transaction, user_id: int) -> Account:
+    """Return the account, and make its other changes wait for this transaction."""
+    change(tx, user_id, banned=AccountState.banned)
+    if account := accounts.reread(tx, user_id):
+        return account
+    raise NotFound("no_such_user")
 
 
 def record_credential_change(tx: Transaction, account: Account, **values: Any) -> None:

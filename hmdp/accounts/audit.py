@@ -13,7 +13,7 @@ from hmdp.core.visitor import Visitor
 
 PAGE_SIZE = 20
 _INSERT = insert(AuditEntry)
-KINDS = ("user", "admin", "service")  # of actors, which are named as in `admin:7`
+KINDS = ("user", "admin", "support", "service")  # of actors, which are named as in `admin:7`
 NewEntry = dict[str, Any]
 
 
@@ -78,11 +78,14 @@ class AuditTrail:
         page: int = 1,
         action: str = "",
         actors: Sequence[str] = (),
+        only_of_users: bool = False,
     ) -> Page:
         """Return a page of entries, newest first. In `actors`, one of KINDS matches its kind."""
         query = select(AuditEntry).where(AuditEntry.at > self._cutoff())
         if user_id is not None:
             query = query.where(AuditEntry.user_id == user_id)
+        elif only_of_users:
+            query = query.where(AuditEntry.user_id + 0 >= 0)  # the "+ 0" avoids a sort of them all
         if action:
             query = query.where(AuditEntry.action == action)
         if actors:

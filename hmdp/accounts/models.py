@@ -9,6 +9,8 @@ from sqlalchemy.orm import Mapped, mapped_column
 from hmdp.core.db import Id, Model
 from hmdp.core.db.models import Count, Flag
 
+LONG_PASSWORD = "$hmdp-long$"
+
 
 class Timestamped:
     create_time: Mapped[datetime] = mapped_column(TIMESTAMP, default=func.now(), deferred=True)
@@ -74,6 +76,11 @@ class AccountState(Model):
     factors: Mapped[str | None] = mapped_column(String(64))
     # The number that this account lost to its new holder. A new number clears it.
     former_phone: Mapped[str | None] = mapped_column(String(16))
+    roles: Mapped[str | None] = mapped_column(
+        String(660)
+    )  # all but `admin`, as in "doctor support"
+    # An imported hash that `tb_user.password` cannot hold. It counts while that is `LONG_PASSWORD`.
+    long_password: Mapped[str | None] = mapped_column(String(512))
 
 
 class Activity(Model):

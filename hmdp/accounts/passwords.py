@@ -1,7 +1,5 @@
-"""Password hashes: argon2, and the tutorial's salted MD5 for reading."""
+"""Hash passwords with argon2, and check them against any hash that we can read."""
 
-import hashlib
-import hmac
 import secrets
 import unicodedata
 from collections.abc import Iterator
@@ -9,8 +7,8 @@ from contextlib import contextmanager
 from threading import BoundedSemaphore
 
 from argon2 import PasswordHasher
-from argon2.exceptions import InvalidHashError, VerificationError
 
+from hmdp.accounts import hash_formats
 from hmdp.core.concurrency import ConcurrencyLimit
 from hmdp.core.errors import WeakPassword
 
@@ -45,15 +43,14 @@ class Passwords:
         return _argon2.hash(_one_spelling(password))
 
     def matches(self, stored: str, password: str) -> bool:
-        if stored.startswith("$argon2"):
-            try:
-                return _argon2.verify(stored, _one_spelling(password))
-            except (VerificationError, InvalidHashError):
-                return False
-        self.hash(secrets.token_hex(8))  # so that the time taken does not tell who has an account
-        salt, separator, expected = stored.rpartition("@")
-        actual = hashlib.md5((password + salt).encode()).hexdigest()
-        return bool(separator) and hmac.compare_digest(actual.encode(), expected.lower().encode())
+        # We hash one spelling, and other systems the one that was typed.
+        spellings = dict.fromkeys([_one_spelling(password), password])
+        return any(self._matches(stored, each) for each in spellings)
+
+    def _matches(self, stored: str, password: str) -> bool:
+        if not stored.startswith("$argon2"):
+            self.hash(secrets.token_hex(8))  # so that the time does not tell who has an account
+        return hash_formats.matches(stored, password)
 
 
 def _one_spelling(password: str) -> str:

@@ -2,27 +2,41 @@
 
 import logging
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from functools import lru_cache
+from typing import Any, NamedTuple
 
-from sqlalchemy import bindparam, delete, func, insert, select, update
+from sqlalchemy import (
+    ColumnElement,
+    Select,
+    bindparam,
+    case,
+    delete,
+    false,
+    func,
+    insert,
+    select,
+    update,
+)
 from sqlalchemy.exc import DBAPIError
 
 from hmdp.accounts import phone_tails
-from hmdp.accounts.models import AccountState, Activity, Consent, User, UserInfo
+from hmdp.accounts.models import LONG_PASSWORD, AccountState, Activity, Consent, User, UserInfo
+from hmdp.accounts.roles import ADMIN, PRIVILEGED
 from hmdp.core.db import Database, Transaction
 from hmdp.core.db.failures import is_unfit_text
 from hmdp.core.errors import InvalidRequest, NotFound
 from hmdp.core.phone import is_placeholder, placeholder
+from hmdp.protocol.roles import HasRoles
 
 log = logging.getLogger(__name__)
 
-_ID = re.compile("[0-9]{1,18}|[1-8][0-9]{18}")  # fits a signed BIGINT
+ID_FORM = re.compile("[0-9]{1,18}|[1-8][0-9]{18}")  # fits a signed BIGINT
 
 
 @dataclass(frozen=True)
-class UserRecord:
+class UserRecord(HasRoles):
     """What an application's own code is told of a user."""
 
     id: int
@@ -48,6 +62,16 @@ class Account(NamedTuple):
     demotions: int
     revoked_all_at: int
     factor_names: str
+    role_names: str  # without `admin`
+
+    @property
+    def roles(self) -> frozenset[str]:
+        return frozenset([*self.role_names.split(), *([ADMIN] if self.is_admin else [])])
+
+    @property
+    def is_privileged(self) -> bool:
+        """Whether it has the role `admin` or `support`."""
+        return not PRIVILEGED.isdisjoint(self.roles)
 
     @property
     def factors(self) -> frozenset[str]:
@@ -57,26 +81,31 @@ class Account(NamedTuple):
     @property
     def record(self) -> UserRecord:
         flags = bool(self.is_admin), bool(self.banned)
-        return UserRecord(self.id, self.phone, self.nick_name, self.icon, *flags)
+        return UserRecord(self.id, self.phone, self.nick_name, self.icon, *flags).with_roles(
+            self.roles
+        )
 
 
+_PASSWORD = case((User.password == LONG_PASSWORD, AccountState.long_password), else_=User.password)
 ACCOUNTS = select(
     User.id,
     User.phone,
-    *(func.coalesce(text, "") for text in (User.password, User.nick_name, User.icon)),
+    *(func.coalesce(text, "") for text in (_PASSWORD, User.nick_name, User.icon)),
     *(func.coalesce(flag, False) for flag in (AccountState.is_admin, AccountState.banned)),
     func.coalesce(AccountState.credential_version, 0),
     AccountState.revoke_pending_for,
     func.coalesce(AccountState.demotions, 0),
     func.coalesce(AccountState.revoked_all_at, 0),
-    func.coalesce(AccountState.factors, ""),
+    *(func.coalesce(names, "") for names in (AccountState.factors, AccountState.roles)),
 ).outerjoin(AccountState, AccountState.user_id == User.id)
-_BY_ID = ACCOUNTS.where(User.id == bindparam("id"), AccountState.deleted.is_not(True))
+_EXISTING = ACCOUNTS.where(AccountState.deleted.is_not(True))
+_BY_ID = _EXISTING.where(User.id == bindparam("id"))
 _AMONG_PHONES = User.phone.in_(bindparam("phones", expanding=True))
 _WITH_DELETED = ACCOUNTS.add_columns(AccountState.deleted)
 _BY_PHONE = _WITH_DELETED.where(User.phone == bindparam("phone"))
 _ADDED = _WITH_DELETED.where(_AMONG_PHONES)
 _INSERT = insert(User)
+_NOTHING = false()
 
 
 def by_phone(db: Database, phone: str) -> Account | None:
@@ -96,14 +125,14 @@ def by_phone(db: Database, phone: str) -> Account | None:
 
 def by_id(db: Database, user_id: int) -> Account | None:
     # An application may pass a form's text, and MySQL would read "1abc" as 1.
-    if not _ID.fullmatch(str(user_id)):
+    if not ID_FORM.fullmatch(str(user_id)):
         return None
     row = db.first(_BY_ID, {"id": int(user_id)})
     return Account._make(row) if row else None
 
 
-def reread(tx: Transaction, account: Account) -> Account | None:
-    row = tx.execute(_BY_ID, {"id": account.id}).first()
+def reread(tx: Transaction, user_id: int) -> Account | None:
+    row = tx.execute(_BY_ID, {"id": user_id}).first()
     return Account._make(row) if row else None
 
 
@@ -117,6 +146,17 @@ def existing(db: Database, user_id: int) -> Account:
 def among(db: Database, user_ids: Collection[int]) -> dict[int, Account]:
     """Return those users' accounts by id, leaving out the deleted ones."""
     return {row.id: Account._make(row) for row in db.read(ACCOUNTS.where(User.id.in_(user_ids)))}
+
+
+def page(db: Database, after: int, limit: int, role: str | None) -> list[Account]:
+    """Return the next accounts in order of id, or only those with the role."""
+    query = _EXISTING.limit(limit)
+    if role is None:
+        return [*map(Account._make, db.read(query.where(User.id > after).order_by(User.id)))]
+    has_it = (" " + AccountState.roles + " ").contains(f" {role} ", autoescape=True)
+    query = query.where(AccountState.is_admin if role == ADMIN else has_it)
+    query = query.where(AccountState.user_id > after).order_by(AccountState.user_id)
+    return [*map(Account._make, db.read(query, scan=True))]
 
 
 def that_had(db: Database, phone: str) -> list[Account]:
@@ -134,44 +174,77 @@ def lock_admins(tx: Transaction) -> list[Account]:
     return [Account._make(row) for row in rows]
 
 
-def phones_among(db: Database, phones: list[str]) -> set[str]:
-    rows = db.read(select(User.phone).where(_AMONG_PHONES), {"phones": phones})
-    return {row.phone for row in rows}
+def by_phones(db: Database, phones: list[str]) -> dict[str, Account]:
+    rows = db.read(ACCOUNTS.where(_AMONG_PHONES), {"phones": phones})
+    return {row.phone: Account._make(row) for row in rows}
 
 
-def add(tx: Transaction, nick_names: Mapping[str, str]) -> list[Account]:
-    """Register each phone with its nickname. Refuse them all if a column cannot hold one."""
-    phones, unfit = list(nick_names), InvalidRequest("unfit_text")
+def add_one(
+    tx: Transaction, phone: str, nick_name: str, *, also: ColumnElement[bool]
+) -> tuple[Account, bool]:
+    """Register a phone. Return its account, and the value of `also` from the same query."""
+    user = {"phone": phone, "nick_name": nick_name}
+    _insert(tx, [user])
+    rows = tx.execute(_by_phone_with(also), {"phone": phone}).all()
+    [account] = _checked(tx, [user], [row[:-1] for row in rows])
+    return account, rows[0][-1]
+
+
+@lru_cache(8)  # every first login needs one, and building it takes longer than running it
+def _by_phone_with(column: ColumnElement[bool]) -> Select[Any]:
+    return _BY_PHONE.add_columns(column)
+
+
+def add_many(tx: Transaction, users: Sequence[dict[str, Any]]) -> list[Account]:
+    """Register users, each given as columns of `tb_user`."""
+    _insert(tx, users)
+    return _checked(tx, users, tx.execute(_ADDED, {"phones": [u["phone"] for u in users]}).all())
+
+
+def _insert(tx: Transaction, users: Sequence[dict[str, Any]]) -> None:
     try:
-        tx.execute(_INSERT, [{"phone": p, "nick_name": nick_names[p]} for p in phones])
+        tx.execute(_INSERT, users)
     except DBAPIError as error:
         if is_unfit_text(error):
-            raise unfit from None
+            raise InvalidRequest("unfit_text") from None
         raise
-    query = (_BY_PHONE, {"phone": phones[0]}) if len(phones) == 1 else (_ADDED, {"phones": phones})
-    added = []
-    for *columns, has_a_deleted_users_id in tx.execute(*query).all():
+
+
+def _checked(
+    tx: Transaction, users: Sequence[dict[str, Any]], rows: Sequence[Sequence[Any]]
+) -> list[Account]:
+    """Return the accounts that were read back. Refuse them all if a column has changed a value."""
+    added = {}
+    for *columns, has_a_deleted_users_id in rows:
         account = Account._make(columns)
-        added.append(_renumbered(tx, account) if has_a_deleted_users_id else account)
+        added[account.phone] = _renumbered(tx, account) if has_a_deleted_users_id else account
+    if not all(user["phone"] in added and _is_whole(added[user["phone"]], user) for user in users):
+        raise InvalidRequest("unfit_text")
+    return list(added.values())
+
+
+def _is_whole(stored: Account, given: dict[str, Any]) -> bool:
     # Outside its strict mode, MySQL cuts text short or stores "?", and reports no error.
-    mangled = (a.nick_name.count("?") > nick_names[a.phone].count("?") for a in added)
-    if len(added) < len(phones) or any(mangled):
-        raise unfit
-    return added
+    return (
+        stored.nick_name.count("?") <= given["nick_name"].count("?")
+        and given.get("icon", stored.icon) == stored.icon
+        and given.get("password", stored.password) in (stored.password, LONG_PASSWORD)
+    )
 
 
 def _renumbered(tx: Transaction, account: Account) -> Account:
     """Give a new account an unused id. After a restart, MySQL 5.7 reuses deleted ones."""
     highest = (tx.scalar(select(func.max(each))) for each in (AccountState.user_id, User.id))
     unused = max(each or 0 for each in highest) + 1
+    row = tx.execute(select(User.__table__).where(User.id == account.id)).one()
     tx.execute(delete(User).where(User.id == account.id))
-    tx.execute(_INSERT, {"id": unused, "phone": account.phone, "nick_name": account.nick_name})
+    tx.execute(_INSERT, row._asdict() | {"id": unused})
     return Account._make(tx.execute(_BY_ID, {"id": unused}).one())
 
 
 def _move_to_a_new_id(tx: Transaction, account: Account) -> None:
     """Change a row's id, to one that a temporary user has drawn from the table's counter."""
-    [spare] = add(tx, {placeholder(): ""})
+    spare, _ = add_one(tx, placeholder(), "", also=_NOTHING)
     tx.execute(delete(User).where(User.id == spare.id))
     if tx.execute(update(User).where(User.id == account.id).values(id=spare.id)).rowcount:
         tx.execute(update(UserInfo).where(UserInfo.user_id == account.id).values(user_id=spare.id))
@@ -179,12 +252,16 @@ def _move_to_a_new_id(tx: Transaction, account: Account) -> None:
 
 
 def set_password(tx: Transaction, user_id: int, hashed: str) -> None:
+    tx.execute(update(AccountState).filter_by(user_id=user_id).values(long_password=None))
     tx.execute(update(User).where(User.id == user_id).values(password=hashed))
 
 
 def upgrade_hash(db: Database, account: Account, stronger: str) -> None:
-    unchanged = (User.id == account.id, User.password == account.password)
-    db.write(update(User).where(*unchanged).values(password=stronger))
+    """Replace the hash, unless the password has changed since the account was read."""
+    unchanged = User.id == account.id, User.password.in_([account.password, LONG_PASSWORD])
+    with db.transaction() as tx:
+        tx.execute(update(AccountState).filter_by(user_id=account.id).values(long_password=None))
+        tx.execute(update(User).where(*unchanged).values(password=stronger))
 
 
 def set_phone(tx: Transaction, account: Account, phone: str) -> None:

@@ -1,18 +1,24 @@
-"""What admins and service keys do: search, moderation, support and import."""
+"""What admins and service keys do: search, moderation, roles, support, import and export."""
 
 from functools import partial
 from typing import Any
 
+from hmdp.accounts import account_state
 from hmdp.admin import pages, schemas, views
-from hmdp.admin.access import AdminGuards
+from hmdp.admin.access import AdminGuards, read_privileges
 from hmdp.admin.service_keys import SERVICE_KEYS, KeyKinds, keys_made_by
+from hmdp.admin.transfer.export_users import Omissions
 from hmdp.core.services import Services
 from hmdp.me.export import Exporters
+from hmdp.sessions.store import Sessions
 from hmdp.web import add_routes
 
 
 def register(services: Services) -> None:
     services.add(AdminGuards(), KeyKinds([SERVICE_KEYS]))
+    with_factors = partial(account_state.count_by_factors, services.db)
+    services.add(Omissions({"second factors": lambda: sum(with_factors().values())}))
+    services[Sessions].read_privileges = partial(read_privileges, services)
     services[Exporters].append(partial(_export_keys, services))
     add_routes(services, views.admin_api, views.support_api, views.monitoring, pages.blueprint)
 

@@ -6,23 +6,41 @@ from contextlib import nullcontext, suppress
 from hmdp.accounts import queries as accounts
 from hmdp.accounts.audit import AuditTrail, Page
 from hmdp.accounts.queries import Account
+from hmdp.accounts.roles import PRIVILEGED
+from hmdp.admin.search import record_search
 from hmdp.core.errors import InvalidPhone, InvalidRequest
-from hmdp.core.phone import clean_digits, normalise
+from hmdp.core.phone import clean_digits, is_phone, normalise
 from hmdp.core.services import Services
+from hmdp.core.visitor import Visitor
 
-_PERSON = re.compile("(?:user|admin):([0-9]+)")
+_PERSON = re.compile("(?:user|admin|support):([0-9]+)")
 
 
 def find_entries(
-    services: Services, user_id: int | None = None, *, user: str, action: str, actor: str, page: int
+    services: Services,
+    visitor: Visitor,
+    user_id: int | None = None,
+    *,
+    user: str,
+    action: str,
+    actor: str,
+    page: int,
 ) -> Page:
-    """Return a page of the entries that match. An empty filter matches every entry."""
+    """Return a page of the entries that match. An empty filter matches every entry.
+
+    Support sees only the entries about users, and none about keys, clients or blocks.
+    """
+    for typed in (user, actor):
+        if is_phone(typed, services.settings.regions):  # the answer shows whose it is
+            record_search(services, typed, visitor)
     if user and (user_id := _id_of(services, user)) is None:
         raise InvalidRequest("bad_user", field="user")
     actors = _actors(services, actor) if actor else []
     may_read_it_all = user_id is None and (action or actor)
     with services.slow_work.slot() if may_read_it_all else nullcontext():
-        return services[AuditTrail].recent(user_id, page=page, action=action, actors=actors)
+        return services[AuditTrail].recent(
+            user_id, page=page, action=action, actors=actors, only_of_users=visitor.is_support
+        )
 
 
 def people_in(services: Services, page: Page) -> dict[int, Account]:
@@ -43,10 +61,10 @@ def _id_of(services: Services, typed: str) -> int | None:
         if account := accounts.by_phone(services.db, normalise(typed, services.settings.regions)):
             return account.id
     digits = clean_digits(typed)
-    return int(digits) if re.fullmatch("[0-9]{1,18}", digits) else None
+    return int(digits) if accounts.ID_FORM.fullmatch(digits) else None
 
 
 def _actors(services: Services, typed: str) -> list[str]:
     user_id = _id_of(services, typed)
-    people = [] if user_id is None else [f"user:{user_id}", f"admin:{user_id}"]
+    people = [] if user_id is None else [f"{kind}:{user_id}" for kind in ("user", *PRIVILEGED)]
     return [typed, f"service:{typed}", *people]

@@ -9,8 +9,9 @@ from hmdp.abuse.blocks import all_blocks
 from hmdp.accounts import account_state, audit
 from hmdp.accounts import queries as accounts
 from hmdp.accounts.audit import AuditTrail
+from hmdp.accounts.roles import PRIVILEGED
 from hmdp.admin import schemas, search, support
-from hmdp.admin.access import admins_only
+from hmdp.admin.access import admins_only, open_to
 from hmdp.admin.history import find_entries, id_in, people_in
 from hmdp.admin.service_keys import SCOPES, all_keys, keys_by_maker, names_in
 from hmdp.core.errors import InvalidPhone, InvalidRequest, NotFound
@@ -23,7 +24,7 @@ from hmdp.ops.key_audit.audit import KeyAudits
 from hmdp.sessions.stats import Stats, time_zone
 from hmdp.sessions.store import Sessions
 from hmdp.sms.stats import CodeStats
-from hmdp.web import OurBlueprint, takes
+from hmdp.web import OurBlueprint, takes, visitor
 from hmdp.web.languages import explain
 from hmdp.web.schemas import iso_time
 
@@ -31,18 +32,24 @@ blueprint = OurBlueprint("hmdp_admin_pages", __name__, url_prefix="/admin", has_
 _ACTIONS = [
     name.partition(".")[2] for name in BUILT_IN.by_language["en"] if name.startswith("action.")
 ]
+_with_support = open_to(roles=PRIVILEGED)
+
+
+@blueprint.context_processor
+def _rights() -> dict[str, bool]:
+    return {"is_support": visitor().is_support}
 
 
 @blueprint.get("", strict_slashes=False)
-@admins_only
+@_with_support
 @takes(schemas.UserSearch(), body=False, query=True)
 def users(q: str, page: int) -> str:
-    found, total = search.find_users(current_services(), q, page)
+    found, total = search.find_users(current_services(), visitor(), q, page)
     return render_template(
         "hmdp/admin/users.html",
         stats=current_services()[Stats].summary(),
         zone=time_zone(),
-        users=schemas.LISTED_USERS.dump(user._asdict() for user in found),
+        users=schemas.LISTED_USERS.dump(found),
         key_names=_key_names_by_maker(),
         total=total,
         q=q,
@@ -52,7 +59,7 @@ def users(q: str, page: int) -> str:
 
 
 @blueprint.get("/users/<id:user_id>", strict_slashes=False)
-@admins_only
+@_with_support
 @takes(schemas.AuditFilter(), body=False, query=True)
 def user(user_id: int, **filters: Any) -> str:
     services = current_services()
@@ -66,7 +73,7 @@ def user(user_id: int, **filters: Any) -> str:
         account=account,
         former_phone=row and row.former_phone and mask(row.former_phone),
         key_names=_key_names_by_maker(),
-        user=account and schemas.LISTED_USERS.dump(account._asdict(), many=False),
+        user=account and schemas.LISTED_USER.dump(account),
         sessions=SESSIONS.dump(services[Sessions].of_user(user_id)),
         history=_history(user_id, **filters),
     )
@@ -85,7 +92,7 @@ def makers_of(rows: Sequence[Any]) -> dict[str, Any]:
 
 
 @blueprint.get("/audit", strict_slashes=False)
-@admins_only
+@_with_support
 @takes(schemas.AuditFilter(), body=False, query=True)
 def audit_trail(**filters: Any) -> str:
     return render_template("hmdp/admin/audit.html", history=_history(None, **filters))
@@ -94,7 +101,7 @@ def audit_trail(**filters: Any) -> str:
 def _history(user_id: int | None, page: int, **filters: str) -> dict[str, Any]:
     services, found, error = current_services(), audit.Page([], has_more=False), None
     try:
-        found = find_entries(services, user_id, page=page, **filters)
+        found = find_entries(services, visitor(), user_id, page=page, **filters)
     except InvalidRequest as refusal:
         error = explain(refusal)
     return {
@@ -109,7 +116,7 @@ def _history(user_id: int | None, page: int, **filters: str) -> dict[str, Any]:
 
 
 @blueprint.get("/sms", strict_slashes=False)
-@admins_only
+@_with_support
 def messages() -> str:
     services, typed = current_services(), request.args.get("phone", "")
     phone = findings = error = None

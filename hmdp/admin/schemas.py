@@ -2,9 +2,10 @@
 
 from typing import Any, ClassVar
 
-from marshmallow import fields
+from marshmallow import fields, pre_dump
 from marshmallow.validate import Length, OneOf
 
+from hmdp.accounts.queries import Account
 from hmdp.admin.service_keys import SCOPES
 from hmdp.core.phone import mask
 from hmdp.me.schemas import Entry, Message, User
@@ -45,6 +46,12 @@ class NewServiceKey(Input):
     scope = fields.String(load_default="admin", validate=OneOf(SCOPES))
 
 
+class NewRole(Input):
+    example: ClassVar[dict[str, Any]] = {"role": "doctor"}
+
+    role = Line(required=True)
+
+
 class MaskedPhone(fields.String):
     def _serialize(self, value: Any, *_: Any, **__: Any) -> str:
         return mask(value)
@@ -54,6 +61,11 @@ class ListedUser(User):
     phone = MaskedPhone()
     is_admin = fields.Boolean(data_key="admin")
     banned = fields.Boolean()
+    roles = fields.List(fields.String(), metadata={"description": "In a list, only if any"})
+
+    @pre_dump
+    def _from_the_account(self, account: Account, **_: Any) -> dict[str, Any]:
+        return account._asdict() | {"roles": sorted(account.roles) or None}
 
 
 class FullPhone(ResponseSchema):
@@ -105,6 +117,7 @@ class CodeCounts(ResponseSchema):
     used = fields.Integer()
 
 
+LISTED_USER = ListedUser()
 LISTED_USERS = ListedUser(many=True)
 AUDIT_ENTRIES = AuditEntry(many=True)
 SERVICE_KEYS = ServiceKey(many=True)

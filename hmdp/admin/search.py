@@ -26,8 +26,9 @@ Found = tuple[list[Account], int]
 _MASKED_PHONE = re.compile(r"(?:\+86)?(?P<head>\+?[0-9]{1,7})[*•]{2,}(?P<tail>[0-9]{1,4})")
 
 
-def find_users(services: Services, text: str, page: int) -> Found:
+def find_users(services: Services, visitor: Visitor, text: str, page: int) -> Found:
     """Search by index for digits. Search the whole table for other text, or text in quotes."""
+    record_search(services, text, visitor)
     text = text.strip()
     with suppress(InvalidPhone):
         phone = normalise(text, services.settings.regions)
@@ -48,12 +49,13 @@ def find_users(services: Services, text: str, page: int) -> Found:
 
 
 def record_search(services: Services, text: str, visitor: Visitor) -> None:
-    """Limit and audit a service key's search by digits, since a few of them unmask a number."""
+    """Limit and audit a key's or support's search by digits, since a few unmask a number."""
     typed = clean_digits(text)
     digits_at = [digit.start() for digit in re.finditer("[0-9]", typed)]
-    if visitor.key_name is None or not digits_at:
+    if not digits_at or not (visitor.key_name or visitor.is_support):
         return
-    services[Limits].charge(Budget([services[Limits].searches_by(visitor.key_name)]))
+    limits = services[Limits]
+    limits.charge(Budget([limits.searches_by(visitor.key_name or visitor.name)]))
     # Keys read the audit trail too, so it shows no more digits than a mask does.
     shown = "".join("#" if at in digits_at[3:-4] else each for at, each in enumerate(typed))
     services[AuditTrail].record("search_digits", None, visitor, shown[:64])

@@ -17,7 +17,7 @@ from hmdp.core.errors import Conflict, InvalidRequest, NotFound
 from hmdp.core.services import Services
 from hmdp.core.visitor import Visitor
 
-SCOPES = ("admin", "metrics", "phones")
+SCOPES = ("admin", "metrics", "phones", "support", "users")
 KEY_FORM = re.compile("hmdp_[0-9a-f]{48}")
 NAME_FORM = re.compile(r"\w[\w.-]{0,63}")
 

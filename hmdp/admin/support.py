@@ -37,8 +37,9 @@ def unlock(services: Services, phone: str, admin: Visitor) -> None:
     """Lift the phone's own limits. Audit that first, since it gives a guesser more tries."""
     account = accounts.by_phone(services.db, phone)
     services[AuditTrail].record("unlock_phone", account.id if account else None, admin, mask(phone))
-    # A service key may not lift the account's limit, or a script could guess a TOTP code.
-    services[Limits].lift(_own_limits(services, phone, None if admin.key_name else account))
+    # Only an admin may lift the account's limit, or a script could guess a TOTP code.
+    is_an_admin = not (admin.key_name or admin.is_support)
+    services[Limits].lift(_own_limits(services, phone, account if is_an_admin else None))
 
 
 def _own_limits(services: Services, phone: str, account: Account | None) -> list[Limit]:

@@ -7,11 +7,11 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from hmdp.abuse.blocks import add_block, all_blocks, remove_block
 from hmdp.accounts import queries as accounts
-from hmdp.admin import moderation, schemas, search, service_keys, support
-from hmdp.admin.access import admins_and_services, admins_only, for_admins, for_services
+from hmdp.accounts.roles import ADMIN, PRIVILEGED
+from hmdp.admin import moderation, roles, schemas, search, service_keys, support
+from hmdp.admin.access import admins_and_services, admins_only, open_to, support_too
 from hmdp.admin.history import find_entries
 from hmdp.admin.service_keys import keys_of, names_in
-from hmdp.core.phone import is_phone
 from hmdp.core.services import current_services
 from hmdp.me.schemas import SESSIONS
 from hmdp.ops.key_audit import audit as key_audit
@@ -25,17 +25,64 @@ from hmdp.web.schemas import Phone
 admin_api = OurBlueprint("hmdp_admin", __name__, url_prefix="/admin/api", docs_order=70)
 monitoring = OurBlueprint("hmdp_monitoring", __name__, docs_order=81)
 support_api = OurBlueprint("hmdp_support", __name__, url_prefix="/admin/api", docs_order=71)
+managing_users = open_to(roles=[ADMIN], scopes=["users"])
 
 
 @admin_api.get("/users")
-@admins_and_services
+@support_too
 @gives(schemas.LISTED_USERS)
 @takes(schemas.UserSearch(), body=False, query=True)
 def users(q: str, page: int) -> Response:
     """Search by phone, id or nickname, 20 to a page. The top-level `total` counts all matches."""
-    search.record_search(current_services(), q, visitor())
-    found, total = search.find_users(current_services(), q, page)
-    return ok(schemas.LISTED_USERS.dump(user._asdict() for user in found), total=total)
+    found, total = search.find_users(current_services(), visitor(), q, page)
+    return ok(schemas.LISTED_USERS.dump(found), total=total)
+
+
+@admin_api.get("/users/<id:user_id>")
+@open_to(roles=PRIVILEGED, scopes=["admin", "support", "users"])
+@gives(schemas.LISTED_USER)
+def user(user_id: int) -> Response:
+    """One user, with their roles."""
+    account = accounts.existing(current_services().db, user_id)
+    return ok({"roles": []} | schemas.LISTED_USER.dump(account))
+
+
+@admin_api.delete("/users/<id:user_id>")
+@managing_users
+def delete(user_id: int) -> Response:
+    """Delete another user's account. A key needs the scope `users`, and cannot delete an admin.
+
+    As after a ban, `serviceKeys` and `oidcClients` name what they made, which still works.
+    """
+    services = current_services()
+    names = names_in(keys_of(services, user_id))
+    moderation.delete(services, user_id, visitor())
+    return ok(**names)
+
+
+@admin_api.put("/users/<id:user_id>/roles/<role>")
+@managing_users
+def grant(user_id: int, role: str) -> Response:
+    """Give a role. A key needs the scope `users`, and cannot give `admin` or `support`."""
+    roles.grant(current_services(), user_id, visitor(), role=role)
+    return ok()
+
+
+@admin_api.post("/users/<id:user_id>/roles")
+@managing_users
+@takes(schemas.NewRole())
+def grant_by_form(user_id: int, role: str) -> Response:
+    """Give a role, as the PUT does, but with its name in the body."""
+    roles.grant(current_services(), user_id, visitor(), role=role)
+    return ok()
+
+
+@admin_api.delete("/users/<id:user_id>/roles/<role>")
+@managing_users
+def revoke(user_id: int, role: str) -> Response:
+    """Take a role away. For any role but `admin`, this ends the user's sessions."""
+    roles.revoke(current_services(), user_id, visitor(), role=role)
+    return ok()
 
 
 @admin_api.get("/users/<id:user_id>/sessions")
@@ -48,7 +95,7 @@ def sessions(user_id: int) -> Response:
 
 
 @admin_api.get("/users/<id:user_id>/phone")
-@for_services("phones")
+@open_to(scopes=["phones"])
 @gives(schemas.FullPhone())
 def phone(user_id: int) -> Response:
     """A user's full phone, for a service key with the scope `phones`. Each reading is audited."""
@@ -114,16 +161,13 @@ def stats() -> Response:
 
 
 @admin_api.get("/audit")
-@admins_and_services
+@support_too
 @gives(schemas.AUDIT_ENTRIES)
 @takes(schemas.AuditFilter(), body=False, query=True)
 def audit_trail(**filters: Any) -> Response:
-    """The audit trail, newest first, 20 to a page."""
-    services = current_services()
-    for typed in (filters["user"], filters["actor"]):
-        if is_phone(typed, services.settings.regions):  # the answer shows whose it is
-            search.record_search(services, typed, visitor())
-    return ok(schemas.AUDIT_ENTRIES.dump(find_entries(services, **filters).entries))
+    """The audit trail, newest first, 20 to a page. Support gets only the entries about users."""
+    found = find_entries(current_services(), visitor(), **filters)
+    return ok(schemas.AUDIT_ENTRIES.dump(found.entries))
 
 
 @admin_api.get("/services")
@@ -160,7 +204,7 @@ def start_key_audit() -> Response:
 
 
 @support_api.post("/phones/lookup")
-@admins_and_services
+@support_too
 @gives(schemas.FINDINGS)
 @takes(Phone())
 def look_up(phone: str) -> Response:
@@ -169,10 +213,10 @@ def look_up(phone: str) -> Response:
 
 
 @support_api.post("/phones/unlock")
-@admins_and_services
+@support_too
 @takes(Phone())
 def unlock(phone: str) -> Response:
-    """Lift a phone's own limits on sends and guesses. A key leaves that on wrong app codes."""
+    """Lift a phone's own limits on sends and guesses. Only an admin lifts that on app codes."""
     support.unlock(current_services(), phone, visitor())
     return ok()
 
@@ -212,7 +256,7 @@ def unblock(pattern: str) -> Response:
 
 
 @monitoring.get("/metrics")
-@for_admins(or_service_scopes=("admin", "metrics"))
+@open_to(roles=[ADMIN], scopes=["admin", "metrics"])
 def metrics() -> Response:
     """Prometheus text."""
     return Response(generate_latest(Scrape(current_services())), content_type=CONTENT_TYPE_LATEST)

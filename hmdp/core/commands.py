@@ -6,6 +6,7 @@ from functools import wraps
 from typing import Any
 
 import click
+from flask import current_app
 from flask.cli import with_appcontext
 
 from hmdp.core.db.failures import as_failures
@@ -20,6 +21,8 @@ def with_services(command: Callable[..., None]) -> Callable[..., None]:
     @with_appcontext
     @wraps(command)
     def run(**options: Any) -> None:
+        if "hmdp" not in current_app.extensions:
+            raise click.ClickException("That application has no hmdp. It must call Hmdp(app).")
         try:
             with as_failures():
                 command(current_services(), **options)

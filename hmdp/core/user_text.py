@@ -6,7 +6,12 @@ import unicodedata
 
 from hmdp.core.errors import InvalidRequest
 
-LONGEST_NICKNAME = 32
+LONGEST_NICKNAME, LONGEST_ICON = 32, 255
+# Empty, a path, or an http(s) URL. Browsers read "//" and "/\" as the start of another host.
+# It goes into the OpenAPI document, so it must mean the same in JavaScript.
+_URL, _ROOTED = r"[Hh][Tt][Tt][Pp][Ss]?://[^\s/\\?#][^\s\\]*", r"/(?!/)[^\s\\]*"
+_HOST_WITHOUT_SCHEME = r"[Ww]{3}\.|([^/.]+\.)+(([A-Za-z]+|[0-9]+)/|(com|cn|net|org)$)"
+ICON_FORM = rf"^({_URL}|{_ROOTED}|(?!//|{_HOST_WITHOUT_SCHEME})[^\s\\:]*)$"
 # Letters and symbols by their category, but fonts draw nothing: Hangul fillers, blank Braille…
 _BLANKS = "\u115f\u1160\u3164\uffa0\u2800\ufffc\U0001d159"
 # The rest of Default_Ignorable_Code_Point: variation selectors, a few marks, and reserved ranges.
@@ -36,6 +41,13 @@ def checked_nickname(typed: str) -> str:
     text = typed.strip()
     if len(text) > LONGEST_NICKNAME or has_controls(text) or not is_visible(text):
         raise InvalidRequest("bad_nickName", field="nickName")
+    return text
+
+
+def checked_icon(typed: str) -> str:
+    text = typed.strip()
+    if len(text) > LONGEST_ICON or has_controls(text) or not re.match(ICON_FORM, text):
+        raise InvalidRequest("bad_icon", field="icon")
     return text
 
 

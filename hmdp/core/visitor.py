@@ -7,12 +7,13 @@ from hmdp.core.texts import DEFAULT_LANGUAGE
 
 @dataclass(frozen=True)
 class Visitor:
-    name: str = ""  # for the audit trail: user:<id>, admin:<id>, service:<name> or command
+    name: str = ""  # for the audit trail, such as user:7, admin:7, service:shop or command
     address: str = ""
     network: str | None = None  # None is exempt from per-IP limits and alerts
     device: str = ""
     language: str = DEFAULT_LANGUAGE
     user_id: int | None = None  # of the live session
+    is_support: bool = False  # they act with only the rights of that role, or that scope
     credentials: tuple[str, ...] = field(default=(), repr=False)  # a known device's, unverified
 
     @property

@@ -7,6 +7,7 @@ from hmdp import signals
 from hmdp.abuse.fixed_codes import refuse_test_phone
 from hmdp.accounts import queries as accounts
 from hmdp.accounts.audit import AuditTrail
+from hmdp.accounts.events import Event, Events
 from hmdp.accounts.queries import Account
 from hmdp.core.db import Transaction
 from hmdp.core.errors import Conflict, EndReason, InvalidRequest, PhoneTaken
@@ -63,6 +64,7 @@ def moving(
             accounts.set_phone(tx, account, new_phone)
             detail = f"{mask(account.phone)} → {mask(new_phone)}"
             services[AuditTrail].add(tx, action, account.id, visitor, detail)
+            services[Events].record(tx, Event.PHONE_CHANGED, account.id)
     except Conflict:
         if accounts.by_phone(services.db, new_phone):
             raise PhoneTaken(field="newPhone") from None

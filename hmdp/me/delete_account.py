@@ -1,13 +1,16 @@
-"""Delete the account."""
+"""Delete an account: one's own with a proof, or anybody's as an admin."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from hmdp import signals
 from hmdp.abuse.fixed_codes import refuse_test_admin
 from hmdp.accounts import account_state
 from hmdp.accounts import queries as accounts
 from hmdp.accounts.audit import AuditTrail
+from hmdp.accounts.events import Event, Events
 from hmdp.accounts.profile_cache import ProfileCache
+from hmdp.accounts.queries import Account
 from hmdp.core.db import Transaction
 from hmdp.core.errors import AccountInUse, Conflict, EndReason
 from hmdp.core.services import Services
@@ -33,23 +36,40 @@ def delete_account(
         return _clear_from_redis(services, user)
 
     refuse_test_admin(services, account, account.phone)
-    with proving_a_change(services, account, visitor, **proofs):
-        signals.before_delete.ask(services.app, user=account.record)
-        try:
-            with services.db.transaction() as tx:
-                change.begin(tx, account, user, EndReason.DELETED)
-                cleared = {"is_admin": False, "factors": None, "former_phone": None}
-                account_state.change(tx, user.id, deleted=True, **cleared)
-                accounts.remove(tx, account)
-                for erase in services[Erasers]:
-                    erase(tx, user.id)
-                services[AuditTrail].add(tx, "delete_account", user.id, visitor)
-        except Conflict:  # another table's foreign key
-            raise AccountInUse from None
+    with (
+        proving_a_change(services, account, visitor, **proofs),
+        deleting(services, account, visitor) as tx,
+    ):
+        change.begin(tx, account, user, EndReason.DELETED)
+    with after_deleting(services, account):
+        _clear_from_redis(services, user)
+
+
+@contextmanager
+def deleting(services: Services, account: Account, visitor: Visitor) -> Iterator[Transaction]:
+    """Commit the deletion with the block's writes. The block must record a revoke-all."""
+    signals.before_delete.ask(services.app, user=account.record)
+    try:
+        with services.db.transaction() as tx:
+            yield tx
+            cleared = dict.fromkeys(["roles", "factors", "former_phone", "long_password"])
+            account_state.change(tx, account.id, deleted=True, is_admin=False, **cleared)
+            accounts.remove(tx, account)
+            for erase in services[Erasers]:
+                erase(tx, account.id)
+            services[AuditTrail].add(tx, "delete_account", account.id, visitor)
+            services[Events].record(tx, Event.DELETED, account.id)
+    except Conflict:  # another table's foreign key
+        raise AccountInUse from None
+
+
+@contextmanager
+def after_deleting(services: Services, account: Account) -> Iterator[None]:
+    """Clear the phone's keys before the block, and send `deleted` after it."""
     try:
         services[Codes].discard(account.phone)
         services[Deliveries].forget(account.phone)
-        _clear_from_redis(services, user)
+        yield
     finally:  # the deletion is committed, whatever Redis does
         signals.deleted.tell(services.app, user=account.record)
 

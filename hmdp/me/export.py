@@ -100,6 +100,7 @@ def _account(services: Services, account: Account) -> dict[str, Any]:
         "formerPhone": row and row.former_phone,
         "hasPassword": bool(account.password),
         "admin": bool(account.is_admin),
+        "roles": sorted(account.roles),
         "createTime": times.create_time,  # in the database's time zone, as is the next
         "updateTime": times.update_time,
         "lastActiveAt": active_at and iso_time(active_at),

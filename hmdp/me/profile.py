@@ -7,16 +7,21 @@ from typing import Any
 from sqlalchemy import select, update
 from sqlalchemy.exc import DBAPIError
 
+from hmdp import signals
+from hmdp.abuse.fixed_codes import record_of
 from hmdp.accounts import account_state
 from hmdp.accounts import queries as accounts
-from hmdp.accounts.models import AccountState, User, UserInfo
+from hmdp.accounts.audit import AuditTrail
+from hmdp.accounts.events import Event, Events
+from hmdp.accounts.models import User, UserInfo
 from hmdp.accounts.profile_cache import CACHED_INFO, CACHED_USER, Profile, ProfileCache
 from hmdp.accounts.queries import Account
 from hmdp.core.db import Transaction, insert_if_missing
 from hmdp.core.db.failures import is_unfit_text
-from hmdp.core.errors import InvalidRequest, NotFound
+from hmdp.core.errors import InvalidRequest
 from hmdp.core.services import Services
-from hmdp.sessions.devices import copy_profile_to_sessions
+from hmdp.core.visitor import Visitor
+from hmdp.sessions.refresh import record_refresh, refresh_sessions
 from hmdp.sessions.types import card
 
 _ON_THE_CARD = {"nick_name", "icon"}
@@ -55,24 +60,39 @@ def load_info(services: Services, user_id: int) -> Profile:
     return {name: value for name, value in info.items() if value is not None}
 
 
-def edit(services: Services, user_id: int, changes: Mapping[str, Any]) -> Account:
+def edit(
+    services: Services, user_id: int, changes: Mapping[str, Any], *, audited: Visitor | None = None
+) -> Account:
+    """Change the profile, and return the account. Only a real change is announced."""
     accounts.existing(services.db, user_id)
     with services.db.transaction() as tx:
-        # This locks the account state, so that edits and a deletion take turns.
-        exists = AccountState.deleted.is_(False)
-        if not account_state.change(tx, user_id, exists, profile_edited=True):
-            raise NotFound("no_such_user")
-        _change(tx, user_id, changes)
-    services[ProfileCache].forget(user_id)
-    return copy_profile_to_sessions(services, user_id)
+        account = account_state.lock(tx, user_id)
+        account_state.change(tx, user_id, profile_edited=True)
+        if changed := _change(tx, account, changes):
+            record_refresh(tx, user_id)
+            if audited:
+                services[AuditTrail].add(tx, "edit_profile", user_id, audited)
+            services[Events].record(tx, Event.UPDATED, user_id)
+    account = account._replace(**{name: changes[name] for name in changed & _ON_THE_CARD})
+    try:
+        refresh_sessions(services, user_id)
+    finally:  # the change is committed, whatever Redis does
+        if changed:
+            signals.updated.tell(services.app, user=record_of(services, account))
+    return account
 
 
-def _change(tx: Transaction, user_id: int, changes: Mapping[str, Any]) -> None:
+def _change(tx: Transaction, account: Account, changes: Mapping[str, Any]) -> set[str]:
+    """Write the values that differ, and return their names."""
+    before = account._asdict()
     if changes.keys() - _ON_THE_CARD:
-        insert_if_missing(tx, UserInfo, user_id=user_id)
-    for name, value in changes.items():
-        if not _store_whole(tx, user_id, name, value):
+        insert_if_missing(tx, UserInfo, user_id=account.id)
+        before |= tx.execute(select(UserInfo).filter_by(user_id=account.id)).one()._asdict()
+    changed = [name for name, value in changes.items() if value != before[name]]
+    for name in changed:
+        if not _store_whole(tx, account.id, name, changes[name]):
             raise InvalidRequest("unfit_text", field="nickName" if name == "nick_name" else name)
+    return set(changed)
 
 
 def _store_whole(tx: Transaction, user_id: int, name: str, value: Any) -> bool:

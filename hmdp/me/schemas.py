@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 from marshmallow import EXCLUDE, Schema, ValidationError, fields, pre_dump, pre_load
 from marshmallow.validate import Length, Regexp
 
-from hmdp.core.user_text import LONGEST_NICKNAME
+from hmdp.core.user_text import ICON_FORM, LONGEST_ICON, LONGEST_NICKNAME
 from hmdp.login.web.schemas import (
     RECENT_LOGIN,
     DeliveryState,
@@ -20,11 +20,6 @@ from hmdp.sms.types import Delivery
 from hmdp.web.access import session_user
 from hmdp.web.schemas import Checkbox, Digits, Line, ResponseSchema, SixDigits, Time, visible
 
-# Empty, a path, or an http(s) URL. Browsers read "//" and "/\" as the start of another host.
-# It goes into the OpenAPI document, so it must mean the same in JavaScript.
-_URL, _ROOTED = r"[Hh][Tt][Tt][Pp][Ss]?://[^\s/\\?#][^\s\\]*", r"/(?!/)[^\s\\]*"
-_HOST_WITHOUT_SCHEME = r"[Ww]{3}\.|([^/.]+\.)+(([A-Za-z]+|[0-9]+)/|(com|cn|net|org)$)"
-_ICON = rf"^({_URL}|{_ROOTED}|(?!//|{_HOST_WITHOUT_SCHEME})[^\s\\:]*)$"
 _RETRY = {"description": "The last answer was lost. Succeed if that request made this change"}
 
 
@@ -68,7 +63,7 @@ class ProfileEdit(Schema):
     }
 
     nick_name = Line(data_key="nickName", validate=[Length(1, LONGEST_NICKNAME), visible])
-    icon = Line(validate=[Length(max=255), Regexp(_ICON)])
+    icon = Line(validate=[Length(max=LONGEST_ICON), Regexp(ICON_FORM)])
     city = Line(validate=Length(max=64), allow_none=True)
     introduce = Line(lines=True, validate=Length(max=128), allow_none=True)
     gender = fields.Boolean(allow_none=True)
@@ -87,6 +82,10 @@ class User(ResponseSchema):
     id = fields.Integer()
     nick_name = fields.String(data_key="nickName")
     icon = fields.String()
+
+
+class OwnUser(User):
+    roles = fields.List(fields.String(), metadata={"description": "Only if there are any"})
 
 
 class UserInfo(ResponseSchema):
@@ -123,10 +122,10 @@ class Entry(ResponseSchema):
 
 
 def _own_address(entry: Any) -> Any:
-    """Return the address of the device in `detail`. An admin's address is never shown."""
+    """Return the address of the device in `detail`. Another person's is never shown."""
     if entry.action == "end_session":
         return entry.ended_address
-    return entry.address if entry.actor.startswith("user:") else None
+    return entry.address if entry.actor == f"user:{entry.user_id}" else None
 
 
 class OwnActivity(Entry):

@@ -17,7 +17,7 @@ from hmdp.me.delete_account import delete_account
 from hmdp.me.set_password import set_password
 from hmdp.sessions import devices
 from hmdp.sessions.store import Sessions
-from hmdp.sessions.types import card
+from hmdp.sessions.types import card, own_card
 from hmdp.web import OurBlueprint, browser, gives, logged_in_user, ok, takes, visitor, visitors
 from hmdp.web.envelope import JSON
 from hmdp.web.schemas import Paging
@@ -28,18 +28,20 @@ _LARGEST_IN_MEMORY = 256 * 1024  # bytes of an export
 
 
 @profile_api.get("/me")
-@gives(schemas.USER)
+@gives(schemas.OwnUser())
 def me() -> Response:
-    """The logged-in user, from the session alone."""
-    return ok(card(logged_in_user()))
+    """The logged-in user, from the session."""
+    return ok(own_card(logged_in_user()))
 
 
 @profile_api.patch("/me")
-@gives(schemas.USER)
+@gives(schemas.OwnUser())
 @takes(schemas.ProfileEdit())
 def edit(**changes: Any) -> Response:
     """Edit your profile. Every device shows it at once."""
-    return ok(card(profile.edit(current_services(), logged_in_user().id, changes)))
+    user = logged_in_user()
+    edited = profile.edit(current_services(), user.id, changes)
+    return ok(own_card(user) | card(edited))
 
 
 @profile_api.get("/<id:user_id>")

@@ -5,11 +5,12 @@ from hmdp.ops import views
 from hmdp.ops.doctor import DatabaseNotes, SettingsChecks
 from hmdp.ops.doctor_redis import RedisChecks
 from hmdp.ops.key_audit.audit import KeyAudits
+from hmdp.ops.metrics import Collectors
 from hmdp.ops.self_test import SelfTestSteps
 from hmdp.web import add_routes
 
 
 def register(services: Services) -> None:
     services.add(KeyAudits(services.store, services.settings))
-    services.add(SettingsChecks(), RedisChecks(), DatabaseNotes(), SelfTestSteps())
+    services.add(SettingsChecks(), Collectors(), RedisChecks(), DatabaseNotes(), SelfTestSteps())
     add_routes(services, views.blueprint)

@@ -1,6 +1,6 @@
 """What /metrics shows: the workers' counters, and figures read from Redis at each scrape."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -26,12 +26,18 @@ _REDIS_FIGURES = (
 )
 
 
+class Collectors(list[Callable[[], Iterable[Metric]]]):
+    """Each gives an add-on's figures at a scrape."""
+
+
 @dataclass
 class Scrape(Collector):
     services: Services
 
     def collect(self) -> Iterable[Metric]:
         yield from self.services.metrics.of_all_workers().collect()
+        for collect in self.services[Collectors]:
+            yield from collect()
         from_redis = []
         with suppress(Unavailable):
             from_redis = list(self._from_redis())

@@ -4,15 +4,13 @@ from collections import Counter
 from functools import lru_cache
 from math import inf
 
-from hmdp.accounts import queries as accounts
 from hmdp.accounts.audit import AuditTrail
-from hmdp.accounts.queries import Account
 from hmdp.core.errors import EndReason, NotFound
 from hmdp.core.services import Services
 from hmdp.core.visitor import Visitor
 from hmdp.sessions.revocation.revoke import end_sessions, record_revoke_all, revoke_all
 from hmdp.sessions.store import Sessions
-from hmdp.sessions.types import SessionUser, card
+from hmdp.sessions.types import SessionUser
 
 # First match wins: an in-app browser also claims to be Chrome, and Chrome to be Safari.
 _PROGRAMS = {
@@ -99,12 +97,3 @@ def end_others(services: Services, user: SessionUser, visitor: Visitor) -> None:
         record_revoke_all(tx, user.id, EndReason.KICKED, keep=user)
         services[AuditTrail].add(tx, "end_other_sessions", user.id, visitor)
     revoke_all(services, user.id, EndReason.KICKED, keep=user)
-
-
-def copy_profile_to_sessions(services: Services, user_id: int) -> Account:
-    """Copy the profile into every live session. Repeat that if it was edited meanwhile."""
-    shown = None
-    while shown != card(account := accounts.existing(services.db, user_id)):
-        services[Sessions].show_profile(user_id, account.nick_name, account.icon)
-        shown = card(account)
-    return account

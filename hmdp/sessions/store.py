@@ -17,6 +17,7 @@ from itertools import chain
 from typing import Any, Protocol
 
 from hmdp.accounts.queries import Account
+from hmdp.accounts.roles import PRIVILEGED, as_text
 from hmdp.core.crypto import digest_of
 from hmdp.core.errors import EndReason, Unavailable
 from hmdp.core.redis import Call, Key, Repository, Script, Store, command
@@ -34,7 +35,7 @@ _RECORD_EXPIRY = Script.load(__file__, "record_expiry")
 # Our fields in the hash, beside the tutorial's. They are short, as every session repeats them.
 CLIENT, DEVICE, ADDRESS, KIND, INSTALLATION = "c", "d", "ip", "k", "db"
 LOGIN_AT, SEEN_AT, DEADLINE, IDLE = _TIMES = "at", "ls", "dl", "t"
-REVOKE_ALL_SEEN, PROVED = "sw", "pg"
+REVOKE_ALL_SEEN, PROVED, ROLES, PASSED_A_FACTOR = "sw", "pg", "rl", "af"
 _LISTED = ("id", CLIENT, DEVICE, ADDRESS, INSTALLATION, REVOKE_ALL_SEEN, *_TIMES)
 _NOT_OURS = "foreign"  # the kind that touch_session.lua gives a hash without our fields
 _USER_ID = re.compile("[0-9]{1,19}")
@@ -75,6 +76,8 @@ class Sessions(Repository):
         self.declared_keys = (self._session_v1, SESSION_V2)
         self.index = SessionIndex(store, settings)
         self.adopter: Adopter | None = None  # if None, other backends' sessions are refused
+        # Returns which of `admin` and `support` a session has. Only the database knows that.
+        self.read_privileges: Callable[[SessionUser], frozenset[str]] = lambda user: frozenset()
 
     def redis_key_of(self, key: str) -> str:
         return SESSION_V2(key[3:]) if key.startswith("v2:") else self._session_v1(key)
@@ -108,7 +111,7 @@ class Sessions(Repository):
             if isinstance(reply, Unavailable):
                 raise Unavailable from reply.__cause__
             if isinstance(reply, list):
-                if user := _user(key, reply):
+                if user := self._user(key, reply):
                     return user
                 if adopt and self.adopter:
                     self.adopter(int(reply[0]), key, in_use=renew)
@@ -120,7 +123,18 @@ class Sessions(Repository):
     def touch_by_key(self, key: str, *, renew: bool) -> SessionUser | None:
         """Like `touch`, but for a session key from the index."""
         [reply] = self._store.batch([self._touch(key, renew)], repeatable=True)
-        return _user(key, reply) if isinstance(reply, list) else None
+        return self._user(key, reply) if isinstance(reply, list) else None
+
+    def _user(self, key: str, reply: list[Any]) -> SessionUser | None:
+        """Parse the reply of touch_session.lua. Return None for another backend's session."""
+        user_id, nick_name, icon, word, *rest = reply
+        if word == _NOT_OURS:
+            return None
+        ttl, seen, is_due, roles, has_passed = rest
+        return SessionUser(
+            int(user_id), nick_name, icon, key, Kind.from_word(word),
+            ttl, seen, is_due, roles, has_passed, self.read_privileges,
+        )  # fmt: skip
 
     def touch_together(self, tokens: Sequence[str]) -> list[dict[str, Any]]:
         """Touch many tokens in one round trip, and return a value of `prefetched` for each."""
@@ -205,8 +219,8 @@ class Sessions(Repository):
         self._store.batch(calls)
         return ended
 
-    def show_profile(self, user_id: int, nick_name: str, icon: str) -> None:
-        self.update(self.index.session_keys(user_id), "nickName", nick_name, "icon", icon)
+    def show(self, keys: Sequence[str], nick_name: str, icon: str, roles: frozenset[str]) -> None:
+        self.update(keys, "nickName", nick_name, "icon", icon, ROLES, as_text(roles - PRIVILEGED))
 
     def activity_call(self, key: str) -> Call:
         return UPDATE_HASH.call([self.redis_key_of(key)], SEEN_AT, int(time.time()))
@@ -233,16 +247,9 @@ class Sessions(Repository):
             REVOKE_ALL_SEEN: details.revoke_all_seen,
             INSTALLATION: details.installation_id,
             PROVED: "" if details.proved_version is None else details.proved_version,
+            ROLES: as_text(details.roles - PRIVILEGED),
             **details.extra,
         }
-
-
-def _user(key: str, reply: list[Any]) -> SessionUser | None:
-    """Parse the reply of touch_session.lua. Return None for another backend's session."""
-    user_id, nick_name, icon, word, ttl, seen, is_due = reply
-    if word == _NOT_OURS:
-        return None
-    return SessionUser(int(user_id), nick_name, icon, key, Kind.from_word(word), ttl, seen, is_due)
 
 
 def _session(key: str, row: list[Any] | None) -> Session | None:

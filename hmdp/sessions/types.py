@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -18,22 +18,28 @@ class Kind:
     remembered: bool = False
     # For an admin, the demotion count at login. If it rises, this session loses its admin rights.
     demotions: int | None = None
+    is_support: bool = False
 
     @property
     def is_admin(self) -> bool:
         return self.demotions is not None
 
     @property
+    def is_privileged(self) -> bool:
+        return self.demotions is not None or self.is_support
+
+    @property
     def word(self) -> str:
         if self.is_admin:
             return f"admin{self.demotions}"
-        return "remember" if self.remembered else "plain"
+        return "support" if self.is_support else "remember" if self.remembered else "plain"
 
     @staticmethod
     @lru_cache(64)  # every request asks
     def from_word(word: str) -> "Kind":
-        admin = re.fullmatch("admin([0-9]+)", word)
-        return Kind(remembered=word == "remember", demotions=int(admin[1]) if admin else None)
+        if admin := re.fullmatch("admin([0-9]+)", word):
+            return Kind(demotions=int(admin[1]))
+        return Kind(remembered=word == "remember", is_support=word == "support")
 
 
 class Details(NamedTuple):
@@ -47,12 +53,13 @@ class Details(NamedTuple):
     revoke_all_seen: int = 0  # the account's `revoked_all_at` at the time of the login
     installation_id: str = ""  # says which database the user's id belongs to
     proved_version: int | None = None  # the credential version, if the login was by SMS code
+    roles: frozenset[str] = frozenset()
     extra: Mapping[str, str] = {}  # the add-ons' fields
 
 
 @dataclass(slots=True)
 class SessionUser:
-    """What `g.user` holds. `id`, `nick_name` and `icon` are public; the rest is ours."""
+    """What `g.user` holds. `id`, `nick_name`, `icon` and `roles` are public; the rest is ours."""
 
     id: int
     nick_name: str
@@ -62,6 +69,20 @@ class SessionUser:
     ttl: int
     revoke_all_seen: int
     is_due: bool  # for `refuse_if_revoked`, which runs in full twice a minute
+    role_names: str  # the application's roles
+    has_passed_a_factor: bool  # one that counts for ADMIN_SECOND_FACTOR
+    read_privileges: "Callable[[SessionUser], frozenset[str]]"
+    _privileges: frozenset[str] | None = None
+
+    @property
+    def roles(self) -> frozenset[str]:
+        """The session's roles. Only one that was opened as `admin` or `support` needs SQL."""
+        own = frozenset(self.role_names.split())
+        if not self.kind.is_privileged:
+            return own
+        if self._privileges is None:
+            self._privileges = self.read_privileges(self)
+        return own | self._privileges
 
     @property
     def session_id(self) -> str:
@@ -114,3 +135,9 @@ def public_id(session_key: str) -> str:
 
 def card(user: Account | SessionUser) -> dict[str, Any]:
     return {"id": user.id, "nickName": user.nick_name, "icon": user.icon}
+
+
+def own_card(user: SessionUser) -> dict[str, Any]:
+    """Return the answer of GET /user/me, which has `roles` only if there are any."""
+    roles = user.roles
+    return card(user) | {"roles": sorted(roles)} if roles else card(user)

@@ -70,7 +70,7 @@ def openapi() -> Response:
     verifying = {
         "tags": ["login"],
         "security": [{"token": []}],
-        "responses": {"200": {"description": "With X-User-Id and X-User-Nickname"}, **_refusals()},
+        "responses": {"200": {"description": "With the X-User- headers"}, **_refusals()},
     }
     for path, summary in _WITHOUT_FLASK.items():
         operations = {"get": verifying | {"summary": summary}}

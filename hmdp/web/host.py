@@ -6,13 +6,15 @@ import re
 from flask import Flask
 from werkzeug.routing import IntegerConverter, Map, Rule
 
+from hmdp.accounts.queries import ID_FORM
+
 log = logging.getLogger(__name__)
 OUR_BLUEPRINTS: set[str] = set()  # their names
 _HIDDEN = "The application's own %s hides hmdp's. To have both, set URL_PREFIX."
 
 
 class IdConverter(IntegerConverter):
-    regex = "[0-9]{1,18}"  # fits a signed BIGINT
+    regex = ID_FORM.pattern
 
 
 def is_ours(endpoint: str | None) -> bool:

@@ -6,6 +6,7 @@ from flask import has_request_context, request
 from werkzeug.http import dump_cookie
 
 from hmdp.abuse.known_devices import KnownDevices
+from hmdp.accounts.roles import SUPPORT
 from hmdp.core.services import Services, current_services
 from hmdp.core.visitor import Visitor
 from hmdp.protocol.addresses import canonical_address, network_of
@@ -22,7 +23,7 @@ from hmdp.web.browser import cookies_of, is_secure
 from hmdp.web.envelope import language_of
 
 PENDING = "hmdp.device"
-ACTOR = "hmdp.actor"  # in the environ: the admin or service that a guard has let in
+ACTOR = "hmdp.actor"  # in the environ: the name and the rights of whom a guard has let in
 _FORWARDING_HEADERS = ("HTTP_X_FORWARDED_FOR", "HTTP_FORWARDED", "HTTP_X_REAL_IP")
 
 
@@ -44,14 +45,15 @@ def visitor() -> Visitor:
             "Requests arrive from a loopback address, which per-IP limits and alerts skip. "
             "Have the proxy send the client's address, and count it in TRUSTED_PROXIES."
         )
-    user = session_user()
+    user, (actor, rights) = session_user(), environ.get(ACTOR, ("", ""))
     return Visitor(
-        name=environ.get(ACTOR, ""),
+        name=actor,
         address=address,
         network=network,
         device=device_label(environ.get("HTTP_USER_AGENT", "")[:512]),
         language=language_of(services, environ),
         user_id=user.id if user else None,
+        is_support=rights == SUPPORT,
         credentials=(*_in_header(environ), *_in_cookie(environ)),
     )
 

@@ -1,12 +1,10 @@
 """The number's new holder takes it off the dormant account, and gets an account of their own."""
 
-from sqlalchemy import select
-
 from hmdp import signals
 from hmdp.accounts import account_state
 from hmdp.accounts import queries as accounts
 from hmdp.accounts.audit import AuditTrail
-from hmdp.accounts.models import AccountState
+from hmdp.accounts.events import Event, Events
 from hmdp.addons.dormancy.rules import Dormant, is_unused
 from hmdp.addons.factors import tickets
 from hmdp.addons.factors.tickets import LiveTicket, Ticket
@@ -15,7 +13,7 @@ from hmdp.core.phone import mask, placeholder
 from hmdp.core.services import Services
 from hmdp.core.visitor import Visitor
 from hmdp.login.log_in import open_session
-from hmdp.login.rules.registration import allow_sign_up, announce, random_nickname, set_up_account
+from hmdp.login.rules.registration import add_account, allow_sign_up, announce
 from hmdp.login.rules.session import Login
 from hmdp.me.change_phone import leaving_the_phone
 from hmdp.sessions.revocation.revoke import record_revoke_all, revoke_all
@@ -40,13 +38,13 @@ def start_fresh(services: Services, held: LiveTicket, login: Login) -> str:
     except Refused:  # its text is meant for the old account's owner
         raise refusal from None
     with tickets.spending(services, held), services.db.transaction() as tx:
-        account_state.record_credential_change(tx, old)  # this locks the row against a promotion
-        if tx.scalar(select(AccountState.is_admin).filter_by(user_id=old.id)):
+        account_state.record_credential_change(tx, old)
+        if account_state.lock(tx, old.id).is_privileged:
             raise refusal
         record_revoke_all(tx, old.id, EndReason.PHONE_CHANGED)
         accounts.set_phone(tx, old, stand_in)
-        [new] = accounts.add(tx, {old.phone: random_nickname()})
-        set_up_account(tx, services, new, consent_of=visitor)
+        services[Events].record(tx, Event.PHONE_CHANGED, old.id)
+        new = add_account(tx, services, old.phone, None, consent_of=visitor)
         # Without the address, which the old account's owner would see in their activity.
         by_the_new_holder = Visitor(f"user:{new.id}")
         services[AuditTrail].add(tx, "lose_phone", old.id, by_the_new_holder, mask(old.phone))

@@ -20,24 +20,23 @@ from hmdp.core.settings import HOUR
 from hmdp.core.visitor import Visitor
 from hmdp.login.rules.proofs import Factors
 from hmdp.ops.doctor_redis import Check
-from hmdp.sessions.store import Sessions
+from hmdp.sessions.store import PASSED_A_FACTOR
 from hmdp.sessions.types import SessionUser
 from hmdp.web.schemas import iso_time
 
 LINK_LIFETIME = HOUR
-PASSED = "af"  # in a session's hash: it has passed a factor that counts for admin rights
 
 
 def session_field(*, counts_for_admin: bool) -> dict[str, str]:
-    return {PASSED: "1"} if counts_for_admin else {}
+    return {PASSED_A_FACTOR: "1"} if counts_for_admin else {}
 
 
-def has_passed_a_factor(services: Services, account: Account, user: SessionUser) -> bool:
-    return bool(account.factors) and services[Sessions].fields(user.session_key, PASSED) == ["1"]
+def has_passed_a_factor(account: Account, user: SessionUser) -> bool:
+    return bool(account.factors and user.has_passed_a_factor)
 
 
-def require_a_factor(services: Services, account: Account, user: SessionUser) -> None:
-    if not has_passed_a_factor(services, account, user):
+def require_a_factor(account: Account, user: SessionUser) -> None:
+    if not has_passed_a_factor(account, user):
         refusal = Forbidden("admin_needs_factor")
         refusal.next_link = "hmdp_pages.me", "factors.set_one_up"
         raise refusal

@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 from hmdp import signals
-from hmdp.abuse.fixed_codes import with_effective_role
+from hmdp.abuse.fixed_codes import record_of
 from hmdp.abuse.limits import Limits
 from hmdp.accounts import account_state
 from hmdp.accounts import queries as accounts
@@ -23,7 +23,7 @@ from hmdp.core.visitor import Visitor
 from hmdp.login.rules.proofs import Factors, Proofs, proving_a_change, proving_fully
 from hmdp.me.credential_change import Resetters, own_account, record_own_change
 from hmdp.sessions.revocation.revoke import record_revoke_all, revoke_all
-from hmdp.sessions.store import Sessions
+from hmdp.sessions.store import PASSED_A_FACTOR, Sessions
 from hmdp.sessions.types import SessionUser
 
 
@@ -39,7 +39,7 @@ def add_factor(
 ) -> list[str] | None:
     """Add a factor, and return any new recovery codes. `save` is given the common columns."""
     by_link = admins.holds_link(services, user)
-    counts = by_link or admins.has_passed_a_factor(services, account, user)
+    counts = by_link or admins.has_passed_a_factor(account, user)
     is_stronger = by_link or name == "totp" or not account.factors
     shared = {"user_id": account.id, "created_at": int(time.time()), "counts_for_admin": counts}
     codes = None
@@ -57,7 +57,7 @@ def add_factor(
         _end_others(services, user)
     if by_link:
         with suppress(Failure):  # the admin then logs in again, with the new factor
-            services[Sessions].update([user.session_key], admins.PASSED, 1)
+            services[Sessions].update([user.session_key], PASSED_A_FACTOR, 1)
     return codes
 
 
@@ -98,7 +98,7 @@ def renew_recovery_codes(
     account = own_account(services, user)
     if not account.factors:
         raise InvalidRequest("no_factor")
-    counts = admins.has_passed_a_factor(services, account, user)
+    counts = admins.has_passed_a_factor(account, user)
     with proving_fully(services, account, visitor, **proofs), services.db.transaction() as tx:
         record_own_change(tx, account)
         services[AuditTrail].add(tx, "new_recovery_codes", account.id, visitor)
@@ -127,7 +127,7 @@ def reset_factors(services: Services, user_id: int, admin: Visitor, *, password:
         services[Limits].lift(services[Limits].of_account(user_id))
         return revoke_all(services, user_id, EndReason.KICKED)
     finally:  # the reset is committed, whatever Redis does
-        signals.factors_reset.tell(services.app, user=with_effective_role(services, account).record)
+        signals.factors_reset.tell(services.app, user=record_of(services, account))
 
 
 def erase_all(services: Services, tx: Transaction, user_id: int) -> None:

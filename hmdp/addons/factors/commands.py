@@ -29,8 +29,8 @@ def enrol_link(services: Services, phone: str) -> None:
         advice.append(
             f"PUBLIC_URL is not set. If the site is not at {_DEMO_URL}, correct that part."
         )
-    if not account.is_admin:
-        advice.append("This user is not an admin yet. The factor will count once they are.")
+    if not account.is_privileged:
+        advice.append("This user is not an admin or support yet. The factor will count then.")
     if account.factors:
         advice.append(
             f"The account has factors already: {', '.join(sorted(account.factors))}. "

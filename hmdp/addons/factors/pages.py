@@ -82,7 +82,7 @@ def enrol() -> ResponseReturnValue:
 
 def _notices(account: Account, **_: Any) -> dict[str, Any]:
     services, user = current_services(), logged_in_user()
-    is_asked = ADMIN_SECOND_FACTOR(services.settings) and account.is_admin
+    is_asked = ADMIN_SECOND_FACTOR(services.settings) and account.is_privileged
     codes = RecoveryCodes(services)
     return {
         "phone": mask(account.phone),
@@ -90,7 +90,7 @@ def _notices(account: Account, **_: Any) -> dict[str, Any]:
         "has_unsaved_codes": account.factors and not codes.summary(account.id)["saved"],
         "target": next_page() if "next" in request.args else None,
         "holds_link": admins.holds_link(services, user),
-        "lacks_factor": is_asked and not admins.has_passed_a_factor(services, account, user),
+        "lacks_factor": is_asked and not admins.has_passed_a_factor(account, user),
     }
 
 

@@ -32,4 +32,4 @@ def register(services: Services) -> None:
     services[PageParts].extend(pages.PARTS)
     services[DatabaseNotes].append(partial(admins.doctors_notes, services))
     if ADMIN_SECOND_FACTOR(services.settings):
-        services[AdminGuards].append(partial(admins.require_a_factor, services))
+        services[AdminGuards].append(admins.require_a_factor)

@@ -13,6 +13,7 @@ from hmdp.core.redis.connection import scan
 from hmdp.core.services import Services
 from hmdp.core.settings import DAY, Settings
 from hmdp.sessions import devices
+from hmdp.sessions.refresh import refresh_sessions
 from hmdp.sessions.revocation.confirm import end_if_missed
 from hmdp.sessions.stats import Stats
 from hmdp.sessions.store import SESSION, AdoptionGuards, Sessions
@@ -41,10 +42,10 @@ def _adopt(services: Services, user_id: int, key: str, in_use: bool) -> bool:
     if account and (account.factors or any(refuses(account) for refuses in guards)):
         services[Sessions].end(user_id, [key])
         return False
-    if account and row and row.profile_edited:
-        services[Sessions].show_profile(user_id, account.nick_name, account.icon)
     seen = (row and row.revoked_all_at) or 0
     add_our_fields(services.store, services.settings, key, seen, services.installation_id)
+    if row and (row.profile_edited or row.roles):
+        refresh_sessions(services, user_id)
     if in_use:
         devices.end_over_cap(services, user_id, index_size)
         services[Stats].mark_online(user_id)

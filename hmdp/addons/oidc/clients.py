@@ -7,12 +7,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cache
 from importlib import metadata
-from urllib.parse import urlsplit
 
 from sqlalchemy import delete, select
 
 from hmdp.accounts.audit import AuditTrail
 from hmdp.addons.oidc.models import ClientRow, Grant, Watch
+from hmdp.addons.outbound import host_in
 from hmdp.admin.service_keys import NAME_FORM, add_named
 from hmdp.core.crypto import digest_of
 from hmdp.core.db import Record
@@ -22,7 +22,6 @@ from hmdp.core.visitor import Visitor
 from hmdp.protocol.addresses import is_loopback
 
 _MOST_ADDRESSES = 20
-_ADDRESS = re.compile(r"https?://[\w.:\[\]-]{1,255}([/?][\w.~:/?@!$&'()+,;=%-]{0,500})?", re.ASCII)
 _ID_FORM = re.compile("[0-9a-f]{24}")
 
 
@@ -94,11 +93,7 @@ def _for_browsers(services: Services, addresses: Sequence[str], field: str) -> s
 
 
 def _check_address(address: str, field: str, *, needs_https: bool) -> None:
-    host = None
-    with suppress(ValueError):  # a port or an IPv6 address that is not one
-        if _ADDRESS.fullmatch(address) and urlsplit(address).port != 0:
-            host = urlsplit(address).hostname
-    if not host or ",http" in address:  # a list, written as in a setting
+    if not (host := host_in(address)):
         raise InvalidRequest("bad_client_address", field=field)
     if needs_https and not address.startswith("https:") and not is_loopback(host):
         raise InvalidRequest("client_needs_https", field=field)

@@ -41,7 +41,7 @@ def _is_due() -> bool:
     reasons_against = (
         PASSKEY in account.factors or current_party() is None or not own["is_recent_login"],
         next_page().startswith(need_the_recent_login),
-        account.is_admin and ADMIN_SECOND_FACTOR(services.settings),  # it would not count
+        account.is_privileged and ADMIN_SECOND_FACTOR(services.settings),  # it would not count
         services[FixedCodes].lists(account.phone),  # it would shut the other testers out
     )
     return not any(reasons_against) and models.record_offer(services.db, account.id)

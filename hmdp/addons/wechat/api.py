@@ -81,7 +81,7 @@ class WeChat:
         url = f"{self._endpoint}{path}?{urlencode(query)}".rstrip("?")
         try:
             with self._services.slow_work.slot():
-                status, raw = self._http.request("POST" if body else "GET", url, json=body)
+                status, raw, _ = self._http.request("POST" if body else "GET", url, json=body)
             answer = orjson.loads(raw) if status == 200 else None
         except NoAnswer as failure:
             _fail(f"no answer ({failure})")

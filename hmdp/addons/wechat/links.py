@@ -3,7 +3,16 @@
 import time
 from typing import Any
 
-from sqlalchemy import BigInteger, ColumnElement, String, UniqueConstraint, delete, insert, select
+from sqlalchemy import (
+    BigInteger,
+    ColumnElement,
+    String,
+    UniqueConstraint,
+    delete,
+    func,
+    insert,
+    select,
+)
 from sqlalchemy.orm import Mapped, mapped_column
 
 from hmdp.accounts import queries as accounts
@@ -49,6 +58,11 @@ def owner_of(openid: str) -> int | None:
 def describe(user_id: int) -> dict[str, Any] | None:
     link = _in_force(Link.user_id == user_id)
     return {"openid": link.openid, "tiedAt": iso_time(link.created_at)} if link else None
+
+
+def count() -> int:
+    [(links,)] = current_services().db.read(select(func.count(Link.user_id)), scan=True)
+    return int(links)
 
 
 def _in_force(condition: Any) -> Record | None:

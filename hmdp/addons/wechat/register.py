@@ -3,6 +3,7 @@
 from hmdp import signals
 from hmdp.addons.wechat import WECHAT_APP_ID, WECHAT_APP_SECRET, links, login, views
 from hmdp.addons.wechat.api import WeChat
+from hmdp.admin.transfer.export_users import Omissions
 from hmdp.core.services import Services
 from hmdp.me.credential_change import Resetters
 from hmdp.me.delete_account import Erasers
@@ -18,6 +19,7 @@ def register(services: Services) -> None:
     services[Resetters].append(links.erase)
     services[Erasers].append(links.erase)
     services[Exporters].append(links.export)
+    services[Omissions]["links to WeChat"] = links.count
     if WECHAT_APP_ID(services.settings) or WECHAT_APP_SECRET(services.settings):
         services.settings.require("WeChat", "WECHAT_APP_ID", "WECHAT_APP_SECRET")
         app.extensions[views.API] = WeChat(services)

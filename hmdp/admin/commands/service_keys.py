@@ -22,7 +22,8 @@ def add(services: Services, name: str, scope: str) -> None:
     """Make a key.
 
     The scope `admin` opens the admin API and /metrics, `metrics` only /metrics, and `phones` only
-    users' full phones.
+    users' full phones. `support` has the rights of that role, and `users` changes roles and
+    deletes accounts.
     """
     key = make_key(services, COMMAND_LINE, name=name, scope=scope)
     click.echo("Keep this key. It is not shown again:", err=True)

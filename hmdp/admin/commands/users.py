@@ -1,18 +1,22 @@
 """`users …` and `sessions …`"""
 
+import sys
+
 import click
 
 from hmdp.accounts import queries as accounts
 from hmdp.accounts.audit import AuditTrail
 from hmdp.accounts.models import AuditEntry
 from hmdp.accounts.queries import Account
-from hmdp.admin import moderation, search
+from hmdp.accounts.roles import ADMIN, PRIVILEGED, as_text
+from hmdp.admin import moderation, roles, search
 from hmdp.admin.commands.service_keys import offer_to_revoke
-from hmdp.admin.commands.user_import import import_file
+from hmdp.admin.transfer.commands import export_file, import_file
 from hmdp.core.commands import local_time, need_real_redis, print_table, with_services
 from hmdp.core.errors import NotFound
 from hmdp.core.phone import is_placeholder, mask, normalise
 from hmdp.core.services import Services
+from hmdp.core.user_text import printable
 from hmdp.core.visitor import COMMAND_LINE
 from hmdp.sessions.devices import UNKNOWN_DEVICE
 from hmdp.sessions.stats import Stats
@@ -27,8 +31,7 @@ keys_option = click.option(
 )
 
 
-users = click.Group("users")
-users.add_command(import_file)
+users = click.Group("users", [import_file, export_file])
 sessions = click.Group("sessions")
 
 
@@ -38,7 +41,7 @@ sessions = click.Group("sessions")
 @with_services
 def search_users(services: Services, text: str, page: int) -> None:
     """List users by phone, id or nickname. To find digits anywhere, type them as '"0013"'."""
-    found, total = search.find_users(services, text, page)
+    found, total = search.find_users(services, COMMAND_LINE, text, page)
     rows = ((u.id, mask(u.phone), _state_of(u), u.nick_name) for u in found)
     print_table(("ID", "PHONE", "STATE", "NICKNAME"), rows)
     click.echo(f"{len(found)} of {total}")
@@ -47,7 +50,9 @@ def search_users(services: Services, text: str, page: int) -> None:
 def _state_of(account: Account) -> str:
     if account.banned:
         return "banned"
-    return "admin" if account.is_admin else "no number" if is_placeholder(account.phone) else "-"
+    return ",".join(sorted(account.roles)) or (
+        "no number" if is_placeholder(account.phone) else "-"
+    )
 
 
 @users.command()
@@ -73,7 +78,7 @@ def _detail(entry: AuditEntry) -> str:
 @with_services
 def promote(services: Services, phone: str) -> None:
     """Make a user an admin, from their next login."""
-    moderation.set_admin(services, account_of(services, phone).id, COMMAND_LINE, is_admin=True)
+    roles.grant(services, account_of(services, phone).id, COMMAND_LINE, role=ADMIN)
     click.echo("Promoted. They must log in again to open /admin.")
 
 
@@ -84,9 +89,50 @@ def promote(services: Services, phone: str) -> None:
 def demote(services: Services, phone: str, revoke_keys: bool | None) -> None:
     """Take the admin role away, at once."""
     user_id = account_of(services, phone).id
-    moderation.set_admin(services, user_id, COMMAND_LINE, is_admin=False)
+    roles.revoke(services, user_id, COMMAND_LINE, role=ADMIN, even_the_last_admin=True)
     click.echo("Demoted.")
     offer_to_revoke(services, user_id, agreed=revoke_keys)
+
+
+@users.command()
+@phone_argument
+@click.argument("role")
+@with_services
+def grant(services: Services, phone: str, role: str) -> None:
+    """Give a user a role, such as doctor or support."""
+    roles.grant(services, account_of(services, phone).id, COMMAND_LINE, role=role)
+    click.echo("Granted. They must log in again to use it." if role in PRIVILEGED else "Granted.")
+
+
+@users.command()
+@phone_argument
+@click.argument("role")
+@keys_option
+@with_services
+def revoke(services: Services, phone: str, role: str, revoke_keys: bool | None) -> None:
+    """Take a role away. For any role but admin, this ends the user's sessions."""
+    account = account_of(services, phone)
+    roles.revoke(services, account.id, COMMAND_LINE, role=role, even_the_last_admin=True)
+    if role in account.roles:
+        click.echo("Revoked." if role == ADMIN else "Revoked. They must log in again.")
+    else:
+        click.echo(f"Nothing changed. Their roles are: {as_text(account.roles) or 'none'}")
+    if role == ADMIN:
+        offer_to_revoke(services, account.id, agreed=revoke_keys)
+
+
+@users.command()
+@phone_argument
+@keys_option
+@with_services
+def delete(services: Services, phone: str, revoke_keys: bool | None) -> None:
+    """Delete an account for good. In a terminal, it asks first."""
+    account = account_of(services, phone)
+    if sys.stdin and sys.stdin.isatty():
+        click.confirm(f"Delete {printable(account.nick_name)} (ID {account.id})?", abort=True)
+    ended = moderation.delete(services, account.id, COMMAND_LINE)
+    click.echo(f"Deleted account {account.id}. {sessions_ended(services, ended)}")
+    offer_to_revoke(services, account.id, agreed=revoke_keys)
 
 
 @users.command()

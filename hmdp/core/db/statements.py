@@ -32,7 +32,7 @@ def upsert(tx: Transaction, table: type[Model], rows: Sequence[dict[str, Any]]) 
 @cache  # every login needs one, and building it takes longer than running it
 def _upsert(dialect: str, table: type[Model], given: tuple[str, ...]) -> Executable:
     keys = [column.name for column in table.__table__.columns if column.primary_key]
-    others = [name for name in given if name not in keys]
+    others = [name for name in given if name not in keys] or keys
     if dialect in MYSQL:
         add = mysql.insert(table)
         return add.on_duplicate_key_update({name: add.inserted[name] for name in others})

@@ -12,6 +12,7 @@ from hmdp import signals
 from hmdp.accounts import queries as accounts
 from hmdp.accounts.activity import ActivityLog
 from hmdp.accounts.audit import AuditTrail
+from hmdp.accounts.events import Event, Events
 from hmdp.accounts.failed_attempts import FailedAttempts
 from hmdp.accounts.models import Consent
 from hmdp.accounts.profile_cache import ProfileCache
@@ -50,8 +51,7 @@ def register(
     """Create the account, and send `registered`. If another login was first, return its account."""
     try:
         with services.db.transaction() as tx:
-            [account] = accounts.add(tx, {phone: nick_name or random_nickname()})
-            set_up_account(tx, services, account, consent_of)
+            account = add_account(tx, services, phone, nick_name, consent_of)
     except Conflict:
         if winner := accounts.by_phone(services.db, phone):
             return winner  # the unique index has settled a race between two first logins
@@ -65,15 +65,24 @@ def register(
     return account
 
 
-def set_up_account(
-    tx: Transaction, services: Services, account: Account, consent_of: Visitor | None
-) -> None:
-    """Record what we keep of a new user beside their row in `tb_user`."""
-    services[FailedAttempts].forget(account.phone)
+def add_account(
+    tx: Transaction,
+    services: Services,
+    phone: str,
+    nick_name: str | None,
+    consent_of: Visitor | None,
+) -> Account:
+    """Add a row to `tb_user`, and what we keep of a new user beside it."""
+    events, nick_name = services[Events], nick_name or random_nickname()
+    account, has_listeners = accounts.add_one(tx, phone, nick_name, also=events.are_wanted)
+    services[FailedAttempts].forget(phone)
     if services[ActivityLog].records_sign_ups:
         services[ActivityLog].vouch(tx, account.id)
     if consent_of:
         record_consent(tx, services, account.id, consent_of)
+    if has_listeners:
+        events.record(tx, Event.REGISTERED, account.id)
+    return account
 
 
 def announce(services: Services, account: Account) -> None:

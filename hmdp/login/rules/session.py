@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from hmdp import signals
-from hmdp.abuse.fixed_codes import with_effective_role
+from hmdp.abuse.fixed_codes import record_of, with_effective_roles
 from hmdp.abuse.known_devices import KnownDevices, credential_for
 from hmdp.accounts import queries as accounts
 from hmdp.accounts.activity import ActivityLog
@@ -31,10 +31,11 @@ from hmdp.login.rules.proofs import Factors, record_code
 from hmdp.login.rules.registration import record_consent
 from hmdp.sessions import devices
 from hmdp.sessions.devices import UNKNOWN_DEVICE
+from hmdp.sessions.refresh import refresh_sessions
 from hmdp.sessions.revocation.revoke import end_sessions
 from hmdp.sessions.stats import Stats
 from hmdp.sessions.store import REVOKE_ALL_SEEN, Sessions
-from hmdp.sessions.types import Details, Kind, NewSession, SessionUser
+from hmdp.sessions.types import Details, Kind, NewSession, SessionUser, card
 
 CLIENTS = ("web", "app")
 _WRONG_PROOF = {"code": WrongCode, "password": WrongPassword}
@@ -74,11 +75,13 @@ def allow_login(services: Services, account: Account, login: Login) -> Details:
         raise Forbidden("cannot_check_factor")
     for guard in services[LoginGuards]:  # such as a second factor
         guard(account, login)
-    account = with_effective_role(services, account)
+    account = with_effective_roles(services, account)
     signals.before_login.ask(services.app, user=account.record, method=login.method)
     settings, kind = services.settings, Kind(remembered=login.remember)
     if account.is_admin:
         kind, idle = Kind(demotions=account.demotions), settings.admin_ttl
+    elif account.is_privileged:
+        kind, idle = Kind(is_support=True), settings.admin_ttl
     elif login.client == "app":
         idle = settings.app_ttl
     else:
@@ -92,6 +95,7 @@ def allow_login(services: Services, account: Account, login: Login) -> Details:
         revoke_all_seen=account.revoked_all_at,
         installation_id=services.installation_id,
         proved_version=account.credential_version if "code" in login.proved else None,
+        roles=account.roles,
         extra=login.extra,
     )
 
@@ -126,7 +130,7 @@ def complete_login(services: Services, account: Account, login: Login, session: 
     login.give_credential(credential_for(services, latest))
     if is_new_network:
         alerts.send_alert(services, account, visitor)
-    user = with_effective_role(services, latest).record
+    user = record_of(services, latest)
     if login.carry is not None:
         signals.carried.tell(services.app, user=user, method=login.method, value=login.carry)
     signals.logged_in.tell(services.app, user=user, method=login.method)
@@ -141,7 +145,7 @@ def _replaced_by(services: Services, account: Account, login: Login) -> Sequence
 
 def _look_again(tx: Transaction, account: Account, login: Login) -> Account:
     """Reread the account, and refuse if it has changed. A later change will find the session."""
-    latest = accounts.reread(tx, account)
+    latest = accounts.reread(tx, account.id)
     if latest and latest.banned:
         raise Banned
     if latest is None or latest.credential_version != account.credential_version:
@@ -154,5 +158,5 @@ def _catch_up(services: Services, account: Account, latest: Account, session_key
     if latest.revoked_all_at != account.revoked_all_at:
         # A revoke-all ran during this login. Mark the session as newer, so the replay spares it.
         services[Sessions].update([session_key], REVOKE_ALL_SEEN, latest.revoked_all_at)
-    if (latest.nick_name, latest.icon) != (account.nick_name, account.icon):
-        devices.copy_profile_to_sessions(services, account.id)
+    if (card(latest), latest.role_names) != (card(account), account.role_names):
+        refresh_sessions(services, account.id)

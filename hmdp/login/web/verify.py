@@ -3,7 +3,7 @@
 Both are answered without Flask and its two hooks.
 """
 
-from urllib.parse import quote
+from urllib.parse import parse_qs, quote
 from wsgiref.types import StartResponse, WSGIEnvironment
 
 import orjson
@@ -15,7 +15,7 @@ from hmdp.login.web.cookies import choose_token
 from hmdp.protocol.urls import SAFE_METHODS, origin_of
 from hmdp.sessions.revocation.confirm import refuse_if_revoked
 from hmdp.sessions.store import Sessions
-from hmdp.sessions.types import SessionUser, card
+from hmdp.sessions.types import SessionUser, own_card
 from hmdp.web import browser
 from hmdp.web.envelope import json_headers, wsgi_refusal
 
@@ -34,15 +34,27 @@ def answer(
         token = choose_token(services, tokens, check)
         user = check(services, token)
         browser.refuse_another_users_page(environ.get(browser.PAGE_USER), user)
+        if query := environ.get("QUERY_STRING"):
+            _require_roles(user, query)
     except Refusal as refusal:
         hint = _login_url(services, environ) if isinstance(refusal, NotLoggedIn) else []
         return wsgi_refusal(services, refusal, environ, start, *hint)
     if in_cookie and renews:
         browser.renew_cookie(environ, token, user)
-    body = orjson.dumps({"success": True, "data": card(user)})
+    data = own_card(user)
+    body = orjson.dumps({"success": True, "data": data})
     identity = [("X-User-Id", str(user.id)), ("X-User-Nickname", quote(user.nick_name, safe=""))]
+    if "roles" in data:
+        identity.append(("X-User-Roles", ",".join(data["roles"])))
     start("200 OK", json_headers(body) + identity)
     return [] if environ["REQUEST_METHOD"] == "HEAD" else [body]
+
+
+def _require_roles(user: SessionUser, query: str) -> None:
+    """Require one of the names in each `role=`. So a client's added one can never open a door."""
+    for names in parse_qs(query, keep_blank_values=True).get("role", ()):
+        if user.roles.isdisjoint(names.split(",")):
+            raise Forbidden
 
 
 def _login_url(services: Services, environ: WSGIEnvironment) -> list[tuple[str, str]]:

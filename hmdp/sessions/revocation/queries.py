@@ -30,7 +30,10 @@ class RevocationRow(Model):
 
 
 class Revocation(NamedTuple):
-    """The end of one session, or with a `cutoff`, of all the sessions that a user had."""
+    """The end of one session, or with a `cutoff`, of all the sessions that a user had.
+
+    A row with neither a session nor a cutoff ends nothing, and asks for `refresh_sessions`.
+    """
 
     user_id: int
     reason: EndReason
@@ -39,6 +42,10 @@ class Revocation(NamedTuple):
     kept_id: str | None = None  # the one session that a revoke-all spares
     id: int = 0  # given when it is saved, as is `at`
     at: int = 0
+
+    @property
+    def is_refresh(self) -> bool:
+        return self.session_id is None and self.cutoff is None
 
     def covers(self, session_id: str, revoke_all_seen: int) -> bool:
         if self.cutoff is None:
@@ -74,7 +81,9 @@ def that_may_cover(db: Database, user_id: int, session_id: str) -> list[Revocati
 
 
 def pages_of(db: Database, user_id: int) -> Iterator[Sequence[Record]]:
-    return db.pages(select(*_COLUMNS).where(RevocationRow.user_id == user_id), RevocationRow.id)
+    ends_any = or_(RevocationRow.session_id.is_not(None), RevocationRow.cutoff.is_not(None))
+    own = select(*_COLUMNS).where(RevocationRow.user_id == user_id, ends_any)
+    return db.pages(own, RevocationRow.id)
 
 
 def _read(db: Database, *where: ColumnElement[bool], most: int | None = None) -> list[Revocation]:

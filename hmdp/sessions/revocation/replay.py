@@ -9,6 +9,7 @@ from hmdp.core.errors import EndReason, Unavailable
 from hmdp.core.redis import Key, Repository, Script, command
 from hmdp.core.services import Services
 from hmdp.core.settings import HOUR
+from hmdp.sessions.refresh import refresh_sessions
 from hmdp.sessions.revocation import queries as revocations
 from hmdp.sessions.revocation.log import RevocationLog
 from hmdp.sessions.revocation.progress import PAGE_SIZE, Progress
@@ -92,7 +93,7 @@ class Replay:
 
 
 class EmbeddedReplay:
-    """Applies to the embedded store the revoke-alls that commands record from other processes."""
+    """Applies to the embedded store the revoke-alls and refreshes that other processes record."""
 
     def __init__(self) -> None:
         self._last_id: int | None = None
@@ -103,7 +104,7 @@ class EmbeddedReplay:
             self._last_id = highest_id
         elif highest_id > self._last_id:
             rows = revocations.after(services.db, self._last_id, PAGE_SIZE)
-            _apply_where_possible(services, [row for row in rows if row.cutoff])
+            _apply_where_possible(services, [row for row in rows if not row.session_id])
             self._last_id = rows[-1].id if rows else highest_id
 
 
@@ -132,6 +133,8 @@ def _apply(services: Services, by_user: dict[int, list[Revocation]]) -> None:
         # An earlier release recorded a deletion as a revoke-all with no reason.
         if any(e.cutoff and e.reason in (EndReason.DELETED, EndReason.NONE) for e in own):
             services[ProfileCache].forget(user_id)
+        if any(each.is_refresh for each in own):
+            refresh_sessions(services, user_id)
 
 
 def _covered(services: Services, by_user: dict[int, list[Revocation]]) -> Iterator[SessionToEnd]:

@@ -1,0 +1,1 @@
+"""Moving users in and out, as CSV files. See docs/sign-up.md."""
