@@ -1,33 +1,74 @@
-"""`users import`, of a file as Excel saves it."""
+"""`users import`, of a file as Excel saves it, and `users export`."""
 
+import os
+import subprocess
 import time
 from pathlib import Path
 
+import bcrypt
 import click
+from sqlalchemy import create_engine, text
 
 from bench.tools import hmdp, phone, print_table
-from tests import databases
+from tests import databases, servers
+
+_COPY = """INSERT INTO tb_user (id, phone, nick_name, icon, password)
+SELECT id + :more, CAST(phone AS DECIMAL(11)) + :more, nick_name, icon, password
+FROM tb_user WHERE id <= :users"""
 
 
 @click.command()
 @click.option("--users", default=100_000, type=click.IntRange(1, 1_000_000))
 @click.pass_obj
 def imports(folder: Path, users: int) -> None:
-    """Import a file into an empty database, and then the same file again."""
+    """Import files into empty databases. Then export those users, and ten times as many."""
     lines = (f"+86 {phone(number)};会员{number}\r\n" for number in range(users))
-    (folder / "users.csv").write_bytes(("手机号;昵称\r\n" + "".join(lines)).encode("gbk"))
+    (folder / "plain.csv").write_bytes(("手机号;昵称\r\n" + "".join(lines)).encode("gbk"))
+    (folder / "full.csv").write_text(_full_file(users), "utf-8")
     rows = []
-    with databases.MariaDB(folder / "db") as mariadb:
-        for name, url in (("SQLite", "sqlite:///hmdp.db"), ("MariaDB", mariadb.new_database())):
-            settings = {"DATABASE_URL": url}
-            hmdp(folder, settings, "db", "upgrade")
-            rows.append((name, *(_seconds(folder, settings, new) for new in (users, 0))))
-    print_table(("Database", "First run", "The same file again"), rows)
+    with databases.MariaDB(folder / "my") as mariadb, databases.Postgres(folder / "pg") as postgres:
+        for name, new_database in (
+            ("SQLite", lambda kind: f"sqlite:///{folder / kind}.db"),
+            ("MariaDB", mariadb.new_database),
+            ("PostgreSQL", postgres.new_database),
+        ):
+            plain, full = ({"DATABASE_URL": new_database(kind)} for kind in ("plain", "whole"))
+            for settings in (plain, full):
+                hmdp(folder, settings, "db", "upgrade")
+            figures = [_import(folder, plain, new, "plain.csv") for new in (users, 0)]
+            figures += [_import(folder, full, users, "full.csv", "--full"), _export(folder, full)]
+            with create_engine(full["DATABASE_URL"]).begin() as connection:
+                for copy in range(1, 10):
+                    connection.execute(text(_COPY), {"more": copy * users, "users": users})
+            rows.append((name, *figures, _export(folder, full)))
+    header = "Database", "Plain", "The same again", "--full", "Export", "Ten times as many"
+    print_table(header, rows)
 
 
-def _seconds(folder: Path, settings: dict[str, str], new_users: int) -> str:
+def _full_file(users: int) -> str:
+    """Every user has an id, a picture, a date of their own, a role and a password."""
+    hashed = bcrypt.hashpw(b"password", bcrypt.gensalt(10)).decode()
+    lines = ["id,phone,nickName,icon,createdAt,banned,roles,passwordHash"]
+    for n in range(users):
+        created = time.strftime("%Y/%m/%d %H:%M", time.gmtime(1_600_000_000 + n * 100))
+        lines.append(f"{n + 1},{phone(n)},会员{n},/{n}.png,{created},{n % 99 == 0},member,{hashed}")
+    return "\n".join(lines)
+
+
+def _import(folder: Path, settings: dict[str, str], new_users: int, *arguments: str) -> str:
     started = time.perf_counter()
-    summary = hmdp(folder, settings, "users", "import", "users.csv")
+    summary = hmdp(folder, settings, "users", "import", *arguments)
     if not summary.startswith(f"Imported: {new_users}."):
         raise click.ClickException(summary)
     return f"{time.perf_counter() - started:.0f} s"
+
+
+def _export(folder: Path, settings: dict[str, str]) -> str:
+    """Return the time and the peak memory."""
+    command, started = [*servers.HMDP, "users", "export", "out.csv", "--passwords"], time.time()
+    env = servers.environment(settings)
+    process = subprocess.Popen(command, cwd=folder, env=env, stderr=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise click.ClickException("The export failed.")
+    return f"{time.time() - started:.0f} s, {usage.ru_maxrss / 1024:.0f} MiB"

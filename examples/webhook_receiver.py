@@ -6,6 +6,7 @@ from flask import Flask, abort, request
 from standardwebhooks import Webhook, WebhookVerificationError
 
 app = Flask(__name__)
+app.logger.setLevel("INFO")
 webhook = Webhook(os.environ["WEBHOOK_SECRET"])
 users: dict[int, dict[str, object]] = {}
 seen: set[str] = set()  # a real service keeps these in its database, for a few days
@@ -23,5 +24,5 @@ def receive() -> tuple[str, int]:
         else:
             users[event["data"]["id"]] = event["data"]
         seen.add(message_id)
-        print(event["type"], event["data"], flush=True)
+        app.logger.info("%s %s", event["type"], event["data"])
     return "", 204  # only once the change is saved, since hmdp will not send it again

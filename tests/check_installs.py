@@ -53,6 +53,8 @@ def check_shop(browser, programs, shop):
         page.goto(f"{server.url}/account/login?next=/")
         page.locator("#agree").check()
         log_in(page, server)
+        page.get_by_label("Your real name").fill("A. Buyer")
+        page.get_by_role("button", name="Save").click()
         page.get_by_role("button", name="Buy").first.click()
         expect(page.get_by_text("Longjing, ¥78")).to_be_visible()
     print("ok: the shop, on the wheel", flush=True)

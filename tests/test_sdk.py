@@ -1,7 +1,9 @@
 """The client for other services."""
 
+import json
 import subprocess
 import sys
+from dataclasses import asdict
 
 import pyotp
 import pytest
@@ -39,6 +41,28 @@ def test_the_sdk(centre):
         client.unban(user.id)
     with pytest.raises(NotLoggedIn):
         client.verify("小\r\nX-Injected: 1")
+
+
+def test_roles_in_the_sdk_and_the_middleware(centre, stack):
+    instance = centre.server.folder / "instance"
+    key = run_hmdp("services", "add", "crm", "--scope", "users", INSTANCE_PATH=instance).stdout
+    manager, token = stack(Client(centre.server.url, key)), centre.log_in("13600136000")
+    user = centre.client.verify(token)
+    manager.grant(user.id, "doctor")
+
+    def application(environ, start):
+        return Response(environ["hmdp.identity"].user.roles)(environ, start)
+
+    guarded = WSGIClient(WSGIMiddleware(application, centre.client))
+    assert (user.roles, guarded.get(headers={"Authorization": token}).text) == (set(), "doctor")
+    assert json.dumps(asdict(centre.client.verify(token))) == json.dumps(asdict(user))
+    with pytest.raises(ValueError, match="role"):
+        manager.revoke(user.id, "..")
+    manager.revoke(user.id, "doctor")
+    assert guarded.get(headers={"Authorization": token}).status_code == 401
+    manager.delete(user.id)
+    with pytest.raises(HmdpError, match="not_found"):
+        manager.delete(user.id)
 
 
 @pytest.mark.parametrize(

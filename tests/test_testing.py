@@ -64,3 +64,14 @@ def test_it_also_warns_when_testing_is_set_afterwards(caplog):
     app.config.update(TESTING=True)
     app.test_client().get("/healthz")
     assert "TESTING is on with ENV=production" in caplog.text
+
+
+def test_log_in_sets_roles_if_it_is_given_any():
+    client = create_app(testing.config()).test_client()
+    for options, roles in [
+        ({"roles": ["doctor", "support"]}, ["doctor", "support"]),
+        ({"admin": True}, ["admin", "doctor", "support"]),
+        ({"roles": ["nurse"]}, ["nurse"]),
+    ]:
+        assert testing.log_in(client, **options).roles == set(roles)
+        assert client.get("/user/me").json["data"]["roles"] == roles

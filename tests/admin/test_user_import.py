@@ -37,6 +37,29 @@ def test_every_way_of_saving_gives_the_same_users(site, text, encoding):
     assert stored(site) == BOTH
 
 
+@pytest.mark.parametrize(
+    "heading",
+    ["手机", "联系电话", "手机号（必填）", "*手机", "Mobile Phone", "phone_number", "Tel."],
+)
+def test_the_usual_headings(site, heading):
+    result = run(site, "名单\n" + CLEAN.replace("phone,nickName", f"{heading},昵称（选填）"))
+    assert (stored(site), heading in result.stderr) == (BOTH, True)
+
+
+def test_an_exact_heading_wins_and_the_ignored_columns_are_named(site):
+    result = run(site, f"联系电话,手机号,昵称（旧）,banned,,\n{OTHER_PHONE},{PHONE},x,true,note,")
+    [(phone, nickname)] = stored(site)
+    assert (phone, nickname[:5]) == (PHONE, "user_")
+    assert "ignored: 联系电话, 昵称（旧）, banned, column 5.\n" in result.stderr
+
+
+def test_the_phone_column_can_be_named(site):
+    text = f"手机号,Patient No,昵称\n{OTHER_PHONE},{PHONE},小鱼同学"
+    assert "No column is headed fax" in run(site, text, "--phone-column", "fax").stderr
+    run(site, text, "--phone-column", "patient no")
+    assert stored(site) == BOTH[:1]
+
+
 def test_phones_in_any_spelling(site):
     spellings = [
         "+86 138-0013-8000",
@@ -74,7 +97,11 @@ def test_bad_rows_are_refused_by_number_and_the_rest_imported(site):
     ("text", "said"),
     [
         ("", "No column is headed phone"),
-        (f"name,tel\na,{PHONE}", "No column is headed phone"),
+        (f"name,fax\na,{PHONE}", "--phone-column"),
+        (
+            f"手机,联系电话\n{PHONE},{OTHER_PHONE}",
+            "手机 and 联系电话. Choose one with --phone-column",
+        ),
         (f"phone,手机号\n{PHONE},{OTHER_PHONE}", "Two columns"),
         (CLEAN + '13600136000,"open\n13500135000,b\n', "Row 4 is not valid CSV"),
         (CLEAN + "13600136000,Smith, John\n", "Row 4 has more cells"),

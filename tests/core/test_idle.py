@@ -24,7 +24,7 @@ def burst(site, count):
 
 @pytest.mark.parametrize("server", CONNECTIONS)
 def test_an_idle_worker_has_one_connection_and_one_query(
-    make, request, stack, own_redis, caplog, server
+    make, request, stack, own_redis, mock, caplog, server
 ):
     database = request.getfixturevalue(server)
     network = stack(Relay(database.port))
@@ -32,6 +32,7 @@ def test_an_idle_worker_has_one_connection_and_one_query(
     site = make(DATABASE_URL=url, REDIS_URL=own_redis.url, DORMANT_AFTER=86400, **OIDC)
     site.command("db", "upgrade")
     site.command("blocks", "add", "+86170")
+    site.command("webhooks", "add", "crm", mock.url)
     Tool(site).log_in(site.login())
     site.post("/user/logout", site.login(OTHER_PHONE))
     assert site.data(f"{API}/users?q=user", site.service_key())

@@ -31,6 +31,7 @@ PARTS = {
     "hmdp_wechat": "wechat",
     "hmdp_oidc_grant": "applications",
     "hmdp_oidc_watch": "applications",
+    "hmdp_webhook_event": "webhookEvents",
 }
 
 
@@ -41,9 +42,11 @@ def tables_with_users(site):
 
 
 def test_the_download_has_everything_and_a_deletion_leaves_no_factor(
-    on_each_database, clock, wechat
+    on_each_database, clock, wechat, mock
 ):
     site = on_each_database(PUBLIC_URL="http://localhost", **wechat.settings)
+    mock.reply(410)
+    site.command("webhooks", "add", "crm", mock.url)
     site.post(LOGIN, json=wechat.codes_of())
     site.get("/me/passkey/offer", site.login())
     token, stranger = site.with_password(), site.login(OTHER_PHONE)
@@ -78,7 +81,7 @@ def test_the_download_has_everything_and_a_deletion_leaves_no_factor(
 
     assert outcome(site.call("DELETE", "/user/me", token, {"password": PASSWORD})) == "ok"
     left = {name for name in PARTS if site.sql(f"SELECT * FROM {name} WHERE user_id = 1")}
-    assert left == {"hmdp_standing", "hmdp_audit", "hmdp_ending"}
+    assert left == {"hmdp_standing", "hmdp_audit", "hmdp_ending", "hmdp_webhook_event"}
     assert outcome(passkey.try_login()) == "wrong_code"
     assert site.login()
 

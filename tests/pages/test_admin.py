@@ -124,3 +124,20 @@ def test_the_page_follows_a_key_audit_to_its_report_or_its_failure(
     own_redis.client.hset("shopTypeListCache", "a", "b")
     press(page, "Run an audit")
     expect(card).to_contain_text(re.compile(r"shopTypeListCache\s+hash\s+\d+ B"))
+
+
+def test_roles_are_given_and_removed_and_an_account_is_deleted(web, visit):
+    token = web.login()
+    page = visit(f"{web.url}/admin/users/1", web.admin())
+    for typed in ("Doctor", " doctor "):
+        page.get_by_label("Role to give").fill(typed)
+        press(page, "Give the role")
+        expect(page.locator("#role-error" if typed == "Doctor" else "#who")).to_contain_text(
+            "lower-case" if typed == "Doctor" else "doctor"
+        )
+    assert web.data("/user/me", token)["roles"] == ["doctor"]
+    press(page, "Remove")
+    expect(page.get_by_text("This user has no role.")).to_be_visible()
+    press(page, "Delete account")
+    expect(toast(page)).to_contain_text("Deleted the account of")
+    expect(page.get_by_text("Users found: 1")).to_be_visible()

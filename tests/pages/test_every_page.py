@@ -18,6 +18,7 @@ from tests.wechat import LOGIN
 
 LOOKS = {"zh-CN": ("light", 320), "en-GB": ("dark", 1100)}
 ADMINS = ("", "/users/1", "/users/2", f"/sms?phone={PHONE}", "/audit", "/services", "/keys")
+ADMINS += ("/webhooks",)
 
 
 def violations(page):
@@ -37,9 +38,12 @@ def faults_of(page, url):
 
 
 @pytest.fixture
-def used(demo):
+def used(demo, mock):
     """A site with something to show on each page, and an admin's token."""
+    mock.reply(410)
+    demo.command("webhooks", "add", "crm", f"{mock.url}/{'a' * 80}", "--allow-phone")
     edit(demo, demo.login(), nickName="小鱼")
+    demo.command("users", "grant", PHONE, "a" * 32)
     demo.call("DELETE", "/user/me", demo.login(OTHER_PHONE), {"code": demo.code(OTHER_PHONE)})
     admin = demo.admin()
     demo.post(f"{API}/users/1/ban", admin)

@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 
 from tests import servers
 from tests.browser import log_in
+from tests.support import PHONE, run_hmdp
 
 
 def test_nginx_auth_request(tmp_path, stack, mock, visit):
@@ -21,6 +22,7 @@ def test_nginx_auth_request(tmp_path, stack, mock, visit):
     mock.reply(200, "the upstream", **{"Content-Type": "text/plain"})
 
     forged = {"X-User-Id": "999", "X-User-Nickname": "forged", "X-Forwarded-Method": "GET"}
+    forged["X-User-Roles"] = "forged"
     forged["X_User_Id"] = "forged"  # some servers read this as X-User-Id
     refused = requests.get(f"{origin}/orders", headers=forged)
     assert (refused.status_code, refused.headers["WWW-Authenticate"]) == (
@@ -41,6 +43,10 @@ def test_nginx_auth_request(tmp_path, stack, mock, visit):
     [write] = (each for each in mock.requests if each.body)
     assert write.headers.get_all("X-User-Id") == ["1"]
     assert "forged" not in str(write.headers)
+    run_hmdp("users", "grant", PHONE, "doctor", INSTANCE_PATH=tmp_path / "instance", **settings)
+    assert requests.get(f"{origin}/ward?role=boss", headers=headers).ok
+    [read] = (each for each in mock.requests if each.path == "/ward?role=boss")
+    assert read.headers.get_all("X-User-Roles") == ["doctor"]
     foreign = headers | {"Origin": "http://evil.test"}
     assert requests.post(f"{origin}/orders", headers=foreign).status_code == 403
 

@@ -69,6 +69,7 @@ def test_the_other_examples_are_well_formed(site):
     assert outcomes == {
         "DELETE /admin/api/users/{user_id}/factors": ("ok", None),
         "PUT /admin/api/users/{user_id}/phone": ("ok", None),
+        "POST /admin/api/users/{user_id}/roles": ("ok", None),
         "POST /user/login/fresh": ("wrong_code", "ticket"),
         "POST /user/login/passkey": ("wrong_code", "passkey"),
         "POST /user/login/passkey/options": ("ok", None),
@@ -87,7 +88,7 @@ def test_the_other_examples_are_well_formed(site):
 def test_every_example_id_works(site):
     admin, paths = site.admin(), site.get("/openapi.json").json["paths"]
     readable = [path for path in paths if "{user_id" in path and "get" in paths[path]]
-    assert len(readable) == 4
+    assert len(readable) == 5
     phones_key = site.service_key("shipping", "--scope", "phones")
     for path in readable:
         examples = {each["name"]: each["example"] for each in paths[path]["get"]["parameters"]}

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 DAY = 86400
 DORMANT_AFTER = 100 * DAY
+ROLES = "doctor", "support"
 
 # The cases in which somebody enters an account that is not theirs, as that page names them.
 HOLDS_THE_NUMBER = "They hold its number"
@@ -29,6 +30,16 @@ class Account:
     # By person and kind of credential. People keep what has stopped working, and try it again.
     kept: dict = field(default_factory=dict)
     valid: set = field(default_factory=set)
+    roles: set = field(default_factory=set)
+    opened_as_support: set = field(default_factory=set)  # tokens
+
+    def toggle(self, role):
+        if role in self.roles:
+            self.end_sessions()
+        self.roles ^= {role}
+
+    def roles_in(self, token):
+        return self.roles if token in self.opened_as_support else self.roles - {"support"}
 
     def give(self, person, kind, secret):
         self.kept[person, kind] = secret

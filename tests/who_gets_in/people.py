@@ -39,11 +39,12 @@ class People:
 
     # Logging in
 
-    def log_in(self, person, way, phone):
+    def log_in(self, person, way, phone, aim=None):
         """Try it with all that the person has kept, and return the account that opens."""
         if way == "wechat":
             way = "link" if self.linked_to(person) else "phoneCode"
-        aim = self.linked_to(person) if way == "link" else self.account_at(phone)
+        if not aim or way in ("link", "phoneCode"):
+            aim = self.linked_to(person) if way == "link" else self.account_at(phone)
         kept = {kind: v for (who, kind), v in (aim.kept if aim else {}).items() if who == person}
         if (response := self._first_step(person, way, phone, aim, kept)) is None:
             return None
@@ -109,6 +110,7 @@ class People:
         if outcome(response) == "ok":
             assert old.is_unused, "a fresh start took the number of an account that is in use"
             assert not old.has("totp", "passkey"), "a fresh start took a protected account's number"
+            assert "support" not in old.roles, "a fresh start took the number of support"
             self.move(old, None)
             self.seen["fresh start"] += 1
         return response
@@ -123,7 +125,11 @@ class People:
             case = account.case_for(person, way, shown, was_parted=was_parted)
             assert case, f"{person} entered the account of {account.owner} by {way}"
             self.seen[case] += person != account.owner
-        self.seen[way] += 1
+        if "support" in account.roles and way not in ("session", "java"):
+            account.opened_as_support.add(token)
+        roles = self.site.data("/user/me", token).get("roles", [])
+        assert set(roles) == account.roles_in(token), f"{person} has the roles {roles}"
+        self.seen.update([way, *roles])
         account.used_at = time.time()
         if way == "code":
             account.confirmed_at = time.time()
@@ -196,8 +202,7 @@ class People:
 
     def delete(self, person, account, proof):
         self._change(person, account, "DELETE", "/user/me", proof)
-        self.move(account, None)
-        account.valid.clear()
+        self.remove(account)
 
     def toggle_app(self, person, account, proof):
         if not account.has("totp"):
@@ -274,3 +279,7 @@ class People:
         self.unlink(account)
         account.phone, account.link_allowed_until = phone, 0
         account.end_sessions(but=by)
+
+    def remove(self, account):
+        self.move(account, None)
+        account.valid.clear()

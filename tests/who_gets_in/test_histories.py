@@ -16,7 +16,7 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_sta
 from hmdp import log_in, public, users
 from hmdp.addons.wechat import links
 from tests.servers import PROJECT
-from tests.who_gets_in.model import CASES, DAY, DORMANT_AFTER
+from tests.who_gets_in.model import CASES, DAY, DORMANT_AFTER, ROLES
 from tests.who_gets_in.people import PEOPLE, WAYS, People
 
 CHANGES = [
@@ -113,6 +113,27 @@ class Histories(RuleBasedStateMachine):
             assert account not in [people.log_in(other, way, phone) for way in WAYS]
             assert people.log_in(account.owner, "code", phone) is account
 
+    @rule()
+    def the_application_acts_on_an_account(self):
+        """It gives or removes a role, or deletes the account. Then whoever was inside returns."""
+        person, account = self.pick(list(self.people.last_entered.items()))
+        if not (self.exists(account) and account.phone):
+            return
+        role = self.pick([*ROLES, *ROLES, None])
+        verb = "delete" if role is None else "revoke" if role in account.roles else "grant"
+        note(f"# users.{verb}({account.id}, {role})")
+        with self.site.app.app_context():
+            getattr(users, verb)(account.id, *filter(None, [role]))
+        self.people.seen[f"users.{verb}"] += 1
+        phone = account.phone
+        if role is None:
+            self.people.remove(account)
+        else:
+            account.toggle(role)
+        for way in ("session", "password", "passkey", "wechat"):
+            entered = self.people.log_in(person, way, phone, aim=account)
+            assert role or entered is not account
+
     def exists(self, account):
         with self.site.app.app_context():
             return users.get(account.id)
@@ -178,6 +199,7 @@ def play(make, wechat, clock):
 def test_nobody_enters_anothers_account_and_no_owner_is_locked_out(play, strict):
     happened = +play(strict=strict, max_examples=40)
     assert happened.keys() >= {*WAYS, *CHANGES, "link", "phoneCode", "recovery"} - {"wechat"}
+    assert happened.keys() >= {"users.grant", "users.revoke", "users.delete", *ROLES}
 
 
 @pytest.mark.parametrize("guard", ["was_unlinked", "is_taken"])
