@@ -1,20 +1,23 @@
 """`users import`, of a file as Excel saves it, and `users export`."""
 
-import os
-import subprocess
 import time
+from itertools import product
 from pathlib import Path
 
 import bcrypt
 import click
 from sqlalchemy import create_engine, text
 
-from bench.tools import hmdp, phone, print_table
-from tests import databases, servers
+from bench.tools import hmdp, phone, print_table, timed_hmdp
+from tests import databases
 
 _COPY = """INSERT INTO tb_user (id, phone, nick_name, icon, password)
 SELECT id + :more, CAST(phone AS DECIMAL(11)) + :more, nick_name, icon, password
 FROM tb_user WHERE id <= :users"""
+_COPY_ROLES = """INSERT INTO hmdp_standing
+(user_id, roles, banned, is_admin, demotions, deleted, profile_edited, generation)
+SELECT user_id + :more, roles, banned, false, 0, false, false, 0
+FROM hmdp_standing WHERE user_id <= :users"""
 
 
 @click.command()
@@ -38,8 +41,8 @@ def imports(folder: Path, users: int) -> None:
             figures = [_import(folder, plain, new, "plain.csv") for new in (users, 0)]
             figures += [_import(folder, full, users, "full.csv", "--full"), _export(folder, full)]
             with create_engine(full["DATABASE_URL"]).begin() as connection:
-                for copy in range(1, 10):
-                    connection.execute(text(_COPY), {"more": copy * users, "users": users})
+                for copy, statement in product(range(1, 10), (_COPY, _COPY_ROLES)):
+                    connection.execute(text(statement), {"more": copy * users, "users": users})
             rows.append((name, *figures, _export(folder, full)))
     header = "Database", "Plain", "The same again", "--full", "Export", "Ten times as many"
     print_table(header, rows)
@@ -64,11 +67,5 @@ def _import(folder: Path, settings: dict[str, str], new_users: int, *arguments: 
 
 
 def _export(folder: Path, settings: dict[str, str]) -> str:
-    """Return the time and the peak memory."""
-    command, started = [*servers.HMDP, "users", "export", "out.csv", "--passwords"], time.time()
-    env = servers.environment(settings)
-    process = subprocess.Popen(command, cwd=folder, env=env, stderr=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise click.ClickException("The export failed.")
-    return f"{time.time() - started:.0f} s, {usage.ru_maxrss / 1024:.0f} MiB"
+    seconds, memory = timed_hmdp(folder, settings, "users", "export", "out.csv", "--passwords")
+    return f"{seconds:.0f} s, {memory:.0f} MiB"

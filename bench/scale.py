@@ -1,8 +1,6 @@
 """Checks, kicks, searches and the key audit, as sessions and users grow."""
 
-import os
 import random
-import subprocess
 import time
 from collections.abc import Callable, Iterable
 from itertools import chain
@@ -12,7 +10,7 @@ from typing import Any
 
 import click
 
-from bench.tools import NO_LIMITS, Caller, add_users, hmdp, phone, print_table
+from bench.tools import NO_LIMITS, Caller, add_users, hmdp, phone, print_table, timed_hmdp
 from tests import databases, servers
 
 # Copies of a real session, its index entry and the note of its expiry, one for each user.
@@ -105,13 +103,8 @@ def _median_ms(action: Callable[[Any], object], inputs: Iterable[Any]) -> str:
 
 
 def _audit(folder: Path, settings: dict[str, Any]) -> dict[str, str]:
-    started = time.perf_counter()
-    command, env = [*servers.HMDP, "keys", "audit"], servers.environment(settings)
-    process = subprocess.Popen(command, cwd=folder, env=env, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise click.ClickException("keys audit failed, or found a problem")
+    seconds, memory = timed_hmdp(folder, settings, "keys", "audit")
     return {
-        "`keys audit` of as many keys: time": f"{time.perf_counter() - started:.1f} s",
-        "`keys audit`: peak memory": f"{usage.ru_maxrss / 1024:.0f} MiB",
+        "`keys audit` of as many keys: time": f"{seconds:.1f} s",
+        "`keys audit`: peak memory": f"{memory:.0f} MiB",
     }

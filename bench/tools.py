@@ -3,12 +3,14 @@
 import json
 import subprocess
 import sys
+import time
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import Any, NamedTuple
 
 import click
+import psutil
 import redis
 import urllib3
 
@@ -113,6 +115,20 @@ def add_users(mariadb: databases.MariaDB, first: int, last: int) -> None:
 def hmdp(folder: Path, settings: dict[str, Any], *arguments: str) -> str:
     command, env = [*servers.HMDP, *arguments], servers.environment(settings)
     return subprocess.check_output(command, cwd=folder, env=env, text=True, stderr=subprocess.PIPE)
+
+
+def timed_hmdp(folder: Path, settings: dict[str, Any], *arguments: str) -> tuple[float, float]:
+    """Run a command, and return its seconds and its peak memory in MiB, sampled every 50 ms."""
+    command, env, peak = [*servers.HMDP, *arguments], servers.environment(settings), 0
+    started, quiet = time.perf_counter(), subprocess.DEVNULL
+    # The kernel's own peak would count this process's memory, which the child has until it execs.
+    process = psutil.Popen(command, cwd=folder, env=env, stdout=quiet, stderr=quiet)
+    while process.poll() is None:
+        peak = max(peak, process.memory_info().rss)
+        time.sleep(0.05)
+    if process.returncode:
+        raise click.ClickException(f"{' '.join(arguments)} failed")
+    return time.perf_counter() - started, peak / 2**20
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -87,7 +87,7 @@ class Account(NamedTuple):
 
 
 _PASSWORD = case((User.password == LONG_PASSWORD, AccountState.long_password), else_=User.password)
-ACCOUNTS = select(
+_COLUMNS = select(
     User.id,
     User.phone,
     *(func.coalesce(text, "") for text in (_PASSWORD, User.nick_name, User.icon)),
@@ -97,9 +97,10 @@ ACCOUNTS = select(
     func.coalesce(AccountState.demotions, 0),
     func.coalesce(AccountState.revoked_all_at, 0),
     *(func.coalesce(names, "") for names in (AccountState.factors, AccountState.roles)),
-).outerjoin(AccountState, AccountState.user_id == User.id)
-_EXISTING = ACCOUNTS.where(AccountState.deleted.is_not(True))
-_BY_ID = _EXISTING.where(User.id == bindparam("id"))
+)
+ACCOUNTS = _COLUMNS.outerjoin(AccountState, AccountState.user_id == User.id)
+_EXISTS = AccountState.deleted.is_not(True)
+_BY_ID = ACCOUNTS.where(User.id == bindparam("id"), _EXISTS)
 _AMONG_PHONES = User.phone.in_(bindparam("phones", expanding=True))
 _WITH_DELETED = ACCOUNTS.add_columns(AccountState.deleted)
 _BY_PHONE = _WITH_DELETED.where(User.phone == bindparam("phone"))
@@ -148,15 +149,22 @@ def among(db: Database, user_ids: Collection[int]) -> dict[int, Account]:
     return {row.id: Account._make(row) for row in db.read(ACCOUNTS.where(User.id.in_(user_ids)))}
 
 
-def page(db: Database, after: int, limit: int, role: str | None) -> list[Account]:
+def after(user_id: int, limit: int) -> Select[*tuple[Any, ...]]:
+    """Return the query for the accounts that follow an id."""
+    # Without the second condition, PostgreSQL reads the states from their start for each page.
+    joined = (AccountState.user_id == User.id) & (AccountState.user_id > user_id)
+    query = _COLUMNS.outerjoin(AccountState, joined).where(User.id > user_id)
+    return query.order_by(User.id).limit(limit)
+
+
+def page(db: Database, after_id: int, limit: int, role: str | None) -> list[Account]:
     """Return the next accounts in order of id, or only those with the role."""
-    query = _EXISTING.limit(limit)
-    if role is None:
-        return [*map(Account._make, db.read(query.where(User.id > after).order_by(User.id)))]
-    has_it = (" " + AccountState.roles + " ").contains(f" {role} ", autoescape=True)
-    query = query.where(AccountState.is_admin if role == ADMIN else has_it)
-    query = query.where(AccountState.user_id > after).order_by(AccountState.user_id)
-    return [*map(Account._make, db.read(query, scan=True))]
+    query = after(after_id, limit).where(_EXISTS)
+    if role is not None:
+        has_it = (" " + AccountState.roles + " ").contains(f" {role} ", autoescape=True)
+        query = query.where(AccountState.is_admin if role == ADMIN else has_it)
+        query = query.order_by(None).order_by(AccountState.user_id)
+    return [Account._make(row) for row in db.read(query, scan=role is not None)]
 
 
 def that_had(db: Database, phone: str) -> list[Account]:

@@ -17,6 +17,7 @@ from hmdp.core.db.engine import MYSQL
 from hmdp.login.rules.registration import random_nickname
 
 _LONGEST_PASSWORD = 128  # in tb_user
+_PAGE = 500
 _RAISE_THE_SEQUENCE = text(
     "SELECT setval(counter, :id) FROM pg_get_serial_sequence('tb_user', 'id') AS counter "
     "WHERE :id > COALESCE(pg_sequence_last_value(CAST(counter AS regclass)), 0)"
@@ -99,4 +100,9 @@ def pages_of_users(db: Database) -> Iterator[Sequence[Record]]:
         created = func.unix_timestamp(User.create_time)
     elif db.engine.name == "postgresql":
         created = extract("epoch", cast(User.create_time, TIMESTAMP(timezone=True)))
-    return db.pages(accounts.ACCOUNTS.add_columns(AccountState.deleted, created), User.id)
+    last_id = -1
+    while rows := db.read(
+        accounts.after(last_id, _PAGE).add_columns(AccountState.deleted, created)
+    ):
+        yield rows
+        last_id = rows[-1].id
