@@ -76,7 +76,7 @@ def update(id: int, *, nick_name: str | None = None, icon: str | None = None) ->
     """Change the nickname, the icon or both, and return the user. Every device shows it at once."""
     changes = {} if nick_name is None else {"nick_name": checked_nickname(nick_name)}
     changes |= {} if icon is None else {"icon": checked_icon(icon)}
-    return _record(profile.edit(current_services(), _id(id), changes, audited=_actor()))
+    return _record(profile.edit(current_services(), _id(id), changes, by_code=_actor()))
 
 
 def set_phone(id: int, phone: str) -> None:

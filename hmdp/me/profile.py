@@ -61,17 +61,20 @@ def load_info(services: Services, user_id: int) -> Profile:
 
 
 def edit(
-    services: Services, user_id: int, changes: Mapping[str, Any], *, audited: Visitor | None = None
+    services: Services, user_id: int, changes: Mapping[str, Any], *, by_code: Visitor | None = None
 ) -> Account:
-    """Change the profile, and return the account. Only a real change is announced."""
+    """Change the profile, and return the account. Only a real change is announced.
+
+    `by_code` is the actor when the application's code makes the change, which is then audited.
+    """
     accounts.existing(services.db, user_id)
     with services.db.transaction() as tx:
         account = account_state.lock(tx, user_id)
         account_state.change(tx, user_id, profile_edited=True)
         if changed := _change(tx, account, changes):
-            record_refresh(tx, user_id)
-            if audited:
-                services[AuditTrail].add(tx, "edit_profile", user_id, audited)
+            if by_code:  # which may run in another process than the embedded store
+                record_refresh(tx, user_id)
+                services[AuditTrail].add(tx, "edit_profile", user_id, by_code)
             services[Events].record(tx, Event.UPDATED, user_id)
     account = account._replace(**{name: changes[name] for name in changed & _ON_THE_CARD})
     try:
