@@ -85,6 +85,7 @@ def main() -> None:
 
 def _use_app(context: click.Context, _: click.Parameter, name: str | None) -> None:
     if name:
+        os.environ["FLASK_RUN_FROM_CLI"] = "true"  # or an `app.run()` in that file would start
         load_dotenv()
         loader = context.ensure_object(ScriptInfo)
         loader.create_app, loader.app_import_path = None, name

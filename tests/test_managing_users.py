@@ -21,6 +21,7 @@ app = Flask(__name__)
 app.config["HMDP_URL_PREFIX"] = "/account"
 Hmdp(app)
 signals.phone_changed.connect(lambda app, user, old_phone: print("heard", old_phone), app)
+app.run(port=-1)
 """
 
 
@@ -124,6 +125,12 @@ def test_a_users_own_edit_sends_updated_only_if_something_differs(site):
     for _ in range(2):
         edit(site, token, city="杭州", gender=True, birthday="1990-01-31")
     assert heard == ["updated"]
+
+
+def test_a_receiver_may_remove_roles_before_a_deletion(site):
+    site.login(), site.command("users", "grant", PHONE, "doctor")
+    signals.before_delete.connect(lambda app, user: users.revoke(user.id, "doctor"), site.app)
+    assert site.command("users", "delete", PHONE).exit_code == 0
 
 
 def test_pages_of_users(on_each_database):

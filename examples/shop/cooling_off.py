@@ -15,6 +15,7 @@ def postpone(app: Flask, user: users.UserRecord) -> None:
     db.session.add(leaver)
     db.session.commit()
     if date.today() < leaver.day:
+        users.kick(user.id)  # so that whoever comes back must log in, which cancels it
         raise Refused(f"We will delete this account on {leaver.day}. To keep it, log in again.")
 
 
@@ -30,5 +31,6 @@ def delete_leavers() -> None:
     for user_id in db.session.scalars(due).all():
         try:
             users.delete(user_id)
+            click.echo(f"User {user_id} is deleted.")
         except Refusal as refusal:  # such as for an open order, so try again tomorrow
             click.echo(f"User {user_id} stays: {refusal}")

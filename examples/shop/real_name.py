@@ -21,7 +21,7 @@ def form() -> str:
 
 @blueprint.post("/welcome")
 def save() -> Response:
-    name = request.form["real_name"].strip()
+    name = " ".join(request.form["real_name"].split())
     if not 0 < len(name) <= 64 or not name.isprintable():
         abort(400, "A name is one line of 1 to 64 characters.")
     if nickname := request.form["nickname"].strip():

@@ -157,13 +157,17 @@ def after(user_id: int, limit: int) -> Select[*tuple[Any, ...]]:
     return query.order_by(User.id).limit(limit)
 
 
+def has_role(role: str) -> ColumnElement[bool]:
+    if role == ADMIN:
+        return AccountState.is_admin.expression
+    return (" " + AccountState.roles + " ").contains(f" {role} ", autoescape=True)
+
+
 def page(db: Database, after_id: int, limit: int, role: str | None) -> list[Account]:
     """Return the next accounts in order of id, or only those with the role."""
     query = after(after_id, limit).where(_EXISTS)
     if role is not None:
-        has_it = (" " + AccountState.roles + " ").contains(f" {role} ", autoescape=True)
-        query = query.where(AccountState.is_admin if role == ADMIN else has_it)
-        query = query.order_by(None).order_by(AccountState.user_id)
+        query = query.where(has_role(role)).order_by(None).order_by(AccountState.user_id)
     return [Account._make(row) for row in db.read(query, scan=role is not None)]
 
 

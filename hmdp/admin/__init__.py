@@ -10,7 +10,7 @@ from hmdp.admin.service_keys import SERVICE_KEYS, KeyKinds, keys_made_by
 from hmdp.admin.transfer.export_users import Omissions
 from hmdp.core.services import Services
 from hmdp.me.export import Exporters
-from hmdp.sessions.store import Sessions
+from hmdp.sessions.types import Privileges
 from hmdp.web import add_routes
 
 
@@ -18,7 +18,7 @@ def register(services: Services) -> None:
     services.add(AdminGuards(), KeyKinds([SERVICE_KEYS]))
     with_factors = partial(account_state.count_by_factors, services.db)
     services.add(Omissions({"second factors": lambda: sum(with_factors().values())}))
-    services[Sessions].read_privileges = partial(read_privileges, services)
+    services.add(Privileges(partial(read_privileges, services)))
     services[Exporters].append(partial(_export_keys, services))
     add_routes(services, views.admin_api, views.support_api, views.monitoring, pages.blueprint)
 

@@ -12,7 +12,7 @@ from hmdp.accounts import queries as accounts
 from hmdp.accounts.queries import Account
 from hmdp.accounts.roles import ADMIN, PRIVILEGED, SUPPORT, is_role
 from hmdp.admin.service_keys import KEY_FORM, find_key
-from hmdp.core.errors import Forbidden, NotLoggedIn, Refusal
+from hmdp.core.errors import Forbidden, NotLoggedIn
 from hmdp.core.services import Services, current_services
 from hmdp.sessions.types import SessionUser
 from hmdp.web import logged_in_user, public
@@ -124,8 +124,8 @@ def _privileges(services: Services, user: SessionUser, wanted: Collection[str]) 
 
 
 def read_privileges(services: Services, user: SessionUser) -> frozenset[str]:
-    """Return which of our roles the session has. While the database is down, it has neither."""
-    with suppress(Refusal), services.database_check():
+    """Return which of our roles the session has."""
+    with suppress(Forbidden), services.database_check():
         return _privileges(services, user, PRIVILEGED)
     return frozenset()
 

@@ -90,9 +90,10 @@ def delete(services: Services, user_id: int, admin: Visitor) -> int:
     with deleting(services, account, admin) as tx:
         if account.is_admin:
             refuse_the_last_admin(tx, services, user_id)
-        if account_state.lock(tx, user_id).roles != account.roles:  # the checks above are stale
+        latest = account_state.lock(tx, user_id)
+        if latest.phone != account.phone or PRIVILEGED & (latest.roles - account.roles):
             raise InvalidRequest("changed_meanwhile")
-        account_state.record_credential_change(tx, account)
+        account_state.record_credential_change(tx, latest)
         record_revoke_all(tx, user_id, EndReason.DELETED)
     with after_deleting(services, account):
         services[ProfileCache].forget(user_id)

@@ -11,7 +11,7 @@ from hmdp.abuse.limits import Budget, Limits
 from hmdp.accounts import phone_tails
 from hmdp.accounts import queries as accounts
 from hmdp.accounts.audit import AuditTrail
-from hmdp.accounts.models import PhoneTail, User
+from hmdp.accounts.models import AccountState, PhoneTail, User
 from hmdp.accounts.queries import ACCOUNTS, Account
 from hmdp.core.db import Database
 from hmdp.core.db.failures import as_failures, is_unfit_text
@@ -40,10 +40,12 @@ def find_users(services: Services, visitor: Visitor, text: str, page: int) -> Fo
     quoted = re.fullmatch('["“”](.+)["“”]', text)
     text = quoted[1] if quoted else text
     dialled = re.sub(r"^\+86(?=[0-9])|[+()-]", "", clean_digits(text))
-    digits = dialled if re.fullmatch("[0-9]{1,18}", dialled) else ""
+    digits = dialled if accounts.ID_FORM.fullmatch(dialled) else ""
     if digits and not quoted:
         return _by_digits(services.db, text, digits, page)
     where = [_holds(text, digits)] if text else []
+    if not quoted and (role := re.fullmatch(r"role[:：] ?(\S+)", text.lower())):
+        where = [User.id.in_(select(AccountState.user_id).where(accounts.has_role(role[1])))]
     with services.slow_work.slot():  # this reads the whole table
         return _page(services.db.scan_engine, User.id.expression, where, digits, page)
 

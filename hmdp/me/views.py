@@ -31,7 +31,7 @@ _LARGEST_IN_MEMORY = 256 * 1024  # bytes of an export
 @gives(schemas.OwnUser())
 def me() -> Response:
     """The logged-in user, from the session."""
-    return ok(own_card(logged_in_user()))
+    return ok(own_card(current_services(), logged_in_user()))
 
 
 @profile_api.patch("/me")
@@ -39,9 +39,9 @@ def me() -> Response:
 @takes(schemas.ProfileEdit())
 def edit(**changes: Any) -> Response:
     """Edit your profile. Every device shows it at once."""
-    user = logged_in_user()
-    edited = profile.edit(current_services(), user.id, changes)
-    return ok(own_card(user) | card(edited))
+    services, user = current_services(), logged_in_user()
+    edited = profile.edit(services, user.id, changes)
+    return ok(own_card(services, user) | card(edited))
 
 
 @profile_api.get("/<id:user_id>")

@@ -27,7 +27,7 @@ from hmdp.web.refusals import OVERDUE
 
 _CHECK_THREADS, _OUR_THREADS, _SLOW_PLACES = 64, 48, 32
 _READ_AHEAD = 256 * 1024
-# Beside /auth/verify and /auth/status. None of them has to wait for the database.
+# Beside /auth/verify and /auth/status. Only an admin's or support's asks the database.
 _CHECKS = ("hmdp_profile.me", "hmdp_login.logout", "hmdp_health.alive")
 
 

@@ -76,8 +76,6 @@ class Sessions(Repository):
         self.declared_keys = (self._session_v1, SESSION_V2)
         self.index = SessionIndex(store, settings)
         self.adopter: Adopter | None = None  # if None, other backends' sessions are refused
-        # Returns which of `admin` and `support` a session has. Only the database knows that.
-        self.read_privileges: Callable[[SessionUser], frozenset[str]] = lambda user: frozenset()
 
     def redis_key_of(self, key: str) -> str:
         return SESSION_V2(key[3:]) if key.startswith("v2:") else self._session_v1(key)
@@ -111,7 +109,7 @@ class Sessions(Repository):
             if isinstance(reply, Unavailable):
                 raise Unavailable from reply.__cause__
             if isinstance(reply, list):
-                if user := self._user(key, reply):
+                if user := _user(key, reply):
                     return user
                 if adopt and self.adopter:
                     self.adopter(int(reply[0]), key, in_use=renew)
@@ -123,18 +121,7 @@ class Sessions(Repository):
     def touch_by_key(self, key: str, *, renew: bool) -> SessionUser | None:
         """Like `touch`, but for a session key from the index."""
         [reply] = self._store.batch([self._touch(key, renew)], repeatable=True)
-        return self._user(key, reply) if isinstance(reply, list) else None
-
-    def _user(self, key: str, reply: list[Any]) -> SessionUser | None:
-        """Parse the reply of touch_session.lua. Return None for another backend's session."""
-        user_id, nick_name, icon, word, *rest = reply
-        if word == _NOT_OURS:
-            return None
-        ttl, seen, is_due, roles, has_passed = rest
-        return SessionUser(
-            int(user_id), nick_name, icon, key, Kind.from_word(word),
-            ttl, seen, is_due, roles, has_passed, self.read_privileges,
-        )  # fmt: skip
+        return _user(key, reply) if isinstance(reply, list) else None
 
     def touch_together(self, tokens: Sequence[str]) -> list[dict[str, Any]]:
         """Touch many tokens in one round trip, and return a value of `prefetched` for each."""
@@ -250,6 +237,14 @@ class Sessions(Repository):
             ROLES: as_text(details.roles - PRIVILEGED),
             **details.extra,
         }
+
+
+def _user(key: str, reply: list[Any]) -> SessionUser | None:
+    """Parse the reply of touch_session.lua. Return None for another backend's session."""
+    user_id, nick_name, icon, word, *rest = reply
+    if word == _NOT_OURS:
+        return None
+    return SessionUser(int(user_id), nick_name, icon, key, Kind.from_word(word), *rest)
 
 
 def _session(key: str, row: list[Any] | None) -> Session | None:

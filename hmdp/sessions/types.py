@@ -3,12 +3,14 @@
 import hashlib
 import re
 from collections.abc import Callable, Mapping
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 from hmdp.accounts.queries import Account
-from hmdp.core.errors import EndReason
+from hmdp.core.errors import EndReason, Failure
+from hmdp.core.services import Services, current_services
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -71,18 +73,22 @@ class SessionUser:
     is_due: bool  # for `refuse_if_revoked`, which runs in full twice a minute
     role_names: str  # the application's roles
     has_passed_a_factor: bool  # one that counts for ADMIN_SECOND_FACTOR
-    read_privileges: "Callable[[SessionUser], frozenset[str]]"
-    _privileges: frozenset[str] | None = None
+    privileges: str | None = None  # those of `admin` and `support` that it has, once they are read
 
     @property
     def roles(self) -> frozenset[str]:
-        """The session's roles. Only one that was opened as `admin` or `support` needs SQL."""
-        own = frozenset(self.role_names.split())
-        if not self.kind.is_privileged:
-            return own
-        if self._privileges is None:
-            self._privileges = self.read_privileges(self)
-        return own | self._privileges
+        return self.read_roles(current_services())
+
+    def read_roles(self, services: Services, *, or_fail: bool = False) -> frozenset[str]:
+        """Return the session's roles. Only one that was opened as `admin` or `support` needs SQL.
+
+        While the database is down those two are left out, or with `or_fail` this raises.
+        """
+        if self.privileges is None and self.kind.is_privileged:
+            self.privileges = ""
+            with nullcontext() if or_fail else suppress(Failure):
+                self.privileges = " ".join(services[Privileges].of(self))
+        return frozenset(f"{self.role_names} {self.privileges or ''}".split())
 
     @property
     def session_id(self) -> str:
@@ -90,6 +96,13 @@ class SessionUser:
 
     def __repr__(self) -> str:
         return f"<user {self.id}>"  # `session_key` may be the token
+
+
+@dataclass(frozen=True)
+class Privileges:
+    """Asks the database which of `admin` and `support` a session has."""
+
+    of: Callable[[SessionUser], frozenset[str]]
 
 
 @dataclass(frozen=True, repr=False)
@@ -137,7 +150,7 @@ def card(user: Account | SessionUser) -> dict[str, Any]:
     return {"id": user.id, "nickName": user.nick_name, "icon": user.icon}
 
 
-def own_card(user: SessionUser) -> dict[str, Any]:
+def own_card(services: Services, user: SessionUser) -> dict[str, Any]:
     """Return the answer of GET /user/me, which has `roles` only if there are any."""
-    roles = user.roles
+    roles = user.read_roles(services)
     return card(user) | {"roles": sorted(roles)} if roles else card(user)

@@ -49,7 +49,7 @@ def upgrade() -> None:
         _required("due_at", sa.BigInteger),
         sqlite_autoincrement=True,  # or a delivered row's id would be given again
     )
-    indexes = {"due": ["endpoint_id", "due_at"], "user": ["user_id"], "at": ["at"]}
+    indexes = {"due": ["endpoint_id", "due_at"], "user": ["user_id", "endpoint_id"], "at": ["at"]}
     for name, columns in indexes.items():
         index = f"hmdp_webhook_event_{name}"
         if not sa.inspect(op.get_bind()).has_index("hmdp_webhook_event", index):

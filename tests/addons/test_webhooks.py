@@ -236,6 +236,20 @@ def test_the_commands_refuse_bad_input_and_remove_drops_the_queue(site, mock):
     assert (mock.requests, site.sql("SELECT * FROM hmdp_webhook_event")) == ([], [])
 
 
+def test_a_backlog_of_several_pages_is_retried_and_removed(site, mock):
+    add(quiet(site), mock.url), site.login()
+    site.sql(
+        "WITH RECURSIVE n(i) AS (SELECT 2 UNION ALL SELECT i + 1 FROM n WHERE i < 1200) "
+        "INSERT INTO hmdp_webhook_event "
+        "SELECT i, endpoint_id, i, i, type, at, data, 17, 1 << 62 FROM n, hmdp_webhook_event"
+    )
+    assert listed(site) == ["on", "1", "1199"]
+    site.command("webhooks", "retry", "crm")
+    assert listed(site) == ["on", "1200", "0"]
+    site.command("webhooks", "remove", "crm")
+    assert site.sql("SELECT * FROM hmdp_webhook_event") == []
+
+
 def test_the_secret_outlasts_a_rotation_of_the_key(make, mock):
     secret = add(make(SECRET_KEY="old"), mock.url)
     lost = quiet(make(SECRET_KEY="new"))
@@ -249,10 +263,12 @@ def test_the_secret_outlasts_a_rotation_of_the_key(make, mock):
 
 
 @pytest.mark.parametrize("store", ["standalone", "postgres"])
-def test_racing_changes_and_workers_send_each_event_once_and_in_order(make, mock, store):
+def test_racing_changes_and_workers_send_each_event_once_and_in_order(
+    make, mock, stack, caplog, store
+):
     nodes = [make(store) for _ in range(3)]
     tokens = [nodes[0].login(phone) for phone in phones(3)]
-    add(nodes[0], mock.url)
+    add(nodes[0], mock.url), add(nodes[0], stack(MockService()).url, name="other")
     for node in nodes:
         node.get("/healthz")
 
@@ -263,12 +279,13 @@ def test_racing_changes_and_workers_send_each_event_once_and_in_order(make, mock
                     users.grant(user_id, f"{prefix}{number}")
 
     at_once(lambda n=node, p=p: grant_some(n, p) for node, p in zip(nodes, "abc", strict=True))
-    eventually(lambda: listed(nodes[0]) == ["on", "0", "0"])
+    eventually(lambda: not nodes[0].sql("SELECT id FROM hmdp_webhook_event"))
     wait_for_the_senders()
     sizes = defaultdict(list)
     for event in events(mock):
         sizes[event["data"]["id"]].append(len(event["data"]["roles"]))
     assert sizes == {user_id: [*range(1, 16)] for user_id in (1, 2, 3)}
+    assert "The database failed" not in caplog.text
 
 
 @pytest.mark.external

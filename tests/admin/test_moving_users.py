@@ -88,11 +88,12 @@ def test_a_password_that_bcrypt_cut_short_and_one_that_a_reset_removed(site):
 @pytest.mark.parametrize("zone", ["UTC", "Asia/Shanghai"])
 def test_dates_as_people_write_them(site, monkeypatch, stack, zone):
     local = ["2024/3/5 9:30", "2024-03-05 09:30:00", "2024年3月5日 9:30", "２０２４.3.5  9：30"]
-    local += ["2024-03-05T09:30:00.250"]
+    local += ["2024-03-05T09:30:00.250", "2024/3/5 9:30:00.0"]
     absolute = ["2024-03-05T09:30:00Z", "2024-03-05 17:30:00+08:00", "20240305T093000Z"]
+    absolute += ["2024-3-5T9:30:00Z", "2024-03-05 09:30:00 UTC"]
     with monkeypatch.context() as changed:
         changed.setenv("TZ", zone), time.tzset()
-        result = run(site, "phone,created_at", *zip(phones(8), local + absolute, strict=True))
+        result = run(site, "phone,created_at", *zip(phones(11), local + absolute, strict=True))
     time.tzset()
     assert result.exit_code == 0
     hours = ["01" if zone != "UTC" else "09"] * len(local) + ["09"] * len(absolute)
@@ -104,11 +105,13 @@ def test_bad_rows_are_refused_with_their_cause_and_no_password_is_printed(site):
     site.command("users", "delete", OTHER_PHONE)
     bad = [
         *(("createdAt", day, "year first") for day in ("03/05/2024", "5/3/24", "45356", "Mar 5")),
+        ("createdAt", "2024/3/5 9:30 PM", "24-hour"),
         ("createdAt", "2024/2/30", "no such date"),
         *(("createdAt", day, "between 1970") for day in ("0001-01-01", "2999-01-01")),
-        *(("id", number, "whole number") for number in ("1.2E+17", "0", "-3", "9" * 20)),
+        *(("id", number, "whole number") for number in ("1.2E+17", "0", "-3", "8" + "9" * 18)),
         ("banned", "maybe", "true, false"),
-        ("roles", "doctor,nurse", "role's name"),
+        ("roles", "doctor,nurse", "with spaces"),
+        ("roles", "Doctor", "role's name"),
         ("roles", " ".join(f"r{n}" for n in range(21)), "20 roles"),
         ("icon", "javascript:alert(1)", "picture's address"),
         *(("passwordHash", each, "unknown kind") for each in ("hunter2", "a" * 32, BCRYPT[:-1])),
@@ -142,6 +145,8 @@ def test_ids_bans_and_roles_are_kept_and_new_ids_follow(on_each_database):
         "Would import: 4."
         in run(site, "id,phone,banned,roles", *rows, options=["--dry-run"]).stdout
     )
+    dry = run(site, "用户ID,手机,是否禁用,角色", *rows, options=["--dry-run"]).stdout
+    assert f"{b[-4:]} - 1 - yes doctor -" in " ".join(dry.split())
     result = run(site, "id,phone,banned,roles", *rows)
     assert 'Row 5, "500": That id is taken' in result.stdout
     assert "Row 4: The role admin and support is left out" in result.stdout
@@ -156,6 +161,25 @@ def test_ids_bans_and_roles_are_kept_and_new_ids_follow(on_each_database):
     assert site.id_of(site.login(OTHER_PHONE)) > 502
 
 
+def test_a_refused_row_keeps_its_id_until_it_is_corrected(on_each_database):
+    site, (a, b, c) = on_each_database(), phones(3)
+    rows = [(1, a, ""), (2, b, "maybe"), ("", c, "")]
+    run(site, "id,phone,banned", *rows)
+    site.login()
+    assert run(site, "id,phone,banned", (2, b, "1")).exit_code == 0
+    twice = run(site, "id,phone", (1, OTHER_PHONE), ("", OTHER_PHONE)).stdout
+    assert "Row 2 has the same phone" in twice and twice.endswith("Already there: 0. Refused: 2.\n")
+
+
+def test_no_users_text_is_taken_for_the_header(site):
+    icon = "/a|" + "|".join(cells.COLUMNS) + "|b"
+    run(site, "phone,icon", ("xabcdefghij", icon))
+    exported(site)
+    assert "Already there: 1." in site.command("users", "import", "out.csv", "--full").stdout
+    run(site, "Name,Mobile Phone,Preferred", ("a", PHONE, "mail"), ("b", "139 0013 9000", "phone"))
+    assert len(exported(site)) == 3
+
+
 def test_an_imported_user_is_found_and_is_neither_dormant_nor_verified(make, clock):
     site = make(DORMANT_AFTER=86400, STRICT_SECURITY=True)
     key, snowflake = site.service_key(), 1873456789012345678
@@ -165,6 +189,7 @@ def test_an_imported_user_is_found_and_is_neither_dormant_nor_verified(make, clo
     run(site, "id,phone,createdAt", (5, PHONE, "2020-01-01"), (snowflake, OTHER_PHONE, ""))
     assert [each["id"] for each in site.data(f"{API}/users?q=8000", key)] == [5]
     assert site.data(f"{API}/users/{snowflake}", key)["id"] == snowflake
+    assert [each["id"] for each in site.data(f"{API}/users?q={snowflake}", key)] == [snowflake]
     assert site.sql("SELECT code_phone FROM hmdp_activity WHERE user_id = 5") == [("",)]
     assert site.id_of(site.login()) == 5
 
@@ -239,7 +264,11 @@ def test_an_export_is_private_audited_and_says_what_it_lacks(with_wechat, wechat
 
 def test_a_failed_export_leaves_the_earlier_file_and_no_other(site, monkeypatch):
     write("out.csv", "older"), os.mkfifo("pipe")
-    for name, said in (("pipe", "ordinary file"), ("missing/out.csv", "Cannot write")):
+    for name, said in (
+        ("pipe", "ordinary file"),
+        ("a.xlsx", ".csv"),
+        ("missing/out.csv", "Cannot write"),
+    ):
         assert said in site.command("users", "export", name).stderr
     monkeypatch.setattr(export_users.queries, "pages_of_users", Mock(side_effect=Unavailable))
     assert site.command("users", "export", "out.csv").exit_code == 1

@@ -1,5 +1,6 @@
 """An application's own roles, and who may give them."""
 
+from copy import deepcopy
 from dataclasses import asdict
 from functools import partial
 
@@ -45,6 +46,7 @@ def test_a_role_works_at_once_and_its_removal_ends_the_sessions(on_each_store):
     assert site.get("/ward", token).json == roles_of(site, site.login()) == both
     assert edit(site, token, nickName="n").json["data"] == site.data("/user/me", token)
     assert site.data(f"{API}/users/1", admin)["roles"] == both
+    assert [user["id"] for user in site.data(f"{API}/users?q=role:Nurse", admin)] == [1]
     assert "roles" not in site.data("/user/1", other)
     assert [site.get("/ward", each).status_code for each in (other, admin)] == [403, 403]
 
@@ -68,7 +70,7 @@ def test_verify_names_the_roles_and_can_require_one(site):
     answer = site.get("/auth/verify", token)
     assert answer.headers["X-User-Roles"] == "doctor,nurse"
     assert answer.json == site.get("/user/me", token).json
-    queries = {"role=doctor": 200, "role=boss,nurse": 200, "page=2": 200, "role=doc": 403}
+    queries = {"role=doctor": 200, "role=boss,%20nurse": 200, "page=2": 200, "role=doc": 403}
     queries |= {"role=": 403, "role=admin": 403, "role=boss&role=doctor": 403, "role=%ff": 403}
     assert {q: site.get(f"/auth/verify?{q}", token).status_code for q in queries} == queries
     assert site.get("/auth/verify?role=doctor").status_code == 401
@@ -212,12 +214,14 @@ def test_a_check_is_one_round_trip_and_needs_no_database(make, stack, own_redis,
 
     mariadb.query("DROP DATABASE hmdp")
     assert (roles_of(site, token), roles_of(site, admin)) == (["doctor"], [])
+    assert site.get("/auth/verify?role=admin", admin).status_code >= 500
 
 
 def test_a_java_session_gets_the_roles_and_cannot_bring_its_own(site):
     site.login(), site.login(OTHER_PHONE)
     site.command("users", "grant", PHONE, "doctor")
-    assert roles_of(site, site.java_session(1, rl="boss")) == ["doctor"]
+    checks = [partial(roles_of, site, site.java_session(1, rl="boss"))] * 6
+    assert at_once(checks) == [["doctor"]] * 6
     assert roles_of(site, site.java_session(2, "b" * 32, rl="boss")) == []
 
 
@@ -235,3 +239,9 @@ def test_records_have_roles_and_still_become_json(site):
         assert heard == [{"doctor"}, {"doctor", "admin"}, {"admin"}]
         assert (type(user.roles), user.is_admin) == (frozenset, True)
         assert jsonify(user).json == asdict(user)
+
+
+def test_g_user_can_still_be_copied_and_become_json(site):
+    site.app.get("/copy")(lambda: [sorted(deepcopy(g.user).roles), sorted(g.user.roles), g.user])
+    copied, own, user = site.get("/copy", site.admin()).json
+    assert (copied, own, user["id"]) == (["admin"], ["admin"], 1)

@@ -71,6 +71,7 @@ def test_phones_in_any_spelling(site):
     spellings += [f'="{PHONE}"', f"{PHONE}.0", f'"{PHONE},00"', '"13,800,138,000"', "138.0013.8000"]
     result = run(site, "\n".join(["手机号", *spellings]))
     assert "Imported: 1. Already there: 9. Refused: 0." in result.stdout
+    assert "Row 11 repeats the phone of row 2." in result.stderr
     assert "nicknames will be made up" in result.stderr
     assert site.id_of(site.login()) == 1
 

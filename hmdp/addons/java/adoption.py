@@ -7,6 +7,7 @@ from itertools import chain
 from hmdp.accounts import account_state
 from hmdp.accounts import queries as accounts
 from hmdp.accounts.activity import ActivityLog
+from hmdp.accounts.queries import Account
 from hmdp.core.redis import Script, Store, keys
 from hmdp.core.redis.calls import SET_FIELDS
 from hmdp.core.redis.connection import scan
@@ -42,10 +43,9 @@ def _adopt(services: Services, user_id: int, key: str, in_use: bool) -> bool:
     if account and (account.factors or any(refuses(account) for refuses in guards)):
         services[Sessions].end(user_id, [key])
         return False
-    seen = (row and row.revoked_all_at) or 0
-    add_our_fields(services.store, services.settings, key, seen, services.installation_id)
-    if row and (row.profile_edited or row.roles):
+    if row and row.profile_edited:
         refresh_sessions(services, user_id)
+    add_our_fields(services.store, services.settings, key, account, services.installation_id)
     if in_use:
         devices.end_over_cap(services, user_id, index_size)
         services[Stats].mark_online(user_id)
@@ -54,11 +54,13 @@ def _adopt(services: Services, user_id: int, key: str, in_use: bool) -> bool:
 
 
 def add_our_fields(
-    store: Store, settings: Settings, key: str, seen: int, installation: str
+    store: Store, settings: Settings, key: str, account: Account | None, installation: str
 ) -> None:
     """Add our fields to a session, unless it has ended or has them already."""
     sessions, idle = Sessions(store, settings), keys.jittered(settings.session_ttl, settings)
-    details = Details(Kind(), idle, revoke_all_seen=seen, installation_id=installation)
+    details = Details(Kind(), idle, installation_id=installation)
+    if account:
+        details = details._replace(revoke_all_seen=account.revoked_all_at, roles=account.roles)
     values = chain(*sessions.fields_for(details).items())
     store.run(_ADOPT, [sessions.redis_key_of(key)], idle, settings.session_lifetime, *values)
 

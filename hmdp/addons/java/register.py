@@ -15,5 +15,5 @@ def register(services: Services) -> None:
     services[Sessions].adopter = partial(adoption.adopt, services)
     services[RedisChecks].append(partial(forks.unreadable_sessions, services, _BATCHES_FOR_DOCTOR))
     services[SelfTestSteps].append(
-        lambda store: adoption.add_our_fields(store, services.settings, "0", 0, "")
+        lambda store: adoption.add_our_fields(store, services.settings, "0", None, "")
     )

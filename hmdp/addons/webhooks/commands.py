@@ -53,7 +53,8 @@ def list_endpoints(services: Services) -> None:
 def retry(services: Services, name: str) -> None:
     """Send the waiting and failed events now, and turn the endpoint on if it is off."""
     count = endpoints.retry(services, COMMAND_LINE, name=name)
-    click.echo(f"Events that a running server will now send: {count}")
+    click.echo("A server sends them in the background, once it has had a request.", err=True)
+    click.echo(f"Events that are due now: {count}")
 
 
 @webhooks.command()

@@ -134,4 +134,5 @@ def _heads_of_due_queues(db: Database, endpoint_id: str) -> Sequence[Record]:
     )
     queues = ends.where(own, Pending.user_id.in_(user_ids)).group_by(Pending.user_id).subquery()
     heads = select(Pending.__table__, queues.c.last_id, queues.c.tried)
-    return db.read(heads.join(queues, Pending.id == queues.c.first_id).order_by(Pending.id))
+    # In the order of their users, so that two workers' updates cannot deadlock.
+    return db.read(heads.join(queues, Pending.id == queues.c.first_id).order_by(Pending.user_id))

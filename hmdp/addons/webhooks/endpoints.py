@@ -1,14 +1,13 @@
 """Add, list, retry and remove the addresses that events are sent to."""
 
 import secrets
-import time
 from base64 import b64encode
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from prometheus_client import Metric
 from prometheus_client.core import GaugeMetricFamily
-from sqlalchemy import delete, func, select, update
+from sqlalchemy import Delete, Update, delete, func, select, update
 
 from hmdp.accounts.audit import AuditTrail
 from hmdp.addons.encryption import decrypt, encrypt
@@ -65,16 +64,22 @@ def retry(services: Services, admin: Visitor, *, name: str) -> int:
         paused = update(Endpoint).filter_by(id=endpoint_id, leased_to="")
         tx.execute(paused.values(leased_until=0))
         services[AuditTrail].add(tx, "retry_webhook", None, admin, name)
-        own = update(Pending).filter_by(endpoint_id=endpoint_id)
-        return tx.execute(own.values(attempts=0, due_at=int(time.time()))).rowcount
+    return _for_all_events(services, endpoint_id, update(Pending).values(attempts=0, due_at=0))
 
 
 def remove(services: Services, admin: Visitor, *, name: str) -> None:
     with services.db.transaction() as tx:
         endpoint_id = _id_of(tx, name)
         tx.execute(delete(Endpoint).filter_by(id=endpoint_id))
-        tx.execute(delete(Pending).filter_by(endpoint_id=endpoint_id))
         services[AuditTrail].add(tx, "remove_webhook", None, admin, name)
+    _for_all_events(services, endpoint_id, delete(Pending))
+
+
+def _for_all_events(services: Services, endpoint_id: str, statement: Update | Delete) -> int:
+    """Run the statement a page at a time, since a long backlog would outlast the timeout."""
+    pages = services.db.pages(select(Pending.id).filter_by(endpoint_id=endpoint_id), Pending.id)
+    parts = (statement.where(Pending.id.in_([row.id for row in page])) for page in pages)
+    return sum(map(services.db.write, parts))
 
 
 def _id_of(tx: Transaction, name: str) -> str:
@@ -86,9 +91,8 @@ def _id_of(tx: Transaction, name: str) -> str:
 def statuses(services: Services) -> list[Status]:
     own = select(func.count()).where(Pending.endpoint_id == Endpoint.id)
     counts = own.scalar_subquery(), own.where(Pending.due_at == NEVER).scalar_subquery()
-    rows = services.db.read(select(Endpoint.__table__, *counts).order_by(Endpoint.name))
-    found = []
-    for row in rows:
+    query, found = select(Endpoint.__table__, *counts).order_by(Endpoint.name), []
+    for row in services.db.read(query, scan=True):
         failed = row[-1] if row.is_on else row[-2]
         found.append(Status(row, row[-2] - failed, failed))
     return found

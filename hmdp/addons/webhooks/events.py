@@ -19,7 +19,7 @@ from hmdp.sessions.types import card
 from hmdp.web.schemas import iso_time
 
 ANY_ENDPOINT = select(Endpoint.id).exists()
-_KEPT_FOR = 30 * DAY
+_KEPT_FOR, _BATCH = 30 * DAY, 500
 
 
 def record(services: Services, tx: Transaction, event: Event, user_id: int) -> None:
@@ -49,7 +49,11 @@ def record(services: Services, tx: Transaction, event: Event, user_id: int) -> N
 
 def erase(tx: Transaction, user_id: int) -> None:
     """Leave only the id in a deleted user's waiting events."""
-    tx.execute(update(Pending).filter_by(user_id=user_id).values(data=json.dumps({"id": user_id})))
+    # By primary key, because an update through the index could deadlock with a delivery on MySQL.
+    ids = tx.scalars(select(Pending.id).filter_by(user_id=user_id).order_by(Pending.id)).all()
+    for start in range(0, len(ids), _BATCH):
+        some = update(Pending).where(Pending.id.in_(ids[start : start + _BATCH]))
+        tx.execute(some.values(data=json.dumps({"id": user_id})))
 
 
 def export(services: Services, user_id: int) -> dict[str, Any]:

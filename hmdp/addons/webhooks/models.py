@@ -31,7 +31,7 @@ class Pending(Model):
     __tablename__ = "hmdp_webhook_event"
     __table_args__ = (
         Index("hmdp_webhook_event_due", "endpoint_id", "due_at"),
-        Index("hmdp_webhook_event_user", "user_id"),
+        Index("hmdp_webhook_event_user", "user_id", "endpoint_id"),
         Index("hmdp_webhook_event_at", "at"),
     )
 

@@ -40,7 +40,10 @@ sessions = click.Group("sessions")
 @page_option
 @with_services
 def search_users(services: Services, text: str, page: int) -> None:
-    """List users by phone, id or nickname. To find digits anywhere, type them as '"0013"'."""
+    """List users by phone, id, nickname or role:NAME.
+
+    To find digits anywhere, type them as '"0013"'.
+    """
     found, total = search.find_users(services, COMMAND_LINE, text, page)
     rows = ((u.id, mask(u.phone), _state_of(u), u.nick_name) for u in found)
     print_table(("ID", "PHONE", "STATE", "NICKNAME"), rows)
@@ -100,8 +103,14 @@ def demote(services: Services, phone: str, revoke_keys: bool | None) -> None:
 @with_services
 def grant(services: Services, phone: str, role: str) -> None:
     """Give a user a role, such as doctor or support."""
-    roles.grant(services, account_of(services, phone).id, COMMAND_LINE, role=role)
-    click.echo("Granted. They must log in again to use it." if role in PRIVILEGED else "Granted.")
+    account = account_of(services, phone)
+    roles.grant(services, account.id, COMMAND_LINE, role=role)
+    if role in account.roles:
+        click.echo("Nothing changed. They have that role already.")
+    else:
+        click.echo(
+            "Granted. They must log in again to use it." if role in PRIVILEGED else "Granted."
+        )
 
 
 @users.command()

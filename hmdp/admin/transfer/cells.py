@@ -3,7 +3,7 @@
 import re
 import time
 import unicodedata
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime
 from typing import Any, NamedTuple
@@ -23,8 +23,11 @@ _STARTS_A_FORMULA = re.compile(_FORMULA)
 _INNER_FORMULA = re.compile(rf"(?<=[;\t\r\n])(?={_FORMULA})")
 _INNER_MARK = re.compile(rf"(?<=[;\t\r\n])'(?={_FORMULA})")
 _YEAR_FIRST = re.compile(
-    r"(\d{4}) ?[-/.年] ?(\d\d?) ?[-/.月] ?(\d\d?)日?(?:[ T]*(?<!\d)(\d\d?):(\d\d)(?::(\d\d))?)?"
+    r"(\d{4}) ?[-/.年] ?(\d\d?) ?[-/.月] ?(\d\d?)日?"
+    r"(?:[ T]*(?<!\d)(\d\d?):(\d\d)(?::(\d\d)(?:[.,]\d+)?)? ?(Z|UTC|[+-]\d\d(?::?\d\d)?)?)?"
 )
+_OTHER_ISO = re.compile(r"\d{4}-?\d\d-?\d\d(T[\d:.,]+(Z|[+-][\d:]+)?)?")
+_HIGHEST_ID = 8 * 10**18  # which leaves room for the users who follow
 _BANNED = {"true": True, "1": True, "false": False, "0": False, "": False}
 
 
@@ -91,6 +94,15 @@ def read_user(cells: Mapping[str, str], regions: Sequence[str], *, full: bool) -
     return NewUser(**values)
 
 
+def highest_id(rows: Iterable[Mapping[str, str]]) -> int:
+    """Return the highest id, or 0. A refused row's counts too, since that row may be corrected."""
+    highest = 0
+    for cells in rows:
+        with suppress(InvalidRequest):
+            highest = max(highest, _id(cells.get("id", "")) or 0)
+    return highest
+
+
 def _phone(cell: str, regions: Sequence[str], may_be_a_placeholder: bool) -> str:
     text = from_spreadsheet(cell)
     return text if may_be_a_placeholder and is_placeholder(text) else normalise(text, regions)
@@ -98,7 +110,7 @@ def _phone(cell: str, regions: Sequence[str], may_be_a_placeholder: bool) -> str
 
 def _id(cell: str) -> int | None:
     text = _plain(cell).removeprefix("'").removesuffix(".0")
-    if text and not (ID_FORM.fullmatch(text) and int(text)):
+    if text and not (ID_FORM.fullmatch(text) and 0 < int(text) <= _HIGHEST_ID):
         raise InvalidRequest("bad_id")
     return int(text) if text else None
 
@@ -106,14 +118,15 @@ def _id(cell: str) -> int | None:
 def _created_at(cell: str) -> int | None:
     if not (text := _plain(cell)):
         return None
+    if parts := _YEAR_FIRST.fullmatch(text):
+        *numbers, zone = parts.groups("")
+        text = "{:0>4}-{:0>2}-{:0>2}T{:0>2}:{:0>2}:{:0>2}".format(*numbers) + zone.replace(
+            "UTC", "Z"
+        )
+    elif not _OTHER_ISO.fullmatch(text):
+        raise InvalidRequest("bad_createdAt")
     try:
-        if parts := _YEAR_FIRST.fullmatch(text):
-            year, month, day, hour, minute, second = map(int, parts.groups("0"))
-            moment = datetime(year, month, day, hour, minute, second)
-        elif re.fullmatch(r"\d{4}-?\d\d-?\d\d([T ].+)?", text):
-            moment = datetime.fromisoformat(text)
-        else:
-            raise InvalidRequest("bad_createdAt")
+        moment = datetime.fromisoformat(text)
     except ValueError:
         raise InvalidRequest("no_such_date") from None
     # MySQL's TIMESTAMP holds nothing earlier.
@@ -129,7 +142,9 @@ def _banned(cell: str) -> bool:
 
 
 def _roles(cell: str) -> frozenset[str]:
-    check_roles(roles := frozenset(_plain(cell).split()))
+    if re.search("[,;、]", text := _plain(cell)):
+        raise InvalidRequest("bad_roles")
+    check_roles(roles := frozenset(text.split()))
     return roles
 
 

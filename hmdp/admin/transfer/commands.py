@@ -11,11 +11,12 @@ from typing import IO
 import click
 
 from hmdp.accounts.roles import PRIVILEGED
-from hmdp.admin.transfer.cells import NewUser, read_user
+from hmdp.admin.transfer.cells import NewUser, highest_id, read_user
 from hmdp.admin.transfer.csv_file import Row, Sheet, read_sheet
 from hmdp.admin.transfer.export_users import Omissions, export_users
 from hmdp.admin.transfer.import_users import Known, import_users
-from hmdp.core.commands import print_table, with_services
+from hmdp.admin.transfer.queries import reserve_ids
+from hmdp.core.commands import local_time, print_table, with_services
 from hmdp.core.errors import InvalidPhone, InvalidRequest, Refusal
 from hmdp.core.phone import LONGEST_INPUT, mask
 from hmdp.core.services import Services
@@ -48,6 +49,8 @@ def import_file(
             _report(row, refusal)
         if done % (10 * _PROGRESS_EVERY) == 0:
             click.echo(f"{done} rows checked", err=True)
+    if users and not dry_run and (highest := highest_id(row.cells for row in sheet.rows)):
+        reserve_ids(services.db, highest)
     counts: Counter[str] = Counter(refused=len(rows) - len(users))
     preview: list[NewUser] = []
     for number, outcome in import_users(services, users, dry_run=dry_run):
@@ -57,8 +60,7 @@ def import_file(
         if counts.total() % _PROGRESS_EVERY == 0 or counts.total() == len(rows):
             click.echo(f"{counts.total()} of {len(rows)} rows", err=True)
     if dry_run and preview:
-        shown = ((mask(user.phone), user.nick_name or "-") for user in preview)
-        print_table(("FIRST NEW PHONES", "NICKNAME"), shown)
+        _show(preview, full)
     click.echo(
         f"{'Would import' if dry_run else 'Imported'}: {counts['new']}. "
         f"Already there: {counts['known']}. Refused: {counts['refused']}."
@@ -78,6 +80,19 @@ def _describe(sheet: Sheet, full: bool) -> None:
     click.echo("\n".join(notes), err=True)
 
 
+def _show(users: list[NewUser], full: bool) -> None:
+    header = "FIRST NEW PHONES", "NICKNAME", "ID", "CREATED", "BANNED", "ROLES", "PASSWORD"
+    rows = (
+        (
+            mask(u.phone), u.nick_name or "-", u.id or "-", local_time(u.created_at or 0),
+            "yes" if u.banned else "-", ",".join(sorted(u.roles - PRIVILEGED)) or "-",
+            "yes" if u.password else "-",
+        )[: None if full else 2]
+        for u in users
+    )  # fmt: skip
+    print_table(header[: None if full else 2], rows)
+
+
 def _account_for(row: Row, user: NewUser, outcome: Known | Refusal | None) -> str:
     """Say what the operator must know of a row, and return the count that it belongs to."""
     if isinstance(outcome, Refusal):
@@ -87,6 +102,8 @@ def _account_for(row: Row, user: NewUser, outcome: Known | Refusal | None) -> st
         click.echo(
             f"Row {row.number}: The role {left_out} is left out. Give it with `users grant`."
         )
+    if outcome and outcome.first_row:
+        click.echo(f"Row {row.number} repeats the phone of row {outcome.first_row}.", err=True)
     if outcome and user.banned and not outcome.is_banned:
         click.echo(f"Row {row.number}: This phone has an account already, which is not banned.")
     return "new" if outcome is None else "known"
@@ -125,6 +142,8 @@ def _private_replacement(file: Path) -> Iterator[IO[str]]:
     """Yield a new file that only its owner can read. It gets that name once it is whole."""
     if file.name == "-" or (file.exists() and not file.is_file()):
         raise click.ClickException("Name an ordinary file, and not a pipe or a device.")
+    if file.suffix.lower() in (".xls", ".xlsx"):
+        raise click.ClickException("The file is CSV, so end its name with .csv. Excel opens that.")
     descriptor, name = mkstemp(prefix=f"{file.name}.", suffix=".part", dir=file.parent)
     try:
         # Excel needs the byte order mark to read UTF-8.

@@ -22,18 +22,19 @@ _HEADER_WITHIN = 50  # rows; a title and notes may come first
 _EXACT = {"phone": ("phone", "手机号", "手机号码"), "nickName": ("nickname", "昵称")}
 _USUAL = {
     "phone": (
-        "(用户|会员|联系|聯絡|移动|行動)?(手机|手機|电话|電話)(号码?|號碼?)?|联系方式"
+        "(用户|会员|客户|患者|联系|聯絡|移动|行動)?(手机|手機|电话|電話)(号码?|號碼?)?|联系方式"
         "|(mobile|cell|(mobile|cell|tele)?phone|tel)(number|num|no)?|contactnumber"
     ),
     "nickName": "nickname|(用户|会员)?(昵称|暱稱)",
     "id": "(user|用户)?id",
     "icon": "icon|头像",
     "createdAt": "createdat|createtime|创建时间|注册时间",
-    "banned": "banned",
-    "roles": "roles|角色",
-    "passwordHash": "passwordhash",
+    "banned": "(is)?(banned|disabled)|(是否|已)?(封禁|禁用)",
+    "roles": "roles?|角色",
+    "passwordHash": "passwordhash|密码哈希",
 }
 _REMARK = re.compile(r"[(\[【].*[)\]】]")  # as in 手机号（必填）
+_A_PHONE = re.compile(r"'?\+?(\d[ -]?){10,15}")  # a row that has one is data
 ColumnOf = Callable[[str], str | None]
 
 
@@ -107,13 +108,15 @@ def _plain(heading: str) -> str:
 
 
 def _find_header(text: str, column_of: ColumnOf) -> Header | None:
-    """Return the row that is most like a header, among those with a heading for the phones."""
+    """Return the first row with the phones' heading and another of ours, or else the widest."""
     found = []
     for delimiter in _DELIMITERS:
         with suppress(csv.Error):
             for number, cells in enumerate(islice(_reader(text, delimiter), _HEADER_WITHIN), 1):
-                if "phone" in (columns := set(map(column_of, cells)) - {None}):
-                    found.append(((len(columns), len(cells)), Header(delimiter, number, cells)))
+                columns = set(map(column_of, cells)) - {None}
+                if "phone" in columns and not any(map(_A_PHONE.fullmatch, map(str.strip, cells))):
+                    rank = (True, -number) if len(columns) > 1 else (False, len(cells))
+                    found.append((rank, Header(delimiter, number, cells)))
     return max(found, key=lambda each: each[0])[1] if found else None
 
 

@@ -1,6 +1,7 @@
 """Register a list of existing users. No signal or event is sent, and nobody gets a message."""
 
 from collections.abc import Iterator, Mapping
+from itertools import product
 from typing import NamedTuple
 
 from hmdp.accounts import queries as accounts
@@ -19,6 +20,7 @@ class Known(NamedTuple):
     """The phone has an account, or is in an earlier row. That one is left as it is."""
 
     is_banned: bool
+    first_row: int | None
 
 
 # A row's number, and None if its user is new.
@@ -29,28 +31,32 @@ def import_users(
     services: Services, users: Mapping[int, NewUser], *, dry_run: bool
 ) -> Iterator[Outcome]:
     """Yield the outcome of each row, once it is committed. `users` are by their rows' numbers."""
-    by_phone: dict[str, NewUser] = {}
-    ids, numbers = set(), []
+    first_rows: dict[str, int] = {}  # by phone
+    ids, repeats, refused = set(), [], set()
     for number, user in users.items():
-        if earlier := by_phone.get(user.phone):
-            yield number, _known(user, earlier)
+        if user.phone in first_rows:
+            repeats.append(number)
         elif user.id and user.id in ids:
             yield number, InvalidRequest("id_taken", field="id")
         else:
-            by_phone[user.phone] = user
+            first_rows[user.phone] = number
             ids.add(user.id)
-            numbers.append(number)
-    # The highest id goes first, and rows with none last, so that no new user takes a later row's.
-    numbers.sort(key=lambda number: -(users[number].id or 0))
-    for start in range(0, len(numbers), _BATCH):
-        batch = {number: users[number] for number in numbers[start : start + _BATCH]}
-        for has_ids in (True, False):
-            if part := {n: user for n, user in batch.items() if bool(user.id) == has_ids}:
-                yield from _import(services, part, dry_run)
+    numbers = list(first_rows.values())
+    for start, has_ids in product(range(0, len(numbers), _BATCH), (True, False)):
+        part = (n for n in numbers[start : start + _BATCH] if bool(users[n].id) == has_ids)
+        for number, outcome in _import(services, {n: users[n] for n in part}, dry_run):
+            if isinstance(outcome, Refusal):
+                refused.add(number)
+            yield number, outcome
+    for number in repeats:
+        if (first := first_rows[users[number].phone]) in refused:
+            yield number, InvalidRequest("first_row_refused", field="phone", row=first)
+        else:
+            yield number, _known(users[number], users[first], first)
 
 
 def _import(services: Services, batch: dict[int, NewUser], dry_run: bool) -> list[Outcome]:
-    done = _not_new(services, batch)
+    done = _not_new(services, batch) if batch else {}
     new = {number: user for number, user in batch.items() if number not in done}
     stored = _store(services, new) if new and not dry_run else [(number, None) for number in new]
     return [*done.items(), *stored]
@@ -71,10 +77,10 @@ def _not_new(services: Services, batch: dict[int, NewUser]) -> dict[int, Known |
     return found
 
 
-def _known(user: NewUser, holder: NewUser | Account) -> Known | Refusal:
+def _known(user: NewUser, holder: NewUser | Account, row: int | None = None) -> Known | Refusal:
     if user.id and user.id != holder.id:
         return InvalidRequest("has_another_id", field="phone")
-    return Known(bool(holder.banned))
+    return Known(bool(holder.banned), row)
 
 
 def _store(services: Services, new: dict[int, NewUser]) -> list[Outcome]:

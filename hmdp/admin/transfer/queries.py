@@ -2,10 +2,11 @@
 
 import time
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any
 
-from sqlalchemy import TIMESTAMP, cast, extract, func, insert, select, text
+from sqlalchemy import TIMESTAMP, cast, delete, extract, func, insert, select, text
 
 from hmdp.accounts import phone_tails
 from hmdp.accounts import queries as accounts
@@ -14,6 +15,8 @@ from hmdp.accounts.roles import PRIVILEGED, as_text
 from hmdp.admin.transfer.cells import NewUser
 from hmdp.core.db import Database, Record, Transaction, upsert
 from hmdp.core.db.engine import MYSQL
+from hmdp.core.errors import Conflict
+from hmdp.core.phone import placeholder
 from hmdp.login.rules.registration import random_nickname
 
 _LONGEST_PASSWORD = 128  # in tb_user
@@ -35,6 +38,16 @@ def used_ids(db: Database, ids: Sequence[int]) -> dict[int, bool]:
     return used
 
 
+def reserve_ids(db: Database, highest: int) -> None:
+    """Make new users' ids follow that one, so that none takes an id which a row is yet to get."""
+    with suppress(Conflict), db.transaction() as tx:  # a new user has just got there
+        if tx.dialect.name == "postgresql":
+            tx.execute(_RAISE_THE_SEQUENCE, {"id": highest})
+        elif highest > (tx.scalar(select(func.max(User.id))) or 0):
+            tx.execute(insert(User), {"id": highest, "phone": placeholder()})
+            tx.execute(delete(User).filter_by(id=highest))
+
+
 def add_users(tx: Transaction, users: Sequence[NewUser]) -> list[int]:
     """Add the users, who either all have an id or all have none. Return their ids in order."""
     now = int(time.time())
@@ -43,8 +56,6 @@ def add_users(tx: Transaction, users: Sequence[NewUser]) -> list[int]:
         _row(u) | {"create_time": t, "update_time": updated}
         for u, t in zip(users, created, strict=True)
     ]
-    if users[0].id and tx.dialect.name == "postgresql":  # the others' counters follow by themselves
-        tx.execute(_RAISE_THE_SEQUENCE, {"id": max(row["id"] for row in rows)})
     ids = {account.phone: account.id for account in accounts.add_many(tx, rows)}
     if states := [_state(ids[user.phone], user) for user in users if _needs_a_state(user)]:
         tx.execute(insert(AccountState), states)

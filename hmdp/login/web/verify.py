@@ -8,6 +8,7 @@ from wsgiref.types import StartResponse, WSGIEnvironment
 
 import orjson
 
+from hmdp.accounts.roles import PRIVILEGED
 from hmdp.core.errors import EndReason, Forbidden, NotLoggedIn, Refusal
 from hmdp.core.services import Services
 from hmdp.login.check_login import check_login
@@ -35,13 +36,13 @@ def answer(
         user = check(services, token)
         browser.refuse_another_users_page(environ.get(browser.PAGE_USER), user)
         if query := environ.get("QUERY_STRING"):
-            _require_roles(user, query)
+            _require_roles(services, user, query)
     except Refusal as refusal:
         hint = _login_url(services, environ) if isinstance(refusal, NotLoggedIn) else []
         return wsgi_refusal(services, refusal, environ, start, *hint)
     if in_cookie and renews:
         browser.renew_cookie(environ, token, user)
-    data = own_card(user)
+    data = own_card(services, user)
     body = orjson.dumps({"success": True, "data": data})
     identity = [("X-User-Id", str(user.id)), ("X-User-Nickname", quote(user.nick_name, safe=""))]
     if "roles" in data:
@@ -50,10 +51,11 @@ def answer(
     return [] if environ["REQUEST_METHOD"] == "HEAD" else [body]
 
 
-def _require_roles(user: SessionUser, query: str) -> None:
+def _require_roles(services: Services, user: SessionUser, query: str) -> None:
     """Require one of the names in each `role=`. So a client's added one can never open a door."""
     for names in parse_qs(query, keep_blank_values=True).get("role", ()):
-        if user.roles.isdisjoint(names.split(",")):
+        wanted = {name.strip() for name in names.split(",")}
+        if wanted.isdisjoint(user.read_roles(services, or_fail=bool(wanted & PRIVILEGED))):
             raise Forbidden
 
 

@@ -1,9 +1,10 @@
 -- The one call of each request: read the session, check its deadline, renew its TTL.
--- Returns {id, nickName, icon, kind, and five more for `_user`}; on a miss, why it ended, or nil.
+-- Returns the fields of a SessionUser. On a miss it returns why the session ended, or nil.
 local key, ended_key, now, renew_below = KEYS[1], KEYS[2], tonumber(ARGV[1]), tonumber(ARGV[2])
 local only_looks = ARGV[3] -- for /auth/status, which renews nothing
 local id, nick_name, icon, deadline, idle, kind, seen_at, revoke_all_seen, login_at, roles, factor =
-  unpack(redis.pcall('HMGET', key, 'id', 'nickName', 'icon', 'dl', 't', 'k', 'ls', 'sw', 'at', 'rl', 'af'))
+  unpack(redis.pcall('HMGET', key,
+    'id', 'nickName', 'icon', 'dl', 't', 'k', 'ls', 'sw', 'at', 'rl', 'af'))
 
 if not id or #id > 19 or not string.match(id, '^%d+$') then
   -- A write that changes nothing, so that a lagging replica fails instead of reporting a miss.
