@@ -50,15 +50,15 @@ class ProfileCache(Repository):
         profile: Profile = orjson.loads(text)
         return profile
 
-    def forget(self, user_id: int, *, later: bool = False) -> None:
-        both = CACHED_USER(user_id), CACHED_INFO(user_id)
-        deletions = [command("DEL", key) for key in both]
+    def forget(self, *user_ids: int, later: bool = False) -> None:
+        names = [kind(each) for each in user_ids for kind in (CACHED_USER, CACHED_INFO)]
+        deletions = [command("DEL", key) for key in names]
         if later:
             self._store.later(*deletions)
         else:
             self._store.batch(deletions)
         with self._lock:
-            for key in both:
+            for key in names:
                 self._local.pop(key, None)
 
     def _shared(self, kind: keys.Key, key: str, load: Callable[[], str]) -> str:

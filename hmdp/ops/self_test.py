@@ -88,8 +88,8 @@ def _log_in_and_out(store: Store, settings: Settings) -> bool:
 
     token, card = secrets.token_hex(16), {"id": str(_USER_ID), "nickName": "before", "icon": ""}
     session_key = sessions.create(token, card, Details(Kind(), idle=10)).key
-    sessions.show([session_key], "after", "", frozenset())
-    store.batch([sessions.expiry_call(session_key)])
+    shown = sessions.show_call(session_key, "after", "", frozenset())
+    store.batch([shown, sessions.expiry_call(session_key)])
     user = sessions.touch(token)
     sessions.end(_USER_ID, [session_key], EndReason.KICKED)
 

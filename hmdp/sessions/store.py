@@ -206,8 +206,9 @@ class Sessions(Repository):
         self._store.batch(calls)
         return ended
 
-    def show(self, keys: Sequence[str], nick_name: str, icon: str, roles: frozenset[str]) -> None:
-        self.update(keys, "nickName", nick_name, "icon", icon, ROLES, as_text(roles - PRIVILEGED))
+    def show_call(self, key: str, nick_name: str, icon: str, roles: frozenset[str]) -> Call:
+        values = "nickName", nick_name, "icon", icon, ROLES, as_text(roles - PRIVILEGED)
+        return UPDATE_HASH.call([self.redis_key_of(key)], *values)
 
     def activity_call(self, key: str) -> Call:
         return UPDATE_HASH.call([self.redis_key_of(key)], SEEN_AT, int(time.time()))

@@ -20,6 +20,7 @@ from tests.support import (
     edit,
     just_before_the_transaction,
     outcome,
+    phones,
     run_hmdp,
     status,
 )
@@ -187,6 +188,22 @@ def test_both_changes_outlast_a_redis_that_forgets_them(make, snapshots):
         return [site.get("/auth/verify?role=doctor", t).status_code for t in (leaver, joiner)]
 
     eventually(lambda: answers() == [401, 200], 2)
+
+
+def test_many_new_roles_are_replayed_together_and_hold_up_no_removal(make, stack, own_redis):
+    redis = stack(Relay(own_redis.port))
+    site = make(REDIS_URL=redis.in_place_of_the_server(own_redis.url))
+    tokens = [site.login(phone) for phone in phones(30)]
+    site.do_background_work()
+    with site.app.app_context():
+        for user_id in range(1, 31):
+            users.grant(user_id, "doctor")
+    for token in tokens:  # as after a failover
+        own_redis.client.hset(f"login:token:{token}", "rl", "")
+    before = redis.round_trips
+    site.do_background_work()
+    assert redis.round_trips - before < 30
+    assert all(roles_of(site, token) == ["doctor"] for token in tokens)
 
 
 def test_a_command_reaches_the_embedded_store_of_a_running_server(site):

@@ -7,7 +7,7 @@ from itertools import chain
 from hmdp.accounts import account_state
 from hmdp.accounts import queries as accounts
 from hmdp.accounts.activity import ActivityLog
-from hmdp.accounts.queries import Account
+from hmdp.core.db import Record
 from hmdp.core.redis import Script, Store, keys
 from hmdp.core.redis.calls import SET_FIELDS
 from hmdp.core.redis.connection import scan
@@ -45,7 +45,7 @@ def _adopt(services: Services, user_id: int, key: str, in_use: bool) -> bool:
         return False
     if row and row.profile_edited:
         refresh_sessions(services, user_id)
-    add_our_fields(services.store, services.settings, key, account, services.installation_id)
+    add_our_fields(services.store, services.settings, key, row, services.installation_id)
     if in_use:
         devices.end_over_cap(services, user_id, index_size)
         services[Stats].mark_online(user_id)
@@ -54,13 +54,14 @@ def _adopt(services: Services, user_id: int, key: str, in_use: bool) -> bool:
 
 
 def add_our_fields(
-    store: Store, settings: Settings, key: str, account: Account | None, installation: str
+    store: Store, settings: Settings, key: str, state: Record | None, installation: str
 ) -> None:
     """Add our fields to a session, unless it has ended or has them already."""
     sessions, idle = Sessions(store, settings), keys.jittered(settings.session_ttl, settings)
     details = Details(Kind(), idle, installation_id=installation)
-    if account:
-        details = details._replace(revoke_all_seen=account.revoked_all_at, roles=account.roles)
+    if state:
+        roles = frozenset((state.roles or "").split())
+        details = details._replace(revoke_all_seen=state.revoked_all_at or 0, roles=roles)
     values = chain(*sessions.fields_for(details).items())
     store.run(_ADOPT, [sessions.redis_key_of(key)], idle, settings.session_lifetime, *values)
 

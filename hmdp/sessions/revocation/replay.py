@@ -133,8 +133,8 @@ def _apply(services: Services, by_user: dict[int, list[Revocation]]) -> None:
         # An earlier release recorded a deletion as a revoke-all with no reason.
         if any(e.cutoff and e.reason in (EndReason.DELETED, EndReason.NONE) for e in own):
             services[ProfileCache].forget(user_id)
-        if any(each.is_refresh for each in own):
-            refresh_sessions(services, user_id)
+    if stale := {each.user_id for own in by_user.values() for each in own if each.is_refresh}:
+        refresh_sessions(services, *stale)
 
 
 def _covered(services: Services, by_user: dict[int, list[Revocation]]) -> Iterator[SessionToEnd]:
