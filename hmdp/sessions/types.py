@@ -71,8 +71,8 @@ class SessionUser:
     ttl: int
     revoke_all_seen: int
     is_due: bool  # for `refuse_if_revoked`, which runs in full twice a minute
-    role_names: str  # the application's roles
-    has_passed_a_factor: bool  # one that counts for ADMIN_SECOND_FACTOR
+    role_names: str = ""  # the application's roles
+    has_passed_a_factor: bool = False  # one that counts for ADMIN_SECOND_FACTOR
     privileges: str | None = None  # those of `admin` and `support` that it has, once they are read
 
     @property
@@ -152,5 +152,5 @@ def card(user: Account | SessionUser) -> dict[str, Any]:
 
 def own_card(services: Services, user: SessionUser) -> dict[str, Any]:
     """Return the answer of GET /user/me, which has `roles` only if there are any."""
-    roles = user.read_roles(services)
+    roles = (user.role_names or user.kind.is_privileged) and user.read_roles(services)
     return card(user) | {"roles": sorted(roles)} if roles else card(user)

@@ -28,5 +28,8 @@ end
 -- Twice a minute, the caller confirms the session and records its activity.
 local is_due = now - seen_at >= 30
 revoke_all_seen = tonumber(revoke_all_seen or (login_at or 0) - 1)
-return {id, nick_name or '', icon or '', kind or 'plain', ttl, revoke_all_seen, is_due and 1 or 0,
-  roles or '', factor == '1' and 1 or 0}
+local due, passed = is_due and 1 or 0, factor == '1' and 1 or 0
+local user = {id, nick_name or '', icon or '', kind or 'plain', ttl, revoke_all_seen, due}
+-- Most sessions have neither, and a shorter reply is quicker.
+if (roles or '') ~= '' or passed == 1 then user[8], user[9] = roles or '', passed end
+return user
