@@ -110,7 +110,7 @@ def test_a_committed_change_is_announced_and_finished_although_redis_failed(site
     tokens, heard = [site.login(phone) for phone in phones(3)], listen(site)
     site.do_background_work()
     with monkeypatch.context() as broken:
-        broken.setattr(site.services[Sessions].index, "session_keys", Mock(side_effect=Unavailable))
+        broken.setattr(site.services[Sessions].index, "keys_of_each", Mock(side_effect=Unavailable))
         for change in ((users.grant, 1, "doctor"), (users.ban, 2), (users.delete, 3)):
             with pytest.raises(Refusal, match="unavailable"):
                 in_a_job(site, *change)
