@@ -47,8 +47,9 @@ def test_metrics_add_up_across_workers(tmp_path, stack, standalone):
 
 
 @pytest.mark.parametrize("store", ["secured", "cluster"])
-def test_every_metric_in_the_rules_is_exported_before_its_first_event(make, store):
+def test_every_metric_in_the_rules_is_exported_before_its_first_event(make, mock, store):
     site = make(store)
+    site.command("webhooks", "add", "crm", mock.url)
     exported = site.get("/metrics", site.service_key()).text
     for series in (
         'limit_refusals_total{limit="send_site"}',

@@ -99,7 +99,7 @@ def test_an_add_ons_https_call_works_when_gevent_patches_late(mock, tls):
 from hmdp.addons.outbound import Outbound
 http = Outbound(20)
 {PATCH_FIRST}
-print(http.request("GET", "https://127.0.0.1:{mock.server_port}"))
+print(http.request("GET", "https://127.0.0.1:{mock.server_port}")[:2])
 """
     for trusted, expected in ((tls[0], "(200, b'')"), (os.devnull, "NoAnswer: SSLError")):
         env = servers.environment({}) | {"SSL_CERT_FILE": str(trusted)}
