@@ -25,9 +25,8 @@ def save() -> Response:
     if not 0 < len(name) <= 64 or not name.isprintable():
         abort(400, "A name is one line of 1 to 64 characters.")
     if nickname := request.form["nickname"].strip():
-        users.update(
-            g.user.id, nick_name=nickname
-        )  # before our own write, whose lock would block it
+        # This comes before our own write, whose lock would block it.
+        users.update(g.user.id, nick_name=nickname)
     db.session.merge(Customer(user_id=g.user.id, real_name=name))
     db.session.commit()
     return redirect(url_for("shop.home"))

@@ -15,9 +15,9 @@ def of(db: Database, user_id: int) -> Record | None:
     return db.first(select(AccountState).where(AccountState.user_id == user_id))
 
 
-def lock(tx: Transaction, user_id: int) -> Account:
-    """Return the account, and make its other changes wait for this transaction."""
-    change(tx, user_id, banned=AccountState.banned)
+def lock(tx: Transaction, user_id: int, **values: Any) -> Account:
+    """Set any columns given, and return the account. Other changes wait for this transaction."""
+    change(tx, user_id, banned=AccountState.banned, **values)
     if account := accounts.reread(tx, user_id):
         return account
     raise NotFound("no_such_user")

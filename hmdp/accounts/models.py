@@ -76,9 +76,8 @@ class AccountState(Model):
     factors: Mapped[str | None] = mapped_column(String(64))
     # The number that this account lost to its new holder. A new number clears it.
     former_phone: Mapped[str | None] = mapped_column(String(16))
-    roles: Mapped[str | None] = mapped_column(
-        String(660)
-    )  # all but `admin`, as in "doctor support"
+    # Every role but `admin`, such as "doctor support".
+    roles: Mapped[str | None] = mapped_column(String(660))
     # An imported hash that `tb_user.password` cannot hold. It counts while that is `LONG_PASSWORD`.
     long_password: Mapped[str | None] = mapped_column(String(512))
 

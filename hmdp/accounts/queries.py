@@ -13,7 +13,6 @@ from sqlalchemy import (
     bindparam,
     case,
     delete,
-    false,
     func,
     insert,
     select,
@@ -106,7 +105,6 @@ _WITH_DELETED = ACCOUNTS.add_columns(AccountState.deleted)
 _BY_PHONE = _WITH_DELETED.where(User.phone == bindparam("phone"))
 _ADDED = _WITH_DELETED.where(_AMONG_PHONES)
 _INSERT = insert(User)
-_NOTHING = false()
 
 
 def by_phone(db: Database, phone: str) -> Account | None:
@@ -256,7 +254,7 @@ def _renumbered(tx: Transaction, account: Account) -> Account:
 
 def _move_to_a_new_id(tx: Transaction, account: Account) -> None:
     """Change a row's id, to one that a temporary user has drawn from the table's counter."""
-    spare, _ = add_one(tx, placeholder(), "", also=_NOTHING)
+    [spare] = add_many(tx, [{"phone": placeholder(), "nick_name": ""}])
     tx.execute(delete(User).where(User.id == spare.id))
     if tx.execute(update(User).where(User.id == account.id).values(id=spare.id)).rowcount:
         tx.execute(update(UserInfo).where(UserInfo.user_id == account.id).values(user_id=spare.id))

@@ -69,8 +69,7 @@ def edit(
     """
     accounts.existing(services.db, user_id)
     with services.db.transaction() as tx:
-        account = account_state.lock(tx, user_id)
-        account_state.change(tx, user_id, profile_edited=True)
+        account = account_state.lock(tx, user_id, profile_edited=True)
         if changed := _change(tx, account, changes):
             if by_code:  # which may run in another process than the embedded store
                 record_refresh(tx, user_id)

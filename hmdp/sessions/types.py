@@ -28,7 +28,7 @@ class Kind:
 
     @property
     def is_privileged(self) -> bool:
-        return self.demotions is not None or self.is_support
+        return self.is_admin or self.is_support
 
     @property
     def word(self) -> str:
