@@ -14,9 +14,9 @@ from tests import servers
 from tests.browser import chromium
 
 _SOLVE = """async (challenge) => {
-  const { solve } = await import("/static/challenge.js");
+  const { Hmdp } = await import("/client.js");
   const started = performance.now();
-  await solve(challenge);
+  await new Hmdp()._solve(challenge);
   return (performance.now() - started) / 1000;
 }"""
 

@@ -15,11 +15,11 @@ def is_role(name: object) -> bool:
     return isinstance(name, str) and bool(_NAME.fullmatch(name))
 
 
-def check_roles(roles: Set[str]) -> None:
+def check_roles(roles: Set[str], field: str = "role") -> None:
     if not all(map(is_role, roles)):
-        raise InvalidRequest("bad_role", field="role")
+        raise InvalidRequest("bad_role", field=field)
     if len(roles) > MOST_ROLES:
-        raise InvalidRequest("too_many_roles", field="role", most=MOST_ROLES)
+        raise InvalidRequest("too_many_roles", field=field, most=MOST_ROLES)
 
 
 def as_text(roles: Set[str]) -> str:

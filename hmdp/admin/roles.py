@@ -56,6 +56,7 @@ def revoke(
             return
         if role == ADMIN:
             account_state.change(tx, user_id, demotions=AccountState.demotions + 1)
+            record_refresh(tx, user_id)  # for the add-ons that follow the revocations
         else:  # a login in progress must fail, since it has read the role
             account_state.record_credential_change(tx, account)
             record_revoke_all(tx, user_id, EndReason.KICKED)

@@ -28,7 +28,7 @@ support_api = OurBlueprint("hmdp_support", __name__, url_prefix="/admin/api", do
 managing_users = open_to(roles=[ADMIN], scopes=["users"])
 
 
-@admin_api.get("/users")
+@admin_api.get("/users", operation_id="searchUsers")
 @support_too
 @gives(schemas.LISTED_USERS)
 @takes(schemas.UserSearch(), body=False, query=True)
@@ -38,7 +38,7 @@ def users(q: str, page: int) -> Response:
     return ok(schemas.LISTED_USERS.dump(found), total=total)
 
 
-@admin_api.get("/users/<id:user_id>")
+@admin_api.get("/users/<id:user_id>", operation_id="getUserAccount")
 @open_to(roles=PRIVILEGED, scopes=["admin", "support", "users"])
 @gives(schemas.LISTED_USER)
 def user(user_id: int) -> Response:
@@ -47,7 +47,7 @@ def user(user_id: int) -> Response:
     return ok({"roles": []} | schemas.LISTED_USER.dump(account))
 
 
-@admin_api.delete("/users/<id:user_id>")
+@admin_api.delete("/users/<id:user_id>", operation_id="deleteUser")
 @managing_users
 def delete(user_id: int) -> Response:
     """Delete another user's account. A key needs the scope `users`, and cannot delete an admin.
@@ -60,7 +60,7 @@ def delete(user_id: int) -> Response:
     return ok(**names)
 
 
-@admin_api.put("/users/<id:user_id>/roles/<role>")
+@admin_api.put("/users/<id:user_id>/roles/<role>", operation_id="grantRole")
 @managing_users
 def grant(user_id: int, role: str) -> Response:
     """Give a role. A key needs the scope `users`, and cannot give `admin` or `support`."""
@@ -68,7 +68,7 @@ def grant(user_id: int, role: str) -> Response:
     return ok()
 
 
-@admin_api.post("/users/<id:user_id>/roles")
+@admin_api.post("/users/<id:user_id>/roles", operation_id="addRole")
 @managing_users
 @takes(schemas.NewRole())
 def grant_by_form(user_id: int, role: str) -> Response:
@@ -77,7 +77,7 @@ def grant_by_form(user_id: int, role: str) -> Response:
     return ok()
 
 
-@admin_api.delete("/users/<id:user_id>/roles/<role>")
+@admin_api.delete("/users/<id:user_id>/roles/<role>", operation_id="revokeRole")
 @managing_users
 def revoke(user_id: int, role: str) -> Response:
     """Take a role away. For any role but `admin`, this ends the user's sessions."""
@@ -85,7 +85,7 @@ def revoke(user_id: int, role: str) -> Response:
     return ok()
 
 
-@admin_api.get("/users/<id:user_id>/sessions")
+@admin_api.get("/users/<id:user_id>/sessions", operation_id="listUserSessions")
 @admins_and_services
 @gives(SESSIONS)
 def sessions(user_id: int) -> Response:
@@ -94,7 +94,7 @@ def sessions(user_id: int) -> Response:
     return ok(SESSIONS.dump(current_services()[Sessions].of_user(user_id)))
 
 
-@admin_api.get("/users/<id:user_id>/phone")
+@admin_api.get("/users/<id:user_id>/phone", operation_id="getUserPhone")
 @open_to(scopes=["phones"])
 @gives(schemas.FullPhone())
 def phone(user_id: int) -> Response:
@@ -102,7 +102,7 @@ def phone(user_id: int) -> Response:
     return ok({"phone": moderation.read_phone(current_services(), user_id, visitor())})
 
 
-@admin_api.post("/users/<id:user_id>/kick")
+@admin_api.post("/users/<id:user_id>/kick", operation_id="kickUser")
 @admins_and_services
 def kick(user_id: int) -> Response:
     """End all of a user's sessions."""
@@ -110,7 +110,7 @@ def kick(user_id: int) -> Response:
     return ok()
 
 
-@admin_api.post("/users/<id:user_id>/ban")
+@admin_api.post("/users/<id:user_id>/ban", operation_id="banUser")
 @admins_and_services
 def ban(user_id: int) -> Response:
     """End all of a user's sessions, and refuse their logins. The last admin cannot be banned.
@@ -124,7 +124,7 @@ def ban(user_id: int) -> Response:
     return ok(**names)
 
 
-@admin_api.post("/users/<id:user_id>/unban")
+@admin_api.post("/users/<id:user_id>/unban", operation_id="unbanUser")
 @admins_and_services
 def unban(user_id: int) -> Response:
     """Let a user log in again."""
@@ -132,7 +132,7 @@ def unban(user_id: int) -> Response:
     return ok()
 
 
-@admin_api.put("/users/<id:user_id>/phone")
+@admin_api.put("/users/<id:user_id>/phone", operation_id="setUserPhone")
 @admins_only
 @takes(schemas.PhoneForUser())
 def set_phone(user_id: int, new_phone: str) -> Response:
@@ -141,7 +141,7 @@ def set_phone(user_id: int, new_phone: str) -> Response:
     return ok()
 
 
-@admin_api.delete("/users/<id:user_id>/services")
+@admin_api.delete("/users/<id:user_id>/services", operation_id="revokeUserKeys")
 @admins_only
 @gives({"type": "array", "items": {"type": "string"}, "description": "Their names"})
 def revoke_services_of(user_id: int) -> Response:
@@ -152,7 +152,7 @@ def revoke_services_of(user_id: int) -> Response:
     return ok(names.pop(service_keys.SERVICE_KEYS.field, []), **names)
 
 
-@admin_api.get("/stats")
+@admin_api.get("/stats", operation_id="getStats")
 @admins_and_services
 @gives(schemas.Stats())
 def stats() -> Response:
@@ -160,7 +160,7 @@ def stats() -> Response:
     return ok(current_services()[Stats].summary())
 
 
-@admin_api.get("/audit")
+@admin_api.get("/audit", operation_id="listAuditEntries")
 @support_too
 @gives(schemas.AUDIT_ENTRIES)
 @takes(schemas.AuditFilter(), body=False, query=True)
@@ -170,7 +170,7 @@ def audit_trail(**filters: Any) -> Response:
     return ok(schemas.AUDIT_ENTRIES.dump(found.entries))
 
 
-@admin_api.get("/services")
+@admin_api.get("/services", operation_id="listServiceKeys")
 @admins_only
 @gives(schemas.SERVICE_KEYS)
 def list_services() -> Response:
@@ -178,7 +178,7 @@ def list_services() -> Response:
     return ok(schemas.SERVICE_KEYS.dump(service_keys.all_keys(current_services().db)))
 
 
-@admin_api.post("/services")
+@admin_api.post("/services", operation_id="addServiceKey")
 @admins_only
 @gives({"type": "string", "description": "The key, shown only this once"})
 @takes(schemas.NewServiceKey())
@@ -187,7 +187,7 @@ def add_service(name: str, scope: str) -> Response:
     return ok(service_keys.make_key(current_services(), visitor(), name=name, scope=scope))
 
 
-@admin_api.delete("/services/<name>")
+@admin_api.delete("/services/<name>", operation_id="revokeServiceKey")
 @admins_only
 def revoke_service(name: str) -> Response:
     """Revoke a service key."""
@@ -195,7 +195,7 @@ def revoke_service(name: str) -> Response:
     return ok()
 
 
-@admin_api.post("/keys/audit")
+@admin_api.post("/keys/audit", operation_id="startKeyAudit")
 @admins_only
 def start_key_audit() -> Response:
     """Start a key audit in the background."""
@@ -203,7 +203,7 @@ def start_key_audit() -> Response:
     return ok()
 
 
-@support_api.post("/phones/lookup")
+@support_api.post("/phones/lookup", operation_id="lookUpPhone")
 @support_too
 @gives(schemas.FINDINGS)
 @takes(Phone())
@@ -212,7 +212,7 @@ def look_up(phone: str) -> Response:
     return ok(schemas.FINDINGS.dump(support.look_up(current_services(), phone)))
 
 
-@support_api.post("/phones/unlock")
+@support_api.post("/phones/unlock", operation_id="unlockPhone")
 @support_too
 @takes(Phone())
 def unlock(phone: str) -> Response:
@@ -221,7 +221,7 @@ def unlock(phone: str) -> Response:
     return ok()
 
 
-@support_api.get("/stats/codes")
+@support_api.get("/stats/codes", operation_id="getCodeStats")
 @admins_and_services
 @gives(schemas.CODE_COUNTS)
 def code_counts() -> Response:
@@ -229,7 +229,7 @@ def code_counts() -> Response:
     return ok(schemas.CODE_COUNTS.dump(current_services()[CodeStats].code_counts()))
 
 
-@support_api.get("/blocks")
+@support_api.get("/blocks", operation_id="listBlocks")
 @admins_and_services
 @gives(schemas.BLOCKS)
 def list_blocks() -> Response:
@@ -237,7 +237,7 @@ def list_blocks() -> Response:
     return ok(schemas.BLOCKS.dump(all_blocks(current_services().db)))
 
 
-@support_api.post("/blocks")
+@support_api.post("/blocks", operation_id="addBlock")
 @admins_and_services
 @takes(schemas.BlockPattern(), query=True)
 def block(pattern: str) -> Response:
@@ -246,7 +246,7 @@ def block(pattern: str) -> Response:
     return ok()
 
 
-@support_api.delete("/blocks")
+@support_api.delete("/blocks", operation_id="removeBlock")
 @admins_and_services
 @takes(schemas.BlockPattern(), query=True)
 def unblock(pattern: str) -> Response:
@@ -255,7 +255,7 @@ def unblock(pattern: str) -> Response:
     return ok()
 
 
-@monitoring.get("/metrics")
+@monitoring.get("/metrics", operation_id="getMetrics")
 @open_to(roles=[ADMIN], scopes=["admin", "metrics"])
 def metrics() -> Response:
     """Prometheus text."""

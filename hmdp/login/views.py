@@ -23,7 +23,7 @@ blueprint = OurBlueprint("hmdp_login", __name__, url_prefix="/user", docs_order=
 plain_forms.accept_on(blueprint, form_page="hmdp_pages.login")  # without JavaScript
 
 
-@blueprint.post("/code")
+@blueprint.post("/code", operation_id="sendCode")
 @public
 @takes(schemas.CodeForm(), query=True)
 def code(phone: str, agree: bool, challenge: str) -> Response:
@@ -35,7 +35,7 @@ def code(phone: str, agree: bool, challenge: str) -> Response:
     return _sent(delivery, phone)
 
 
-@blueprint.post("/login")
+@blueprint.post("/login", operation_id="logIn")
 @public
 @gives(schemas.TOKEN)
 @takes(schemas.LoginForm())
@@ -64,14 +64,14 @@ def _by_password(phone: str, password: str, **options: Any) -> Response:
     return token_answer(token, login)
 
 
-@blueprint.post("/logout")
+@blueprint.post("/logout", operation_id="logOut")
 def logout() -> Response:
     """End this session."""
     log_out_of_this_browser()
     return ok()
 
 
-@blueprint.post("/me/code")
+@blueprint.post("/me/code", operation_id="sendOwnCode")
 def own_code() -> Response:
     """Send a code to your own phone, as proof for a change."""
     services = current_services()
@@ -80,7 +80,7 @@ def own_code() -> Response:
     return _sent(delivery, phone, is_masked=True)
 
 
-@blueprint.get("/code/<delivery_id>")
+@blueprint.get("/code/<delivery_id>", operation_id="getDelivery")
 @public
 @gives(schemas.DeliveryState())
 def delivery_state(delivery_id: str) -> Response:

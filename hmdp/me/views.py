@@ -27,14 +27,14 @@ profile_api = OurBlueprint("hmdp_profile", __name__, url_prefix="/user", docs_or
 _LARGEST_IN_MEMORY = 256 * 1024  # bytes of an export
 
 
-@profile_api.get("/me")
+@profile_api.get("/me", operation_id="getMe")
 @gives(schemas.OwnUser())
 def me() -> Response:
     """The logged-in user, from the session."""
     return ok(own_card(current_services(), logged_in_user()))
 
 
-@profile_api.patch("/me")
+@profile_api.patch("/me", operation_id="updateMe")
 @gives(schemas.OwnUser())
 @takes(schemas.ProfileEdit())
 def edit(**changes: Any) -> Response:
@@ -44,42 +44,42 @@ def edit(**changes: Any) -> Response:
     return ok(own_card(services, user) | card(edited))
 
 
-@profile_api.get("/<id:user_id>")
+@profile_api.get("/<id:user_id>", operation_id="getUser")
 @gives(schemas.USER)
 def user(user_id: int) -> Response:
     """Any user. There is no `data` if the id is unknown."""
     return ok(profile.cached_card(current_services(), user_id))
 
 
-@profile_api.get("/info/<id:user_id>")
+@profile_api.get("/info/<id:user_id>", operation_id="getUserInfo")
 @gives(schemas.UserInfo())
 def info(user_id: int) -> Response:
     """A user's details. There is no `data` if they have given none, or profiles are private."""
     return ok(profile.cached_info(current_services(), user_id, viewer_id=logged_in_user().id))
 
 
-@account_api.get("/sessions")
+@account_api.get("/sessions", operation_id="listSessions")
 @gives(schemas.SESSIONS)
 def sessions() -> Response:
     """Your live sessions, newest first."""
     return ok(schemas.SESSIONS.dump(current_services()[Sessions].of_user(logged_in_user().id)))
 
 
-@account_api.delete("/sessions/<session_id>")
+@account_api.delete("/sessions/<session_id>", operation_id="endSession")
 def end_session(session_id: str) -> Response:
     """End one of your sessions."""
     devices.end_one(current_services(), logged_in_user(), session_id, visitor())
     return ok()
 
 
-@account_api.delete("/sessions")
+@account_api.delete("/sessions", operation_id="endOtherSessions")
 def end_other_sessions() -> Response:
     """End all your sessions but this one."""
     devices.end_others(current_services(), logged_in_user(), visitor())
     return ok_and_still_known()
 
 
-@account_api.get("/activity")
+@account_api.get("/activity", operation_id="listActivity")
 @gives(schemas.OWN_ACTIVITY)
 @takes(Paging(), body=False, query=True)
 def activity(page: int) -> Response:
@@ -88,7 +88,7 @@ def activity(page: int) -> Response:
     return ok(schemas.OWN_ACTIVITY.dump(found.entries))
 
 
-@account_api.get("/export")
+@account_api.get("/export", operation_id="exportMe")
 @gives({"type": "object"})
 def export_data() -> Response:
     """Everything that is stored about you, apart from secrets."""
@@ -108,7 +108,7 @@ def export_data() -> Response:
     return response
 
 
-@account_api.put("/password")
+@account_api.put("/password", operation_id="setPassword")
 @takes(schemas.NewPassword())
 def put_password(**given: Any) -> Response:
     """Set a password, by `code`, `oldPassword`, `passkey` or `recentLogin`. Ends other sessions."""
@@ -116,7 +116,7 @@ def put_password(**given: Any) -> Response:
     return ok_and_still_known()
 
 
-@account_api.put("/phone")
+@account_api.put("/phone", operation_id="changePhone")
 @takes(schemas.NewPhone())
 def put_phone(**given: Any) -> Response:
     """Change your phone, proved by `code`, `password` or `passkey`. Ends your other sessions."""
@@ -124,7 +124,7 @@ def put_phone(**given: Any) -> Response:
     return ok_and_still_known()
 
 
-@account_api.delete("/me")
+@account_api.delete("/me", operation_id="deleteMe")
 @takes(ProvenChange())
 def delete_me(**given: Any) -> Response:
     """Delete your account, proved by `code`, `password` or `passkey`."""

@@ -12,14 +12,14 @@ from hmdp.web import OurBlueprint, ok, public
 blueprint = OurBlueprint("hmdp_health", __name__, docs_order=80)
 
 
-@blueprint.get("/healthz")
+@blueprint.get("/healthz", operation_id="checkHealth")
 @public
 def alive() -> Response:
     """200 while the process runs."""
     return ok()
 
 
-@blueprint.get("/readyz")
+@blueprint.get("/readyz", operation_id="checkReadiness")
 @public
 def ready() -> Response:
     """200 when Redis answers, and the database answers and is migrated."""

@@ -7,7 +7,7 @@ from urllib.parse import quote
 VERIFY_PATH, STATUS_PATH = "/auth/verify", "/auth/status"
 SAFE_METHODS = frozenset({"GET", "HEAD", "OPTIONS"})
 # Browsers read "//" and "/\" as another host, and drop tabs and newlines before they look.
-_REST = r"[^\\\x00-\x1f\x7f]{0,2000}"
+_REST = r"[^\\\x00-\x1f\x7f]{0,8000}"
 _LOCAL = re.compile(f"/(?!/){_REST}")
 _ABSOLUTE = re.compile(rf"(https?://[\w.:\[\]-]+)(?:[/?#]{_REST})?", re.ASCII | re.IGNORECASE)
 

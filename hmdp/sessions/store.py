@@ -35,7 +35,7 @@ _RECORD_EXPIRY = Script.load(__file__, "record_expiry")
 # Our fields in the hash, beside the tutorial's. They are short, as every session repeats them.
 CLIENT, DEVICE, ADDRESS, KIND, INSTALLATION = "c", "d", "ip", "k", "db"
 LOGIN_AT, SEEN_AT, DEADLINE, IDLE = _TIMES = "at", "ls", "dl", "t"
-REVOKE_ALL_SEEN, PROVED, ROLES, PASSED_A_FACTOR = "sw", "pg", "rl", "af"
+REVOKE_ALL_SEEN, PROVED, ROLES, PASSED_A_FACTOR, PROOFS = "sw", "pg", "rl", "af", "pr"
 _LISTED = ("id", CLIENT, DEVICE, ADDRESS, INSTALLATION, REVOKE_ALL_SEEN, *_TIMES)
 _NOT_OURS = "foreign"  # the kind that touch_session.lua gives a hash without our fields
 _USER_ID = re.compile("[0-9]{1,19}")
@@ -236,6 +236,7 @@ class Sessions(Repository):
             INSTALLATION: details.installation_id,
             PROVED: "" if details.proved_version is None else details.proved_version,
             ROLES: as_text(details.roles - PRIVILEGED),
+            PROOFS: " ".join(sorted(details.proofs)),
             **details.extra,
         }
 

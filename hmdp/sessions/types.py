@@ -56,6 +56,7 @@ class Details(NamedTuple):
     installation_id: str = ""  # says which database the user's id belongs to
     proved_version: int | None = None  # the credential version, if the login was by SMS code
     roles: frozenset[str] = frozenset()
+    proofs: frozenset[str] = frozenset()  # such as "code" and "totp", or "other"
     extra: Mapping[str, str] = {}  # the add-ons' fields
 
 

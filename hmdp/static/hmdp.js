@@ -5,6 +5,7 @@
 // All are named here, so that the browser fetches them together.
 import "./hmdp/page.js";
 import "./hmdp/memory.js";
+import "./hmdp/client.js";
 import "./hmdp/api.js";
 import "./hmdp/errors.js";
 import "./hmdp/live.js";

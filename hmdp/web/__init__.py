@@ -1,19 +1,14 @@
 """What every route shares: the envelope, inputs, cookies and templates."""
 
-import re
-
-from flask_cors import CORS
 from werkzeug.exceptions import HTTPException
 
 from hmdp.core.errors import Refusal
 from hmdp.core.services import Services
-from hmdp.protocol.tokens import DEVICE_HEADER
-from hmdp.web import api_docs, assets, pages, refusals, templating
+from hmdp.web import api_docs, assets, cors, pages, refusals, templating
 from hmdp.web.access import logged_in_user, public
 from hmdp.web.blueprints import OurBlueprint, add_routes
 from hmdp.web.edge import Edge
 from hmdp.web.envelope import ok
-from hmdp.web.host import is_ours
 from hmdp.web.inputs import gives, takes
 from hmdp.web.redirects import ExternalRedirects
 from hmdp.web.templating import PageParts
@@ -34,7 +29,7 @@ __all__ = [
 def register(services: Services) -> None:
     app, settings = services.app, services.settings
     services.add(PageParts(), ExternalRedirects())
-    add_routes(services, pages.blueprint, api_docs.blueprint)
+    add_routes(services, pages.blueprint, api_docs.blueprint, assets.client_blueprint)
     # A host's /static is its own, and is often answered by a proxy that knows only its files.
     folder = "/static" if services.owns_app else "/hmdp-static"
     app.register_blueprint(assets.blueprint, url_prefix=settings.url_prefix + folder)
@@ -46,24 +41,6 @@ def register(services: Services) -> None:
 
 def wrap(services: Services, edge: Edge) -> None:
     """Put CORS and the `Edge` middleware around the routes. Call it once all of ours are added."""
-    _allow_origins(services, services.settings.cors_origins, with_cookie=False)
-    # Flask runs the later one first, so this wins for an origin that is in both.
-    _allow_origins(services, services.settings.return_origins, with_cookie=True)
+    cors.allow_listed_origins(services)
     services.add(edge)
     services.app.wsgi_app = edge  # type: ignore[method-assign]
-
-
-def _allow_origins(services: Services, origins: tuple[str, ...], *, with_cookie: bool) -> None:
-    if not origins:
-        return
-    app, owns_app = services.app, services.owns_app
-    ours = (rule.rule for rule in app.url_map.iter_rules() if is_ours(rule.endpoint))
-    paths = [re.compile(re.sub("<[^>]+>", "[^/]+", path) + r"\Z") for path in ours]
-    CORS(
-        app,
-        resources="/*" if owns_app else paths,  # type: ignore[arg-type]
-        origins=[re.compile(rf"{re.escape(origin)}\Z") for origin in origins],
-        expose_headers=["Retry-After", "WWW-Authenticate", "X-Error-Field", DEVICE_HEADER],
-        supports_credentials=with_cookie,
-        max_age=600,
-    )

@@ -1,6 +1,7 @@
 """The OpenAPI document, made from the routes, and a page for it that works offline."""
 
 import re
+from collections.abc import Iterator
 from importlib.resources import files
 from inspect import getdoc
 from typing import Any
@@ -12,6 +13,7 @@ from flask import Response, current_app, jsonify, render_template, request
 from marshmallow import Schema
 from werkzeug.routing import Rule
 
+from hmdp.core.errors import EndReason, NotLoggedIn, Refusal
 from hmdp.core.services import current_services
 from hmdp.protocol.urls import STATUS_PATH, VERIFY_PATH
 from hmdp.web.access import is_public, public
@@ -20,23 +22,18 @@ from hmdp.web.blueprints import OurBlueprint
 
 blueprint = OurBlueprint("hmdp_docs", __name__)
 _WITHOUT_FLASK = {
-    VERIFY_PATH: "Check a token for a proxy or another service. Takes any method.",
-    STATUS_PATH: "Check a token without renewing it, or counting as activity.",
+    VERIFY_PATH: ("verifyToken", "Check a token for a proxy or another service. Takes any method."),
+    STATUS_PATH: ("checkSession", "Check a token without renewing it, or counting as activity."),
 }
 _PARAMETER = re.compile(r"<(id:)?(\w+)>")
 _REFUSAL = {
-    "type": "object",
-    "required": ["success", "errorMsg", "errorCode"],
-    "properties": {
-        "success": {"type": "boolean", "enum": [False]},
-        "errorMsg": {"type": "string"},
-        "errorCode": {"type": "string"},
-        "retryAfter": {"type": "integer"},
-        "attemptsLeft": {"type": "integer"},
-        "reason": {"type": "string", "description": "The finer cause of a 401, such as `idle`"},
-        "ticket": {"type": "string", "description": "For `/user/login/second`"},
-        "methods": {"type": "array", "items": {"type": "string"}, "description": "What it takes"},
-    },
+    "errorMsg": {"type": "string"},
+    "errorCode": {"$ref": "#/components/schemas/ErrorCode"},
+    "retryAfter": {"type": "integer"},
+    "attemptsLeft": {"type": "integer"},
+    "reason": {"type": "string", "description": "The finer cause of a 401, such as `idle`"},
+    "ticket": {"type": "string", "description": "For `/user/login/second`"},
+    "methods": {"type": "array", "items": {"type": "string"}, "description": "What it takes"},
 }
 _INTRODUCTION = (
     "Under `/user/`, a refusal has HTTP status 200 unless `STRICT_STATUS` is on, "
@@ -61,7 +58,13 @@ def openapi() -> Response:
         servers=[{"url": request.script_root or "/"}],
     )
     spec.components.security_scheme("token", {"type": "http", "scheme": "bearer"})
-    spec.components.schema("Refusal", _REFUSAL)
+    codes = {*_codes_of(Refusal), *(NotLoggedIn(reason).code for reason in EndReason)}
+    spec.components.schema("ErrorCode", {"type": "string", "enum": sorted(codes)})
+    required = ["success", "errorMsg", "errorCode"]
+    refusal = {"success": {"type": "boolean", "enum": [False]}, **_REFUSAL}
+    spec.components.schema(
+        "Refusal", {"type": "object", "required": required, "properties": refusal}
+    )
     for rule in current_app.url_map.iter_rules():
         if section := sections.get(rule.endpoint.rpartition(".")[0]):
             methods = (rule.methods or set()) - {"HEAD", "OPTIONS"}
@@ -72,8 +75,8 @@ def openapi() -> Response:
         "security": [{"token": []}],
         "responses": {"200": {"description": "With the X-User- headers"}, **_refusals()},
     }
-    for path, summary in _WITHOUT_FLASK.items():
-        operations = {"get": verifying | {"summary": summary}}
+    for path, (name, summary) in _WITHOUT_FLASK.items():
+        operations = {"get": verifying | {"operationId": name, "summary": summary}}
         spec.path(current_services().settings.url_prefix + path, operations=operations)
     return jsonify(spec.to_dict())
 
@@ -90,11 +93,22 @@ def asset(name: str) -> Response:
     return send_asset(str(files("flask_swagger_ui") / "dist"), name)
 
 
+def _codes_of(kind: type[Refusal]) -> Iterator[str]:
+    """Yield the `errorCode` of each of our subclasses, the add-ons' too."""
+    for each in kind.__subclasses__():
+        if "code" in vars(each) and each.__module__.startswith("hmdp."):
+            yield each.code
+        yield from _codes_of(each)
+
+
 def _operation(rule: Rule, section: str) -> dict[str, Any]:
     view = current_app.view_functions[rule.endpoint]
     envelope: dict[str, Any] = {"success": {"type": "boolean"}}
     if data := getattr(view, "data_schema", None):
         envelope["data"] = data
+    settings = current_services().settings
+    if rule.rule.startswith(f"{settings.url_prefix}/user/") and not settings.strict_status:
+        envelope |= _REFUSAL  # which then has the status 200 too
     success = _json({"type": "object", "properties": envelope})
     if section == "monitoring":
         success = {"content": {"text/plain": {}}}
@@ -111,6 +125,7 @@ def _operation(rule: Rule, section: str) -> dict[str, Any]:
     is_open = is_public(view) and not hasattr(view, "takes_service_keys")
     return {
         "tags": [section],
+        "operationId": vars(view)["operation_id"],
         "summary": getdoc(view),
         "parameters": parameters,
         "security": [] if is_open else [{"token": []}],

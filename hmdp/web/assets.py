@@ -14,11 +14,13 @@ from hmdp.web.access import public
 from hmdp.web.blueprints import OurBlueprint
 
 blueprint = OurBlueprint("hmdp_assets", __name__)
+client_blueprint = OurBlueprint("hmdp_client", __name__)
 # Flask would ask the machine, and the Windows registry often says that .js is text/plain.
 _TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
 _FOLDERS = (STATIC, *addons.FOLDER.glob("*/static"))  # served as if they were one
 _FILES = {file.name: file for folder in _FOLDERS for file in folder.glob("*.*")}
 _MODULES = {file.name: file for folder in _FOLDERS for file in folder.glob("hmdp/*.*")}
+_MODULES["client.js"] = STATIC / "client/client.js"
 Colour = bytes  # red, green and blue
 _WHITE, _BLACK, _DARK_CARD = map(bytes.fromhex, ("ffffff", "000000", "211e1b"))
 _FOR_TEXT, _FOR_SHAPES = 4.5, 3  # the contrasts that WCAG asks for
@@ -35,6 +37,15 @@ def file(name: str) -> Response:
 def module(name: str) -> Response:
     """Serve a script from its own folder, where it hides none of the application's files."""
     return send_asset(_MODULES[name].parent, name)
+
+
+@client_blueprint.get("/client.js")
+@public
+def client() -> Response:
+    """Serve the JavaScript client. A page on another origin can import a module only with CORS."""
+    response = module("client.js")
+    response.access_control_allow_origin = "*"
+    return response
 
 
 @blueprint.get("/accent.css")

@@ -25,6 +25,13 @@ class OurBlueprint(Blueprint):
         for error in (HTTPException, 400, 413):
             self.register_error_handler(error, refuse_for_http)
 
+    def add_url_rule(
+        self, rule: str, endpoint: Any = None, view_func: Any = None, *args: Any, **options: Any
+    ) -> None:
+        """Also take `operation_id`: the route's name in the OpenAPI document, which is public."""
+        view_func.__dict__["operation_id"] = options.pop("operation_id", None)
+        super().add_url_rule(rule, endpoint, view_func, *args, **options)
+
 
 def add_routes(services: Services, *blueprints: Blueprint) -> None:
     """Register blueprints under URL_PREFIX, with our converter `id` even if the host has one."""

@@ -15,8 +15,9 @@ from hmdp.core.background import reset_if_forked
 from hmdp.core.errors import Unavailable
 from hmdp.core.metrics import start_at_zero
 from hmdp.core.services import Services
+from hmdp.protocol.tokens import Headers
 from hmdp.protocol.urls import STATUS_PATH, VERIFY_PATH
-from hmdp.web import browser, host, visitors
+from hmdp.web import browser, cors, host, visitors
 from hmdp.web.envelope import wsgi_refusal
 
 log = logging.getLogger(__name__)
@@ -75,7 +76,7 @@ class Edge:
         if self._started_in != os.getpid():
             self.start()
 
-        def start(status: str, headers: list[tuple[str, str]], exc_info: Any = None) -> Any:
+        def start(status: str, headers: Headers, exc_info: Any = None) -> Any:
             route, is_ours = self._route_taken(environ)
             if is_ours or self._services.owns_app:
                 final = DEFAULT_HEADERS.copy()
@@ -116,9 +117,22 @@ class Edge:
         if not self._settings.redis_url and environ.get("wsgi.multiprocess"):
             log.error("The embedded store cannot serve several workers. Set REDIS_URL.")
             return wsgi_refusal(self._services, Unavailable(), environ, start)
-        if (path := environ.get("PATH_INFO", "")) in (self._verify_path, self.status_path):
-            return self._answer_check(self._services, environ, start, path == self._verify_path)
+        if (path := environ.get("PATH_INFO", "")) == self._verify_path:
+            return self._answer_check(self._services, environ, start, True)
+        if path == self.status_path:
+            return self._answer_status(environ, start)
         return self._flask(environ, start)
+
+    def _answer_status(self, environ: WSGIEnvironment, start: StartResponse) -> Iterable[bytes]:
+        allowing = cors.headers_for_status(environ, self._settings)
+        if allowing and environ["REQUEST_METHOD"] == "OPTIONS":  # a preflight has no token
+            start("204 No Content", allowing)
+            return []
+
+        def start_with_cors(status: str, headers: Headers, exc_info: Any = None) -> Any:
+            return start(status, headers + allowing, exc_info)
+
+        return self._answer_check(self._services, environ, start_with_cors, False)
 
     def _route_taken(self, environ: WSGIEnvironment) -> tuple[str, bool]:
         """Return the pattern of the request's route, and whether that is one of ours."""

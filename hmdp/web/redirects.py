@@ -9,6 +9,8 @@ from hmdp.core.services import current_services
 from hmdp.protocol.urls import is_local, may_lead_to
 from hmdp.sessions.types import SessionUser
 
+NEXT_PAGE = "hmdp.next"  # in the environ: a `next` that a view has kept outside the address
+
 
 class ExternalRedirect(NamedTuple):
     """A route of ours that a login may lead to, and that redirects to another site."""
@@ -23,7 +25,7 @@ class ExternalRedirects(list[ExternalRedirect]):
 
 
 def next_page(otherwise: str = "hmdp_pages.me") -> str:
-    asked = request.args.get("next", "")
+    asked = request.environ.get(NEXT_PAGE) or request.args.get("next", "")
     # Our middleware sends `path` beside an absolute `next`, in case that origin is not allowed.
     # With a relative `next`, ignore `path`, which may be the application's own parameter.
     path = request.args.get("path", "") if asked.startswith("http") else ""

@@ -12,6 +12,7 @@ from hmdp.protocol.urls import return_path
 from hmdp.web.envelope import JSON, refusal_body
 from hmdp.web.host import is_ours
 from hmdp.web.languages import explain
+from hmdp.web.redirects import NEXT_PAGE
 
 OVERDUE = "hmdp.overdue"  # in the environ: `serve` has found no thread for this request in time
 _JSON_PATHS = ("/user/", "/admin/api/", "/sms/receipts/", "/metrics", "/readyz")
@@ -35,6 +36,7 @@ def refuse(refusal: Refusal) -> BaseResponse:
         return redirect(url_for("hmdp_pages.login", next=return_path_here()))
     else:
         shown = {"message": explain(refusal), "next_link": refusal.next_link}
+        shown["target"] = request.environ.get(NEXT_PAGE) or None
         page = render_template("hmdp/error.html", status=refusal.status, **shown)
         response = Response(page, refusal.status, mimetype="text/html")
     if refusal.retry_after:

@@ -101,7 +101,7 @@ class PageHelpers:
             "isAccountPage": self._is_account_page(),
             "loginUrl": url_for("hmdp_pages.login"),
             "statusUrl": self.user and status_path and request.script_root + status_path,
-            "deliveryUrl": url_for("hmdp_login.code") + "/",
+            "baseUrl": url_for("hmdp_login.code").removesuffix("/user/code"),
             "dialCode": str(next(iter(self.dial_codes.values()))),
             "takesReceipts": self.takes_receipts,
             "texts": texts | {"page.code_unknown": self.delivery_text("unknown")},

@@ -20,7 +20,7 @@ from hmdp.web.templating import PagePart, PageParts
 blueprint = OurBlueprint("hmdp_challenge", __name__, url_prefix="/user", docs_order=15)
 
 
-@blueprint.get("/challenge")
+@blueprint.get("/challenge", operation_id="getChallenge")
 @public
 @gives({"type": "object", "description": "An ALTCHA proof-of-work challenge, version 2"})
 def challenge() -> Response:

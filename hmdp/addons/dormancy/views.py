@@ -36,7 +36,7 @@ class Confirmation(Input):
     code = SixDigits(required=True)
 
 
-@blueprint.post("/user/login/fresh")
+@blueprint.post("/user/login/fresh", operation_id="startFresh")
 @public
 @gives(TOKEN)
 @takes(FreshStart())
@@ -49,7 +49,7 @@ def fresh(ticket: str, agree: bool, **options: Any) -> Response:
     return token_answer(token, login)
 
 
-@blueprint.post("/user/phone/confirm")
+@blueprint.post("/user/phone/confirm", operation_id="confirmPhone")
 @takes(Confirmation())
 def confirm(code: str) -> Response:
     """Show that you still hold your number, with a code from `/user/me/code`."""
@@ -57,7 +57,7 @@ def confirm(code: str) -> Response:
     return ok()
 
 
-@blueprint.post("/admin/api/users/<id:user_id>/wake")
+@blueprint.post("/admin/api/users/<id:user_id>/wake", operation_id="wakeUser")
 @admins_only
 def wake(user_id: int) -> Response:
     """Count a dormant account as active from now, so that a code opens it again."""

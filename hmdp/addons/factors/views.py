@@ -23,7 +23,7 @@ blueprint = OurBlueprint("hmdp_factors", __name__, docs_order=40)
 plain_forms.accept_on(blueprint, form_page=SECOND_PAGE)
 
 
-@blueprint.post("/user/login/second")
+@blueprint.post("/user/login/second", operation_id="finishLogin")
 @public
 @gives(TOKEN)
 @takes(schemas.SecondStep())
@@ -55,7 +55,7 @@ def resumed_attempt(ticket: tickets.Ticket, **changed: Any) -> AbstractContextMa
     return login_attempt(proved=ticket.proved, **options | changed)
 
 
-@blueprint.post("/user/recovery-codes")
+@blueprint.post("/user/recovery-codes", operation_id="renewRecoveryCodes")
 @gives(schemas.RECOVERY_CODES)
 @takes(schemas.FullyProven())
 def renew_recovery_codes(**proofs: Any) -> Response:
@@ -64,7 +64,7 @@ def renew_recovery_codes(**proofs: Any) -> Response:
     return ok({"recoveryCodes": codes})
 
 
-@blueprint.post("/user/recovery-codes/saved")
+@blueprint.post("/user/recovery-codes/saved", operation_id="confirmRecoveryCodes")
 @takes(schemas.SavedCodes())
 def confirm_saved(recovery_code: str) -> Response:
     """Confirm that you have saved the codes, by giving one of them. It is not used up."""
@@ -72,7 +72,7 @@ def confirm_saved(recovery_code: str) -> Response:
     return ok()
 
 
-@blueprint.delete("/admin/api/users/<id:user_id>/factors")
+@blueprint.delete("/admin/api/users/<id:user_id>/factors", operation_id="resetUserFactors")
 @admins_only
 @takes(schemas.Reset())
 def reset(user_id: int, password: bool) -> Response:

@@ -7,11 +7,11 @@ from typing import Any
 from authlib.oauth2.rfc6749 import ClientMixin, TokenMixin
 from authlib.oidc.core import AuthorizationCodeMixin
 
+from hmdp.addons.oidc.clients import allowed_scope
 from hmdp.addons.oidc.grants import Subject
 from hmdp.core.crypto import digest_of
 from hmdp.core.db import Record
 
-SCOPES = ("openid", "profile", "phone")
 GRANT_TYPES = ("authorization_code", "refresh_token")
 AUTH_METHODS = ["client_secret_basic", "client_secret_post"]
 
@@ -34,9 +34,7 @@ class Client(ClientMixin):
         return redirect_uri in self.row.redirect_uris.split()
 
     def get_allowed_scope(self, scope: str | None) -> str | None:
-        """Drop unknown scopes instead of refusing them, since most tools also ask for `email`."""
-        asked = set((scope or "").split()) - (set() if self.row.allow_phone else {"phone"})
-        return " ".join(each for each in SCOPES if each in asked) if "openid" in asked else None
+        return allowed_scope(self.row, scope) if scope and "openid" in scope.split() else None
 
     def check_client_secret(self, client_secret: str) -> bool:
         return hmac.compare_digest(digest_of(client_secret), self.row.secret_digest)

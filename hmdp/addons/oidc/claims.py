@@ -15,9 +15,18 @@ from hmdp.addons.oidc.grants import TOKEN_LIFETIME, Subject
 from hmdp.core.db.models import read_installation
 from hmdp.core.phone import is_placeholder, to_e164
 from hmdp.core.services import current_services
+from hmdp.sessions.store import PROOFS, Sessions
 
-CLAIMS = ["sub", "sid", "auth_time", "name", "nickname", "picture"]
-CLAIMS += ["phone_number", "phone_number_verified"]
+CLAIMS = ["sub", "sid", "auth_time", "amr", "name", "nickname", "preferred_username", "picture"]
+CLAIMS += ["groups", "email", "email_verified", "phone_number", "phone_number_verified"]
+# The values of `amr` for a session's proofs. Any other was checked by WeChat or the application.
+_METHODS = {
+    "code": "sms",
+    "password": "pwd",
+    "totp": "otp",
+    "recoveryCode": "otp",
+    "passkey": "pop",
+}
 BAD_HINT = "Invalid 'id_token_hint' parameter."
 _LONGEST_NONCE = 512
 Request = OAuth2Request[Client, Subject]
@@ -63,16 +72,29 @@ class UserInfoAnswer(UserInfoEndpoint[Client, Subject]):
 
 
 def _profile(user: Subject, scope: str) -> UserInfo:
+    services, scopes = current_services(), scope.split()
     account, info = user.account, UserInfo(sub=str(user.account.id))
-    if "profile" in scope.split():
-        # No `preferred_username`: tools take that for unique, and anybody can choose any nickname.
-        info.update(name=account.nick_name, nickname=account.nick_name)
+    username = f"user{account.id}"  # tools take it for unique, so users must not choose it
+    if methods := _methods_of(user):
+        info["amr"] = methods
+    if "profile" in scopes:
+        info.update(name=account.nick_name, nickname=account.nick_name, preferred_username=username)
         if account.icon:
             with suppress(ValueError):  # its user has typed it
-                info["picture"] = urljoin(
-                    f"{current_services().settings.public_url}/", account.icon
-                )
+                info["picture"] = urljoin(f"{services.settings.public_url}/", account.icon)
+    if "email" in scopes:
+        info.update(email=f"{username}@hmdp.invalid", email_verified=False)
+    if "groups" in scopes:
+        info["groups"] = sorted(user.roles(services))
     return info
+
+
+def _methods_of(user: Subject) -> list[str]:
+    """Return how the session was opened. That is unknown for an older node's, or a Java one."""
+    [stored] = current_services()[Sessions].fields(user.session.key, PROOFS)
+    proofs = (stored or "").split()
+    has_two_factors = len(proofs) > 1 or "passkey" in proofs  # a passkey needs its PIN too
+    return sorted({_METHODS.get(each, "fed") for each in proofs}) + ["mfa"] * has_two_factors
 
 
 def _is_verified(user_id: int, phone: str) -> bool:

@@ -5,6 +5,7 @@ from dataclasses import asdict
 from typing import Any
 
 from authlib.oauth2.rfc6749 import AuthorizationCodeGrant, InvalidGrantError, RefreshTokenGrant
+from authlib.oauth2.rfc6749.requests import BasicOAuth2Payload
 from authlib.oauth2.rfc7636 import CodeChallenge
 
 from hmdp.addons.oidc import clients, grants
@@ -51,10 +52,13 @@ class CodeGrant(AuthorizationCodeGrant[Client, Subject, Code]):
         stored = ShortLived(current_services(), OIDC_CODE).get(code)
         if not stored or stored["client_id"] != client.get_client_id():
             return None
+        stored["scope"] = clients.allowed_scope(client.row, stored["scope"])  # after an edit
         return None if grants.find(current_services(), stored["grant_id"]) else Code(**stored)
 
     def authenticate_user(self, code: Code) -> Subject | None:
-        return grants.subject_of(current_services(), code.user_id, code.session_id, renew=False)
+        services = current_services()
+        subject = grants.subject_of(services, code.user_id, code.session_id, renew=False)
+        return subject if subject and subject.may_use(services, self.request.client.row) else None
 
     def delete_authorization_code(self, code: Code) -> None:
         subject, client = self.request.user, self.request.client.row
@@ -74,7 +78,11 @@ class RefreshGrant(RefreshTokenGrant[Client, Subject, Token]):
     TOKEN_ENDPOINT_AUTH_METHODS = AUTH_METHODS
 
     def authenticate_refresh_token(self, refresh_token: str) -> Token | None:
-        return token_in_force("refresh", refresh_token, holder=self.request.client)
+        client = self.request.client
+        # A client may repeat the scope of its login, so drop what was dropped there.
+        scope = clients.allowed_scope(client.row, self.request.payload.scope or "")
+        self.request.payload = BasicOAuth2Payload({**self.request.payload.data, "scope": scope})
+        return token_in_force("refresh", refresh_token, holder=client)
 
     def authenticate_user(self, refresh_token: Token) -> Subject:
         return refresh_token.subject
@@ -93,8 +101,9 @@ def token_in_force(kind: TokenKind, text: str, *, holder: Client | None = None) 
     if client is None or (holder and holder.get_client_id() != client.id):
         return None
     subject = grants.subject_of(services, grant.user_id, grant.session_id, renew=kind == "refresh")
-    if subject is None:
+    if subject is None or not subject.may_use(services, client):
         return None
+    scope = clients.allowed_scope(client, scope)  # the client may have been edited since
     return Token(grant_id=grant.id, scope=scope, client=Client(client), subject=subject)
 
 

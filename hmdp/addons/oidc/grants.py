@@ -12,6 +12,7 @@ from sqlalchemy import delete, insert, select, update
 from hmdp.accounts import queries as accounts
 from hmdp.accounts.audit import AuditTrail
 from hmdp.accounts.queries import Account
+from hmdp.accounts.roles import PRIVILEGED
 from hmdp.addons.encryption import key_for
 from hmdp.addons.oidc.models import ClientRow, Grant, Watch
 from hmdp.core.db import Record, Transaction, upsert
@@ -38,6 +39,15 @@ class Subject:
     account: Account
     session: Session
     user: SessionUser
+
+    def roles(self, services: Services) -> frozenset[str]:
+        """Return the account's roles, with `admin` and `support` only if the session has them."""
+        roles = self.account.roles
+        return (roles - PRIVILEGED) | (roles & self.user.read_roles(services, or_fail=True))
+
+    def may_use(self, services: Services, client: Record) -> bool:
+        required = (client.required_roles or "").split()
+        return not required or not self.roles(services).isdisjoint(required)
 
 
 def subject_of(services: Services, user_id: int, session_id: str, *, renew: bool) -> Subject | None:

@@ -20,6 +20,8 @@ class ClientRow(Model):
     pkce_optional: Mapped[bool]
     created_at: Mapped[int] = mapped_column(BigInteger)
     made_by: Mapped[str | None] = mapped_column(String(80))  # an actor, as in the audit trail
+    required_roles: Mapped[str | None] = mapped_column(Text)  # any one of them; none for everybody
+    placeholder_email: Mapped[bool | None]
 
 
 class SigningKey(Model):

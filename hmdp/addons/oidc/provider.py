@@ -4,7 +4,15 @@ from typing import Any
 
 from authlib.integrations.flask_oauth2 import AuthorizationServer
 from authlib.integrations.flask_oauth2.requests import FlaskOAuth2Payload, FlaskOAuth2Request
-from authlib.oauth2.rfc6749 import InvalidRequestError, OAuth2Request, ResourceProtector
+from authlib.oauth2.form_post import FormPost
+from authlib.oauth2.multiple_response_types import MultipleResponseTypes
+from authlib.oauth2.rfc6749 import (
+    AuthorizationResponse,
+    InvalidRequestError,
+    OAuth2Request,
+    OAuth2Response,
+    ResourceProtector,
+)
 from authlib.oauth2.rfc6750 import BearerTokenValidator
 from authlib.oauth2.rfc9207 import IssuerParameter
 from authlib.oidc.rpinitiated import EndSessionEndpoint, EndSessionRequest
@@ -12,11 +20,13 @@ from flask import request as flask_request
 from joserfc.jwk import KeySet, RSAKey
 
 from hmdp.addons.oidc import clients, signing
-from hmdp.addons.oidc.adapters import AUTH_METHODS, GRANT_TYPES, SCOPES, Client, Token
+from hmdp.addons.oidc.adapters import AUTH_METHODS, GRANT_TYPES, Client, Token
 from hmdp.addons.oidc.claims import BAD_HINT, CLAIMS, FirstIdToken, IdToken, Request, UserInfoAnswer
 from hmdp.addons.oidc.grant_types import CodeGrant, Pkce, RefreshGrant, new_tokens, token_in_force
 from hmdp.addons.oidc.grants import Subject
 from hmdp.core.services import current_services
+
+_RESPONSE_MODES = ["query", "fragment", "form_post"]
 
 
 class _Request(FlaskOAuth2Request[Client, Subject]):
@@ -53,6 +63,19 @@ class _Issuer(IssuerParameter):
         return clients.issuer(current_services())
 
 
+class _ResponseModes(MultipleResponseTypes):
+    def get_supported_response_modes(self) -> list[str]:
+        return _RESPONSE_MODES
+
+
+class _FormPost(FormPost):
+    def encode(self, response: AuthorizationResponse) -> OAuth2Response:
+        """Replace our usual policy, which forbids this page's inline script and its form."""
+        policy = "default-src 'none'; script-src 'unsafe-inline'"
+        response.headers = [*response.headers, ("Content-Security-Policy", policy)]
+        return super().encode(response)
+
+
 class _AccessTokens(BearerTokenValidator[Token]):
     def authenticate_token(self, token_string: str) -> Token | None:
         return token_in_force("access", token_string)
@@ -80,6 +103,7 @@ _protector.register_token_validator(_AccessTokens())
 server = _Server()
 server.register_token_generator("default", new_tokens)
 server.register_extension(_Issuer())
+server.register_extension(_ResponseModes([_FormPost()]))
 server.register_grant(CodeGrant, [Pkce(), FirstIdToken()])
 server.register_grant(RefreshGrant, [IdToken()])
 server.register_endpoint(UserInfoAnswer(resource_protector=_protector))
@@ -95,10 +119,10 @@ def metadata() -> dict[str, Any]:
         "userinfo_endpoint": f"{issuer}/oidc/userinfo",
         "jwks_uri": f"{issuer}/oidc/jwks",
         "end_session_endpoint": f"{issuer}/oidc/logout",
-        "scopes_supported": SCOPES,
+        "scopes_supported": clients.SCOPES,
         "claims_supported": CLAIMS,
         "response_types_supported": ["code"],
-        "response_modes_supported": ["query"],
+        "response_modes_supported": _RESPONSE_MODES,
         "grant_types_supported": GRANT_TYPES,
         "code_challenge_methods_supported": ["S256"],
         "prompt_values_supported": ["none", "login", "consent", "select_account"],

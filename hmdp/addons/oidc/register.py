@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from hmdp.addons.oidc import clients, grants
+from hmdp.addons.oidc import admin, clients, grants
 from hmdp.admin.service_keys import KeyKind, KeyKinds
 from hmdp.core.background import PeriodicTask
 from hmdp.core.db.poll import TICK
@@ -22,14 +22,17 @@ def register(services: Services) -> None:
         KeyKind("oidcClients", "OpenID Connect clients", clients.listing, clients.revoke)
     )
     services[DatabaseNotes].append(partial(clients.doctors_notes, services))
-    if clients.what_is_missing(services):
+    add_routes(services, admin.pages)  # which say what is missing
+    services[PageParts].append(PagePart("admin_tabs", "hmdp/oidc/tab.html"))
+    if clients.needs(services):
         return
-    from hmdp.addons.oidc import admin, backchannel, browser_session, views, watching
+    from hmdp.addons.oidc import backchannel, browser_session, views, watching
 
-    add_routes(services, views.blueprint, views.pages, admin.blueprint, admin.pages)
+    add_routes(services, views.blueprint, views.pages, admin.blueprint)
     authorize = ExternalRedirect("hmdp_oidc_pages.authorize", browser_session.wants_a_new_login)
     services[ExternalRedirects].extend([authorize, ExternalRedirect("hmdp_oidc_pages.logout")])
-    services[PageParts].append(PagePart("admin_tabs", "hmdp/oidc/tab.html"))
+    notice = PagePart("login_notices", "hmdp/oidc/login_notice.html", views.destination)
+    services[PageParts].append(notice)
     services.tasks += [
         PeriodicTask("Watching the clients' sessions", watching.Watcher(services.db), TICK),
         PeriodicTask("Back-channel logout", backchannel.Notifier(), TICK),

@@ -1,27 +1,36 @@
 """The provider's endpoints. They answer as the standard says, not in our envelope."""
 
+from contextlib import suppress
 from typing import Any, cast
-from urllib.parse import urlencode
+from urllib.parse import parse_qsl, urlencode
 
+from authlib.common.urls import add_params_to_uri
 from authlib.oauth2 import OAuth2Error
-from authlib.oauth2.rfc6749 import InvalidRequestError, UnsupportedResponseTypeError
+from authlib.oauth2.rfc6749 import (
+    AccessDeniedError,
+    InvalidRequestError,
+    UnsupportedResponseTypeError,
+)
 from authlib.oidc.rpinitiated import EndSessionRequest
 from flask import Response, jsonify, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
+from werkzeug.datastructures import MultiDict
 
 from hmdp.addons.oidc import clients, signing
 from hmdp.addons.oidc.adapters import Client
 from hmdp.addons.oidc.browser_session import BrowserSession, return_path, user_or_nobody
 from hmdp.addons.oidc.grants import Subject, subject_of
 from hmdp.addons.oidc.provider import metadata, server
-from hmdp.core.errors import InvalidRequest, NotFound, Unavailable
+from hmdp.core.db import Record
+from hmdp.core.errors import Failure, InvalidRequest, NotFound, Unavailable
 from hmdp.core.services import current_services
 from hmdp.login.web.cookies import live_sessions, log_out_of_this_browser
-from hmdp.protocol.urls import is_local
+from hmdp.protocol.urls import is_local, origin_of
 from hmdp.sessions.revocation.revoke import log_out
 from hmdp.web import OurBlueprint, browser, logged_in_user, public, refusals, visitor
 from hmdp.web.access import LOGIN_RESULT
 from hmdp.web.inputs import LARGEST_BODY, raw_body
+from hmdp.web.redirects import next_page
 
 blueprint = OurBlueprint("hmdp_oidc", __name__)
 pages = OurBlueprint("hmdp_oidc_pages", __name__, url_prefix="/oidc", has_pages=True)
@@ -89,12 +98,33 @@ def _refuse_while_off() -> None:
 def authorize() -> ResponseReturnValue:
     session = BrowserSession()
     grant = server.get_consent_grant(session=session)
-    if not grant.interactions:
-        return server.create_authorization_response(grant=grant, grant_user=session.get_user())
-    if not is_local(target := return_path()):
-        too_long = InvalidRequestError("The request is longer than 2000 characters.")
+    subject, client = session.get_user(), grant.request.client.row
+    if grant.interactions or subject is None:
+        if is_local(target := return_path()):
+            return redirect(url_for("hmdp_pages.login", next=target))
+        too_long = InvalidRequestError("The request is longer than 8000 characters.")
         return server.create_authorization_response(grant=grant, error=too_long)
-    return redirect(url_for("hmdp_pages.login", next=target))
+    if subject.may_use(current_services(), client):
+        return server.create_authorization_response(grant=grant, grant_user=subject)
+    if request.args.get("prompt") == "none":
+        denied = AccessDeniedError("The user has none of the roles that this client requires.")
+        return server.create_authorization_response(grant=grant, error=denied)
+    has_the_role = not subject.account.roles.isdisjoint(client.required_roles.split())
+    shown = {"name": client.name, "has_the_role": has_the_role}
+    return render_template("hmdp/oidc/refused.html", **shown), 403
+
+
+def destination(**_: Any) -> dict[str, Any] | None:
+    """Describe the client that the login page will lead to, if it leads to one."""
+    path, _mark, query = next_page().partition("?")
+    if path != url_for("hmdp_oidc_pages.authorize"):
+        return None
+    asked = MultiDict(parse_qsl(query))
+    with suppress(Failure):  # the login page needs no database
+        if client := clients.find(current_services(), asked.get("client_id")):
+            phone = "sees" if "phone" in asked.get("scope", "").split() else "may_see"
+            return {"name": client.name, "phone": phone if client.allow_phone else "sees_no"}
+    return None
 
 
 @blueprint.post("/oidc/token")
@@ -119,12 +149,17 @@ def logout() -> ResponseReturnValue:
     except InvalidRequestError:
         if user is None:
             raise
-        return _ask_first(request.args.get("client_id"))  # its key may have been withdrawn
+        # The hint's key may have been withdrawn.
+        return _ask_first(clients.find(services, request.args.get("client_id")))
     hint = asked.id_token_claims
     own = [user] if user else live_sessions(services, browser.cookie_tokens(request.environ))
-    if own and not (hint and hint["sid"] in (each.session_id for each in own)):
+    is_unregistered = request.args.get("post_logout_redirect_uri") and not asked.redirect_uri
+    is_doubtful = is_unregistered and services.settings.strict_security
+    if own and (is_doubtful or not (hint and hint["sid"] in (each.session_id for each in own))):
         logged_in_user()  # with two accounts' cookies, the login page explains
-        return _ask_first(asked.client.get_client_id() if asked.client else None)
+        return _ask_first(asked.client.row if asked.client else None)
+    if is_doubtful and hint:  # there is nobody to ask
+        raise InvalidRequestError("'post_logout_redirect_uri' is not registered.")
     if own:
         log_out_of_this_browser()
     elif hint and (named := subject_of(services, int(hint["sub"]), hint["sid"], renew=False)):
@@ -135,8 +170,15 @@ def logout() -> ResponseReturnValue:
     return render_template("hmdp/oidc/logged_out.html")
 
 
-def _ask_first(client_id: str | None) -> str:
+def _ask_first(client: Record | None) -> str:
     """Show a form for the usual logout, which then comes back here for the redirect."""
-    kept = {name: request.args.get(name) for name in ("post_logout_redirect_uri", "state")}
-    query = urlencode({k: v for k, v in (kept | {"client_id": client_id}).items() if v})
-    return render_template("hmdp/oidc/logout.html", confirmed=f"{url_for('.logout')}?{query}")
+    address, state = (request.args.get(name) for name in ("post_logout_redirect_uri", "state"))
+    kept = {"post_logout_redirect_uri": address, "state": state, "client_id": client and client.id}
+    confirmed = f"{url_for('.logout')}?{urlencode({k: v for k, v in kept.items() if v})}"
+    if client is None:
+        back = url_for("hmdp_pages.me")
+    elif address and address in client.post_logout_uris.split():
+        back = add_params_to_uri(address, {"state": state} if state else {})
+    else:
+        back = origin_of(client.redirect_uris.split()[0].partition("?")[0])
+    return render_template("hmdp/oidc/logout.html", confirmed=confirmed, back=back)

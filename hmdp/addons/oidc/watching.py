@@ -1,12 +1,13 @@
-"""Notice when a session that a client relies on has ended."""
+"""Notice when a session that a client relies on has ended, or has lost the client's role."""
 
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
-from sqlalchemy import false, func, select, update
+from sqlalchemy import ColumnElement, false, func, select, update
 
-from hmdp.addons.oidc.grants import SOONEST_LOOK
+from hmdp.addons.oidc import clients
+from hmdp.addons.oidc.grants import SOONEST_LOOK, subject_of
 from hmdp.addons.oidc.models import Watch
 from hmdp.core.db import Database, Record, Transaction
 from hmdp.core.services import Services
@@ -42,15 +43,30 @@ def _follow(services: Services, page: list[Revocation]) -> None:
     by_user = defaultdict(list)
     for revocation in page:
         by_user[revocation.user_id].append(revocation)
+    watches = services.db.read(_LIVE.where(Watch.user_id.in_(by_user)))
     ended = [
         watch
-        for watch in services.db.read(_LIVE.where(Watch.user_id.in_(by_user)))
+        for watch in watches
         if any(r.covers(watch.session_id, watch.revoke_all_seen) for r in by_user[watch.user_id])
     ]
     if ended:
         with services.db.transaction() as tx:
             for session_id in _ids_of(ended):
                 _change(tx, session_id, has_ended=True, due_at=0)
+    changed = {revocation.user_id for revocation in page if revocation.is_refresh}
+    _end_if_not_admitted(services, [watch for watch in watches if watch.user_id in changed])
+
+
+def _end_if_not_admitted(services: Services, watches: Sequence[Record]) -> None:
+    """End the logins to clients that require a role which the session has lost."""
+    by_id = {each: clients.find(services, each) for each in {w.client_id for w in watches}}
+    for watch in watches:
+        if (client := by_id[watch.client_id]) and client.required_roles:
+            subject = subject_of(services, watch.user_id, watch.session_id, renew=False)
+            if subject and not subject.may_use(services, client):
+                with services.db.transaction() as tx:
+                    only_this = Watch.client_id == client.id
+                    _change(tx, watch.session_id, only_this, has_ended=True, due_at=0)
 
 
 def _look_at(services: Services, due: Sequence[Record]) -> None:
@@ -58,10 +74,13 @@ def _look_at(services: Services, due: Sequence[Record]) -> None:
     indexed = sessions.index.keys_of_each({watch.user_id for watch in due})
     keys = [key for own in indexed for key in own if public_id(key) in wanted]
     live = {each.id: each for each in sessions.read(keys) if each and each.deadline > time.time()}
+    _end_if_not_admitted(services, [watch for watch in due if watch.session_id in live])
     with services.db.transaction() as tx:
         for session_id in wanted:
             if session_id in live:
-                _change(tx, session_id, due_at=_next_look(live[session_id]))
+                # Only these were checked for roles, so the session's other watches stay due.
+                seen = Watch.client_id.in_(w.client_id for w in due if w.session_id == session_id)
+                _change(tx, session_id, seen, due_at=_next_look(live[session_id]))
             else:
                 _change(tx, session_id, has_ended=True, due_at=0)
 
@@ -76,6 +95,6 @@ def _ids_of(watches: Iterable[Record]) -> list[str]:
     return sorted({watch.session_id for watch in watches})
 
 
-def _change(tx: Transaction, session_id: str, **values: int) -> None:
+def _change(tx: Transaction, session_id: str, *only: ColumnElement[bool], **values: int) -> None:
     still_live = Watch.session_id == session_id, Watch.has_ended.is_(False)
-    tx.execute(update(Watch).where(*still_live).values(values))
+    tx.execute(update(Watch).where(*still_live, *only).values(values))

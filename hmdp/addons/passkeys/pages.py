@@ -37,10 +37,9 @@ def offer() -> ResponseReturnValue:
 def _is_due() -> bool:
     services, own = current_services(), own_credentials()
     account = own["account"]
-    need_the_recent_login = url_for("hmdp_pages.password"), url_for("hmdp_factor_pages.enrol")
     reasons_against = (
         PASSKEY in account.factors or current_party() is None or not own["is_recent_login"],
-        next_page().startswith(need_the_recent_login),
+        next_page().startswith(url_for("hmdp_pages.me") + "/"),  # these need the recent login
         account.is_privileged and ADMIN_SECOND_FACTOR(services.settings),  # it would not count
         services[FixedCodes].lists(account.phone),  # it would shut the other testers out
     )

@@ -55,7 +55,7 @@ class NewName(Input):
     name = Name(required=True)
 
 
-@blueprint.post("/login/passkey/options")
+@blueprint.post("/login/passkey/options", operation_id="beginPasskeyLogin")
 @public
 @gives(_OPTIONS)
 @takes(MaybeTicket())
@@ -66,7 +66,7 @@ def login_options(ticket: str) -> Response:
     return ok(Passkeys(services).options(user_id))
 
 
-@blueprint.post("/login/passkey")
+@blueprint.post("/login/passkey", operation_id="logInWithPasskey")
 @public
 @gives(TOKEN)
 @takes(PasskeyLogin())
@@ -77,14 +77,14 @@ def login(passkey: Any, **options: Any) -> Response:
     return token_answer(token, login)
 
 
-@blueprint.get("/passkeys")
+@blueprint.get("/passkeys", operation_id="listPasskeys")
 @gives(LISTED)
 def listing() -> Response:
     """Your passkeys, oldest first."""
     return ok(LISTED.dump(models.of_user(current_services().db, logged_in_user().id)))
 
 
-@blueprint.post("/passkeys/options")
+@blueprint.post("/passkeys/options", operation_id="beginPasskey")
 @gives(_OPTIONS)
 @takes(FullyProven())
 def begin(**proofs: Any) -> Response:
@@ -92,7 +92,7 @@ def begin(**proofs: Any) -> Response:
     return ok(changes.begin(current_services(), logged_in_user(), visitor(), **proofs))
 
 
-@blueprint.post("/passkeys")
+@blueprint.post("/passkeys", operation_id="addPasskey")
 @gives(
     {"type": "object", "description": "`id` and `name`, and `recoveryCodes` if there are new ones"}
 )
@@ -102,14 +102,14 @@ def add(**given: Any) -> Response:
     return ok_and_still_known(changes.add(current_services(), logged_in_user(), visitor(), **given))
 
 
-@blueprint.post("/passkeys/proof")
+@blueprint.post("/passkeys/proof", operation_id="beginPasskeyProof")
 @gives(_OPTIONS)
 def proof_options() -> Response:
     """Begin to use a passkey as the proof for a change. Its answer goes into `passkey`."""
     return ok(Passkeys(current_services()).options(logged_in_user().id))
 
 
-@blueprint.patch("/passkeys/<passkey_id>")
+@blueprint.patch("/passkeys/<passkey_id>", operation_id="renamePasskey")
 @takes(NewName())
 def rename(passkey_id: str, name: str) -> Response:
     """Rename one of your passkeys."""
@@ -117,7 +117,7 @@ def rename(passkey_id: str, name: str) -> Response:
     return ok()
 
 
-@blueprint.delete("/passkeys/<passkey_id>")
+@blueprint.delete("/passkeys/<passkey_id>", operation_id="removePasskey")
 @takes(FullyProven())
 def remove(passkey_id: str, **given: Any) -> Response:
     """Remove one of your passkeys, with a proof. Ends your other sessions."""

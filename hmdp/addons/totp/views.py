@@ -23,7 +23,7 @@ class Confirmation(Input):
     totp = SixDigits(required=True)
 
 
-@blueprint.post("/totp")
+@blueprint.post("/totp", operation_id="beginTotp")
 @gives({"type": "object", "properties": {name: {"type": "string"} for name in setup.Setup._fields}})
 @takes(RecentlyProven())
 def begin(**given: Any) -> Response:
@@ -34,7 +34,7 @@ def begin(**given: Any) -> Response:
     return ok(setup.begin(current_services(), logged_in_user(), visitor(), **given)._asdict())
 
 
-@blueprint.put("/totp")
+@blueprint.put("/totp", operation_id="confirmTotp")
 @gives(schemas.RECOVERY_CODES)
 @takes(Confirmation())
 def confirm(totp: str) -> Response:
@@ -43,7 +43,7 @@ def confirm(totp: str) -> Response:
     return ok_and_still_known({"recoveryCodes": codes})
 
 
-@blueprint.delete("/totp")
+@blueprint.delete("/totp", operation_id="removeTotp")
 @takes(schemas.AnyFactor())
 def turn_off(**given: Any) -> Response:
     """Turn it off, by `totp`, `recoveryCode` or `passkey`. Ends your other sessions."""

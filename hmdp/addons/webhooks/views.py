@@ -11,7 +11,7 @@ blueprint = OurBlueprint("hmdp_webhooks", __name__, url_prefix="/admin/api/webho
 pages = OurBlueprint("hmdp_webhook_pages", __name__, url_prefix="/admin", has_pages=True)
 
 
-@blueprint.post("/<name>/retry")
+@blueprint.post("/<name>/retry", operation_id="retryWebhook")
 @admins_only
 def retry(name: str) -> Response:
     """Send an endpoint's waiting and failed events now, and turn it on if it is off."""

@@ -9,8 +9,9 @@ import orjson
 from hmdp.addons.encryption import decrypt, encrypt
 from hmdp.addons.outbound import NoAnswer, Outbound
 from hmdp.addons.short_lived import ShortLived
-from hmdp.addons.wechat import WECHAT_APP_ID, WECHAT_APP_SECRET, WECHAT_ENDPOINT
-from hmdp.core.errors import Forbidden, RateLimited, Unavailable, WrongCode
+from hmdp.addons.wechat import WECHAT_ENDPOINT
+from hmdp.addons.wechat.identities import APPS, MINI_PROGRAM, Identity
+from hmdp.core.errors import Forbidden, NotFound, RateLimited, Unavailable, WrongCode
 from hmdp.core.redis import Key
 from hmdp.core.services import Services
 from hmdp.core.settings import HOUR
@@ -19,12 +20,12 @@ from hmdp.core.user_text import printable
 log = logging.getLogger(__name__)
 TIMEOUT = 3
 _RENEW_EARLY = 120  # WeChat hands out the next token in the last five minutes of the old one
-_BAD_CODE = (40029, 40163, 41008)  # not valid, used before, missing
+_BAD_CODE = (40029, 40163, 41008, 42003)  # not valid, used before, missing, expired
 _BAD_TOKEN = (40001, 40014, 42001)
 _TOO_OFTEN, _RISKY_USER = 45011, 40226
 _CURES = {
-    40013: "Check that WECHAT_APP_ID is the mini program's.",
-    40125: "Check WECHAT_APP_SECRET.",
+    40013: "Check {id}.",
+    40125: "Check {secret}.",
     40164: "Add this server's address to the mini program's IP whitelist.",
     48001: "The mini program may not use this API. Phones need a verified organisation.",
 }
@@ -34,22 +35,32 @@ WECHAT_TOKEN = Key("login:wechat-token:<digest>", "string", lambda s: 2 * HOUR, 
 
 class WeChat:
     def __init__(self, services: Services) -> None:
-        self._services, settings = services, services.settings
-        self._endpoint = WECHAT_ENDPOINT(settings)
-        self._credentials = {
-            "appid": WECHAT_APP_ID(settings),
-            "secret": WECHAT_APP_SECRET(settings),
-        }
+        self._services = services
+        self._endpoint = WECHAT_ENDPOINT(services.settings)
         self._tokens = ShortLived(services, WECHAT_TOKEN)
         self._http = Outbound(TIMEOUT)
 
-    def openid_for(self, code: str) -> str:
-        """Exchange a code for the user's openid. WeChat's `session_key` is never kept."""
-        query = self._credentials | {"js_code": code, "grant_type": "authorization_code"}
-        match answer := self._call("/sns/jscode2session", query):
-            case {"errcode": 0, "openid": str(openid)} if 0 < len(openid) <= 128:
-                return openid
-        _refuse(answer, field="code")
+    def identify(self, app: str, code: str) -> Identity:
+        """Exchange a code for its user's ids. The keys and tokens that come too are never kept."""
+        query = self._credentials(app) | {"grant_type": "authorization_code"}
+        if app == MINI_PROGRAM:
+            answer = self._call("/sns/jscode2session", query | {"js_code": code})
+        else:
+            answer = self._call("/sns/oauth2/access_token", query | {"code": code})
+        if answer.get("is_snapshotuser"):  # a virtual account, which many people may share
+            raise Forbidden("wechat_snapshot")
+        match answer, answer.get("unionid") or "":
+            case {"errcode": 0, "openid": str(openid)}, str(unionid) if (
+                openid and max(len(openid), len(unionid)) <= 128
+            ):
+                return Identity(app, openid, unionid or None)
+        _refuse(answer, app, field="code")
+
+    def _credentials(self, app: str) -> dict[str, str]:
+        settings = self._services.settings
+        if not APPS[app].id(settings):
+            raise NotFound
+        return {"appid": APPS[app].id(settings), "secret": APPS[app].secret(settings)}
 
     def phone_for(self, phone_code: str, openid: str) -> str:
         """Exchange a code for a phone. WeChat checks that the code belongs to that openid."""
@@ -64,12 +75,12 @@ class WeChat:
         _refuse(answer, field="phoneCode")
 
     def _shared_token(self) -> str | None:
-        encrypted = self._tokens.get(self._credentials["appid"])
+        encrypted = self._tokens.get(self._credentials(MINI_PROGRAM)["appid"])
         return decrypt(self._services, "wechat", encrypted) if encrypted else None
 
     def _fetch_token(self) -> str:
         """Fetch the stable access token. Every node gets the same one, so no lock is needed."""
-        body = self._credentials | {"grant_type": "client_credential"}
+        body = self._credentials(MINI_PROGRAM) | {"grant_type": "client_credential"}
         match answer := self._call("/cgi-bin/stable_token", {}, body):
             case {"errcode": 0, "access_token": str(token), "expires_in": int(seconds)}:
                 encrypted = encrypt(self._services, "wechat", token)
@@ -92,7 +103,7 @@ class WeChat:
         return answer
 
 
-def _refuse(answer: Answer, *, field: str | None = None) -> NoReturn:
+def _refuse(answer: Answer, app: str = MINI_PROGRAM, *, field: str | None = None) -> NoReturn:
     errcode = answer["errcode"]
     if field and errcode in _BAD_CODE:
         raise WrongCode("wrong_wechat_code", field=field)
@@ -102,7 +113,8 @@ def _refuse(answer: Answer, *, field: str | None = None) -> NoReturn:
         raise Forbidden("wechat_blocked")
     # Of `errmsg` only the request's id is logged, since the rest may quote what we sent.
     request_id = str(answer.get("errmsg", "")).partition("rid: ")[2][:26]
-    _fail(f"errcode={errcode} rid={printable(request_id) or '-'} {_CURES.get(errcode, '')}")
+    cure = _CURES.get(errcode, "").format(id=APPS[app].id.name, secret=APPS[app].secret.name)
+    _fail(f"errcode={errcode} rid={printable(request_id) or '-'} {cure}")
 
 
 def _fail(why: str) -> NoReturn:

@@ -7,6 +7,7 @@ from hmdp.abuse.fixed_codes import refuse_test_phone
 from hmdp.accounts import queries as accounts
 from hmdp.accounts.audit import AuditTrail
 from hmdp.addons.wechat import links, permits
+from hmdp.addons.wechat.identities import Identity
 from hmdp.core.errors import Banned, Failure, Refusal
 from hmdp.core.services import current_services
 from hmdp.core.visitor import Visitor
@@ -20,20 +21,20 @@ class LinkRequired(Refusal):
     code, status = "link_required", 403
 
 
-def check_phone_code(user_id: int, openid: str, *, is_new_account: bool) -> None:
+def check_phone_code(user_id: int, who: Identity, *, is_new_account: bool) -> None:
     """Refuse the login unless WeChat's word for the number is enough for this account."""
     services = current_services()
     account = accounts.existing(services.db, user_id)
     refuse_test_phone(services, account.phone)
     if is_new_account:  # so that the login can be repeated if it fails from here on
-        permits.give(account, openid)
-    elif links.owner_of(openid) != user_id:
+        permits.give(account, who.openid)
+    elif links.owner_of(who) != user_id:
         needs_the_owner = (
             services.settings.strict_security
-            or links.is_taken(user_id, openid)
-            or links.was_unlinked(openid, account.phone)
+            or links.is_taken(user_id, who)
+            or links.was_unlinked(who, account.phone)
         )
-        if needs_the_owner and not permits.claim(account, openid):
+        if needs_the_owner and not permits.claim(account, who.openid):
             raise Banned if account.banned else LinkRequired
 
 
@@ -49,16 +50,16 @@ def permit(user: SessionUser, visitor: Visitor, *, proofs: Proofs) -> None:
 
 
 def link(
-    user: SessionUser, visitor: Visitor, ask_wechat: Callable[[], str], proofs: Proofs
+    user: SessionUser, visitor: Visitor, ask_wechat: Callable[[], Identity], proofs: Proofs
 ) -> None:
     """Link an identity to the session's account. A wrong proof leaves WeChat's code unspent."""
     services = current_services()
     account = own_account(services, user)
     with proving(services, account, proofs, visitor):
-        openid = ask_wechat()
+        who = ask_wechat()
         with services.db.transaction() as tx:
             record_own_change(tx, account)
-            is_new = links.store(tx, account.id, account.phone, openid, visitor)
+            is_new = links.store(tx, account.id, account.phone, who, visitor)
     if is_new:
         with suppress(Failure):  # the link is committed
             alert(account.id, visitor)

@@ -1,17 +1,23 @@
-"""Which WeChat identity opens which account. Each has at most one of the other."""
+"""Which WeChat user opens which account. One row holds all of a person's identities."""
 
+import secrets
 import time
+from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 from sqlalchemy import (
     BigInteger,
     ColumnElement,
+    Index,
     String,
     UniqueConstraint,
     delete,
     func,
     insert,
+    or_,
     select,
+    update,
 )
 from sqlalchemy.orm import Mapped, mapped_column
 
@@ -20,26 +26,35 @@ from hmdp.accounts.account_state import change
 from hmdp.accounts.audit import AuditTrail
 from hmdp.accounts.models import AccountState
 from hmdp.addons.encryption import all_secret_keys, keyed_digest
-from hmdp.addons.wechat import WECHAT_APP_ID, permits
-from hmdp.core.crypto import digest_of
+from hmdp.addons.wechat import permits
+from hmdp.addons.wechat.identities import APPS, MINI_PROGRAM, UNION_COLUMN, Identity
 from hmdp.core.db import Id, Model, Record, Transaction, insert_if_missing
-from hmdp.core.errors import NotFound
+from hmdp.core.errors import Conflict, NotFound
 from hmdp.core.services import current_services
 from hmdp.core.visitor import Visitor
 from hmdp.me.credential_change import record_own_change
 from hmdp.web.schemas import iso_time
 
+_OPTIONAL = "web_identity", "oa_identity", UNION_COLUMN
+
 
 class Link(Model):
+    """Its identities are digests. With no `openid`, the mini program's `identity` is random."""
+
     __tablename__ = "hmdp_wechat"
-    __table_args__ = (UniqueConstraint("identity", name="hmdp_wechat_identity"),)
+    __table_args__ = (
+        UniqueConstraint("identity", name="hmdp_wechat_identity"),
+        *(Index(f"hmdp_wechat_{name}", name, unique=True) for name in _OPTIONAL),
+    )
 
     user_id: Mapped[int] = mapped_column(Id, primary_key=True, autoincrement=False)
-    # A digest, since openids differ by case and MySQL would compare them without it.
     identity: Mapped[str] = mapped_column(String(64))
-    openid: Mapped[str] = mapped_column(String(128))
+    openid: Mapped[str] = mapped_column(String(128))  # the mini program's
     phone: Mapped[str] = mapped_column(String(16))
     created_at: Mapped[int] = mapped_column(BigInteger)
+    web_identity: Mapped[str | None] = mapped_column(String(64))
+    oa_identity: Mapped[str | None] = mapped_column(String(64))
+    union_identity: Mapped[str | None] = mapped_column(String(64))
 
 
 class FormerLink(Model):
@@ -50,14 +65,73 @@ class FormerLink(Model):
     digest: Mapped[str] = mapped_column(String(64), primary_key=True)
 
 
-def owner_of(openid: str) -> int | None:
-    link = _in_force(Link.identity == _identity(openid))
+def owner_of(who: Identity) -> int | None:
+    link = _best_of(who, current_services().db.read(select(Link).where(_matching(who))))
     return link.user_id if link else None
 
 
+def recognise(who: Identity) -> int | None:
+    """Like `owner_of`, but also add the ids that the link lacks, such as a new unionid."""
+    db = current_services().db
+    matches = db.read(select(Link).where(_matching(who)))
+    if (link := _best_of(who, matches)) is None:
+        return None
+    news = {k: v for k, v in _columns(who).items() if getattr(link, k) != v}
+    if link.union_identity:
+        news.pop(UNION_COLUMN, None)
+    if news and len(matches) == 1:  # a person who has two accounts keeps both
+        unchanged = {"user_id": link.user_id, "identity": link.identity}
+        with suppress(Conflict):
+            db.write(update(Link).filter_by(**unchanged).where(_matching(who)).values(news))
+    return int(link.user_id)
+
+
+def _best_of(who: Identity, matches: Sequence[Record]) -> Record | None:
+    """Return the link of this very openid, or else that of its unionid."""
+    column = APPS[who.app].column
+    in_order = sorted(matches, key=lambda link: getattr(link, column) != who.digests[column])
+    return next(filter(_is_in_force, in_order), None)
+
+
+def _matching(who: Identity) -> ColumnElement[bool]:
+    return or_(*(getattr(Link, column) == digest for column, digest in who.digests.items()))
+
+
+def _columns(who: Identity) -> dict[str, str]:
+    return who.digests | ({"openid": who.openid} if who.app == MINI_PROGRAM else {})
+
+
+def _digests(link: Record) -> dict[str, str]:
+    held = {column: getattr(link, column) for column in _OPTIONAL if getattr(link, column)}
+    return held | ({"identity": link.identity} if link.openid else {})
+
+
+def _is_of(link: Record, who: Identity) -> bool:
+    return not who.digests.items().isdisjoint(_digests(link).items())
+
+
+def _is_somebody_elses(link: Record, who: Identity) -> bool:
+    """Return whether the link has another openid in the same app, or another unionid."""
+    return not _is_of(link, who) and not who.digests.keys().isdisjoint(_digests(link))
+
+
+def _is_in_force(link: Record) -> bool:
+    """Return False if the link's account has since changed its phone."""
+    account = accounts.by_id(current_services().db, link.user_id)
+    return account is not None and account.phone == link.phone
+
+
+def _link_of(user_id: int) -> Record | None:
+    link = current_services().db.first(select(Link).filter_by(user_id=user_id))
+    return link if link and _is_in_force(link) else None
+
+
 def describe(user_id: int) -> dict[str, Any] | None:
-    link = _in_force(Link.user_id == user_id)
-    return {"openid": link.openid, "tiedAt": iso_time(link.created_at)} if link else None
+    if (link := _link_of(user_id)) is None:
+        return None
+    apps = [name for name, app in APPS.items() if app.column in _digests(link)]
+    told = {"tiedAt": iso_time(link.created_at), "apps": apps}
+    return told | ({"openid": link.openid} if link.openid else {})
 
 
 def count() -> int:
@@ -65,39 +139,38 @@ def count() -> int:
     return int(links)
 
 
-def _in_force(condition: Any) -> Record | None:
-    """Return the matching link, unless its account has since changed its phone."""
-    db = current_services().db
-    link = db.first(select(Link).where(condition))
-    account = accounts.by_id(db, link.user_id) if link else None
-    return link if link and account and account.phone == link.phone else None
-
-
-def pending(user_id: int, openid: str, phone: str) -> dict[str, Any]:
+def pending(user_id: int, who: Identity, phone: str) -> dict[str, Any]:
     """Return what `add` will need once the session has opened. A ticket may store it."""
-    credential_version = accounts.existing(current_services().db, user_id).credential_version
-    return {"openid": openid, "phone": phone, "generation": credential_version}
+    version = accounts.existing(current_services().db, user_id).credential_version
+    return {"openid": who.openid, "unionid": who.unionid, "phone": phone, "generation": version}
 
 
-def is_taken(user_id: int, openid: str) -> bool:
-    """Return whether another identity is linked to the account."""
-    link = _in_force(Link.user_id == user_id)
-    return link is not None and link.identity != _identity(openid)
+def is_taken(user_id: int, who: Identity) -> bool:
+    """Return whether the account has a link that is not known to be this person's."""
+    link = _link_of(user_id)
+    return link is not None and not _is_of(link, who)
 
 
-def was_unlinked(openid: str, phone: str) -> bool:
-    """Return whether the identity was once linked to an account with that number, but is not."""
-    services, identity = current_services(), _identity(openid)
-    digests = [_former(key, identity, phone) for key in all_secret_keys(services)]
+def would_replace(user_id: int, who: Identity) -> bool:
+    link = _link_of(user_id)
+    return link is not None and _is_somebody_elses(link, who)
+
+
+def was_unlinked(who: Identity, phone: str) -> bool:
+    """Return whether the person was once linked to an account with that number, but is not."""
+    services = current_services()
+    keys = all_secret_keys(services)
+    digests = [_former(key, digest, phone) for key in keys for digest in who.digests.values()]
     former = select(FormerLink).where(FormerLink.digest.in_(digests))
-    void = select(Link).filter_by(identity=identity, phone=phone)  # if a signal was lost
+    void = select(Link).where(_matching(who), Link.phone == phone)  # if a signal was lost
     is_on_record = services.db.scalar(select(former.exists() | void.exists()))
-    return bool(is_on_record) and owner_of(openid) is None
+    return bool(is_on_record) and owner_of(who) is None
 
 
 def add(user_id: int, visitor: Visitor, link: dict[str, Any]) -> bool:
     """Store the link of a login by `phoneCode`, and return whether it is new."""
-    openid, phone, version = link["openid"], link["phone"], link["generation"]
+    who = Identity(MINI_PROGRAM, link["openid"], link.get("unionid"))
+    phone, version = link["phone"], link["generation"]
     is_permitted = permits.take(user_id, version)
     with current_services().db.transaction() as tx:
         # A reset or a deletion just after the login must not be followed by a new link.
@@ -105,21 +178,29 @@ def add(user_id: int, visitor: Visitor, link: dict[str, Any]) -> bool:
         if not change(tx, user_id, unchanged, credential_version=version):  # this locks the row
             return False
         is_overtaken = tx.execute(select(Link).filter_by(user_id=user_id, phone=phone)).first()
-        return (is_permitted or not is_overtaken) and store(tx, user_id, phone, openid, visitor)
+        return (is_permitted or not is_overtaken) and store(tx, user_id, phone, who, visitor)
 
 
-def store(tx: Transaction, user_id: int, phone: str, openid: str, visitor: Visitor) -> bool:
-    """Replace any link of the account or the identity. Return False if this one exists."""
-    audit = current_services()[AuditTrail]
-    row = {"user_id": user_id, "identity": _identity(openid), "phone": phone}
-    if tx.execute(select(Link).filter_by(**row)).first():
-        return False
-    for owner_id in _end(tx, (Link.user_id == user_id) | (Link.identity == row["identity"])):
+def store(tx: Transaction, user_id: int, phone: str, who: Identity, visitor: Visitor) -> bool:
+    """Link the person, ending their other links and anybody else's to this account.
+
+    A link that may be the same person's in another app is kept. Return False if nothing is new.
+    """
+    audit, account = current_services()[AuditTrail], {"user_id": user_id, "phone": phone}
+    own = tx.execute(select(Link).filter_by(**account)).first()
+    kept = own if own and not _is_somebody_elses(own, who) else None
+    is_own = Link.user_id == user_id
+    for owner_id in _end(tx, _matching(who) & ~is_own if kept else _matching(who) | is_own):
         # Without the address, which another account's owner would see in their activity.
         audit.add(tx, "remove_wechat", owner_id, Visitor(f"user:{user_id}"))
-    tx.execute(insert(Link), row | {"openid": openid, "created_at": int(time.time())})
-    audit.add(tx, "add_wechat", user_id, visitor)
-    return True
+    if kept:
+        tx.execute(update(Link).where(is_own).values(_columns(who)))
+    else:
+        blank = {"identity": secrets.token_hex(32), "openid": "", "created_at": int(time.time())}
+        tx.execute(insert(Link), account | blank | _columns(who))
+    if is_new := not (kept and _is_of(kept, who)):
+        audit.add(tx, "add_wechat", user_id, visitor)
+    return is_new
 
 
 def remove(user_id: int, visitor: Visitor) -> None:
@@ -145,8 +226,9 @@ def _end(tx: Transaction, *conditions: ColumnElement[bool]) -> list[int]:
     """Turn those links into former ones, and return their users' ids."""
     ended = tx.execute(select(Link).where(*conditions)).all()
     for link in ended:
-        digest = _former(current_services().secret_key, link.identity, link.phone)
-        insert_if_missing(tx, FormerLink, digest=digest)
+        for identity in _digests(link).values():
+            digest = _former(current_services().secret_key, identity, link.phone)
+            insert_if_missing(tx, FormerLink, digest=digest)
         tx.execute(delete(Link).filter_by(user_id=link.user_id, identity=link.identity))
     return [link.user_id for link in ended]
 
@@ -157,7 +239,3 @@ def _former(secret_key: str | bytes, identity: str, phone: str) -> str:
 
 def export(user_id: int) -> dict[str, Any]:
     return {"wechat": describe(user_id)}
-
-
-def _identity(openid: str) -> str:
-    return digest_of(f"{WECHAT_APP_ID(current_services().settings)}:{openid}")

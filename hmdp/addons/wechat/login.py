@@ -8,6 +8,7 @@ from flask import Flask, g
 from hmdp import users
 from hmdp.addons.wechat import linking, links
 from hmdp.addons.wechat.api import WeChat
+from hmdp.addons.wechat.identities import MINI_PROGRAM, Identity
 from hmdp.core.errors import InvalidRequest, Refusal
 from hmdp.login.web.attempt import log_in
 from hmdp.users import UserRecord
@@ -25,28 +26,35 @@ def log_in_with_wechat(
     wechat: WeChat, code: str, phone_code: str | None, *, agree: bool, **options: Any
 ) -> str:
     # 1. Ask WeChat who this is. A returning user needs no more.
-    openid = wechat.openid_for(code)
-    if (user_id := links.owner_of(openid)) is not None:
-        _unless_changed(lambda user: links.owner_of(openid) == user.id)
-        return log_in(user_id, METHOD, agree=agree, linked=True, **options)
+    who = wechat.identify(MINI_PROGRAM, code)
+    if token := log_in_if_linked(who, agree=agree, **options):
+        return token
 
     # 2. The first time, WeChat vouches for a phone too. That has an account, or gets one.
     if phone_code is None:
         raise PhoneRequired(field="phoneCode")
-    phone = wechat.phone_for(phone_code, openid)
+    phone = wechat.phone_for(phone_code, who.openid)
     is_new_account = users.find(phone) is None
     holder = users.sign_up(phone, agree=agree)
     _unless_changed(lambda user: user.phone == holder.phone)
 
     # 3. The phone may be an old one, so some accounts need their owner's permission.
-    linking.check_phone_code(holder.id, openid, is_new_account=is_new_account)
+    linking.check_phone_code(holder.id, who, is_new_account=is_new_account)
 
     # 4. The login may stop for a second factor, so the link waits for the signal `carried`.
     carry = {
-        _NEW_LINK: links.pending(holder.id, openid, holder.phone),
+        _NEW_LINK: links.pending(holder.id, who, holder.phone),
         _IS_NEW_ACCOUNT: is_new_account,
     }
     return log_in(holder.id, METHOD, agree=agree, carry=carry, **options)
+
+
+def log_in_if_linked(who: Identity, **options: Any) -> str | None:
+    """Log in to the person's account and return the token, or None if they have no link."""
+    if (user_id := links.recognise(who)) is None:
+        return None
+    _unless_changed(lambda user: links.owner_of(who) == user.id)
+    return log_in(user_id, METHOD, linked=True, **options)
 
 
 def link_once_logged_in(app: Flask, user: UserRecord, method: str, value: Any) -> None:

@@ -1,8 +1,9 @@
 """Join the add-on to an application."""
 
 from hmdp import signals
-from hmdp.addons.wechat import WECHAT_APP_ID, WECHAT_APP_SECRET, links, login, views
+from hmdp.addons.wechat import links, login, views, web
 from hmdp.addons.wechat.api import WeChat
+from hmdp.addons.wechat.identities import APPS, MINI_PROGRAM
 from hmdp.admin.transfer.export_users import Omissions
 from hmdp.core.services import Services
 from hmdp.me.credential_change import Resetters
@@ -20,11 +21,19 @@ def register(services: Services) -> None:
     services[Erasers].append(links.erase)
     services[Exporters].append(links.export)
     services[Omissions]["links to WeChat"] = links.count
-    if WECHAT_APP_ID(services.settings) or WECHAT_APP_SECRET(services.settings):
-        services.settings.require("WeChat", "WECHAT_APP_ID", "WECHAT_APP_SECRET")
-        app.extensions[views.API] = WeChat(services)
+    settings = services.settings
+    set_up = [name for name, each in APPS.items() if each.id(settings) or each.secret(settings)]
+    for name in set_up:
+        settings.require("WeChat", APPS[name].id.name, APPS[name].secret.name)
+    if set_up:
+        services.add(WeChat(services))
         signals.before_login.connect(login.check_the_proof_again, app)
         signals.carried.connect(login.link_once_logged_in, app)
         add_routes(services, views.blueprint)
-        card = PagePart("account_cards", "hmdp/wechat/card.html", views.card)
+        card = PagePart("account_cards", "hmdp/wechat/card.html", web.card)
         services[PageParts].insert(0, card)  # above that of the factors
+    if set(set_up) - {MINI_PROGRAM}:
+        add_routes(services, web.pages, web.blueprint)
+        notice = PagePart("login_notices", "hmdp/wechat/notice.html", web.login_notice)
+        button = PagePart("login_methods", "hmdp/wechat/login.html", web.login_button)
+        services[PageParts].extend([notice, button])

@@ -4,13 +4,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, ClassVar
 
-from flask import Response, current_app
+from flask import Response
 from marshmallow import fields
 from marshmallow.validate import Length, OneOf
 
 from hmdp.abuse.limits import Budget, Limits
-from hmdp.accounts.queries import Account
-from hmdp.addons.wechat import linking, links, permits
+from hmdp.addons.wechat import linking, links
+from hmdp.addons.wechat.api import WeChat
+from hmdp.addons.wechat.identities import MINI_PROGRAM, Identity
 from hmdp.addons.wechat.login import log_in_with_wechat
 from hmdp.core.errors import WrongCode
 from hmdp.core.services import current_services
@@ -20,7 +21,6 @@ from hmdp.login.web.schemas import CONSENT, TOKEN, RecentlyProven, SessionOption
 from hmdp.web import OurBlueprint, gives, logged_in_user, ok, public, takes, visitor
 from hmdp.web.schemas import Checkbox, Line, SixDigits
 
-API = "hmdp.wechat"  # in app.extensions
 blueprint = OurBlueprint("hmdp_wechat", __name__, url_prefix="/user", docs_order=50)
 
 
@@ -42,19 +42,19 @@ class NewLink(RecentlyProven):
     wechat_code = Line(data_key="code", required=True, validate=Length(1, 256))
 
 
-@blueprint.post("/login/wechat")
+@blueprint.post("/login/wechat", operation_id="logInWithWeChat")
 @public
 @gives(TOKEN)
 @takes(WeChatLogin())
 def login(code: str, phone_code: str | None, **options: Any) -> Response:
     """Log in from a mini program. The first time, add the `phoneCode` from `getPhoneNumber`."""
-    with _counting_wrong_codes():
-        token = log_in_with_wechat(current_app.extensions[API], code, phone_code, **options)
+    with counting_wrong_codes():
+        token = log_in_with_wechat(current_services()[WeChat], code, phone_code, **options)
     return ok(None if options["cookie"] else token)
 
 
 @contextmanager
-def _counting_wrong_codes() -> Iterator[None]:
+def counting_wrong_codes() -> Iterator[None]:
     """Count wrong codes against the IP, since made-up ones would spend WeChat's quota."""
     limits = current_services()[Limits]
     guesses = [limits.code_guesses_from(visitor().network)]
@@ -68,20 +68,22 @@ def _counting_wrong_codes() -> Iterator[None]:
         limits.refund(guesses, paid.at)
 
 
-@blueprint.post("/wechat", endpoint="tie")  # a site's own templates may name these endpoints
+@blueprint.post(
+    "/wechat", endpoint="tie", operation_id="linkWeChat"
+)  # a site's own templates may name these endpoints
 @takes(NewLink())
 def link(wechat_code: str, proofs: Proofs) -> Response:
     """Link the identity of a `code` from `wx.login` to your account, with a proof."""
 
-    def ask_wechat() -> str:
-        with _counting_wrong_codes():
-            return str(current_app.extensions[API].openid_for(wechat_code))
+    def ask_wechat() -> Identity:
+        with counting_wrong_codes():
+            return current_services()[WeChat].identify(MINI_PROGRAM, wechat_code)
 
     linking.link(logged_in_user(), visitor(), ask_wechat, proofs)
     return ok()
 
 
-@blueprint.post("/wechat/allow")
+@blueprint.post("/wechat/allow", operation_id="allowWeChatLink")
 @takes(RecentlyProven())
 def allow(proofs: Proofs) -> Response:
     """For ten minutes, let one login with a `phoneCode` for your number link its identity."""
@@ -89,18 +91,14 @@ def allow(proofs: Proofs) -> Response:
     return ok()
 
 
-@blueprint.get("/wechat", endpoint="own_tie")
+@blueprint.get("/wechat", endpoint="own_tie", operation_id="getWeChatLink")
 def own_link() -> Response:
-    """The `openid` that opens your account, and `tiedAt`. Without one there is no `data`."""
+    """Your link's `apps`, `tiedAt` and mini program's `openid`. Without a link there is no `data`."""
     return ok(links.describe(logged_in_user().id))
 
 
-@blueprint.delete("/wechat", endpoint="untie")
+@blueprint.delete("/wechat", endpoint="untie", operation_id="unlinkWeChat")
 def unlink() -> Response:
-    """Stop that WeChat identity from opening your account."""
+    """Stop WeChat from opening your account, in every app."""
     links.remove(logged_in_user().id, visitor())
     return ok()
-
-
-def card(account: Account, **_: Any) -> dict[str, Any]:
-    return {"link": links.describe(account.id), "is_permitted": permits.is_open(account)}

@@ -86,6 +86,7 @@ def allow_login(services: Services, account: Account, login: Login) -> Details:
         idle = settings.app_ttl
     else:
         idle = settings.remember_ttl if login.remember else settings.session_ttl
+    proofs = login.proved - {"link"}
     return Details(
         kind,
         idle,
@@ -96,6 +97,7 @@ def allow_login(services: Services, account: Account, login: Login) -> Details:
         installation_id=services.installation_id,
         proved_version=account.credential_version if "code" in login.proved else None,
         roles=account.roles,
+        proofs=proofs if login.method in proofs else proofs | {"other"},  # as from `log_in`
         extra=login.extra,
     )
 

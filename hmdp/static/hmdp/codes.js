@@ -1,6 +1,6 @@
 // The buttons that send a code: the countdown, where the code went, and what became of it.
 
-import { call } from "./api.js";
+import { call, client } from "./api.js";
 import { clearErrors, drawWaits, showError } from "./errors.js";
 import { memory } from "./memory.js";
 import { all, duration, on, secondsUntil, setText, site, text } from "./page.js";
@@ -70,7 +70,9 @@ async function send(button, event) {
   const ticked = all("[type=checkbox]:checked", form).map(({ name }) => name);
   const keep = (outcome) => phone && memory.set(`sent.${form.id}`, { ...fields, ticked, user: site.user, ...outcome }, WAITS_FOR_SMS);
   keep({}); // the message may leave although no answer comes
-  const answer = await askForCode(button, { ...ownFields, ...fields });
+  const onState = (state) => say(button, text(state === "checking" ? "page.checking" : "page.code_sending"));
+  onState("sending");
+  const answer = await call("POST", button.dataset.sendCode, { ...ownFields, ...fields }, { onState });
   delete button.dataset.sending;
   const seconds = answer.retryAfter || 0;
   memory.set(cooldown, Date.now() + seconds * 1000, seconds);
@@ -87,38 +89,19 @@ async function send(button, event) {
   if (!heed(answer)) showError(form, answer, [blamed, codeOf(button).name]);
 }
 
-// Does the proof of work, if the server wants one.
-async function askForCode(button, body) {
-  const url = button.dataset.sendCode;
-  say(button, text("page.code_sending"));
-  const answer = await call("POST", url, body);
-  if (answer.errorCode !== "challenge_required") return answer;
-  say(button, text("page.checking"));
-  const work = await call("GET", url.replace(/(me\/)?code$/, "challenge"));
-  if (!work.success) return work;
-  const challenge = await import("../challenge.js").then(({ solve }) => solve(work.data)).catch(() => null);
-  if (!challenge) return { success: false, errorMsg: text(window.isSecureContext ? "page.offline" : "page.cannot_check") };
-  say(button, text("page.code_sending"));
-  return call("POST", url, { ...body, challenge });
-}
-
 // Reports each new state of a delivery, until it is final or nobody is waiting for it any more.
-async function follow(button, { delivery = { state: "unknown" }, recipient, cooldown }) {
+function follow(button, { delivery = { state: "unknown" }, recipient, cooldown }) {
   const press = presses.get(button);
-  let { state } = delivery;
-  for (const until = Date.now() + 120000; presses.get(button) === press; ) {
-    const isOverdue = Date.now() > until;
+  client().followDelivery(delivery, (state) => {
+    if (presses.get(button) !== press) return false;
     if (state === "failed") {
       memory.take(cooldown);
       drop(button);
       return showError(button.form, { errorMsg: text("page.code_failed") }, [codeOf(button).name]);
     }
-    say(button, text(`page.code_${isOverdue && state === "sending" ? "unknown" : state}`), recipient);
-    if (isOverdue || !delivery.id || state === "delivered" || (state === "sent" && !site.takesReceipts)) return;
-    await new Promise((resolve) => setTimeout(resolve, state === "sending" ? 1000 : 3000));
-    const answer = await call("GET", site.deliveryUrl + delivery.id);
-    if (answer.success) state = answer.data.state;
-  }
+    say(button, text(`page.code_${state}`), recipient);
+    return state !== "sent" || site.takesReceipts;
+  });
 }
 
 // WebOTP: the phone offers the code from a message whose last line names this site.

@@ -10,9 +10,10 @@ import { heed, logOutOfEveryTab } from "./session.js";
 // An add-on's script may stand between a form and its request. Each is `(form, fields, send) => answer`.
 export const middleware = [];
 
+const isUnticked = (field) => field.matches("[type=checkbox]:not(:checked)");
 const fieldsOf = (form) =>
   all("input[name], select[name], textarea[name]", form).filter(
-    (field) => !field.matches(":disabled, [type=checkbox]:not(:checked), [type=radio]:not(:checked)") && (!("changesOnly" in form.dataset) || isChanged(field))
+    (field) => !field.matches(":disabled, [type=radio]:not(:checked)") && ("changesOnly" in form.dataset ? isChanged(field) : !isUnticked(field))
   );
 
 function fieldsBlamedBy(answer) {
@@ -35,7 +36,7 @@ async function submit(form, event) {
   if (question && !confirm(question.replace(/\{(\w+)\}/g, typed))) return;
 
   const body = "retry" in form.dataset ? { retry: true } : {};
-  for (const { name, value } of fields) body[name] = value;
+  for (const field of fields) body[field.name] = !isUnticked(field) && field.value;
   form.setAttribute("aria-busy", "true");
   const request = (given) => call(method, url, given);
   const answer = await middleware.reduceRight((send, each) => (given) => each(form, given, send), request)(body);

@@ -18,7 +18,7 @@ export const changedIn = (part) => all("input, textarea, select", part).filter(i
 // Returns whether the page is up to date now.
 export async function refresh(url = location.href) {
   const turn = ++latest;
-  const reply = await request(url, {}, 4).catch(() => null);
+  const reply = await request(url, {}, 4);
   if (turn !== latest) return true; // a later refresh has begun, and will update the page
   const isThePage = Boolean(reply && reply.response.ok && !reply.response.redirected);
   const served = new DOMParser().parseFromString(isThePage ? reply.body : "", "text/html");

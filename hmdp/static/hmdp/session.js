@@ -89,7 +89,7 @@ async function ask() {
   // A form that logs out or deletes the account ends the session itself, and says what follows.
   const isBusy = () => document.querySelector("form[aria-busy=true][data-forgets]");
   if (document.hidden || isBusy()) return;
-  const answer = await call("GET", site.statusUrl, undefined, 5);
+  const answer = await call("GET", site.statusUrl, undefined, { timeout: 5 });
   if (isBusy() || heed(answer) || !answer.success || !hasEnded) return;
   hasEnded = false; // the same user has logged in again, in another tab
   memory.take("draft");

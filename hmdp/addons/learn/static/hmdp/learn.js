@@ -12,7 +12,7 @@ site.user = null; // this page follows whoever logs in on it
 // Send no cookie, or the first hook would renew the TTL that is being watched.
 async function look() {
   const turn = ++latest;
-  const reply = await request(redis.dataset.url, { credentials: "omit" }, 5).catch(() => null);
+  const reply = await request(redis.dataset.url, { credentials: "omit" }, 5);
   const isThere = reply && reply.response.ok;
   setText(redis.querySelector(".error"), isThere ? "" : text("page.offline"));
   if (!isThere || turn !== latest) return;
@@ -52,7 +52,7 @@ async function run(button, event) {
   const agree = all("#agree:checked").length > 0;
   const fields = { send: { phone: valueOf("phone"), agree }, login: { phone: valueOf("phone"), code: valueOf("code"), agree, cookie: true } };
   const options = { method, body: JSON.stringify(fields[form.dataset.step]), credentials: "anonymous" in button.dataset ? "omit" : "same-origin" };
-  const reply = await request(url, { ...options, headers: { "Content-Type": "application/json", "X-Hmdp-Learn": "1" } }, 12).catch(() => null);
+  const reply = await request(url, { ...options, headers: { "Content-Type": "application/json", "X-Hmdp-Learn": "1" } }, 12);
   await look();
   form.removeAttribute("aria-busy");
 
