@@ -1,8 +1,9 @@
 """An OpenID Connect client, as small as a test needs."""
 
 import secrets
+import threading
 from base64 import urlsafe_b64encode
-from urllib.parse import parse_qsl, urlencode, urlsplit
+from urllib.parse import parse_qs, parse_qsl, urlencode, urlsplit
 
 from authlib.oauth2.rfc7636 import create_s256_code_challenge
 from joserfc import jwt
@@ -74,3 +75,22 @@ class Tool:
 WORKING, DEAD = (200, "ok"), (401, "invalid_grant")
 _HEADERS = ['["alg"]', '"alg"', '{"alg": "RS256", "crit": 1}', '{"alg": "RS256", "kid": "密"}', "a"]
 MISSHAPEN = [f"{urlsafe_b64encode(each.encode()).decode().rstrip('=')}.e30.AA" for each in _HEADERS]
+
+
+def by_hand(site):
+    """Stop the background work, and return a function that does one round of it."""
+    site.get("/healthz")
+    site.stop_background_work()
+
+    def work():
+        site.do_background_work()
+        for thread in threading.enumerate():
+            if thread.name == "backchannel" and thread.is_alive():
+                thread.join(30)
+
+    return work
+
+
+def told(tool, mock):
+    sent = (parse_qs(each.body.decode())["logout_token"][0] for each in mock.requests)
+    return [tool.verified(each) for each in sent]

@@ -37,6 +37,13 @@ def program(name):
     raise NotInstalledError(f"{name} is not installed")
 
 
+def node(script):
+    """The command that runs a script in tests/node, with the packages that are installed there."""
+    if not (PROJECT / "tests/node/node_modules/hmdp").exists():
+        raise NotInstalledError("the packages of tests/node are not installed")
+    return [program("node"), PROJECT / "tests/node" / script]
+
+
 def eventually(condition, seconds=30, ignoring=(OSError, redis.RedisError)):
     """Wait for another process or thread, whose clock a test cannot move."""
     deadline = time.monotonic() + seconds

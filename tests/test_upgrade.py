@@ -18,7 +18,7 @@ from tests.factors import Passkey, data_of, second, ticket_of
 from tests.oidc import DEAD, WORKING, Tool
 from tests.servers import RELEASED
 from tests.support import ADMIN_PHONE, API, OTHER_PHONE, PASSWORD, PHONE, outcome, status, stored
-from tests.wechat import LOGIN
+from tests.wechat import LOGIN, Browser
 
 pytestmark = pytest.mark.external
 CARD = {"id": 1, "nickName": "小林🍧", "icon": "/a.png"}
@@ -166,12 +166,25 @@ def test_factors_and_links_still_open_their_accounts(upgraded_2, wechat, clock):
     assert outcome(site.send("17000000000")) == "forbidden"
 
 
+def test_a_released_link_gains_its_unionid_and_then_opens_the_website(upgraded_2, wechat, make):
+    site, _ = upgraded_2
+    site = make(**site.config | wechat.web_settings | {"PUBLIC_URL": ""})
+    wechat.bind_all()
+    browser = Browser(site, wechat)
+    browser.come_back("oAlice")
+    assert browser.user_id is None
+    assert outcome(site.post(LOGIN, json=wechat.codes_of("oAlice", None))) == "ok"
+    browser.come_back("oAlice")
+    assert browser.user_id == 4
+
+
 def test_a_clients_tokens_work_until_their_session_ends(upgraded_2):
     site, old = upgraded_2
     tool, tokens = Tool(site, credentials=old["client"]), old["tokens"]
     assert tool.state(tokens) == WORKING
     assert tool.verified(tokens["id_token"]).claims["sub"] == "4"
     assert tool.userinfo(tokens).json["phone_number_verified"] is True
+    assert tool.userinfo(tokens).json.keys().isdisjoint({"amr", "email"})
     [client] = site.data(f"{API}/oidc/clients", old["admin"])
     assert (client["name"], client["madeBy"]) == ("wiki", "admin:2")
     assert "auth_time" not in tool.verified(tool.log_in(old["adopted"])["id_token"]).claims

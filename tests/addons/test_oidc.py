@@ -9,6 +9,7 @@ import pytest
 
 from hmdp import Refusal, log_in, users
 from hmdp.addons.oidc import clients
+from tests.factors import App, Passkey, data_of, second, ticket_of
 from tests.oidc import CALLBACK, DEAD, ISSUER, MISSHAPEN, OIDC, WORKING, Tool, query_of
 from tests.support import (
     API,
@@ -24,6 +25,7 @@ from tests.support import (
 )
 
 DISCOVERY, CLIENTS = "/.well-known/openid-configuration", f"{API}/oidc/clients"
+ENGLISH = {"Accept-Language": "en"}
 
 
 @pytest.fixture
@@ -43,6 +45,10 @@ def test_it_is_off_until_there_is_an_issuer_and_a_client(make, site):
     assert without.get(DISCOVERY).status_code == without.get("/oidc/authorize").status_code == 404
     assert "HMDP_PUBLIC_URL" in without.command("doctor").stdout
     assert without.command("oidc", "rotate").exit_code == 1
+    admin = without.admin()
+    assert "/admin/oidc" in without.get("/admin", admin).text
+    for path in ("/admin/oidc", "/admin/oidc/tool"):
+        assert "HMDP_PUBLIC_URL" in without.get(path, admin).text
 
 
 def test_an_application_with_another_authlib_starts_without_it(make, monkeypatch):
@@ -75,12 +81,15 @@ def test_the_flow(on_each_store, caplog):
     tokens = tool.redeem(query_of(answer)["code"]).json
 
     profile = {"sub": "1", "name": "小鱼", "nickname": "小鱼", "picture": f"{ISSUER}/imgs/a.jpg"}
+    profile |= {"preferred_username": "user1", "amr": ["sms"]}
     [session] = site.data("/user/sessions", token)
     told = {"iss": ISSUER, "aud": tool.id, "nonce": "once", "sid": session["id"]}
     assert tool.verified(tokens["id_token"]).claims.items() >= (profile | told).items()
     assert (tokens["scope"], tool.userinfo(tokens).json) == ("openid profile", profile)
-    assert tool.userinfo(tool.refresh(tokens, scope="openid").json).json == {"sub": "1"}
-    assert tool.refresh(tokens, scope="openid phone").json["error"] == "invalid_scope"
+    narrowed = tool.refresh(tokens, scope="openid").json
+    assert tool.userinfo(narrowed).json == {"sub": "1", "amr": ["sms"]}
+    assert tool.refresh(tokens, scope=tool.request()["scope"]).json["scope"] == "openid profile"
+    assert tool.refresh(tokens, scope="openid groups").json["error"] == "invalid_scope"
     assert site.data("/user/export", token)["activity"][1]["action"] == "oidc_login"
 
     tables = [f"hmdp_oidc_{name}" for name in ("client", "key", "grant", "watch")]
@@ -140,12 +149,68 @@ def test_other_mistakes_go_back_to_the_client(site):
         ({"max_age": "soon"}, "invalid_request"),
         *(({"id_token_hint": each}, "invalid_request") for each in MISSHAPEN),
         ({"nonce": "n" * 513}, "invalid_request"),
-        ({"prompt": "login", "login_hint": "n" * 2000}, "invalid_request"),
+        ({"prompt": "login", "login_hint": "n" * 8000}, "invalid_request"),
+        ({"response_mode": "web_message"}, "invalid_request"),
     ):
         told = query_of(tool.authorize(token, **changes))
         assert (told.get("error"), told["state"], "code" in told) == (error, "a b&c", False), (
             changes
         )
+
+
+def test_a_long_state_comes_through_the_login(site):
+    tool, state = Tool(site), "a-b_" * 600
+    to_login = tool.authorize(None, state=state)
+    way_back = site.get(to_login.location, token := site.login()).location
+    assert query_of(site.get(way_back, token))["state"] == state
+
+
+def test_amr_says_how_the_session_was_opened(with_wechat, clock):
+    site = with_wechat(PUBLIC_URL="http://localhost")
+    tool = Tool(site)
+
+    def amr(token):
+        tokens = tool.log_in(token)
+        told = tool.userinfo(tokens).json.get("amr")
+        assert tool.verified(tokens["id_token"]).claims.get("amr") == told
+        return told
+
+    assert amr(site.login()) == ["sms"]
+    assert amr(site.java_session(1)) is None
+    token = site.with_password()
+    assert amr(site.login(password=PASSWORD)) == ["pwd"]
+    for _ in range(2):
+        assert amr(data_of(site.wechat(phone=PHONE))) == ["fed"]
+    with site.app.app_context():
+        own = log_in(1, "password")  # a name, which proves nothing
+    assert amr(own) == ["fed"]
+    assert amr(Passkey(site).add(token).log_in()) == ["pop", "mfa"]
+    app = App(site, token, clock)
+    assert amr(data_of(second(site, ticket_of(site), totp=app.next()))) == ["otp", "sms", "mfa"]
+    ticket = site.wechat().json["ticket"]
+    assert amr(data_of(second(site, ticket, totp=app.next()))) == ["fed", "otp", "mfa"]
+
+
+def test_the_placeholder_email_is_only_for_a_client_that_has_it(site):
+    tool, token = Tool(site, "--placeholder-email"), site.login()
+    edit(site, token, nickName="user2")
+    tokens, expected = tool.log_in(token), {"email": "user1@hmdp.invalid", "email_verified": False}
+    for claims in (tool.verified(tokens["id_token"]).claims, tool.userinfo(tokens).json):
+        assert claims.items() >= (expected | {"preferred_username": "user1"}).items()
+    assert "email" not in tool.userinfo(tool.log_in(token, scope="openid profile")).json
+
+
+def test_the_login_page_names_the_application_and_what_it_sees(site):
+    plain, trusted = Tool(site, name="wiki"), Tool(site, "--allow-phone", name="crm")
+
+    def page(tool, **changes):
+        return site.get(tool.authorize(None, **changes).location, headers=ENGLISH).text
+
+    assert "go on to wiki. It will not see your phone number." in page(plain)
+    assert "go on to crm. It will see your phone number." in page(trusted)
+    assert "It is allowed to see" in page(trusted, scope="openid")
+    for target in ("/me", f"/me?client_id={plain.id}", "/oidc/authorize?client_id=<b>"):
+        assert "destination" not in site.get(f"/login?{urlencode({'next': target})}").text
 
 
 def test_a_tool_without_pkce_needs_leave(site):
@@ -375,4 +440,7 @@ def test_an_address_must_be_exact(site):
         f"{CALLBACK},{CALLBACK}",
     ]:
         assert site.command("oidc", "add", "a", "--redirect-uri", address).exit_code == 1, address
+    for native in ("myapp://callback", "com.example.app:/callback", "urn:ietf:wg:oauth:2.0:oob"):
+        assert "JSON API" in site.command("oidc", "add", "a", "--redirect-uri", native).stderr
+    assert site.command("oidc", "add", "a").exit_code == 2
     assert site.sql("SELECT * FROM hmdp_oidc_client") == []

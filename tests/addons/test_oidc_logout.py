@@ -1,14 +1,14 @@
 """What the provider issued ends with the session, and its clients are told."""
 
-import threading
-from urllib.parse import parse_qs, urlencode
+import re
+from urllib.parse import urlencode
 
 import pytest
 
 from hmdp.accounts import account_state
 from hmdp.addons.oidc import backchannel, grants
 from hmdp.sessions.store import Sessions
-from tests.oidc import DEAD, ISSUER, MISSHAPEN, OIDC, WORKING, Tool
+from tests.oidc import DEAD, ISSUER, MISSHAPEN, OIDC, WORKING, Tool, by_hand, told
 from tests.servers import eventually
 from tests.support import API, FOREIGN, OTHER_PHONE, MockService, at_once, jar, outcome, ttl
 
@@ -18,25 +18,6 @@ BYE = "https://tool.example.test/bye"
 @pytest.fixture
 def site(make):
     return make(**OIDC, TTL_JITTER=0)
-
-
-def by_hand(site):
-    """Stop the background work, and return a function that does one round of it."""
-    site.get("/healthz")
-    site.stop_background_work()
-
-    def work():
-        site.do_background_work()
-        for thread in threading.enumerate():
-            if thread.name == "backchannel" and thread.is_alive():
-                thread.join(30)
-
-    return work
-
-
-def told(tool, mock):
-    sent = (parse_qs(each.body.decode())["logout_token"][0] for each in mock.requests)
-    return [tool.verified(each) for each in sent]
 
 
 def test_every_ending_stops_the_tokens_at_once_and_is_told(on_each_database, mock):
@@ -144,6 +125,33 @@ def test_a_logout_that_the_client_starts(site):
     unlisted = log_out(stranger, id_token_hint=strangers, post_logout_redirect_uri=f"{BYE}/")
     assert (unlisted.status_code, site.state(stranger)) == (200, "not_logged_in")
     assert "Max-Age=0" in unlisted.headers["Set-Cookie"]
+
+
+def test_with_strict_security_an_unregistered_address_asks_first(make):
+    site = make(**OIDC, STRICT_SECURITY=True)
+    tool, token = Tool(site, "--post-logout-uri", BYE), site.login()
+    path = f"/oidc/logout?id_token_hint={tool.log_in(token)['id_token']}&post_logout_redirect_uri="
+    assert "logout-form" in site.get(f"{path}{BYE}/else", headers=jar(token)).text
+    assert site.get(f"{path}{BYE}/else").status_code == 400
+    assert site.state(token) == "ok"
+    assert site.get(path + BYE, headers=jar(token)).location == BYE
+    assert site.state(token) == "not_logged_in"
+
+
+def test_staying_logged_in_leads_only_to_what_the_client_registered(site):
+    tool, token = Tool(site, "--post-logout-uri", BYE), site.login()
+
+    def way_back(**asked):
+        headers = jar(token) | {"Accept-Language": "en"}
+        page = site.get(f"/oidc/logout?{urlencode(asked)}", headers=headers).text
+        return re.search('href="([^"]*)">Stay logged in', page)[1]
+
+    own = {"client_id": tool.id, "state": "a b"}
+    assert way_back(**own, post_logout_redirect_uri=BYE) == f"{BYE}?state=a+b"
+    assert way_back(**own, post_logout_redirect_uri=BYE, id_token_hint="a").startswith(BYE)
+    for address in ("", "https://evil.test/"):
+        assert way_back(**own, post_logout_redirect_uri=address) == "https://tool.example.test"
+    assert way_back(post_logout_redirect_uri=BYE) == "/me"
 
 
 def test_the_clients_server_can_end_the_session_by_its_id_token(site, clock):

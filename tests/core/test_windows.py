@@ -74,8 +74,9 @@ def test_our_files_types_do_not_come_from_the_machine(site, monkeypatch):
     monkeypatch.setattr(mimetypes, "guess_type", lambda *_: ("text/plain", None))
     expected = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
     files = [(f, file) for f in PROJECT.glob("hmdp/**/static") for file in f.rglob("*.*")]
+    files = [(folder, file) for folder, file in files if file.parent.name != "client"]
     paths = [f"/static/{file.relative_to(folder).as_posix()}" for folder, file in files]
-    assert {"/static/hmdp.css", "/static/challenge.js", "/static/hmdp/passkeys.js"} < set(paths)
-    for path in (*paths, "/docs/swagger-ui.css", "/docs/swagger-ui-bundle.js"):
+    assert {"/static/hmdp.css", "/static/hmdp.js", "/static/hmdp/passkeys.js"} < set(paths)
+    for path in (*paths, "/client.js", "/docs/swagger-ui.css", "/docs/swagger-ui-bundle.js"):
         with site.get(path) as response:
             assert response.mimetype == expected[Path(path).suffix]

@@ -1,5 +1,6 @@
 """What people do on a page."""
 
+from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from tests.support import PHONE
@@ -64,3 +65,8 @@ def lose_the_reply(page, path):
 
 def stored_in_the_tab(page):
     return page.evaluate("JSON.stringify([{...sessionStorage}, {...localStorage}, history.state])")
+
+
+def violations(page):
+    found = Axe().run(page, options={"resultTypes": ["violations"], "preload": False})
+    return [(each["id"], each["nodes"][0]["target"]) for each in found.response["violations"]]

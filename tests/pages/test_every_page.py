@@ -3,27 +3,22 @@
 import json
 import re
 from collections import Counter
+from urllib.parse import urlencode
 
 import pytest
 import requests
-from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from tests import servers
 from tests.factors import App, Passkey, ticket_of
 from tests.oidc import CALLBACK, OIDC, Tool
-from tests.pages.support import fits_the_screen, press
+from tests.pages.support import fits_the_screen, press, violations
 from tests.support import ADMIN_PHONE, API, OTHER_PHONE, PHONE, edit, outcome
 from tests.wechat import LOGIN
 
 LOOKS = {"zh-CN": ("light", 320), "en-GB": ("dark", 1100)}
 ADMINS = ("", "/users/1", "/users/2", f"/sms?phone={PHONE}", "/audit", "/services", "/keys")
 ADMINS += ("/webhooks",)
-
-
-def violations(page):
-    found = Axe().run(page, options={"resultTypes": ["violations"], "preload": False})
-    return [(each["id"], each["nodes"][0]["target"]) for each in found.response["violations"]]
 
 
 def faults_of(page, url):
@@ -101,14 +96,16 @@ def test_so_do_the_pages_of_second_factors(host, visit, clock, locale):
 
 @pytest.mark.parametrize("locale", LOOKS)
 def test_so_do_the_pages_for_other_applications(host, visit, wechat, locale):
-    site, (scheme, width) = host(**OIDC, **wechat.settings), LOOKS[locale]
+    site, (scheme, width) = host(**OIDC, **wechat.settings | wechat.web_settings), LOOKS[locale]
     site.post(LOGIN, json=wechat.codes_of(phone=ADMIN_PHONE))
     Tool(site, "--allow-phone", "--pkce-optional", "--backchannel-uri", f"{CALLBACK}/{'a' * 80}")
+    closed = Tool(site, "--require-role", "doctor", name="c" * 64)
+    authorize = f"/oidc/authorize?{urlencode(closed.request())}"
     page = visit(f"{site.url}/oidc/logout", locale=locale, color_scheme=scheme)
     page.set_viewport_size({"width": width, "height": 700})
-    faults = {"logged out": violations(page)}
+    faults = {"logged out": violations(page), "login": faults_of(page, site.url + authorize)}
     page.context.add_cookies([{"name": "hmdp_session", "value": site.admin(), "url": site.url}])
-    for path in ("/me", "/admin/oidc", "/oidc/logout"):
+    for path in ("/me", "/admin/oidc", "/admin/oidc/tool", "/oidc/logout", authorize):
         faults[path] = faults_of(page, site.url + path)
     assert {path: found for path, found in faults.items() if found} == {}
 

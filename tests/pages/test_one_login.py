@@ -3,7 +3,7 @@
 import os
 import re
 from types import SimpleNamespace
-from urllib.parse import urlencode
+from urllib.parse import parse_qsl, urlencode
 
 import pytest
 import requests
@@ -16,8 +16,8 @@ from hmdp.middleware import WSGIMiddleware
 from hmdp.sessions.store import Sessions
 from tests import servers
 from tests.oidc import Tool
+from tests.pages.support import follow, press, submit
 from tests.support import API, PHONE
-from tests.wechat import LOGIN
 
 DOMAIN = "example.localhost"
 EDIT = """(url) => fetch(url, {method: "PATCH", credentials: "include", body: '{"city": "杭州"}',
@@ -136,7 +136,7 @@ def test_logging_in_again_and_out_for_a_client(team, listen, visit, script):
     assert site.services[Sessions].of_user(1) == []
 
 
-def test_an_admin_registers_and_revokes_a_client(team, visit):
+def test_an_admin_registers_edits_and_revokes_a_client(team, visit):
     site, at, _ = team
     page = visit(f"{at.login}/admin/oidc", site.admin())
     page.get_by_label("Name").fill("grafana")
@@ -144,6 +144,7 @@ def test_an_admin_registers_and_revokes_a_client(team, visit):
     page.get_by_role("button", name="Register").click()
     expect(page.locator("#redirectUris-error")).to_contain_text("exact address")
     page.get_by_label("Redirect addresses").fill("https://grafana.example.com/in")
+    page.get_by_label("It may read").check()
     page.get_by_role("button", name="Register").click()
     expect(page.locator("#clients")).to_contain_text("https://grafana.example.com/in")
     shown = tuple(page.locator("output").all_inner_texts())
@@ -153,15 +154,33 @@ def test_an_admin_registers_and_revokes_a_client(team, visit):
         return requests.post(f"{site.url}/oidc/token", form, auth=shown).json()["error"]
 
     assert state() == "invalid_grant"
+    expect(page.locator("#clients .tag")).to_have_text(["Admits everybody", "Reads phone numbers"])
+    follow(page, "Edit")
+    press(page, "Replace the secret")
+    expect(page.locator("output").first).to_have_text(shown[0])
+    assert state() == "invalid_client"
+    shown = tuple(page.locator("output").all_inner_texts())
+    site.command("oidc", "edit", "grafana", "--require-role", "staff")  # which this tab must keep
+    page.get_by_label("It may read").uncheck()
+    submit(page, "Save")
+    expect(page.locator("#clients .tag")).to_have_text(["staff"])
+    assert state() == "invalid_grant"
     page.get_by_role("button", name="Revoke").click()
     expect(page.locator("#clients")).not_to_contain_text("grafana")
     assert state() == "invalid_client"
 
 
-def test_a_user_sees_and_removes_the_link_to_wechat(host, wechat, visit):
-    site = host(**wechat.settings)
-    page = visit(f"{site.url}/me", site.post(LOGIN, json=wechat.codes_of()).json["data"])
-    expect(page.locator("#activity")).to_contain_text("Linked WeChat")
-    page.get_by_role("button", name="Unlink").click()
-    expect(page.locator("#wechat")).to_contain_text("No WeChat account is linked")
-    assert site.post(LOGIN, json=wechat.codes_of(phone=None)).json["errorCode"] == "phone_required"
+@pytest.mark.parametrize("script", [True, False])
+def test_form_post_brings_the_code_to_the_client(team, visit, mock, script):
+    site, at, _ = team
+    mock.reply(200, "The tool", **{"Content-Type": "text/plain"})
+    tool, state = Tool(site, "--redirect-uri", mock.url), '"><script>' + "s" * 2400
+    asked = tool.request(redirect_uri=mock.url, response_mode="form_post", state=state)
+    page = visit(f"{at.login}/oidc/authorize?{urlencode(asked)}", java_script_enabled=script)
+    log_in(page, site)
+    if not script:
+        page.get_by_role("button", name="Continue").click()
+    expect(page.get_by_text("The tool")).to_be_visible()
+    posted = dict(parse_qsl(mock.requests[0].body.decode()))
+    assert (mock.requests[0].path, posted["state"], posted["iss"]) == ("/", state, at.login)
+    assert tool.redeem(posted["code"], redirect_uri=mock.url).status_code == 200

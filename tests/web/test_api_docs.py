@@ -4,6 +4,8 @@ import re
 
 import pytest
 
+from tests.oidc import OIDC
+from tests.servers import PROJECT
 from tests.support import outcome
 
 
@@ -17,6 +19,22 @@ def test_openapi_describes_every_json_route(site):
     assert {"phone", "code", "password"} <= body["properties"].keys()
     assert paths["/user/login"]["post"]["security"] == []
     assert paths["/admin/api/stats"]["get"]["security"] == [{"token": []}]
+
+
+def test_generated_clients_get_names_for_operations_and_errors(with_wechat, wechat):
+    spec = with_wechat(**OIDC, **wechat.web_settings).get("/openapi.json").json
+    operations = [each for methods in spec["paths"].values() for each in methods.values()]
+    names = [each["operationId"] for each in operations]
+    assert all(re.fullmatch("[a-z]+([A-Z][a-z]+)+", name) for name in names)
+    assert len(set(names)) == len(names) > 70
+    assert spec["paths"]["/user/code"]["post"]["operationId"] == "sendCode"
+
+    manual = (PROJECT / "docs/api.md").read_text("utf-8").partition("| `errorCode` |")[2]
+    cells = re.findall(r"^\| (`.*?) \|", manual.partition("\n\n")[0], re.M)
+    listed = set(re.findall(r"`(\w+)`", " ".join(cells)))
+    assert set(spec["components"]["schemas"]["ErrorCode"]["enum"]) == listed
+    softened = spec["paths"]["/user/login"]["post"]["responses"]["200"]["content"]
+    assert "ErrorCode" in softened["application/json"]["schema"]["properties"]["errorCode"]["$ref"]
 
 
 def examples(site):

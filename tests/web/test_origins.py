@@ -51,3 +51,24 @@ def test_an_apps_own_origin_can_be_listed(make, origin):
     sent = site.send(headers={"Origin": origin, "Sec-Fetch-Site": "cross-site"})
     assert (outcome(sent), sent.headers["Access-Control-Allow-Origin"]) == ("ok", origin)
     assert outcome(site.send(headers={"Origin": "ionic://localhost"})) == "forbidden"
+
+
+def test_listed_origins_can_ask_for_the_status(either_way):
+    site = either_way(CORS_ORIGINS="https://shop.test", RETURN_ORIGINS="https://wiki.test")
+    asked = {"Access-Control-Request-Headers": "authorization"}
+
+    def allowed(origin, method="GET", token=None):
+        answer = site.call(method, "/auth/status", token, headers=asked | {"Origin": origin})
+        names = "Origin", "Headers", "Credentials"
+        return answer.status_code, *(answer.headers.get(f"Access-Control-Allow-{n}") for n in names)
+
+    shop, wiki = "https://shop.test", "https://wiki.test"
+    assert allowed(shop, "OPTIONS") == (204, shop, "authorization", None)
+    assert allowed(shop, token=site.login()) == (200, shop, "authorization", None)
+    assert allowed(shop) == (401, shop, "authorization", None)
+    assert allowed(wiki) == (401, wiki, "authorization", "true")
+    assert allowed(f"{shop}.evil.test", "OPTIONS") == (401, None, None, None)
+    assert site.call("OPTIONS", "/auth/verify", headers={"Origin": shop}).status_code == 401
+    for origin in (wiki, "https://anywhere.test"):
+        with site.get("/client.js", headers={"Origin": origin}) as script:
+            assert script.headers.getlist("Access-Control-Allow-Origin") == ["*"]

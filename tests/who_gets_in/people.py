@@ -3,17 +3,20 @@
 import secrets
 import time
 from itertools import count
+from types import SimpleNamespace
 
 from hypothesis import note
 
+from hmdp.addons.factors import tickets
 from tests.factors import FRESH, SECOND, App, Passkey
 from tests.support import DEVICE, outcome
-from tests.wechat import LOGIN
+from tests.wechat import DESKTOP, INSIDE, LOGIN, Browser
 from tests.who_gets_in.model import Account
 
 PEOPLE = "A", "B"
 BY_NUMBER = "code", "log_in", "java"
-WAYS = *BY_NUMBER, "wechat", "password", "passkey", "session"
+WAYS = *BY_NUMBER, "wechat", "website", "official_account", "password", "passkey", "session"
+_AGENTS = {"website": DESKTOP, "official_account": INSIDE}
 _numbers = count(13800000000)
 
 
@@ -43,17 +46,27 @@ class People:
         """Try it with all that the person has kept, and return the account that opens."""
         if way == "wechat":
             way = "link" if self.linked_to(person) else "phoneCode"
+        agent = _AGENTS.get(way)
+        if agent:
+            self.seen[way] += bool(self.linked_to(person))
+            way = "link"
         if not aim or way in ("link", "phoneCode"):
             aim = self.linked_to(person) if way == "link" else self.account_at(phone)
         kept = {kind: v for (who, kind), v in (aim.kept if aim else {}).items() if who == person}
-        if (response := self._first_step(person, way, phone, aim, kept)) is None:
+        if agent:
+            response = self._on_the_web(person, agent)
+        else:
+            response = self._first_step(person, way, phone, aim, kept)
+        if response is None:
             return None
         shown = {way, "device"}
         if ticket := response.json.get("ticket"):
             for method in response.json["methods"]:
                 if method in kept and outcome(response) != "ok":
                     proof, shown = self._proof(method, kept[method]), {way, method}
-                    response = self.site.post(SECOND, json={"ticket": ticket, method: proof})
+                    response = self.site.post(
+                        SECOND, json={"ticket": ticket, "cookie": False, method: proof}
+                    )
             if outcome(response) != "ok" and way == "code" and person != aim.owner:
                 response, shown = self._start_fresh(aim, ticket), {way}
         note(f"# {person} tries {phone} by {' and '.join(sorted(shown))}: {outcome(response)}")
@@ -90,6 +103,18 @@ class People:
             case "phoneCode" if self._has_held(person, phone):
                 return site.post(LOGIN, json=self._codes_of(person, phone), headers=headers)
         return None
+
+    def _on_the_web(self, person, agent):
+        """Go to WeChat and back, and return the result in the shape of the API's answers."""
+        browser = Browser(self.site, self.wechat, agent)
+        browser.come_back(f"o{person}{self.number}")
+        if token := browser.cookie("hmdp_session"):
+            return SimpleNamespace(json={"success": True, "data": token}, headers={})
+        if (ticket := browser.cookie("hmdp_ticket")) is None:
+            return None
+        methods = tickets.look_up(self.site.services, ticket).ticket.methods
+        told = {"success": False, "errorCode": "another step", "ticket": ticket, "methods": methods}
+        return SimpleNamespace(json=told)
 
     def _has_held(self, person, phone):
         return person in self.has_held_it if phone == self.number else self.holders[phone] == person
@@ -257,6 +282,15 @@ class People:
         self._change(person, account, "POST", "/user/wechat", body)
         self._proved(account, proof)
         return self._link(person, account)
+
+    def link_on_the_web(self, person, account, proof):
+        browser = Browser(self.site, self.wechat, token=account.kept[person, "session"])
+        browser.come_back(f"o{person}{self.number}", link=1)
+        note(f"# {person} links on the web")
+        assert browser.confirm(**proof) == "ok"
+        self._proved(account, proof)
+        if self.linked_to(person) is not account:
+            self._link(person, account)
 
     def allow_a_link(self, person, account, proof):
         self._change(person, account, "POST", "/user/wechat/allow", proof)

@@ -21,7 +21,7 @@ from tests.who_gets_in.people import PEOPLE, WAYS, People
 
 CHANGES = [
     "set_password", "toggle_app", "toggle_passkey", "toggle_link", "allow_a_link",
-    "change_phone", "confirm_phone", "renew_codes", "delete",
+    "link_on_the_web", "change_phone", "confirm_phone", "renew_codes", "delete",
 ]  # fmt: skip
 FIRST_WAYS = "wechat", "code", "code", "log_in"
 
@@ -163,6 +163,8 @@ class Histories(RuleBasedStateMachine):
             # A login may use up a recovery code, so the list is made again after each.
             for way in ("link", "code", "password", "passkey"):
                 if way in account.ways_for_the_owner(holds_the_number=holds):
+                    if way == "link":
+                        way = self.pick(["link", "website", "official_account"])
                     entered = people.log_in(account.owner, way, account.phone)
                     assert entered is account, f"{account.owner} is locked out, by {way}"
 
@@ -174,7 +176,9 @@ def play(make, wechat, clock):
     def run(*, strict, **options):
         unlimited = {f"LIMIT_GUESS_{what}": "" for what in ("PHONE", "IP", "FACTOR")}
         config = {"STRICT_SECURITY": strict, "DORMANT_AFTER": DORMANT_AFTER, "MAX_SESSIONS": 0}
-        site, seen = make("secured", **config, **unlimited, **wechat.settings), Counter()
+        wechat.bind_all()
+        config |= wechat.settings | wechat.web_settings
+        site, seen = make("secured", **config, **unlimited), Counter()
 
         @site.app.post("/partner/<phone>")
         @public

@@ -93,7 +93,7 @@ def allow(proofs: Proofs) -> Response:
 
 @blueprint.get("/wechat", endpoint="own_tie", operation_id="getWeChatLink")
 def own_link() -> Response:
-    """Your link's `apps`, `tiedAt` and mini program's `openid`. Without a link there is no `data`."""
+    """Your link's `apps`, `tiedAt` and mini program's `openid`. Without one there is no `data`."""
     return ok(links.describe(logged_in_user().id))
 
 

@@ -61,7 +61,7 @@ export interface SendOptions {
   agree?: boolean;
   /** Such as `HK`, for a phone without `+`. */
   region?: string;
-  /** Told what becomes of the message, for two minutes at most. Return false to stop early. */
+  /** Told of each new state of the message, until the login or for two minutes. Return false to stop early. */
   onState?: (state: State) => unknown;
   /** Any other field goes to the server too, such as a CAPTCHA's ticket. */
   [field: string]: unknown;
@@ -109,7 +109,7 @@ export class Hmdp {
   constructor(options?: Options);
   /** Sends a code, and solves any proof of work on the way. `retryAfter` is the cooldown in seconds. */
   sendCode(phone: string, options?: SendOptions): Promise<{ retryAfter: number; delivery: Delivery }>;
-  /** Follows a delivery as `onState` does, such as one that you kept through a reload. */
+  /** Follows a delivery, such as one that you kept through a reload. It reports the state after each poll. */
   followDelivery(delivery: Delivery, onState: (state: Delivery["state"]) => unknown): Promise<void>;
   /** Logs in with a code or a password. It repeats the `agree` and `region` of that phone's `sendCode`. */
   logIn(fields: LoginOptions & { phone: string; region?: string; code?: string; password?: string }): Promise<LoggedIn>;

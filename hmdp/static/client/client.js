@@ -37,10 +37,11 @@ export class Hmdp {
   }
 
   async sendCode(phone, { onState, ...fields } = {}) {
-    const tell = onState || (() => {});
+    let last;
+    const tell = (state) => onState && onState((last = state));
     const answer = await this.call("POST", "/user/code", { ...fields, phone }, { onState: tell });
     const sent = (this._sent = { phone, agree: fields.agree, region: fields.region });
-    if (onState) this.followDelivery(answer.delivery, (state) => this._sent === sent && onState(state));
+    if (onState) this.followDelivery(answer.delivery, (state) => this._sent === sent && (state === last || tell(state)));
     return { retryAfter: answer.retryAfter, delivery: answer.delivery };
   }
 
@@ -84,7 +85,7 @@ export class Hmdp {
       await this.call("POST", "/user/logout");
       await this._forget();
     } catch (error) {
-      if (error.status !== 401) throw error; // the session may be alive, so the token is kept
+      if (error.status !== 401 || error.errorCode === "bad_answer") throw error; // the session may be alive, so the token is kept
     } finally {
       this._isLeaving = false;
     }
