@@ -22,7 +22,7 @@ const sendCode = () => hmdp.sendCode(login.phone.value, { agree: login.agree.che
 
 document.onsubmit = (event) => event.preventDefault();
 login.send.onclick = () => sendCode().catch(refused);
-login.onsubmit = () => hmdp.logIn({ phone: login.phone.value, code: login.code.value }).then(greet).catch(refused);
+login.onsubmit = () => hmdp.logIn({ phone: login.phone.value, code: login.code.value, agree: login.agree.checked }).then(greet).catch(refused);
 second.onsubmit = () => hmdp.secondStep(ticket, { totp: second.totp.value }).then(greet).catch(refused);
 home.onsubmit = () => hmdp.logOut().then(() => show(login), (error) => show(home, error.message));
 hmdp.onSessionEnded((why) => show(login, why.message));

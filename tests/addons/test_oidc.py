@@ -89,7 +89,8 @@ def test_the_flow(on_each_store, caplog):
     narrowed = tool.refresh(tokens, scope="openid").json
     assert tool.userinfo(narrowed).json == {"sub": "1", "amr": ["sms"]}
     assert tool.refresh(tokens, scope=tool.request()["scope"]).json["scope"] == "openid profile"
-    assert tool.refresh(tokens, scope="openid groups").json["error"] == "invalid_scope"
+    for more in ("openid phone", "openid profile groups"):
+        assert tool.refresh(tokens, scope=more).json["error"] == "invalid_scope"
     assert site.data("/user/export", token)["activity"][1]["action"] == "oidc_login"
 
     tables = [f"hmdp_oidc_{name}" for name in ("client", "key", "grant", "watch")]
@@ -198,6 +199,10 @@ def test_the_placeholder_email_is_only_for_a_client_that_has_it(site):
     for claims in (tool.verified(tokens["id_token"]).claims, tool.userinfo(tokens).json):
         assert claims.items() >= (expected | {"preferred_username": "user1"}).items()
     assert "email" not in tool.userinfo(tool.log_in(token, scope="openid profile")).json
+    other = Tool(site, name="other")
+    earlier = other.log_in(token)
+    site.command("oidc", "edit", "other", "--placeholder-email")
+    assert other.refresh(earlier, scope="openid profile email").json["scope"] == "openid profile"
 
 
 def test_the_login_page_names_the_application_and_what_it_sees(site):
@@ -209,6 +214,8 @@ def test_the_login_page_names_the_application_and_what_it_sees(site):
     assert "go on to wiki. It will not see your phone number." in page(plain)
     assert "go on to crm. It will see your phone number." in page(trusted)
     assert "It is allowed to see" in page(trusted, scope="openid")
+    forgot = f"/me/new-password?{urlsplit(plain.authorize(None).location).query}"
+    assert "destination" in site.get(f"/login?{urlencode({'next': forgot})}").text
     for target in ("/me", f"/me?client_id={plain.id}", "/oidc/authorize?client_id=<b>"):
         assert "destination" not in site.get(f"/login?{urlencode({'next': target})}").text
 

@@ -4,6 +4,7 @@ import pytest
 
 from tests.factors import App
 from tests.oidc import CALLBACK, DEAD, OIDC, WORKING, Tool, by_hand, query_of, told
+from tests.servers import eventually
 from tests.support import ADMIN_PHONE, API, OTHER_PHONE, PHONE, outcome
 
 CLIENT, GROUPS = f"{API}/oidc/clients/tool", {"scope": "openid groups"}
@@ -92,6 +93,23 @@ def test_losing_the_role_ends_the_tokens_and_is_told(make, store, mock):
         mock.requests.clear()
     site.command("oidc", "edit", "tool", "--admit-everybody")
     assert (tool.state(tokens), tool.state(tool.log_in(token))) == (DEAD, WORKING)
+
+
+def test_a_notice_that_is_under_way_spares_a_new_login(site, mock):
+    tool, token = Tool(site, "--backchannel-uri", mock.url), site.login()
+    old, work = tool.log_in(token), by_hand(site)
+    site.command("oidc", "edit", "tool", "--require-role", "doctor")
+    mock.hang()
+    site.do_background_work()
+    eventually(lambda: mock.requests)
+    site.command("users", "grant", PHONE, "doctor")
+    new = tool.log_in(token)
+    mock.released.set()
+    work()
+    assert (tool.state(old), tool.state(new)) == (DEAD, WORKING)
+    site.post("/user/logout", token)
+    work()
+    assert len(mock.requests) == 2
 
 
 def test_an_edit_changes_only_what_it_names(on_each_database):

@@ -77,10 +77,14 @@ def test_without_a_mini_program_its_routes_open_nothing(make, wechat):
 
 def test_the_return_address_has_the_public_url_and_both_prefixes(either_way, wechat):
     config = {"PUBLIC_URL": "https://login.example.test/sso", "URL_PREFIX": "/account"}
-    started = either_way(**wechat.web_settings, **config).get("/account/login/wechat")
+    site = either_way(**wechat.web_settings, **config)
+    started = site.get("/account/login/wechat")
     way_back = wechat.way_back(started.location)
     assert way_back.startswith("https://login.example.test/sso/account/login/wechat/callback?")
     assert "Secure; HttpOnly" in started.headers["Set-Cookie"]
+    for host, origin in (("login.example.test", ""), ("www.test", "https://login.example.test")):
+        page = site.get("/account/login", base_url=f"http://{host}").text
+        assert f'href="{origin}/sso/account/login/wechat?' in page
 
 
 @pytest.mark.parametrize("store", ["embedded", "standalone", "postgres"])
@@ -227,12 +231,11 @@ def test_bans_and_second_factors_apply_and_closed_sign_up_stays_closed(everywher
     assert (browser.confirm(), len(site.sql("SELECT * FROM tb_user"))) == ("not_logged_in", 1)
 
 
-def test_consent_is_recorded_when_its_box_was_ticked(everywhere):
+def test_a_link_from_elsewhere_cannot_give_consent(everywhere):
     everywhere().browser().link()
     site = everywhere(TERMS_URL="/terms")
-    for agree, rows in (("false", []), ("true", [(1,)])):
-        assert site.browser().come_back(agree=agree).location == "/me"
-        assert site.sql("SELECT user_id FROM hmdp_consent") == rows
+    assert site.browser().come_back(agree="true").location == "/me"
+    assert site.sql("SELECT * FROM hmdp_consent") == []
 
 
 @pytest.mark.parametrize("change", ["phone", "set-phone", "reset", "untie", "delete"])
@@ -264,6 +267,29 @@ def test_without_unionids_each_app_is_linked_by_itself(site, wechat):
     site.browser(INSIDE).link("oBob")
     assert (opens(site), opens(site, "oBob")) == ([None] * 3, [None, None, 1])
     assert outcome(site.wechat("oCarol", PHONE)) == "link_required"
+
+
+@pytest.mark.parametrize("first_back", ["oAlice", "oBob"])
+def test_two_people_in_one_link_are_parted_once_their_unionids_show_it(site, wechat, first_back):
+    wechat.bound -= {APP_ID}
+    site.wechat(phone=PHONE)
+    browser = site.browser()
+    browser.log_in_by_code()
+    assert "has a link already" in browser.get(browser.come_back("oBob", link=1).location).text
+    assert browser.confirm() == "ok"
+    wechat.bind_all()
+    site.wechat(first_back)
+    assert (opens(site), opens(site, "oBob")) == ([None] * 3, [1] * 3)
+    assert len(site.sql("SELECT * FROM hmdp_audit WHERE action = 'remove_wechat'")) == 1
+    browser.client.delete("/user/wechat")
+    assert outcome(site.wechat(phone=PHONE)) == "link_required"
+
+
+def test_a_link_outlasts_a_move_to_another_open_platform_account(site, wechat):
+    site.browser().link()
+    wechat.more = {"unionid": "uNew"}
+    assert site.browser().come_back().location == "/me"
+    assert site.browser(INSIDE).come_back().location == "/me"
 
 
 def test_a_person_who_already_has_two_accounts_keeps_both(site, wechat):

@@ -45,10 +45,13 @@ class Notifier(Dispatcher):
             self.log_failure(f"The back-channel logout of {client.name}", rejection, attempts)
             if pause:
                 return
+        # A session that had only lost a role may have logged in to the client again by now.
+        ended = *_row_of(watch), Watch.has_ended == true()
         with services.db.transaction() as tx:
             own = Grant.user_id == watch.user_id, Grant.session_id == watch.session_id
-            tx.execute(delete(Grant).where(*own, Grant.client_id == watch.client_id))
-            tx.execute(delete(Watch).where(*_row_of(watch)))
+            is_over = select(Watch).where(*ended).exists()
+            tx.execute(delete(Grant).where(*own, Grant.client_id == watch.client_id, is_over))
+            tx.execute(delete(Watch).where(*ended))
 
     def _post(self, services: Services, client: Record, watch: Record) -> Rejection | None:
         key = signing.signing_key(services)

@@ -78,17 +78,23 @@ class RefreshGrant(RefreshTokenGrant[Client, Subject, Token]):
     TOKEN_ENDPOINT_AUTH_METHODS = AUTH_METHODS
 
     def authenticate_refresh_token(self, refresh_token: str) -> Token | None:
-        client = self.request.client
-        # A client may repeat the scope of its login, so drop what was dropped there.
-        scope = clients.allowed_scope(client.row, self.request.payload.scope or "")
-        self.request.payload = BasicOAuth2Payload({**self.request.payload.data, "scope": scope})
-        return token_in_force("refresh", refresh_token, holder=client)
+        token = token_in_force("refresh", refresh_token, holder=self.request.client)
+        if token and _repeats_the_login(token, self.request.payload.scope or ""):
+            self.request.payload = BasicOAuth2Payload({**self.request.payload.data, "scope": ""})
+        return token
 
     def authenticate_user(self, refresh_token: Token) -> Subject:
         return refresh_token.subject
 
     def revoke_old_credential(self, refresh_token: Token) -> None:
         pass
+
+
+def _repeats_the_login(token: Token, scope: str) -> bool:
+    """Return whether a scope is the token's own, together with what the login had dropped."""
+    held, grantable = set(token.scope.split()), clients.allowed_scope(token.client.row, scope)
+    # An edit may have allowed `email` since. Unlike `phone`, that is not worth a new login.
+    return held <= set(scope.split()) and set(grantable.split()) <= held | {"email"}
 
 
 def token_in_force(kind: TokenKind, text: str, *, holder: Client | None = None) -> Token | None:

@@ -14,7 +14,6 @@ from authlib.oauth2.rfc6749 import (
 from authlib.oidc.rpinitiated import EndSessionRequest
 from flask import Response, jsonify, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
-from werkzeug.datastructures import MultiDict
 
 from hmdp.addons.oidc import clients, signing
 from hmdp.addons.oidc.adapters import Client
@@ -116,15 +115,23 @@ def authorize() -> ResponseReturnValue:
 
 def destination(**_: Any) -> dict[str, Any] | None:
     """Describe the client that the login page will lead to, if it leads to one."""
-    path, _mark, query = next_page().partition("?")
-    if path != url_for("hmdp_oidc_pages.authorize"):
-        return None
-    asked = MultiDict(parse_qsl(query))
+    asked = _authorization_in(next_page())
     with suppress(Failure):  # the login page needs no database
         if client := clients.find(current_services(), asked.get("client_id")):
             phone = "sees" if "phone" in asked.get("scope", "").split() else "may_see"
             return {"name": client.name, "phone": phone if client.allow_phone else "sees_no"}
     return None
+
+
+def _authorization_in(target: str) -> dict[str, str]:
+    """Return the request to /authorize that a login leads to, perhaps after one other page."""
+    for _ in range(2):
+        path, _mark, query = target.partition("?")
+        asked = dict(parse_qsl(query))
+        if path == url_for("hmdp_oidc_pages.authorize"):
+            return asked
+        target = asked.get("next", "")
+    return {}
 
 
 @blueprint.post("/oidc/token")

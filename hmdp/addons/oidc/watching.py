@@ -8,7 +8,7 @@ from sqlalchemy import ColumnElement, false, func, select, update
 
 from hmdp.addons.oidc import clients
 from hmdp.addons.oidc.grants import SOONEST_LOOK, subject_of
-from hmdp.addons.oidc.models import Watch
+from hmdp.addons.oidc.models import Grant, Watch
 from hmdp.core.db import Database, Record, Transaction
 from hmdp.core.services import Services
 from hmdp.sessions.revocation.progress import Follower
@@ -65,6 +65,10 @@ def _end_if_not_admitted(services: Services, watches: Sequence[Record]) -> None:
             subject = subject_of(services, watch.user_id, watch.session_id, renew=False)
             if subject and not subject.may_use(services, client):
                 with services.db.transaction() as tx:
+                    own = {"user_id": watch.user_id, "session_id": watch.session_id}
+                    tx.execute(
+                        update(Grant).filter_by(**own, client_id=client.id).values(revoked=True)
+                    )
                     only_this = Watch.client_id == client.id
                     _change(tx, watch.session_id, only_this, has_ended=True, due_at=0)
 

@@ -1,25 +1,18 @@
-"""Which WeChat user opens which account. One row holds all of a person's identities."""
+"""Find, store and end the links that say which WeChat user opens which account."""
 
-import secrets
 import time
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
 from sqlalchemy import (
-    BigInteger,
     ColumnElement,
-    Index,
-    String,
-    UniqueConstraint,
     delete,
     func,
     insert,
-    or_,
     select,
     update,
 )
-from sqlalchemy.orm import Mapped, mapped_column
 
 from hmdp.accounts import queries as accounts
 from hmdp.accounts.account_state import change
@@ -28,62 +21,58 @@ from hmdp.accounts.models import AccountState
 from hmdp.addons.encryption import all_secret_keys, keyed_digest
 from hmdp.addons.wechat import permits
 from hmdp.addons.wechat.identities import APPS, MINI_PROGRAM, UNION_COLUMN, Identity
-from hmdp.core.db import Id, Model, Record, Transaction, insert_if_missing
+from hmdp.addons.wechat.models import (
+    FormerLink,
+    Link,
+    columns_for,
+    digests_of,
+    is_of,
+    is_somebody_elses,
+    matching,
+    no_mini_program,
+)
+from hmdp.core.db import Record, Transaction, insert_if_missing
 from hmdp.core.errors import Conflict, NotFound
 from hmdp.core.services import current_services
 from hmdp.core.visitor import Visitor
 from hmdp.me.credential_change import record_own_change
 from hmdp.web.schemas import iso_time
 
-_OPTIONAL = "web_identity", "oa_identity", UNION_COLUMN
-
-
-class Link(Model):
-    """Its identities are digests. With no `openid`, the mini program's `identity` is random."""
-
-    __tablename__ = "hmdp_wechat"
-    __table_args__ = (
-        UniqueConstraint("identity", name="hmdp_wechat_identity"),
-        *(Index(f"hmdp_wechat_{name}", name, unique=True) for name in _OPTIONAL),
-    )
-
-    user_id: Mapped[int] = mapped_column(Id, primary_key=True, autoincrement=False)
-    identity: Mapped[str] = mapped_column(String(64))
-    openid: Mapped[str] = mapped_column(String(128))  # the mini program's
-    phone: Mapped[str] = mapped_column(String(16))
-    created_at: Mapped[int] = mapped_column(BigInteger)
-    web_identity: Mapped[str | None] = mapped_column(String(64))
-    oa_identity: Mapped[str | None] = mapped_column(String(64))
-    union_identity: Mapped[str | None] = mapped_column(String(64))
-
-
-class FormerLink(Model):
-    """An identity and the number that it was unlinked from. It names no user, so it is kept."""
-
-    __tablename__ = "hmdp_wechat_former"
-
-    digest: Mapped[str] = mapped_column(String(64), primary_key=True)
-
 
 def owner_of(who: Identity) -> int | None:
-    link = _best_of(who, current_services().db.read(select(Link).where(_matching(who))))
+    link = _best_of(who, current_services().db.read(select(Link).where(matching(who))))
     return link.user_id if link else None
 
 
 def recognise(who: Identity) -> int | None:
     """Like `owner_of`, but also add the ids that the link lacks, such as a new unionid."""
     db = current_services().db
-    matches = db.read(select(Link).where(_matching(who)))
+    matches = db.read(select(Link).where(matching(who)))
     if (link := _best_of(who, matches)) is None:
         return None
-    news = {k: v for k, v in _columns(who).items() if getattr(link, k) != v}
-    if link.union_identity:
-        news.pop(UNION_COLUMN, None)
-    if news and len(matches) == 1:  # a person who has two accounts keeps both
-        unchanged = {"user_id": link.user_id, "identity": link.identity}
+    held, column = digests_of(link), APPS[who.app].column
+    if who.unionid and held.get(UNION_COLUMN) not in (None, who.digests[UNION_COLUMN]):
+        if held.keys() - {column, UNION_COLUMN}:  # so the link's other apps are somebody else's
+            _remove_from(link, column)
+            return owner_of(who)
+    elif held.get(column) not in (None, who.digests[column]):
+        _remove_from(link, column)
+    is_whole = who.digests.items() <= held.items()
+    if not is_whole and len(matches) == 1:  # a person who has two accounts keeps both
+        own = update(Link).filter_by(user_id=link.user_id).where(matching(who))
         with suppress(Conflict):
-            db.write(update(Link).filter_by(**unchanged).where(_matching(who)).values(news))
+            db.write(own.values(columns_for(who)))
     return int(link.user_id)
+
+
+def _remove_from(link: Record, column: str) -> None:
+    """Remove an app's identity that joined the link, and has turned out to be another person."""
+    services, identity = current_services(), getattr(link, column)
+    blank = no_mini_program() if column == APPS[MINI_PROGRAM].column else {column: None}
+    with services.db.transaction() as tx:
+        if tx.execute(update(Link).filter_by(**{column: identity}).values(blank)).rowcount:
+            _record_former(tx, identity, link.phone)
+            services[AuditTrail].add(tx, "remove_wechat", link.user_id, Visitor())
 
 
 def _best_of(who: Identity, matches: Sequence[Record]) -> Record | None:
@@ -91,28 +80,6 @@ def _best_of(who: Identity, matches: Sequence[Record]) -> Record | None:
     column = APPS[who.app].column
     in_order = sorted(matches, key=lambda link: getattr(link, column) != who.digests[column])
     return next(filter(_is_in_force, in_order), None)
-
-
-def _matching(who: Identity) -> ColumnElement[bool]:
-    return or_(*(getattr(Link, column) == digest for column, digest in who.digests.items()))
-
-
-def _columns(who: Identity) -> dict[str, str]:
-    return who.digests | ({"openid": who.openid} if who.app == MINI_PROGRAM else {})
-
-
-def _digests(link: Record) -> dict[str, str]:
-    held = {column: getattr(link, column) for column in _OPTIONAL if getattr(link, column)}
-    return held | ({"identity": link.identity} if link.openid else {})
-
-
-def _is_of(link: Record, who: Identity) -> bool:
-    return not who.digests.items().isdisjoint(_digests(link).items())
-
-
-def _is_somebody_elses(link: Record, who: Identity) -> bool:
-    """Return whether the link has another openid in the same app, or another unionid."""
-    return not _is_of(link, who) and not who.digests.keys().isdisjoint(_digests(link))
 
 
 def _is_in_force(link: Record) -> bool:
@@ -129,7 +96,7 @@ def _link_of(user_id: int) -> Record | None:
 def describe(user_id: int) -> dict[str, Any] | None:
     if (link := _link_of(user_id)) is None:
         return None
-    apps = [name for name, app in APPS.items() if app.column in _digests(link)]
+    apps = [name for name, app in APPS.items() if app.column in digests_of(link)]
     told = {"tiedAt": iso_time(link.created_at), "apps": apps}
     return told | ({"openid": link.openid} if link.openid else {})
 
@@ -142,18 +109,18 @@ def count() -> int:
 def pending(user_id: int, who: Identity, phone: str) -> dict[str, Any]:
     """Return what `add` will need once the session has opened. A ticket may store it."""
     version = accounts.existing(current_services().db, user_id).credential_version
-    return {"openid": who.openid, "unionid": who.unionid, "phone": phone, "generation": version}
+    return {"openid": who.openid, "phone": phone, "generation": version}
 
 
 def is_taken(user_id: int, who: Identity) -> bool:
     """Return whether the account has a link that is not known to be this person's."""
     link = _link_of(user_id)
-    return link is not None and not _is_of(link, who)
+    return link is not None and not is_of(link, who)
 
 
 def would_replace(user_id: int, who: Identity) -> bool:
     link = _link_of(user_id)
-    return link is not None and _is_somebody_elses(link, who)
+    return link is not None and is_somebody_elses(link, who)
 
 
 def was_unlinked(who: Identity, phone: str) -> bool:
@@ -162,14 +129,14 @@ def was_unlinked(who: Identity, phone: str) -> bool:
     keys = all_secret_keys(services)
     digests = [_former(key, digest, phone) for key in keys for digest in who.digests.values()]
     former = select(FormerLink).where(FormerLink.digest.in_(digests))
-    void = select(Link).where(_matching(who), Link.phone == phone)  # if a signal was lost
+    void = select(Link).where(matching(who), Link.phone == phone)  # if a signal was lost
     is_on_record = services.db.scalar(select(former.exists() | void.exists()))
     return bool(is_on_record) and owner_of(who) is None
 
 
-def add(user_id: int, visitor: Visitor, link: dict[str, Any]) -> bool:
+def add(user_id: int, visitor: Visitor, link: dict[str, Any], unionid: str | None) -> bool:
     """Store the link of a login by `phoneCode`, and return whether it is new."""
-    who = Identity(MINI_PROGRAM, link["openid"], link.get("unionid"))
+    who = Identity(MINI_PROGRAM, link["openid"], unionid)
     phone, version = link["phone"], link["generation"]
     is_permitted = permits.take(user_id, version)
     with current_services().db.transaction() as tx:
@@ -188,17 +155,17 @@ def store(tx: Transaction, user_id: int, phone: str, who: Identity, visitor: Vis
     """
     audit, account = current_services()[AuditTrail], {"user_id": user_id, "phone": phone}
     own = tx.execute(select(Link).filter_by(**account)).first()
-    kept = own if own and not _is_somebody_elses(own, who) else None
+    kept = own if own and not is_somebody_elses(own, who) else None
     is_own = Link.user_id == user_id
-    for owner_id in _end(tx, _matching(who) & ~is_own if kept else _matching(who) | is_own):
+    for owner_id in _end(tx, matching(who) & ~is_own if kept else matching(who) | is_own):
         # Without the address, which another account's owner would see in their activity.
         audit.add(tx, "remove_wechat", owner_id, Visitor(f"user:{user_id}"))
     if kept:
-        tx.execute(update(Link).where(is_own).values(_columns(who)))
+        tx.execute(update(Link).where(is_own).values(columns_for(who)))
     else:
-        blank = {"identity": secrets.token_hex(32), "openid": "", "created_at": int(time.time())}
-        tx.execute(insert(Link), account | blank | _columns(who))
-    if is_new := not (kept and _is_of(kept, who)):
+        blank = no_mini_program() | {"created_at": int(time.time())}
+        tx.execute(insert(Link), account | blank | columns_for(who))
+    if is_new := not (kept and is_of(kept, who)):
         audit.add(tx, "add_wechat", user_id, visitor)
     return is_new
 
@@ -226,11 +193,16 @@ def _end(tx: Transaction, *conditions: ColumnElement[bool]) -> list[int]:
     """Turn those links into former ones, and return their users' ids."""
     ended = tx.execute(select(Link).where(*conditions)).all()
     for link in ended:
-        for identity in _digests(link).values():
-            digest = _former(current_services().secret_key, identity, link.phone)
-            insert_if_missing(tx, FormerLink, digest=digest)
+        for identity in digests_of(link).values():
+            _record_former(tx, identity, link.phone)
         tx.execute(delete(Link).filter_by(user_id=link.user_id, identity=link.identity))
     return [link.user_id for link in ended]
+
+
+def _record_former(tx: Transaction, identity: str, phone: str) -> None:
+    insert_if_missing(
+        tx, FormerLink, digest=_former(current_services().secret_key, identity, phone)
+    )
 
 
 def _former(secret_key: str | bytes, identity: str, phone: str) -> str:

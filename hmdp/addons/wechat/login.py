@@ -16,6 +16,7 @@ from hmdp.web import visitor
 
 METHOD = "wechat"
 _NEW_LINK, _IS_NEW_ACCOUNT = "hmdp_wechat", "hmdp_is_new_account"
+_UNIONID = "hmdp_unionid"  # apart from the link, where an older node would fail on it
 
 
 class PhoneRequired(Refusal):
@@ -44,6 +45,7 @@ def log_in_with_wechat(
     # 4. The login may stop for a second factor, so the link waits for the signal `carried`.
     carry = {
         _NEW_LINK: links.pending(holder.id, who, holder.phone),
+        _UNIONID: who.unionid,
         _IS_NEW_ACCOUNT: is_new_account,
     }
     return log_in(holder.id, METHOD, agree=agree, carry=carry, **options)
@@ -59,7 +61,7 @@ def log_in_if_linked(who: Identity, **options: Any) -> str | None:
 
 def link_once_logged_in(app: Flask, user: UserRecord, method: str, value: Any) -> None:
     if isinstance(value, dict) and _NEW_LINK in value:
-        is_added = links.add(user.id, visitor(), value[_NEW_LINK])
+        is_added = links.add(user.id, visitor(), value[_NEW_LINK], value.get(_UNIONID))
         if is_added and not value.get(_IS_NEW_ACCOUNT):
             linking.alert(user.id, visitor())
 

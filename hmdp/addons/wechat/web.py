@@ -10,7 +10,7 @@ from hmdp.accounts.queries import Account
 from hmdp.addons.wechat import WECHAT_OPEN_ENDPOINT, linking, links, permits
 from hmdp.addons.wechat.api import WeChat
 from hmdp.addons.wechat.browser import STATE, TO_LINK, app_for_this_browser
-from hmdp.addons.wechat.identities import MINI_PROGRAM, OFFICIAL_ACCOUNT, WEBSITE, Identity, app_id
+from hmdp.addons.wechat.identities import APPS, OFFICIAL_ACCOUNT, WEBSITE, Identity, app_id
 from hmdp.addons.wechat.login import log_in_if_linked
 from hmdp.addons.wechat.views import counting_wrong_codes
 from hmdp.core.errors import InvalidRequest, Refusal, WrongCode
@@ -38,12 +38,11 @@ def start() -> ResponseReturnValue:
     settings = current_services().settings
     if (app := app_for_this_browser()) is None:
         raise _with_a_way_on(InvalidRequest("wechat_not_here"))
-    options = {name: is_a_yes(request.args.get(name)) for name in ("remember", "agree", "link")}
-    site = origin_of(settings.public_url or request.host_url)
+    options = {name: is_a_yes(request.args.get(name)) for name in ("remember", "link")}
     path, scope = _ENTRANCES[app]
     query = {  # WeChat insists on this order
         "appid": app_id(app),
-        "redirect_uri": site + url_for(".callback"),
+        "redirect_uri": _origin() + url_for(".callback"),
         "response_type": "code",
         "scope": scope,
         "state": STATE.set(app=app, next=next_page(), **options),
@@ -59,13 +58,22 @@ def callback() -> ResponseReturnValue:
     request.environ[NEXT_PAGE] = began.get("next", "")
     try:
         who = _identify(began)
-        options = {"remember": began["remember"], "agree": began["agree"], "cookie": True}
-        if not began["link"] and log_in_if_linked(who, **options):
+        if not began["link"] and log_in_if_linked(who, remember=began["remember"], cookie=True):
             return redirect(next_page())
     except Refusal as refusal:
         raise _with_a_way_on(refusal) from None
     TO_LINK.set(who=who)
     return redirect(url_for(".confirm", next=next_page()))  # by way of the login page, if need be
+
+
+def _origin() -> str:
+    return origin_of(current_services().settings.public_url or request.host_url)
+
+
+def _start_url(**query: Any) -> str:
+    """Return an address on the host that WeChat comes back to, which must hold the cookie."""
+    is_here = _origin().partition("://")[2] == request.host
+    return ("" if is_here else _origin()) + url_for("hmdp_wechat_pages.start", **query)
 
 
 def _identify(began: dict[str, Any]) -> Identity:
@@ -96,6 +104,7 @@ def confirm() -> ResponseReturnValue:
         "hmdp/wechat/confirm.html",
         **own_credentials(),
         target=next_page(),
+        is_taken=links.is_taken(user_id, who),
         replaces=links.would_replace(user_id, who),
         moves=links.owner_of(who) not in (None, user_id),
     )
@@ -117,14 +126,17 @@ def login_notice(**_: Any) -> dict[str, Any] | None:
     return {} if _is_about_to_link() else None
 
 
-def login_button(**_: Any) -> dict[str, Any] | None:
-    return {} if app_for_this_browser() and not _is_about_to_link() else None
+def login_button(target: str, **_: Any) -> dict[str, Any] | None:
+    is_offered = app_for_this_browser() and not _is_about_to_link()
+    return {"url": _start_url(next=target)} if is_offered else None
 
 
 def card(account: Account, **_: Any) -> dict[str, Any]:
+    link, app = links.describe(account.id), app_for_this_browser()
+    can_link = app and not (link and app in link["apps"])
     return {
-        "link": links.describe(account.id),
+        "link": link,
+        "link_url": can_link and _start_url(link=1),
         "is_permitted": permits.is_open(account),
-        "can_link_here": app_for_this_browser(),
-        "apps": [app for app in (MINI_PROGRAM, *_ENTRANCES) if app_id(app)],
+        "apps": [each for each in APPS if app_id(each)],
     }

@@ -112,6 +112,7 @@ export class Hmdp {
   }
 
   async call(method, path, fields, { timeout = 12, onState = () => {} } = {}) {
+    if (fields && /^get$/i.test(method)) throw new TypeError("A GET has no body, so write its fields in the path's query.");
     const send = (body) => this._call(method, this._address(path), body, timeout);
     try {
       return await send(fields);
