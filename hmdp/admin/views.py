@@ -68,7 +68,7 @@ def grant(user_id: int, role: str) -> Response:
     return ok()
 
 
-@admin_api.post("/users/<id:user_id>/roles", operation_id="addRole")
+@admin_api.post("/users/<id:user_id>/roles", operation_id="grantRoleByForm")
 @managing_users
 @takes(schemas.NewRole())
 def grant_by_form(user_id: int, role: str) -> Response:

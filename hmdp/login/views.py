@@ -25,12 +25,10 @@ plain_forms.accept_on(blueprint, form_page="hmdp_pages.login")  # without JavaSc
 
 @blueprint.post("/code", operation_id="sendCode")
 @public
+@gives(**schemas.SENT)
 @takes(schemas.CodeForm(), query=True)
 def code(phone: str, agree: bool, challenge: str) -> Response:
-    """Send a code. The query may give `phone` instead.
-
-    The answer has `retryAfter`, which is the cooldown, and `delivery`, with an `id` and a `state`.
-    """
+    """Send a code. The query may give `phone` instead."""
     delivery = send_code(current_services(), phone, CodeRequest(visitor(), agree, challenge))
     return _sent(delivery, phone)
 
@@ -72,6 +70,7 @@ def logout() -> Response:
 
 
 @blueprint.post("/me/code", operation_id="sendOwnCode")
+@gives(**schemas.SENT)
 def own_code() -> Response:
     """Send a code to your own phone, as proof for a change."""
     services = current_services()

@@ -104,11 +104,10 @@ def _codes_of(kind: type[Refusal]) -> Iterator[str]:
 def _operation(rule: Rule, section: str) -> dict[str, Any]:
     view = current_app.view_functions[rule.endpoint]
     envelope: dict[str, Any] = {"success": {"type": "boolean"}}
-    if data := getattr(view, "data_schema", None):
-        envelope["data"] = data
+    envelope |= getattr(view, "answer_schemas", {})
     settings = current_services().settings
     if rule.rule.startswith(f"{settings.url_prefix}/user/") and not settings.strict_status:
-        envelope |= _REFUSAL  # which then has the status 200 too
+        envelope = _REFUSAL | envelope  # which then has the status 200 too
     success = _json({"type": "object", "properties": envelope})
     if section == "monitoring":
         success = {"content": {"text/plain": {}}}

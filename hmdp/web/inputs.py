@@ -38,11 +38,11 @@ def takes(schema: Schema, *, body: bool = True, query: bool = False) -> Callable
     return decorate
 
 
-def gives(data: Schema | dict[str, Any]) -> Callable[[View], View]:
-    """Document the answer's `data`. Nothing is wrapped, so it costs a request nothing."""
+def gives(data: Schema | dict[str, Any] | None = None, **beside: Any) -> Callable[[View], View]:
+    """Document the answer's `data`, and any fields beside it. This costs a request nothing."""
 
     def decorate(view: View) -> View:
-        view.__dict__["data_schema"] = data
+        view.__dict__["answer_schemas"] = beside | ({"data": data} if data else {})
         return view
 
     return decorate

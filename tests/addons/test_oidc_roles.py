@@ -92,6 +92,7 @@ def test_losing_the_role_ends_the_tokens_and_is_told(make, store, mock):
         assert tool.state(bystanders) == WORKING
         mock.requests.clear()
     site.command("oidc", "edit", "tool", "--admit-everybody")
+    assert site.data(f"{API}/audit", admin)[0]["action"] == "open_oidc_client"
     assert (tool.state(tokens), tool.state(tool.log_in(token))) == (DEAD, WORKING)
 
 
@@ -144,7 +145,7 @@ def test_an_edit_changes_only_what_it_names(on_each_database):
     assert outcome(site.call("PATCH", f"{CLIENT}2", admin, body)) == "not_found"
 
 
-def test_a_new_secret_keeps_the_id_and_the_logins(site):
+def test_a_new_secret_keeps_the_id_and_the_logins(site, caplog):
     tool, admin = Tool(site), site.admin()
     tokens = tool.log_in(admin)
     printed = site.command("oidc", "edit", "tool", "--new-secret", "--allow-phone").stdout.split()
@@ -152,6 +153,7 @@ def test_a_new_secret_keeps_the_id_and_the_logins(site):
     assert (tool.refresh(tokens).status_code, by_command.state(tokens)) == (401, WORKING)
     by_the_api = Tool(site, credentials=site.post(f"{CLIENT}/secret", admin).json["data"].values())
     assert (by_command.refresh(tokens).status_code, by_the_api.state(tokens)) == (401, WORKING)
+    assert caplog.text.count("tool has sent a wrong secret") == 1
     assert tool.id == by_command.id == by_the_api.id
     assert site.data(f"{API}/oidc/clients", admin)[0]["madeBy"] == "admin:1"
     actions = [entry["action"] for entry in site.data(f"{API}/audit", admin)[:3]]

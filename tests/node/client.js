@@ -122,7 +122,7 @@ const scenarios = {
     globalThis.fetch = async (...asked) => {
       globalThis.fetch = realFetch;
       const late = await realFetch(...asked);
-      await logIn(new Hmdp({ baseUrl, storage }));
+      await logIn(hmdp);
       return late;
     };
     await refusal(hmdp.me());
@@ -137,6 +137,21 @@ const scenarios = {
     globalThis.fetch = realFetch;
     assert.equal((await hmdp.me()).id, 1);
     assert.deepEqual(heard, ["kicked"]);
+  },
+
+  async tabs() {
+    const [storage, heard] = [miniProgram(), []];
+    const [first, copy, second] = [1, 2, 3].map(() => new Hmdp({ baseUrl, storage, checkEvery: 0 }));
+    for (const tab of [first, copy, second]) tab.onSessionEnded((why) => heard.push(why.errorCode));
+    await logIn(first);
+    await copy.me();
+    await second.logIn({ phone: "13900139000", code: await ask("otherCode") });
+    assert.deepEqual([(await first.me()).id, (await second.me()).id], [1, 2]);
+    assert.deepEqual((await second.call("GET", "/user/activity", { page: 2, unset: undefined })).data, []);
+    await ask("kick");
+    for (const tab of [first, copy]) await refusal(tab.me());
+    assert.deepEqual(heard, ["kicked", "kicked"]);
+    assert.equal((await new Hmdp({ baseUrl, storage }).me()).id, 2);
   },
 
   async delivery() {

@@ -5,6 +5,7 @@ import re
 import shlex
 import subprocess
 
+import requests
 from playwright.sync_api import expect
 
 from tests import servers
@@ -59,6 +60,7 @@ def test_gitea_makes_an_account_with_no_form_and_only_for_the_role(host, visit, 
     site.login()
     site.command("users", "grant", PHONE, "developer")
 
+    assert 'name="password"' not in requests.get(f"{url}/user/sign_up").text
     page = visit(f"{url}/user/oauth2/hmdp")
     expect(page.locator("#destination")).to_contain_text("gitea. It will not see your phone")
     page.locator("#phone").fill(OTHER_PHONE)

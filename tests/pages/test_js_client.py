@@ -16,7 +16,7 @@ from hmdp.sms import SendError, Verdict
 from tests import servers
 from tests.factors import App
 from tests.pages.support import press
-from tests.support import PHONE, Inbox
+from tests.support import OTHER_PHONE, PHONE, Inbox
 
 pytestmark = pytest.mark.external
 EXAMPLE, CLIENT = servers.PROJECT / "examples/spa", servers.PROJECT / "hmdp/static/client"
@@ -64,6 +64,25 @@ def test_only_hmdps_word_ends_the_session_and_that_is_told_once(run):
     run("endings", STRICT_STATUS=True)
 
 
+def test_a_tab_keeps_its_own_user_when_another_logs_in(run):
+    run("tabs", lambda site: {"otherCode": lambda: site.code(OTHER_PHONE)})
+
+
+def test_with_the_cookie_a_tab_is_told_that_another_user_has_taken_it(web, visit):
+    page = visit(f"{web.url}/healthz", web.login())
+    page.evaluate("""async () => {
+      window.hmdp = new (await import("/client.js")).Hmdp({ cookie: true, checkEvery: 0 });
+      window.ended = new Promise((resolve) => hmdp.onSessionEnded(resolve));
+      await hmdp.me();
+    }""")
+    cookie = {"name": "hmdp_session", "value": web.login(OTHER_PHONE), "url": web.url}
+    page.context.add_cookies([cookie])
+    edit = 'hmdp.call("PATCH", "/user/me", { city: "A" }).catch((error) => error.errorCode)'
+    assert page.evaluate(edit) == "account_changed"
+    assert page.evaluate("ended.then((why) => why.errorCode)") == "account_changed"
+    assert (page.evaluate("hmdp.me()")["id"], page.evaluate("localStorage.length")) == (2, 0)
+
+
 def test_a_slow_delivery_is_followed_to_its_failure(run):
     may_fail = threading.Event()
 
@@ -103,15 +122,16 @@ def test_the_example_logs_in_from_another_origin(host, listen, visit, clock, tmp
     status = page.get_by_role("status")
 
     def log_in():
+        page.get_by_label("Phone").fill(PHONE)
+        page.get_by_label("I agree").check()
         press(page, "Send code")
-        expect(status).to_have_text("Code: sent")
+        expect(status).to_have_text("The code was sent.")
         page.get_by_label("SMS code").fill(site.inbox.to(PHONE)[-1].code)
         press(page, "Log in")
 
     page.get_by_label("Phone").fill(PHONE)
     press(page, "Send code")
     expect(status).to_contain_text("agree")
-    page.get_by_label("I agree").check()
     log_in()
     expect(status).to_contain_text("Hello, user_")
     token = page.evaluate("(url) => localStorage[`hmdp.token:${url}`]", site.url)

@@ -1,5 +1,6 @@
 """The OpenAPI document. tests/pages has its page."""
 
+import json
 import re
 
 import pytest
@@ -33,6 +34,7 @@ def test_generated_clients_get_names_for_operations_and_errors(with_wechat, wech
     cells = re.findall(r"^\| (`.*?) \|", manual.partition("\n\n")[0], re.M)
     listed = set(re.findall(r"`(\w+)`", " ".join(cells)))
     assert set(spec["components"]["schemas"]["ErrorCode"]["enum"]) == listed
+    assert '"delivery"' in json.dumps(spec["paths"]["/user/code"]["post"]["responses"]["200"])
     softened = spec["paths"]["/user/login"]["post"]["responses"]["200"]["content"]
     assert "ErrorCode" in softened["application/json"]["schema"]["properties"]["errorCode"]["$ref"]
 

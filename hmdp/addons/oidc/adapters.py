@@ -11,6 +11,7 @@ from hmdp.addons.oidc.clients import allowed_scope
 from hmdp.addons.oidc.grants import Subject
 from hmdp.core.crypto import digest_of
 from hmdp.core.db import Record
+from hmdp.core.services import current_services
 
 GRANT_TYPES = ("authorization_code", "refresh_token")
 AUTH_METHODS = ["client_secret_basic", "client_secret_post"]
@@ -37,7 +38,9 @@ class Client(ClientMixin):
         return allowed_scope(self.row, scope) if scope and "openid" in scope.split() else None
 
     def check_client_secret(self, client_secret: str) -> bool:
-        return hmac.compare_digest(digest_of(client_secret), self.row.secret_digest)
+        if not (is_right := hmac.compare_digest(digest_of(client_secret), self.row.secret_digest)):
+            current_services().warn_once(f"The client {self.row.name} has sent a wrong secret.")
+        return is_right
 
     def check_endpoint_auth_method(self, method: str, endpoint: str) -> bool:
         return method in AUTH_METHODS

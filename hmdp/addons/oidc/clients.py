@@ -81,7 +81,8 @@ def add(services: Services, admin: Visitor, *, name: str, **options: Any) -> tup
 def edit(services: Services, admin: Visitor, *, name: str, **options: Any) -> None:
     """Change the options that are given, and keep the others."""
     columns = _as_columns(services, options)
-    with _changing(services, admin, name, "edit_oidc_client") as (tx, client):
+    action = "open_oidc_client" if columns.get("required_roles") == "" else "edit_oidc_client"
+    with _changing(services, admin, name, action) as (tx, client):
         if columns.get("required_roles"):  # so that those who lack them are logged out of it
             live = Watch.client_id == client.id, Watch.has_ended == false()
             tx.execute(update(Watch).where(*live).values(due_at=0))

@@ -129,3 +129,13 @@ class ProvenChange(Proven, SecondFactors):
 
 class DeliveryState(ResponseSchema):
     state = fields.Enum(State, by_value=True)
+
+
+class Delivery(DeliveryState):
+    id = fields.String()
+
+
+SENT: dict[str, Any] = {
+    "retryAfter": {"type": "integer", "description": "The seconds until the next send"},
+    "delivery": Delivery(),
+}

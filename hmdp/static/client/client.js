@@ -34,13 +34,15 @@ export class Hmdp {
     this._sent = {};
     this._logins = 0; // an answer from before the latest login or logout says nothing about it
     this._isLoggedIn = false;
+    // All tabs share the storage and the cookie. These keep this one from acting for another's user.
+    this._token = this._userId = null;
   }
 
   async sendCode(phone, { onState, ...fields } = {}) {
     let last;
     const tell = (state) => onState && onState((last = state));
-    const answer = await this.call("POST", "/user/code", { ...fields, phone }, { onState: tell });
     const sent = (this._sent = { phone, agree: fields.agree, region: fields.region });
+    const answer = await this.call("POST", "/user/code", { ...fields, phone }, { onState: tell });
     if (onState) this.followDelivery(answer.delivery, (state) => this._sent === sent && (state === last || tell(state)));
     return { retryAfter: answer.retryAfter, delivery: answer.delivery };
   }
@@ -61,10 +63,11 @@ export class Hmdp {
     const earlier = phone && digitsOf(phone) === digitsOf(fields.phone) ? sentWith : {};
     const body = { ...earlier, ...fields, cookie: this._cookie };
     const { data: token, success, ...rest } = await this.call("POST", method ? `/user/login/${method}` : "/user/login", body);
-    if (token) await this._storage.setItem(this._key("token"), token);
     this._sent = {};
     this._logins++;
     this._isLoggedIn = true;
+    [this._token, this._userId] = [token, null];
+    if (token) await this._storage.setItem(this._key("token"), token);
     return rest;
   }
 
@@ -72,11 +75,8 @@ export class Hmdp {
     return this.logIn({ ...proof, ticket }, "second");
   }
 
-  async me() {
-    const logins = this._logins;
-    const { data } = await this.call("GET", "/user/me");
-    if (logins === this._logins) this._isLoggedIn = true;
-    return data;
+  me() {
+    return this._whoIsIt("/user/me");
   }
 
   async logOut() {
@@ -112,8 +112,9 @@ export class Hmdp {
   }
 
   async call(method, path, fields, { timeout = 12, onState = () => {} } = {}) {
-    if (fields && /^get$/i.test(method)) throw new TypeError("A GET has no body, so write its fields in the path's query.");
-    const send = (body) => this._call(method, this._address(path), body, timeout);
+    const url = this._address(path);
+    if (fields && /^get$/i.test(method)) return this._call(method, withQuery(url, fields), undefined, timeout);
+    const send = (body) => this._call(method, url, body, timeout);
     try {
       return await send(fields);
     } catch (error) {
@@ -127,20 +128,19 @@ export class Hmdp {
   }
 
   async _call(method, url, fields, timeout) {
-    const [logins, token] = [this._logins, await this._stored("token")];
-    const device = originOf(url) === this._origins[0] && (await this._stored("device"));
+    const [logins, isOurs] = [this._logins, originOf(url) === this._origins[0]];
+    const device = isOurs && (await this._storage.getItem(this._key("device")));
     const headers = { "Content-Type": "application/json", ...(device && { [DEVICE]: device }) };
     const { response, body } = await this._read(url, { method, headers, body: JSON.stringify(fields) }, timeout);
     const { status } = response;
     const answer = envelopeIn(body);
     if (!answer) throw failure("bad_answer", `HTTP ${status}, with an answer that is not hmdp's. Check baseUrl and any proxy.`, { status });
-    if (originOf(url) === this._origins[0]) {
-      if (response.headers.get(DEVICE) && !this._cookie) await this._storage.setItem(this._key("device"), response.headers.get(DEVICE));
-      const isCurrent = token === (await this._stored("token")) && logins === this._logins; // another tab may have logged in
-      if (status === 401 && isCurrent) await this._ended(new HmdpError({ ...answer, status }), token);
-    }
+    const credential = isOurs && !this._cookie && response.headers.get(DEVICE);
+    if (credential) await this._storage.setItem(this._key("device"), credential);
     if (answer.success) return answer;
-    throw new HmdpError({ ...answer, status, field: response.headers.get("X-Error-Field") || undefined });
+    const error = new HmdpError({ ...answer, status, field: response.headers.get("X-Error-Field") || undefined });
+    if (isOurs && logins === this._logins && (status === 401 || error.errorCode === "account_changed")) await this._ended(error);
+    throw error;
   }
 
   // Gives the response and its body. The timeout covers both.
@@ -161,8 +161,11 @@ export class Hmdp {
 
   async _authorised(url, options) {
     if (!this._isTrusted(url)) return options;
-    const token = await this._stored("token");
-    const headers = { ...lowerCased(this._headers), ...(token && { authorization: `Bearer ${token}` }), ...lowerCased(options.headers) };
+    const token = await this._ownToken();
+    const headers = lowerCased(this._headers);
+    if (token) headers.authorization = `Bearer ${token}`;
+    if (this._userId && originOf(url) === this._origins[0]) headers["x-hmdp-user"] = String(this._userId);
+    Object.assign(headers, lowerCased(options.headers));
     return { credentials: this._cookie ? "include" : "same-origin", ...options, headers };
   }
 
@@ -175,30 +178,41 @@ export class Hmdp {
 
   // This route renews nothing, so asking does not keep an idle session alive.
   async _check() {
-    const logins = this._logins;
     try {
-      if (!this._isLoggedIn && !(await this._stored("token"))) return;
-      await this.call("GET", "/auth/status", undefined, { timeout: 5 });
-      if (logins === this._logins) this._isLoggedIn = true;
+      if (this._isLoggedIn || (await this._ownToken())) await this._whoIsIt("/auth/status", { timeout: 5 });
     } catch (error) {
-      // A 401 has been reported by now, and any other failure says nothing about the session.
+      // An ended session has been reported by now, and any other failure says nothing about it.
     }
   }
 
-  async _ended(error, token) {
-    const isNews = (token || this._isLoggedIn) && !this._isLeaving;
+  async _whoIsIt(path, options) {
+    const logins = this._logins;
+    const { data: user } = await this.call("GET", path, undefined, options);
+    if (logins === this._logins) {
+      this._isLoggedIn = true;
+      if (this._cookie && Number.isSafeInteger(user.id)) this._userId = user.id;
+    }
+    return user;
+  }
+
+  async _ended(error) {
+    const isNews = (this._token || this._isLoggedIn) && !this._isLeaving;
     await this._forget();
     if (isNews) for (const listener of this._listeners) Promise.resolve(error).then(listener);
   }
 
   async _forget() {
+    const [key, token] = [this._key("token"), this._token];
     this._logins++;
     this._isLoggedIn = false;
-    await this._storage.removeItem(this._key("token"));
+    this._userId = null;
+    if (token === (await this._storage.getItem(key))) await this._storage.removeItem(key); // not another tab's
+    if (this._token === token) this._token = null;
   }
 
-  async _stored(name) {
-    return (await this._storage.getItem(this._key(name))) || null;
+  async _ownToken() {
+    const stored = this._token || (await this._storage.getItem(this._key("token")));
+    return (this._token = this._token || stored);
   }
 
   // Two servers must never get each other's token.
@@ -207,6 +221,7 @@ export class Hmdp {
   }
 
   _address(url) {
+    if (url.url) throw new TypeError("Give an address, and not a Request.");
     return isAbsolute(String(url)) ? String(url) : `${this._base}/${String(url).replace(/^\//, "")}`;
   }
 
@@ -228,6 +243,11 @@ function envelopeIn(body) {
   } catch (error) {
     return null; // a proxy's page
   }
+}
+
+function withQuery(url, fields) {
+  const pairs = Object.entries(fields).filter(([, value]) => value !== undefined);
+  return url + (url.includes("?") ? "&" : "?") + pairs.map((pair) => pair.map(encodeURIComponent).join("=")).join("&");
 }
 
 // Takes headers in any of the forms that `fetch` does.
