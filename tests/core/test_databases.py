@@ -75,7 +75,7 @@ def test_a_migration_may_outlast_the_read_timeout_and_shows_progress(make, reque
     site.sql("UPDATE hmdp_alembic_version SET version_num = '0010'")
     lines = []
     with ThreadPoolExecutor(2) as threads, other.services.db.engine.connect() as holder:
-        holder.exec_driver_sql("UPDATE hmdp_alembic_version SET version_num = '0009'")
+        holder.exec_driver_sql("UPDATE hmdp_alembic_version SET version_num = '0010'")
         both = [threads.submit(schema.upgrade, site.services.db, lines.append) for _ in range(2)]
         eventually(lambda: len(lines) == 2)
         assert not wait(both, 1.3).done
