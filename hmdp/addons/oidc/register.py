@@ -3,6 +3,7 @@
 from functools import partial
 
 from hmdp.addons.oidc import admin, clients, grants
+from hmdp.addons.oidc.login_notice import destination
 from hmdp.admin.service_keys import KeyKind, KeyKinds
 from hmdp.core.background import PeriodicTask
 from hmdp.core.db.poll import TICK
@@ -31,7 +32,7 @@ def register(services: Services) -> None:
     add_routes(services, views.blueprint, views.pages, admin.blueprint)
     authorize = ExternalRedirect("hmdp_oidc_pages.authorize", browser_session.wants_a_new_login)
     services[ExternalRedirects].extend([authorize, ExternalRedirect("hmdp_oidc_pages.logout")])
-    notice = PagePart("login_notices", "hmdp/oidc/login_notice.html", views.destination)
+    notice = PagePart("login_notices", "hmdp/oidc/login_notice.html", destination)
     services[PageParts].append(notice)
     services.tasks += [
         PeriodicTask("Watching the clients' sessions", watching.Watcher(services.db), TICK),

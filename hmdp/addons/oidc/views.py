@@ -1,8 +1,7 @@
 """The provider's endpoints. They answer as the standard says, not in our envelope."""
 
-from contextlib import suppress
 from typing import Any, cast
-from urllib.parse import parse_qsl, urlencode
+from urllib.parse import urlencode
 
 from authlib.common.urls import add_params_to_uri
 from authlib.oauth2 import OAuth2Error
@@ -21,7 +20,7 @@ from hmdp.addons.oidc.browser_session import BrowserSession, return_path, user_o
 from hmdp.addons.oidc.grants import Subject, subject_of
 from hmdp.addons.oidc.provider import metadata, server
 from hmdp.core.db import Record
-from hmdp.core.errors import Failure, InvalidRequest, NotFound, Unavailable
+from hmdp.core.errors import InvalidRequest, NotFound, Unavailable
 from hmdp.core.services import current_services
 from hmdp.login.web.cookies import live_sessions, log_out_of_this_browser
 from hmdp.protocol.urls import is_local, origin_of
@@ -29,7 +28,6 @@ from hmdp.sessions.revocation.revoke import log_out
 from hmdp.web import OurBlueprint, browser, logged_in_user, public, refusals, visitor
 from hmdp.web.access import LOGIN_RESULT
 from hmdp.web.inputs import LARGEST_BODY, raw_body
-from hmdp.web.redirects import next_page
 
 blueprint = OurBlueprint("hmdp_oidc", __name__)
 pages = OurBlueprint("hmdp_oidc_pages", __name__, url_prefix="/oidc", has_pages=True)
@@ -111,27 +109,6 @@ def authorize() -> ResponseReturnValue:
     has_the_role = not subject.account.roles.isdisjoint(client.required_roles.split())
     shown = {"name": client.name, "has_the_role": has_the_role}
     return render_template("hmdp/oidc/refused.html", **shown), 403
-
-
-def destination(**_: Any) -> dict[str, Any] | None:
-    """Describe the client that the login page will lead to, if it leads to one."""
-    asked = _authorization_in(next_page())
-    with suppress(Failure):  # the login page needs no database
-        if client := clients.find(current_services(), asked.get("client_id")):
-            phone = "sees" if "phone" in asked.get("scope", "").split() else "may_see"
-            return {"name": client.name, "phone": phone if client.allow_phone else "sees_no"}
-    return None
-
-
-def _authorization_in(target: str) -> dict[str, str]:
-    """Return the request to /authorize that a login leads to, perhaps after one other page."""
-    for _ in range(2):
-        path, _mark, query = target.partition("?")
-        asked = dict(parse_qsl(query))
-        if path == url_for("hmdp_oidc_pages.authorize"):
-            return asked
-        target = asked.get("next", "")
-    return {}
 
 
 @blueprint.post("/oidc/token")
