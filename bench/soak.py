@@ -1,6 +1,7 @@
 """A long mixed load on two nodes with every add-on, watching memory, rows and connections."""
 
 import random
+import re
 import secrets
 import time
 from collections import Counter
@@ -67,8 +68,8 @@ def soak(folder: Path, minutes: int) -> None:
             rows.append((minute, *_figures(nodes, store.client, mariadb)))
         for visit in visits:
             visit.result()
-        if faults := [each.log for each in nodes if "Traceback" in each.log or "ERROR" in each.log]:
-            raise click.ClickException(faults[0][-3000:])
+        if fault := re.search(r".*(Traceback|ERROR)(?s:.{0,6000})", "".join(n.log for n in nodes)):
+            raise click.ClickException(fault[0])
     columns = "Memory of both nodes, MiB", *_GROWING, "Redis keys", "Database connections"
     print_table(("Minute", *columns), rows)
     logins = dict(sum((each.logins for each in people), Counter[str]()))

@@ -1,9 +1,11 @@
 """What the provider issued ends with the session, and its clients are told."""
 
 import re
+from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import urlencode
 
 import pytest
+from sqlalchemy import event
 
 from hmdp.accounts import account_state
 from hmdp.addons.oidc import backchannel, grants
@@ -81,6 +83,27 @@ def test_retries_are_bounded_and_two_workers_do_not_repeat_each_other(make, mock
     assert len({each.claims["jti"] for each in told(tool, mock)}) == len(mock.requests) == 5
     assert "That was the last try" in caplog.text
     assert "hunter2" not in caplog.text
+
+
+@pytest.mark.external
+def test_a_late_claim_does_not_deadlock_with_the_worker_that_finishes(make):
+    site = make("standalone", **OIDC)
+    tool, token = Tool(site), site.login()
+    tool.log_in(token)
+    work, held = by_hand(site), []
+    site.post("/user/logout", token)
+    waiting = "SELECT 1 FROM information_schema.processlist WHERE info LIKE 'UPDATE hmdp_oidc%'"
+
+    @event.listens_for(site.services.db.engine, "after_cursor_execute")
+    def claim_in_between(_connection, _cursor, statement, *_):
+        if statement.startswith("DELETE FROM hmdp_oidc_grant"):
+            held.append(threads.submit(site.sql, "UPDATE hmdp_oidc_watch SET attempts = 5"))
+            eventually(lambda: held[0].done() or site.sql(waiting))
+
+    with ThreadPoolExecutor(1) as threads:
+        work()
+    assert [each.exception() for each in held] == [None]
+    assert site.sql("SELECT * FROM hmdp_oidc_watch") == []
 
 
 def test_a_client_that_hangs_holds_up_neither_the_logout_nor_another(

@@ -36,6 +36,9 @@ class Notifier(Dispatcher):
     def _tell(self, services: Services, watch: Record) -> None:
         attempts = watch.attempts + 1
         pause = self.pause_after(attempts)
+        # List them first. A session that has only lost a role may log in to the client again.
+        own = {name: getattr(watch, name) for name in ("user_id", "session_id", "client_id")}
+        grant_ids = [row.id for row in services.db.read(select(Grant.id).filter_by(**own))]
         if not _claim(services, watch, pause or PAUSES[-1]):
             return
         client = clients.find(services, watch.client_id)
@@ -45,13 +48,9 @@ class Notifier(Dispatcher):
             self.log_failure(f"The back-channel logout of {client.name}", rejection, attempts)
             if pause:
                 return
-        # A session that had only lost a role may have logged in to the client again by now.
-        ended = *_row_of(watch), Watch.has_ended == true()
         with services.db.transaction() as tx:
-            own = Grant.user_id == watch.user_id, Grant.session_id == watch.session_id
-            is_over = select(Watch).where(*ended).exists()
-            tx.execute(delete(Grant).where(*own, Grant.client_id == watch.client_id, is_over))
-            tx.execute(delete(Watch).where(*ended))
+            tx.execute(delete(Grant).where(Grant.id.in_(grant_ids)))
+            tx.execute(delete(Watch).where(*_row_of(watch)))
 
     def _post(self, services: Services, client: Record, watch: Record) -> Rejection | None:
         key = signing.signing_key(services)
@@ -73,4 +72,6 @@ def _claim(services: Services, watch: Record, pause: int) -> bool:
 
 
 def _row_of(watch: Record) -> list[ColumnElement[bool]]:
-    return [Watch.session_id == watch.session_id, Watch.client_id == watch.client_id]
+    """Match the watch, unless a new login has taken its place."""
+    own = Watch.session_id == watch.session_id, Watch.client_id == watch.client_id
+    return [*own, Watch.has_ended == true()]
