@@ -27,7 +27,7 @@ bench: .venv/has-bench
 # This needs only uv, so that it works when the old pins no longer install.
 requirements: | .venv/bin/pip
 	$(BIN)/pip install --quiet uv
-	printf '%s\n' '-e .[passkeys]' pytest | $(BIN)/uv pip compile - --quiet --upgrade --universal \
+	printf '%s\n' '-e .[passkeys,pictures]' pytest | $(BIN)/uv pip compile - --quiet --upgrade --universal \
 		--python-version 3.11 --no-annotate --custom-compile-command 'make $@' -o requirements.txt
 
 .venv/bin/pip:

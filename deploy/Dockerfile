@@ -5,7 +5,7 @@ COPY pyproject.toml README.md /src/
 COPY hmdp /src/hmdp
 COPY templates /src/templates
 COPY migrations /src/migrations
-RUN pip install --no-cache-dir "/src[mysql,postgres,aliyun,tencent,twilio,passkeys,oidc]" \
+RUN pip install --no-cache-dir "/src[mysql,postgres,aliyun,tencent,twilio,passkeys,pictures,oidc]" \
     && useradd --create-home hmdp
 
 # The time zone in which /admin counts days.

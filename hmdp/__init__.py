@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from hmdp.extension import Hmdp
     from hmdp.login.web.attempt import log_in
     from hmdp.web.access import public
+    from hmdp.web.languages import current_language
 
 __all__ = [
     "Hmdp",
@@ -20,6 +21,7 @@ __all__ = [
     "User",
     "admin_required",
     "create_app",
+    "current_language",
     "include_object",
     "log_in",
     "public",
@@ -36,6 +38,7 @@ _HOMES = {
     "User": "accounts.models",
     "admin_required": "admin.access",
     "create_app": "app",
+    "current_language": "web.languages",
     "include_object": "accounts.models",
     "log_in": "login.web.attempt",
     "public": "web.access",

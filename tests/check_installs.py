@@ -55,8 +55,8 @@ def check_shop(browser, programs, shop):
         log_in(page, server)
         page.get_by_label("Your real name").fill("A. Buyer")
         page.get_by_role("button", name="Save").click()
-        page.get_by_role("button", name="Buy").first.click()
-        expect(page.get_by_text("Longjing, ¥78")).to_be_visible()
+        page.get_by_role("button", name="Buy").first.dblclick(delay=30)
+        expect(page.locator(".rows strong")).to_have_text(["Longjing, ¥78"])
     print("ok: the shop, on the wheel", flush=True)
 
 

@@ -4,13 +4,15 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from flask import Flask
+from flask import Flask, render_template
 from flask_migrate import Migrate
 from flask_wtf import CSRFProtect
+from werkzeug.exceptions import HTTPException
 
 import cooling_off
 import real_name
 import rules
+from chinese import CHINESE, _
 from hmdp import Hmdp, include_object
 from models import db
 from views import shop
@@ -37,4 +39,13 @@ def create_app(config: Mapping[str, Any] | None = None) -> Flask:
     for blueprint in (shop, real_name.blueprint, cooling_off.blueprint):
         app.register_blueprint(blueprint)
     rules.connect(app)
+    app.add_template_global(_)
+    app.register_error_handler(HTTPException, error_page)
     return app
+
+
+def error_page(error: HTTPException) -> tuple[str, int]:
+    # Flask's own descriptions are in English only, and are written for programmers.
+    is_ours = error.description in CHINESE
+    message = _(error.description if is_ours else "Go back, reload the page, and try again.")
+    return render_template("hmdp/error.html", status=error.code, message=message), error.code

@@ -3,6 +3,7 @@ from datetime import date, timedelta
 import click
 from flask import Blueprint, Flask
 
+from chinese import _
 from hmdp import Refusal, Refused, users
 from models import Leaver, db
 
@@ -16,7 +17,7 @@ def postpone(app: Flask, user: users.UserRecord) -> None:
     db.session.commit()
     if date.today() < leaver.day:
         users.kick(user.id)  # so that whoever comes back must log in, which cancels it
-        raise Refused(f"We will delete this account on {leaver.day}. To keep it, log in again.")
+        raise Refused(_("We will delete this account on {}, unless you log in.", leaver.day))
 
 
 def cancel(app: Flask, user: users.UserRecord, method: str) -> None:

@@ -22,6 +22,7 @@ class Order(db.Model):
     tea: Mapped[str] = mapped_column(String(32))
     price: Mapped[int]
     shipped: Mapped[bool] = mapped_column(default=False)
+    form_key: Mapped[str | None] = mapped_column(String(32), unique=True, index=True)
 
 
 class Customer(db.Model):

@@ -6,10 +6,15 @@ from models import Customer, db
 blueprint = Blueprint("real_name", __name__)
 
 
+@blueprint.app_template_global()
+def real_name_of(user_id: int) -> str | None:
+    return db.session.scalar(db.select(Customer.real_name).filter_by(user_id=user_id))
+
+
 @blueprint.before_app_request
 def ask_once() -> Response | None:
     # This runs after hmdp's two hooks. It leaves hmdp's own pages alone, so a user can log out.
-    if request.blueprint == "shop" and g.user and not db.session.get(Customer, g.user.id):
+    if request.blueprint == "shop" and g.user and not real_name_of(g.user.id):
         return None if request.endpoint == "shop.terms" else redirect(url_for("real_name.form"))
     return None
 

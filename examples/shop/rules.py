@@ -1,6 +1,7 @@
 from flask import Flask
 
 import cooling_off
+from chinese import _
 from hmdp import Refused, signals, users
 from models import Coupon, Order, db
 
@@ -12,7 +13,7 @@ def give_a_coupon(app: Flask, user: users.UserRecord) -> None:
 
 def before_delete(app: Flask, user: users.UserRecord) -> None:
     if db.session.scalar(db.select(Order).filter_by(user_id=user.id, shipped=False)):
-        raise Refused("You can delete your account once your orders have been shipped.")
+        raise Refused(_("Wait until your orders have been shipped."))
     cooling_off.postpone(app, user)
 
 

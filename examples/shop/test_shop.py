@@ -24,14 +24,15 @@ def buyer(app):
 
 def arrive(app, phone, name, roles=()):
     client = app.test_client()
+    client.environ_base["HTTP_ACCEPT_LANGUAGE"] = "en"
     testing.log_in(client, phone, roles=roles)
     submit(client, "/welcome", "/welcome", real_name=name, nickname="")
     return client
 
 
 def submit(client, page, action, **fields):
-    token = re.search('name="csrf_token" value="(.+?)"', client.get(page).text)[1]
-    return client.post(action, data={"csrf_token": token, **fields}, follow_redirects=True)
+    hidden = dict(re.findall('name="(csrf_token|form_key)" value="(.+?)"', client.get(page).text))
+    return client.post(action, data=hidden | fields, follow_redirects=True)
 
 
 def ask_to_leave(client, caplog):
@@ -50,7 +51,7 @@ def is_left_after(app, time):
 
 
 def test_a_visitor_sees_the_teas_but_no_orders(app):
-    assert "Longjing" in app.test_client().get("/").text
+    assert "龙井" in app.test_client().get("/").text
     assert app.test_client().get("/orders").status_code == 401
 
 
@@ -60,14 +61,30 @@ def test_the_welcome_coupon_works_once(buyer):
     assert re.findall(r"¥(\d+)", page.text) == ["78", "88"]
 
 
+def test_a_double_click_orders_once(buyer):
+    for _ in range(2):
+        page = submit(buyer, "/", "/orders", tea="Longjing", form_key="the same form")
+    assert re.findall(r"¥(\d+)", page.text) == ["78"]
+
+
 def test_an_order_needs_the_csrf_token(buyer):
-    assert buyer.post("/orders", data={"tea": "Longjing"}).status_code == 400
+    refused = buyer.post("/orders", data={"tea": "Longjing"})
+    assert (refused.status_code, "reload the page" in refused.text) == (400, True)
+
+
+def test_support_sees_the_real_name(app, buyer):
+    desk = arrive(app, "13900139000", "A. Clerk", roles=["support"])
+    assert "A. Buyer" in desk.get("/account/admin/users/1").text
 
 
 def test_only_staff_see_phones_and_ship(app, buyer):
     submit(buyer, "/", "/orders", tea="Longjing")
     assert buyer.get("/staff").status_code == 403
     staff = arrive(app, "13900139000", "A. Clerk", roles=["staff"])
+    assert ('href="/staff"' in staff.get("/").text, "/staff" in buyer.get("/").text) == (
+        True,
+        False,
+    )
     assert "A. Buyer, 13800138000" in staff.get("/staff").text
     submit(staff, "/staff", "/staff/orders/1/ship")
     assert "Shipped" in buyer.get("/orders").text

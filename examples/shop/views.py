@@ -1,5 +1,9 @@
-from flask import Blueprint, Response, abort, flash, g, redirect, render_template, request, url_for
+import secrets
 
+from flask import Blueprint, Response, abort, flash, g, redirect, render_template, request, url_for
+from sqlalchemy.exc import IntegrityError
+
+from chinese import _
 from hmdp import role_required, users
 from models import Coupon, Customer, Order, db
 
@@ -12,7 +16,8 @@ DISCOUNT = 10
 def home() -> str:
     # This path is public, so g.user may be None.
     coupon = g.user and db.session.scalar(db.select(Coupon).filter_by(user_id=g.user.id))
-    return render_template("home.html", prices=PRICES, discount=DISCOUNT, has_coupon=bool(coupon))
+    teas = [(tea, price, secrets.token_hex(16)) for tea, price in PRICES.items()]
+    return render_template("home.html", teas=teas, discount=DISCOUNT, has_coupon=bool(coupon))
 
 
 @shop.get("/terms")
@@ -27,9 +32,14 @@ def buy() -> Response:
         abort(404, "We do not sell that tea.")
     # Deleting the coupon, rather than reading it, lets only one of two racing orders use it.
     used = db.session.execute(db.delete(Coupon).filter_by(user_id=g.user.id)).rowcount
-    db.session.add(Order(user_id=g.user.id, tea=tea, price=PRICES[tea] - DISCOUNT * used))
-    db.session.commit()
-    flash(f"Thank you. Your {tea} is ordered.")
+    price, key = PRICES[tea] - DISCOUNT * used, request.form["form_key"][:32]
+    db.session.add(Order(user_id=g.user.id, tea=tea, price=price, form_key=key))
+    try:
+        db.session.commit()
+    except IntegrityError:  # a double click sends the same form again, and its key is unique
+        db.session.rollback()
+        db.first_or_404(db.select(Order).filter_by(user_id=g.user.id, form_key=key))
+    flash(_("Thank you. Your {} is ordered.", _(tea)))
     return redirect(url_for(".orders"))
 
 

@@ -51,13 +51,19 @@ class Rule:
     """A kind of limit, which declares its key. `whose` is the part of the key after its name."""
 
     def __init__(
-        self, name: str, whose: str, purpose: str, windows: Callable[[Settings], tuple[Window, ...]]
+        self,
+        name: str,
+        whose: str,
+        purpose: str,
+        windows: Callable[[Settings], tuple[Window, ...]],
+        *,
+        has_extra: bool = True,
     ) -> None:
         self._name, self._windows = name, windows
         self._kept_uses = 50 if whose in ("", "<network>") else 1  # many phones share those
         tail = name.replace("_", "-") + (whose and f":{whose}")
         self._key = Key(f"login:limit:{tail}", "list", self._ttl, purpose, site_wide=not whose)
-        if name not in _WITHOUT_EXTRA:
+        if has_extra and name not in _WITHOUT_EXTRA:
             pattern = f"login:limit:known-{tail}"
             self._extra_key = replace(self._key, pattern=pattern, is_extra_budget=True)
 

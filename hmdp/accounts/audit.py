@@ -29,6 +29,7 @@ def new_entry(
     detail: str = "",
     *,
     method: str | None = None,
+    second_step: str | None = None,
     ended_address: str | None = None,
 ) -> NewEntry:
     return {
@@ -40,6 +41,7 @@ def new_entry(
         "address": visitor.address,
         "network": visitor.network,
         "method": method and str(method)[:32],  # an application may pass any name
+        "second_step": second_step,
         "ended_address": ended_address,
     }
 
@@ -60,7 +62,7 @@ class AuditTrail:
         user_id: int | None,
         visitor: Visitor,
         detail: str = "",
-        **more: str,
+        **more: str | None,
     ) -> None:
         save(tx, [new_entry(action, user_id, visitor, detail, **more)])
 
@@ -79,9 +81,15 @@ class AuditTrail:
         action: str = "",
         actors: Sequence[str] = (),
         only_of_users: bool = False,
+        since: int = 0,
+        before: int = 0,
     ) -> Page:
         """Return a page of entries, newest first. In `actors`, one of KINDS matches its kind."""
-        query = select(AuditEntry).where(AuditEntry.at > self._cutoff())
+        query = select(AuditEntry).where(AuditEntry.at > max(self._cutoff(), since - 1))
+        if before:
+            query = query.where(AuditEntry.at < before)
+        if (since or before) and user_id is None:
+            query = query.order_by(AuditEntry.at.desc())  # so that it starts from that index
         if user_id is not None:
             query = query.where(AuditEntry.user_id == user_id)
         elif only_of_users:

@@ -51,7 +51,10 @@ class AccountState(Model):
     """
 
     __tablename__ = "hmdp_standing"
-    __table_args__ = (Index("hmdp_standing_former_phone", "former_phone"),)
+    __table_args__ = (
+        Index("hmdp_standing_former_phone", "former_phone"),
+        Index("hmdp_standing_previous_phone", "previous_phone"),
+    )
 
     user_id: Mapped[int] = mapped_column(Id, primary_key=True, autoincrement=False)
     is_admin: Mapped[bool] = mapped_column(default=False)
@@ -76,6 +79,8 @@ class AccountState(Model):
     factors: Mapped[str | None] = mapped_column(String(64))
     # The number that this account lost to its new holder. A new number clears it.
     former_phone: Mapped[str | None] = mapped_column(String(16))
+    # The number before its last move, by which staff can still find it.
+    previous_phone: Mapped[str | None] = mapped_column(String(16))
     # Every role but `admin`, such as "doctor support".
     roles: Mapped[str | None] = mapped_column(String(660))
     # An imported hash that `tb_user.password` cannot hold. It counts while that is `LONG_PASSWORD`.
@@ -114,6 +119,7 @@ class AuditEntry(Model):
     address: Mapped[str] = mapped_column(String(45))
     network: Mapped[str | None] = mapped_column(String(45))
     method: Mapped[str | None] = mapped_column(String(32))  # of a login
+    second_step: Mapped[str | None] = mapped_column(String(16))  # of a login, such as `totp`
     ended_address: Mapped[str | None] = mapped_column(String(45))  # of an ended session
     attempts: Mapped[int | None]  # how many failed attempts the entry stands for
 

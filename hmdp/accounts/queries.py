@@ -8,14 +8,19 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from sqlalchemy import (
+    TIMESTAMP,
     ColumnElement,
+    Integer,
     Select,
     bindparam,
     case,
+    cast,
     delete,
+    extract,
     func,
     insert,
     select,
+    union,
     update,
 )
 from sqlalchemy.exc import DBAPIError
@@ -24,6 +29,7 @@ from hmdp.accounts import phone_tails
 from hmdp.accounts.models import LONG_PASSWORD, AccountState, Activity, Consent, User, UserInfo
 from hmdp.accounts.roles import ADMIN, PRIVILEGED
 from hmdp.core.db import Database, Transaction
+from hmdp.core.db.engine import MYSQL
 from hmdp.core.db.failures import is_unfit_text
 from hmdp.core.errors import InvalidRequest, NotFound
 from hmdp.core.phone import is_placeholder, placeholder
@@ -161,6 +167,20 @@ def has_role(role: str) -> ColumnElement[bool]:
     return (" " + AccountState.roles + " ").contains(f" {role} ", autoescape=True)
 
 
+def with_role(role: str) -> ColumnElement[bool]:
+    """Like `has_role`, but for a query of `tb_user` alone."""
+    return User.id.in_(select(AccountState.user_id).where(has_role(role)))
+
+
+def created_at(db: Database) -> ColumnElement[Any]:
+    """Return `tb_user.create_time` as a Unix time. The column is in the database's time zone."""
+    if db.engine.name in MYSQL:
+        return func.unix_timestamp(User.create_time)
+    if db.engine.name == "postgresql":
+        return extract("epoch", cast(User.create_time, TIMESTAMP(timezone=True)))
+    return cast(func.strftime("%s", User.create_time), Integer)
+
+
 def page(db: Database, after_id: int, limit: int, role: str | None) -> list[Account]:
     """Return the next accounts in order of id, or only those with the role."""
     query = after(after_id, limit).where(_EXISTS)
@@ -169,10 +189,11 @@ def page(db: Database, after_id: int, limit: int, role: str | None) -> list[Acco
     return [Account._make(row) for row in db.read(query, scan=role is not None)]
 
 
-def that_had(db: Database, phone: str) -> list[Account]:
-    """Return the accounts that lost this phone to a new holder, and have no phone now."""
-    query = ACCOUNTS.where(AccountState.former_phone == phone).order_by(User.id.desc())
-    return [Account._make(row) for row in db.read(query)]
+def that_had(db: Database, phone: str, *, only_lost: bool = False) -> list[int]:
+    """Return the ids of the accounts that lost this phone to a new holder, or last moved off it."""
+    columns = [AccountState.former_phone, *([] if only_lost else [AccountState.previous_phone])]
+    query = union(*(select(AccountState.user_id).where(each == phone) for each in columns))
+    return sorted((user_id for (user_id,) in db.read(query)), reverse=True)
 
 
 def lock_admins(tx: Transaction) -> list[Account]:
@@ -276,8 +297,10 @@ def upgrade_hash(db: Database, account: Account, stronger: str) -> None:
 
 def set_phone(tx: Transaction, account: Account, phone: str) -> None:
     tx.execute(update(User).where(User.id == account.id).values(phone=phone))
-    former = account.phone if is_placeholder(phone) else None
-    tx.execute(update(AccountState).filter_by(user_id=account.id).values(former_phone=former))
+    earlier: dict[str, Any] = {"former_phone": account.phone if is_placeholder(phone) else None}
+    if not is_placeholder(account.phone):
+        earlier["previous_phone"] = account.phone
+    tx.execute(update(AccountState).filter_by(user_id=account.id).values(earlier))
     phone_tails.remove(tx, account.id, account.phone)
     phone_tails.add(tx, account.id, phone)
 

@@ -2,6 +2,7 @@
 
 import re
 from contextlib import nullcontext, suppress
+from datetime import date, datetime, time, timedelta, timezone
 
 from hmdp.accounts import queries as accounts
 from hmdp.accounts.audit import AuditTrail, Page
@@ -25,6 +26,9 @@ def find_entries(
     action: str,
     actor: str,
     page: int,
+    since: date | None,
+    until: date | None,
+    utc_offset: int | None,
 ) -> Page:
     """Return a page of the entries that match. An empty filter matches every entry.
 
@@ -35,12 +39,25 @@ def find_entries(
             record_search(services, typed, visitor)
     if user and (user_id := _id_of(services, user)) is None:
         raise InvalidRequest("bad_user", field="user")
+    if since and until and since > until:
+        raise InvalidRequest("days_reversed", field="until")
     actors = _actors(services, actor) if actor else []
     may_read_it_all = user_id is None and (action or actor)
     with services.slow_work.slot() if may_read_it_all else nullcontext():
         return services[AuditTrail].recent(
-            user_id, page=page, action=action, actors=actors, only_of_users=visitor.is_support
+            user_id,
+            page=page,
+            action=action,
+            actors=actors,
+            only_of_users=visitor.is_support,
+            since=_start_of(since, utc_offset) if since else 0,
+            before=_start_of(until + timedelta(days=1), utc_offset) if until else 0,
         )
+
+
+def _start_of(day: date, utc_offset: int | None) -> int:
+    zone = None if utc_offset is None else timezone(timedelta(minutes=utc_offset))
+    return int(datetime.combine(day, time(), zone).timestamp())
 
 
 def people_in(services: Services, page: Page) -> dict[int, Account]:

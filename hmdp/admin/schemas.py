@@ -1,15 +1,20 @@
 """What the admin's routes take and give."""
 
+from datetime import date
 from typing import Any, ClassVar
 
 from marshmallow import fields, pre_dump
-from marshmallow.validate import Length, OneOf
+from marshmallow.validate import Length, OneOf, Range
 
 from hmdp.accounts.queries import Account
 from hmdp.admin.service_keys import SCOPES
 from hmdp.core.phone import mask
 from hmdp.me.schemas import Entry, Message, User
-from hmdp.web.schemas import Digits, Input, Line, Paging, ResponseSchema, Time
+from hmdp.sms.error_codes import cause_of
+from hmdp.sms.types import Delivery
+from hmdp.web.schemas import Checkbox, Digits, Input, Line, Paging, ResponseSchema, Time, iso_time
+
+_DAYS = Range(date(1971, 1, 1), date(2999, 1, 1))
 
 
 class PhoneForUser(Input):
@@ -23,7 +28,16 @@ class UserSearch(Paging):
     q = Line(load_default="", validate=Length(max=64))
 
 
+class UserTable(UserSearch):
+    role = Line(load_default="", validate=Length(max=32))
+    state = fields.String(load_default="", validate=OneOf(["active", "banned"]))
+    joined = fields.Integer(load_default=0, validate=Range(1, 3650))
+    seen = fields.Integer(load_default=0, validate=Range(1, 3650))
+
+
 class AuditFilter(Paging):
+    rules: ClassVar[dict[str, str]] = {"since": "bad_day", "until": "bad_day"}
+
     user = Line(load_default="", validate=Length(max=64), metadata={"description": "Id or phone"})
     action = Line(load_default="", validate=Length(max=32))
     actor = Line(
@@ -31,6 +45,20 @@ class AuditFilter(Paging):
         validate=Length(max=80),
         metadata={"description": "As an entry has it, or a kind such as `admin`, an id or a phone"},
     )
+    since = fields.Date(load_default=None, validate=_DAYS)
+    until = fields.Date(load_default=None, validate=_DAYS, metadata={"description": "Included"})
+    utc_offset = fields.Integer(
+        data_key="utcOffset",
+        load_default=None,
+        validate=Range(-900, 900),
+        metadata={"description": "Of those days, in minutes. By default, the server's"},
+    )
+
+
+class KeyAudit(Input):
+    example: ClassVar[dict[str, Any]] = {"fix": False}
+
+    fix = Checkbox(load_default=False, metadata={"description": "Repair our own keys"})
 
 
 class BlockPattern(Input):
@@ -97,9 +125,29 @@ class Obstacle(ResponseSchema):
     retry_after = fields.Integer(data_key="retryAfter")
 
 
+class LastRefusal(ResponseSchema):
+    cause = fields.String()
+    at = fields.Function(lambda each: iso_time(each.at_ms // 1000), metadata={"type": "string"})
+
+
 class Findings(ResponseSchema):
+    last_refusal = fields.Nested(LastRefusal, data_key="lastRefusal")
     messages = fields.List(fields.Nested(Message))
     limits = fields.List(fields.Nested(Obstacle))
+
+
+class ShownMessage(Message):
+    cause = fields.String()
+
+    @pre_dump
+    def _from_the_record(self, delivery: Delivery, **_: Any) -> dict[str, Any]:
+        return {**super()._from_the_record(delivery), "cause": cause_of(delivery)}
+
+
+class ShownFindings(Findings):
+    """For the pages, which say in words why a message failed."""
+
+    messages = fields.List(fields.Nested(ShownMessage))
 
 
 class Block(ResponseSchema):
@@ -122,5 +170,6 @@ LISTED_USERS = ListedUser(many=True)
 AUDIT_ENTRIES = AuditEntry(many=True)
 SERVICE_KEYS = ServiceKey(many=True)
 FINDINGS = Findings()
+SHOWN_FINDINGS = ShownFindings()
 BLOCKS = Block(many=True)
 CODE_COUNTS = CodeCounts(many=True)

@@ -1,8 +1,9 @@
-"""For "I never got my code": what became of a phone's messages, and what refuses it now."""
+"""For "I never got my code": what became of a phone's messages, and what is in its way."""
 
 from typing import NamedTuple
 
 from hmdp.abuse.blocks import BlockList
+from hmdp.abuse.last_refusal import LastRefusal, LastRefusals
 from hmdp.abuse.limits import Limit, Limits
 from hmdp.accounts import queries as accounts
 from hmdp.accounts.audit import AuditTrail
@@ -16,21 +17,32 @@ from hmdp.sms.types import Delivery
 
 class Obstacle(NamedTuple):
     name: str
-    retry_after: int | None = None  # None for a block, which does not expire
+    retry_after: int | None = None  # None for a block or a ban, which do not expire
 
 
 class Findings(NamedTuple):
     messages: list[Delivery]
     limits: list[Obstacle]
+    last_refusal: LastRefusal | None  # None if a code was sent or a login has worked since
 
 
 def look_up(services: Services, phone: str) -> Findings:
-    own = _own_limits(services, phone, accounts.by_phone(services.db, phone))
+    account = accounts.by_phone(services.db, phone)
+    own = _own_limits(services, phone, account)
     waits = services[Limits].waits([*own, services[Limits].site_sends()])
     obstacles = [Obstacle(limit.name, seconds) for limit, seconds in waits if seconds]
     if services[BlockList].covers_phone(phone):
         obstacles.append(Obstacle("blocked"))
-    return Findings(services[Deliveries].to_phone(phone), obstacles)
+    if account and account.banned:
+        obstacles.append(Obstacle("banned"))
+
+    messages, refusal = services[Deliveries].to_phone(phone), services[LastRefusals].of(phone)
+    went_well_at = [each.asked_at_ms for each in messages if each.kind == "code"]
+    if refusal and account:
+        logins = services[AuditTrail].recent(account.id, action="login").entries
+        went_well_at += [each.at * 1000 for each in logins]
+    is_current = refusal and refusal.at_ms >= max(went_well_at, default=0)
+    return Findings(messages, obstacles, refusal if is_current else None)
 
 
 def unlock(services: Services, phone: str, admin: Visitor) -> None:

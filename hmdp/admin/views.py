@@ -197,9 +197,10 @@ def revoke_service(name: str) -> Response:
 
 @admin_api.post("/keys/audit", operation_id="startKeyAudit")
 @admins_only
-def start_key_audit() -> Response:
+@takes(schemas.KeyAudit())
+def start_key_audit(fix: bool) -> Response:
     """Start a key audit in the background."""
-    key_audit.start_in_background(current_services())
+    key_audit.start_in_background(current_services(), fix=fix)
     return ok()
 
 
@@ -208,7 +209,7 @@ def start_key_audit() -> Response:
 @gives(schemas.FINDINGS)
 @takes(Phone())
 def look_up(phone: str) -> Response:
-    """Any phone's latest messages, newest first, and the limits that refuse it now."""
+    """Any phone's latest messages, newest first, its last refusal, and what limits it now."""
     return ok(schemas.FINDINGS.dump(support.look_up(current_services(), phone)))
 
 
@@ -218,6 +219,15 @@ def look_up(phone: str) -> Response:
 def unlock(phone: str) -> Response:
     """Lift a phone's own limits on sends and guesses. Only an admin lifts that on app codes."""
     support.unlock(current_services(), phone, visitor())
+    return ok()
+
+
+@support_api.post("/users/<id:user_id>/unlock", operation_id="unlockUser")
+@support_too
+def unlock_user(user_id: int) -> Response:
+    """The same, for the phone that a user has."""
+    services = current_services()
+    support.unlock(services, accounts.existing(services.db, user_id).phone, visitor())
     return ok()
 
 

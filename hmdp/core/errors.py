@@ -1,6 +1,6 @@
 """Every way a request is refused. `code` is the stable `errorCode` that clients see."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from enum import StrEnum
 from typing import Any
 
@@ -19,6 +19,7 @@ class EndReason(StrEnum):
     LIFETIME = "lifetime"
     DELETED = "deleted"
     PHONE_CHANGED = "phone_changed"
+    FACTOR_CHANGED = "factor_changed"
 
     @classmethod
     def _missing_(cls, value: object) -> "EndReason":
@@ -32,6 +33,7 @@ _CODE_BESIDE = {
     EndReason.LIFETIME: "not_logged_in",
     EndReason.DELETED: "not_logged_in",
     EndReason.PHONE_CHANGED: "kicked",
+    EndReason.FACTOR_CHANGED: "kicked",
 }
 
 
@@ -39,7 +41,8 @@ class Refusal(Exception):
     """Any answer but a success. `code` is its `errorCode`, and `str()` explains it in English.
 
     `message` names a text under `[error]` in the translations, and `details` fill its placeholders.
-    `advice` names a longer text for our pages, which also says what to correct.
+    `advice` names a longer text for our pages, which also says what to correct. One of its details
+    may be a function, which is given the language.
     """
 
     code: str
@@ -78,7 +81,8 @@ class Refusal(Exception):
         """Return the fuller text for our pages. API clients may rely on the tutorial's words."""
         if self.advice is None:
             return self.explain(texts, language)
-        return texts.translate(language, f"error.{self.advice}", **self.details)
+        details = {name: d(language) if callable(d) else d for name, d in self.details.items()}
+        return texts.translate(language, f"error.{self.advice}", **details)
 
     def __str__(self) -> str:
         return self.explain(BUILT_IN, "en")
@@ -105,7 +109,7 @@ class InvalidPhone(Refusal):
 class UnsupportedRegion(InvalidPhone):
     """A number from outside REGIONS. `cure` tells the site's operator how to accept it."""
 
-    def __init__(self, region: str | None, *, accepted: str) -> None:
+    def __init__(self, region: str | None, *, accepted: Callable[[str], str]) -> None:
         super().__init__("unsupported_region", advice="other_region", accepted=accepted)
         self.cure = region and f"To accept numbers from {region}, add {region} to REGIONS."
 

@@ -5,6 +5,7 @@ import secrets
 import string
 import unicodedata
 from collections.abc import Sequence
+from functools import partial
 
 import phonenumbers
 from phonenumbers import (
@@ -25,6 +26,7 @@ _CHINA, _MEXICO, _ARGENTINA = 86, 52, 54
 _DIALABLE = re.compile(r"\(?\+?\(?[0-9][0-9().-]*")
 # The tutorial accepts a few ranges that libphonenumber does not; their owners must still get in.
 _TUTORIAL_MOBILE = re.compile(r"1([38][0-9]|4[579]|5[0-35-9]|66|7[0135678]|9[89])[0-9]{8}")
+_MAINLAND_LANDLINE = re.compile(r"(10|[2-9][0-9])[0-9]{8,9}")
 _SCIENTIFIC = re.compile(r"[+-]?[0-9]([.,][0-9]+)?[Ee]\+?[0-9]+")
 _FORMATTED_NUMBER = re.compile(r"([0-9]{8,}|[0-9]{1,3}(?:[,.'][0-9]{3}){3,})(?:[.,]00?)?")
 _DIAL_CODES = frozenset(f"+{code}" for code in phonenumbers.COUNTRY_CODE_TO_REGION_CODE)
@@ -91,11 +93,21 @@ def is_phone(typed: str, regions: Sequence[str]) -> bool:
 def check_region(region: str | None, regions: Sequence[str]) -> None:
     if region not in regions:
         known = region if region in phonenumbers.SUPPORTED_REGIONS else None
-        raise UnsupportedRegion(known, accepted=", ".join(map(_named, dict.fromkeys(regions))))
+        raise UnsupportedRegion(known, accepted=partial(name_regions, regions))
 
 
-def _named(region: str) -> str:
-    return f"{region} +{phonenumbers.country_code_for_region(region)}"
+def region_name(region: str, language: str) -> str:
+    """Return a name such as "Japan". It is in English if Babel does not know the language."""
+    from babel import Locale, localedata  # only some pages need it
+
+    known = (tag for tag in (language.partition("-")[0], "en") if localedata.exists(tag))
+    return str(Locale.parse(next(known)).territories.get(region, region))
+
+
+def name_regions(regions: Sequence[str], language: str) -> str:
+    """Return text such as "China (+86), Japan (+81)"."""
+    codes = {region: phonenumbers.country_code_for_region(region) for region in regions}
+    return ", ".join(f"{region_name(region, language)} (+{code})" for region, code in codes.items())
 
 
 def _why_not(text: str, regions: Sequence[str]) -> InvalidPhone:
@@ -103,13 +115,16 @@ def _why_not(text: str, regions: Sequence[str]) -> InvalidPhone:
     for region in regions[1:]:
         number = _parse_mobile(text, region)
         if number and phonenumbers.region_code_for_number(number) == region:
-            return InvalidPhone(
-                advice="foreign_phone", chosen=_named(regions[0]), likely=_named(region)
-            )
+            chosen, likely = (partial(name_regions, [each]) for each in (regions[0], region))
+            return InvalidPhone(advice="foreign_phone", chosen=chosen, likely=likely)
     try:
         number = phonenumbers.parse(text, regions[0])
     except phonenumbers.NumberParseException:
         return InvalidPhone(advice="short_phone" if len(text) < 3 else None)
+    national = phonenumbers.national_significant_number(number)
+    has_an_area_code = number.country_code == _CHINA and _MAINLAND_LANDLINE.fullmatch(national)
+    if has_an_area_code or phonenumbers.is_valid_number(number):
+        return InvalidPhone(advice="landline_phone")
     length = phonenumbers.is_possible_number_for_type_with_reason(number, PhoneNumberType.MOBILE)
     return InvalidPhone(advice=_BY_LENGTH.get(length))
 

@@ -51,13 +51,13 @@ def login(phone: str, code: str = "", password: str = "", **options: Any) -> Res
 
 
 def _by_code(phone: str, code: str, **options: Any) -> Response:
-    with login_attempt("code", proved=["code"], **options) as login:
+    with login_attempt("code", proved=["code"], phone=phone, **options) as login:
         token = log_in_with_code(current_services(), phone, code, login)
     return token_answer(token, login)
 
 
 def _by_password(phone: str, password: str, **options: Any) -> Response:
-    with login_attempt("password", proved=["password"], **options) as login:
+    with login_attempt("password", proved=["password"], phone=phone, **options) as login:
         token = log_in_with_password(current_services(), phone, password, login)
     return token_answer(token, login)
 

@@ -52,7 +52,8 @@ def deleting(services: Services, account: Account, visitor: Visitor) -> Iterator
     try:
         with services.db.transaction() as tx:
             yield tx
-            cleared = dict.fromkeys(["roles", "factors", "former_phone", "long_password"])
+            phones = "former_phone", "previous_phone"
+            cleared = dict.fromkeys(["roles", "factors", "long_password", *phones])
             account_state.change(tx, account.id, deleted=True, is_admin=False, **cleared)
             accounts.remove(tx, account)
             for erase in services[Erasers]:

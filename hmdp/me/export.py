@@ -1,9 +1,9 @@
-"""Collect all that is stored about a user, for GET /user/export."""
+"""Collect all that is stored about a user, for their download."""
 
 from collections.abc import Callable, Iterator, Sequence
-from itertools import count
+from contextlib import contextmanager
 from threading import Semaphore
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 import orjson
 from sqlalchemy import select
@@ -33,40 +33,55 @@ class Exporters(list[Callable[[int], dict[str, Any]]]):
     """Each gives more fields for the export of a user's id. None may hold a secret."""
 
 
-def write_export(services: Services, user_id: int, visitor: Visitor, file: IO[bytes]) -> None:
-    """Write a JSON object to the file. A failed export does not count against the user's limit."""
+class Export(NamedTuple):
+    """A user's data. The two long lists are read a page at a time, as they are used."""
+
+    short_parts: dict[str, Any]
+    endings: Iterator[Sequence[Record]]
+    activity: Iterator[Sequence[Record]]
+
+
+@contextmanager
+def exporting(services: Services, user_id: int, visitor: Visitor) -> Iterator[Export]:
+    """Yield the user's data. If the block fails, it does not count against the user's limit."""
     account, limits = accounts.existing(services.db, user_id), services[Limits]
     with services.slow_work.slot():
         paid = limits.charge(Budget([limits.exports_of(user_id)]))
         try:
             services[AuditTrail].record("export", user_id, visitor)  # as it shows the whole phone
-            _write(services, account, file)
+            lists = (
+                revocations.pages_of(services.db, user_id),
+                services[AuditTrail].pages_of(user_id),
+            )
+            yield Export(_short_parts(services, account), *lists)
         except Failure:
             limits.refund(paid.budget.spends, paid.at)
             raise
 
 
-def _write(services: Services, account: Account, file: IO[bytes]) -> None:
-    file.write(orjson.dumps(_short_parts(services, account)).removesuffix(b"}"))
-    file.write(b',"endings":')
-    _write_list(file, revocations.pages_of(services.db, account.id), _endings)
-    file.write(b',"activity":')
-    _write_list(file, services[AuditTrail].pages_of(account.id), schemas.OWN_ACTIVITY.dump)
-    file.write(b"}")
+def write_json(data: Export, file: IO[bytes]) -> None:
+    file.write(b'{"success":true,"data":' + orjson.dumps(data.short_parts).removesuffix(b"}"))
+    for name, pages, describe in (
+        (b"endings", data.endings, endings_in),
+        (b"activity", data.activity, schemas.OWN_ACTIVITY.dump),
+    ):
+        file.write(b',"%s":[' % name)
+        for number, text in enumerate(in_turn(orjson.dumps(describe(page)) for page in pages)):
+            file.write((b"," if number else b"") + text[1:-1])
+        file.write(b"]")
+    file.write(b"}}")
 
 
-def _write_list(file: IO[bytes], pages: Iterator[Any], describe: Callable[[Any], Any]) -> None:
-    """Write the pages as one JSON list, with only one of them in memory at a time."""
-    file.write(b"[")
-    for number in count():
+def in_turn(pieces: Iterator[bytes]) -> Iterator[bytes]:
+    """Yield the pieces, making each while no other export makes one."""
+    while True:
         with _one_page_at_a_time:
-            if (rows := next(pages, None)) is None:
-                break
-            file.write((b"," if number else b"") + orjson.dumps(describe(rows))[1:-1])
-    file.write(b"]")
+            if (piece := next(pieces, None)) is None:
+                return
+        yield piece
 
 
-def _endings(rows: Sequence[Record]) -> list[dict[str, Any]]:
+def endings_in(rows: Sequence[Record]) -> list[dict[str, Any]]:
     return [
         {"at": iso_time(each.at), "reason": each.reason or "logout", "session": each.session_id}
         for each in rows
@@ -98,6 +113,7 @@ def _account(services: Services, account: Account) -> dict[str, Any]:
     return card(account) | {
         "phone": account.phone,
         "formerPhone": row and row.former_phone,
+        "previousPhone": row and row.previous_phone,
         "hasPassword": bool(account.password),
         "admin": bool(account.is_admin),
         "roles": sorted(account.roles),

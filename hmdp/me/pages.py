@@ -1,17 +1,19 @@
 """The user's pages. Their forms call the JSON routes."""
 
-from typing import Any
+from itertools import chain
+from typing import IO, Any
 
-from flask import render_template, request
+from flask import Response, current_app, render_template, request
 
 from hmdp.accounts import queries as accounts
 from hmdp.accounts.audit import AuditTrail
 from hmdp.core.phone import mask
 from hmdp.core.services import current_services
 from hmdp.login.rules.proofs import is_recent_login
-from hmdp.me import profile, schemas
+from hmdp.me import export, profile, schemas
+from hmdp.me.views import download
 from hmdp.sessions.store import Sessions
-from hmdp.web import logged_in_user
+from hmdp.web import browser, logged_in_user
 from hmdp.web.pages import blueprint
 from hmdp.web.redirects import next_page
 from hmdp.web.schemas import LAST_PAGE
@@ -28,7 +30,7 @@ def me() -> str:
         **own_credentials(),
         info=profile.load_info(services, user_id) or {},
         sessions=schemas.SESSIONS.dump(services[Sessions].of_user(user_id)),
-        entries=schemas.OWN_ACTIVITY.dump(entries),
+        entries=schemas.SHOWN_ACTIVITY.dump(entries),
         page=page,
         has_more=has_more,
     )
@@ -38,6 +40,23 @@ def me() -> str:
 def password() -> str:
     """Ask for a new password, after a user who forgot theirs has logged in with a code."""
     return render_template("hmdp/password.html", **own_credentials(), target=next_page())
+
+
+@blueprint.get("/me/data")
+def own_data() -> Response:
+    """Download the user's data as a page. `user` is the account that the link was shown for."""
+    browser.refuse_another_users_page(request.args.get("user"), logged_in_user())
+    return download(_write_page, "html", "text/html; charset=utf-8")
+
+
+def _write_page(data: export.Export, file: IO[bytes]) -> None:
+    pieces = current_app.jinja_env.get_template("hmdp/own_data.html").stream(
+        short_parts=data.short_parts,
+        endings=chain.from_iterable(map(export.endings_in, data.endings)),
+        activity=chain.from_iterable(map(schemas.SHOWN_ACTIVITY.dump, data.activity)),
+    )
+    pieces.enable_buffering(1000)
+    file.writelines(export.in_turn(map(str.encode, pieces)))
 
 
 def own_credentials() -> dict[str, Any]:

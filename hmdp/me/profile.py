@@ -1,6 +1,6 @@
 """Profiles: the nickname and icon in `tb_user`, and the details in `tb_user_info`."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
@@ -25,6 +25,10 @@ from hmdp.sessions.refresh import record_refresh, refresh_sessions
 from hmdp.sessions.types import card
 
 _ON_THE_CARD = {"nick_name", "icon"}
+
+
+class IconListeners(list[Callable[[Transaction, int, str], None]]):
+    """Each is given a user's id and their new icon, in the transaction that changes it."""
 
 
 def cached_card(services: Services, user_id: int) -> Profile:
@@ -61,16 +65,26 @@ def load_info(services: Services, user_id: int) -> Profile:
 
 
 def edit(
-    services: Services, user_id: int, changes: Mapping[str, Any], *, by_code: Visitor | None = None
+    services: Services,
+    user_id: int,
+    changes: Mapping[str, Any],
+    *,
+    by_code: Visitor | None = None,
+    also: Callable[[Transaction], object] = lambda tx: None,
 ) -> Account:
     """Change the profile, and return the account. Only a real change is announced.
 
     `by_code` is the actor when the application's code makes the change, which is then audited.
+    `also` makes further writes in the same transaction.
     """
     accounts.existing(services.db, user_id)
     with services.db.transaction() as tx:
         account = account_state.lock(tx, user_id, profile_edited=True)
-        if changed := _change(tx, account, changes):
+        changed = _change(tx, account, changes)
+        for listener in services[IconListeners] if "icon" in changed else ():
+            listener(tx, user_id, changes["icon"])
+        also(tx)
+        if changed:
             if by_code:  # which may run in another process than the embedded store
                 record_refresh(tx, user_id)
                 services[AuditTrail].add(tx, "edit_profile", user_id, by_code)

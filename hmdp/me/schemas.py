@@ -118,6 +118,7 @@ class Entry(ResponseSchema):
     action = fields.String()
     detail = fields.String()
     method = fields.String(metadata={"description": "Of a login"})
+    second_step = fields.String(data_key="secondStep", metadata={"description": "Such as `totp`"})
     attempts = fields.Integer(metadata={"description": "How many failed attempts it stands for"})
 
 
@@ -130,6 +131,13 @@ def _own_address(entry: Any) -> Any:
 
 class OwnActivity(Entry):
     address = fields.Function(_own_address, data_key="ip", metadata={"type": "string"})
+
+
+class ShownActivity(Entry):
+    """For the pages, where `ip` is always the actor's, as in the admin's entries."""
+
+    ip = fields.Function(lambda e: e.address if e.actor == f"user:{e.user_id}" else None)
+    ended_address = fields.String(data_key="endedIp")
 
 
 class Attempt(DeliveryState):
@@ -158,3 +166,4 @@ class Message(Attempt):
 USER = User()
 SESSIONS = Session(many=True)
 OWN_ACTIVITY = OwnActivity(many=True)
+SHOWN_ACTIVITY = ShownActivity(many=True)

@@ -1,14 +1,16 @@
 """The JSON routes of a user's own profile, devices and credentials."""
 
+from collections.abc import Callable
 from contextlib import ExitStack
 from tempfile import SpooledTemporaryFile
-from typing import Any
+from typing import IO, Any
 
 from flask import Response, request
 from werkzeug.wsgi import FileWrapper
 
 from hmdp.abuse.known_devices import renewed_credential
 from hmdp.accounts.audit import AuditTrail
+from hmdp.accounts.queries import Account
 from hmdp.core.services import current_services
 from hmdp.login.web.schemas import ProvenChange
 from hmdp.me import export, profile, schemas
@@ -39,9 +41,12 @@ def me() -> Response:
 @takes(schemas.ProfileEdit())
 def edit(**changes: Any) -> Response:
     """Edit your profile. Every device shows it at once."""
-    services, user = current_services(), logged_in_user()
-    edited = profile.edit(services, user.id, changes)
-    return ok(own_card(services, user) | card(edited))
+    return edited_user(profile.edit(current_services(), logged_in_user().id, changes))
+
+
+def edited_user(account: Account) -> Response:
+    """Answer as GET /user/me would after this request."""
+    return ok(own_card(current_services(), logged_in_user()) | card(account))
 
 
 @profile_api.get("/<id:user_id>", operation_id="getUser")
@@ -92,19 +97,25 @@ def activity(page: int) -> Response:
 @gives({"type": "object"})
 def export_data() -> Response:
     """Everything that is stored about you, apart from secrets."""
+    return download(export.write_json, "json", JSON)
+
+
+def download(
+    write: Callable[[export.Export, IO[bytes]], None], suffix: str, type_: str
+) -> Response:
+    """Answer with the user's data, as the file that `write` makes of it."""
     user_id = logged_in_user().id
     # It is written in full before the answer begins, so a failure cannot look like a short export.
     with ExitStack() as unless_written:
         file = unless_written.enter_context(SpooledTemporaryFile(_LARGEST_IN_MEMORY))
-        file.write(b'{"success":true,"data":')
-        export.write_export(current_services(), user_id, visitor(), file)
-        file.write(b"}")
+        with export.exporting(current_services(), user_id, visitor()) as data:
+            write(data, file)
         unless_written.pop_all()
     size = file.tell()
     file.seek(0)
-    response = Response(FileWrapper(file, _LARGEST_IN_MEMORY), content_type=JSON)
+    response = Response(FileWrapper(file, _LARGEST_IN_MEMORY), content_type=type_)
     response.content_length = size
-    response.headers["Content-Disposition"] = f'attachment; filename="account-{user_id}.json"'
+    response.headers["Content-Disposition"] = f'attachment; filename="account-{user_id}.{suffix}"'
     return response
 
 

@@ -6,19 +6,10 @@ from urllib.parse import urlsplit
 
 from alibabacloud_tea_openapi.models import Config
 
+from hmdp.sms import error_codes
 from hmdp.sms.receipts import Callback, Receipt, json_receipts, receipt
-from hmdp.sms.sender import Verdict, malformed_reply, refusal, transport_error
+from hmdp.sms.sender import malformed_reply, refusal, transport_error
 
-# These match part of the error code, because 短信认证 often leaves out the prefix "isv.".
-_VERDICTS = {
-    "MOBILE_NUMBER_ILLEGAL": Verdict.INVALID_NUMBER,
-    "BUSINESS_LIMIT_CONTROL": Verdict.NUMBER_LIMITED,
-    "FREQUENCY": Verdict.NUMBER_LIMITED,
-    "SYSTEM_ERROR": Verdict.UNKNOWN,
-    "GATEWAY_ERROR": Verdict.UNKNOWN,
-    "INTERNAL_ERROR": Verdict.UNKNOWN,
-    "InternalError": Verdict.UNKNOWN,
-}
 _UNPAID = "The account is out of money or in arrears. Top it up."
 _UNOPENED = "This account has not opened the service. Open it in Aliyun's console."
 _ACCOUNT_CURES = {
@@ -48,12 +39,14 @@ class AliyunService:
             status, code = getattr(error, "status_code", None), getattr(error, "code", None)
             if status and code:
                 request_id = getattr(error, "request_id", None)
-                raise refusal(_VERDICTS, cures, str(code), request_id, status=status) from None
+                raise refusal(
+                    error_codes.ALIYUN, cures, str(code), request_id, status=status
+                ) from None
             raise transport_error(error) from None
         if not body or not body.code:
             raise malformed_reply()
         if body.code != "OK":
-            raise refusal(_VERDICTS, cures, str(body.code), body.request_id)
+            raise refusal(error_codes.ALIYUN, cures, str(body.code), body.request_id)
         return body
 
     def read_receipts(self, callback: Callback) -> list[Receipt]:

@@ -13,19 +13,11 @@ from tencentcloud.sms.v20210111.models import SendSmsRequest
 from tencentcloud.sms.v20210111.sms_client import SmsClient
 
 from hmdp.core.settings import Settings
+from hmdp.sms import error_codes
 from hmdp.sms.receipts import Callback, Receipt, json_receipts, receipt
-from hmdp.sms.sender import Accepted, Message, Verdict, malformed_reply, refusal, transport_error
+from hmdp.sms.sender import Accepted, Message, malformed_reply, refusal, transport_error
 from hmdp.sms.templates import Templates
 
-_VERDICTS = {
-    "InvalidParameterValue.IncorrectPhoneNumber": Verdict.INVALID_NUMBER,
-    "FailedOperation.PhoneNumberParseFail": Verdict.INVALID_NUMBER,
-    "LimitExceeded.PhoneNumberThirtySecondLimit": Verdict.NUMBER_LIMITED,
-    "LimitExceeded.PhoneNumberOneHourLimit": Verdict.NUMBER_LIMITED,
-    "LimitExceeded.PhoneNumberDailyLimit": Verdict.NUMBER_LIMITED,
-    "LimitExceeded.PhoneNumberSameContentDailyLimit": Verdict.NUMBER_LIMITED,
-    "InternalError": Verdict.UNKNOWN,
-}
 # By a word in the error code.
 _CURES = {
     "RequestIpNotInWhitelist": "Add this server's IP address to the allow-list in the console.",
@@ -41,7 +33,7 @@ _CURES = {
     "LimitExceeded.App": "The application's daily limit is spent. Raise it in the console.",
     "LimitExceeded.DailyLimit": "The daily limit for abroad is spent. Ask Tencent to raise it.",
 }
-_refusal = partial(refusal, _VERDICTS, _CURES)
+_refusal = partial(refusal, error_codes.TENCENT, _CURES)
 
 
 class TencentSender:

@@ -14,22 +14,12 @@ from twilio.rest import Client
 
 from hmdp.core.errors import Forbidden
 from hmdp.core.settings import Settings
-from hmdp.sms import receipts
+from hmdp.sms import error_codes, receipts
 from hmdp.sms.receipts import Callback, Receipt, receipt
-from hmdp.sms.sender import Accepted, Message, Verdict, malformed_reply, refusal, transport_error
+from hmdp.sms.sender import Accepted, Message, malformed_reply, refusal, transport_error
 
 log = logging.getLogger(__name__)
 _PRIVATE_DOMAINS = (".localhost", ".local", ".internal", ".lan", ".home.arpa")
-_VERDICTS = {
-    "21211": Verdict.INVALID_NUMBER,
-    "21217": Verdict.INVALID_NUMBER,
-    "21265": Verdict.INVALID_NUMBER,  # a short code
-    "21268": Verdict.INVALID_NUMBER,  # a premium-rate number
-    "21614": Verdict.INVALID_NUMBER,
-    "21635": Verdict.INVALID_NUMBER,  # a landline
-    "14107": Verdict.NUMBER_LIMITED,
-    "20500": Verdict.UNKNOWN,
-}
 _SUSPENDED = "The account is not active: it is unpaid, or was never opened. See its console."
 _CURES = {
     "20003": "Check SMS_TWILIO_ACCOUNT_SID, the auth token or API key, and the balance.",
@@ -44,7 +34,7 @@ _CURES = {
     "21612": "SMS_TWILIO_FROM cannot reach that country.",
     "63038": "The account's daily limit is spent. Wait a day, or ask Twilio to raise it.",
 }
-_refusal = partial(refusal, _VERDICTS, _CURES)
+_refusal = partial(refusal, error_codes.TWILIO, _CURES)
 _FAILED = ("failed", "undelivered")
 _SHORTEST_VALIDITY, _LONGEST_VALIDITY = 6, 36_000
 

@@ -10,10 +10,9 @@ import urllib3
 
 from hmdp.core.errors import InvalidRequest
 from hmdp.core.settings import Settings
+from hmdp.sms import error_codes
 from hmdp.sms.receipts import Callback, Receipt, json_receipts, receipt
 from hmdp.sms.sender import Message, SendError, Verdict, transport_error
-
-_VERDICTS = {"invalid_phone": Verdict.INVALID_NUMBER, "rate_limited": Verdict.NUMBER_LIMITED}
 
 
 class WebhookSender:
@@ -44,9 +43,11 @@ class WebhookSender:
             return request_id
         by_status = Verdict.UNKNOWN if response.status == 504 else Verdict.REFUSED
         reason = response.headers.get("X-Hmdp-Error", "")
-        error_code = f"http_{response.status}" + (f":{reason}" if reason in _VERDICTS else "")
+        error_code = f"http_{response.status}" + (
+            f":{reason}" if reason in error_codes.WEBHOOK else ""
+        )
         cure = "Check SMS_WEBHOOK_URL, SMS_WEBHOOK_SECRET and the gateway's own log."
-        raise SendError(_VERDICTS.get(reason, by_status), error_code, request_id, cure)
+        raise SendError(error_codes.WEBHOOK.get(reason, by_status), error_code, request_id, cure)
 
     def read_receipts(self, callback: Callback) -> list[Receipt]:
         receipts = json_receipts(callback, _receipt, needs="`id`, and `delivered` as true or false")

@@ -35,6 +35,8 @@ _REFUSAL = {
     "ticket": {"type": "string", "description": "For `/user/login/second`"},
     "methods": {"type": "array", "items": {"type": "string"}, "description": "What it takes"},
 }
+_FILE = {"type": "object", "properties": {"file": {"type": "string", "format": "binary"}}}
+_UPLOAD = {"content": {"multipart/form-data": {"schema": _FILE}}}
 _INTRODUCTION = (
     "Under `/user/`, a refusal has HTTP status 200 unless `STRICT_STATUS` is on, "
     "except for 401, 404, 405, 413, 500 and 503. Read `success`. "
@@ -130,6 +132,7 @@ def _operation(rule: Rule, section: str) -> dict[str, Any]:
         "security": [] if is_open else [{"token": []}],
         "responses": {"200": {"description": "The answer", **success}, **_refusals()},
         **({"requestBody": _request_body(body)} if body else {}),
+        **({"requestBody": _UPLOAD} if hasattr(view, "takes_a_file") else {}),
     }
 
 

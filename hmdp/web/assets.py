@@ -22,7 +22,7 @@ _FILES = {file.name: file for folder in _FOLDERS for file in folder.glob("*.*")}
 _MODULES = {file.name: file for folder in _FOLDERS for file in folder.glob("hmdp/*.*")}
 _MODULES["client.js"] = STATIC / "client/client.js"
 Colour = bytes  # red, green and blue
-_WHITE, _BLACK, _DARK_CARD = map(bytes.fromhex, ("ffffff", "000000", "211e1b"))
+_WHITE, _BLACK, _DARK_CARD = map(bytes.fromhex, ("ffffff", "000000", "1d1e23"))
 _FOR_TEXT, _FOR_SHAPES = 4.5, 3  # the contrasts that WCAG asks for
 
 

@@ -9,7 +9,7 @@ from werkzeug.http import dump_cookie
 from werkzeug.sansio.http import parse_cookie
 
 from hmdp.core.errors import AccountChanged, Forbidden
-from hmdp.core.settings import Settings
+from hmdp.core.settings import DAY, Settings
 from hmdp.protocol.tokens import COOKIE_NAME, Headers, find_tokens, headers_for_cookie
 from hmdp.protocol.urls import SAFE_METHODS, is_cross_origin, is_under, origin_of
 from hmdp.sessions.types import SessionUser
@@ -19,6 +19,8 @@ PENDING_COOKIE = "hmdp.cookie"
 OUR_PAGE = "HTTP_X_HMDP_PAGE"  # a header that our pages send, to get fuller answers
 PAGE_USER = "HTTP_X_HMDP_USER"  # a header with the id of the user whom the page shows
 FROM_ANY_SITE = "hmdp.from_any_site"  # in the environ: this route needs no CSRF check
+# A remembered cookie outlasts its session by this, so that the login page can say what happened.
+_OUTLASTS_BY = 30 * DAY
 
 
 def cookies_of(environ: WSGIEnvironment) -> MultiDict[str, str]:
@@ -81,20 +83,20 @@ def is_secure(environ: WSGIEnvironment, settings: Settings) -> bool:
     return str(settings.public_url or environ["wsgi.url_scheme"]).startswith("https")
 
 
-def set_cookie(environ: WSGIEnvironment, token: str, max_age: int | None) -> None:
+def set_cookie(environ: WSGIEnvironment, token: str, remembered_for: int | None) -> None:
     """Set the cookie if this request succeeds. The last call wins."""
-    environ[PENDING_COOKIE] = token, max_age, False
+    environ[PENDING_COOKIE] = token, remembered_for and remembered_for + _OUTLASTS_BY, False
 
 
 def renew_cookie(environ: WSGIEnvironment, token: str, user: SessionUser) -> None:
-    """Extend a "remember me" cookie, so that it lasts as long as its session."""
+    """Extend a "remember me" cookie, since its session has been extended."""
     if user.kind.remembered:
-        environ[PENDING_COOKIE] = token, user.ttl, True
+        environ[PENDING_COOKIE] = token, user.ttl + _OUTLASTS_BY, True
 
 
 def clear_cookie(environ: WSGIEnvironment) -> None:
     if cookie_tokens(environ):
-        set_cookie(environ, "", max_age=0)
+        set_cookie(environ, "", 0)
 
 
 def with_pending_cookie(

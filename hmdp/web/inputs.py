@@ -48,6 +48,12 @@ def gives(data: Schema | dict[str, Any] | None = None, **beside: Any) -> Callabl
     return decorate
 
 
+def takes_a_file(view: View) -> View:
+    """Document that the body is a multipart form with `file`, which the view reads itself."""
+    view.__dict__["takes_a_file"] = True
+    return view
+
+
 def raw_body(largest: int) -> bytes:
     # One byte more, because Werkzeug cuts a chunked body off at the limit without an error.
     request.max_content_length = largest + 1

@@ -2,10 +2,11 @@
 
 from wsgiref.types import WSGIEnvironment
 
-from flask import request
+from flask import has_request_context, request
 
 from hmdp.core.errors import Refusal
 from hmdp.core.services import Services, current_services
+from hmdp.core.texts import DEFAULT_LANGUAGE
 from hmdp.web.browser import cookies_of
 
 COOKIE = "hmdp_language"
@@ -20,11 +21,16 @@ def page_language(services: Services, environ: WSGIEnvironment) -> str:
     return str(environ[_CHOSEN])
 
 
+def current_language() -> str:
+    """Return the language of this visitor's pages, such as `zh` or `en`. Without one it is `zh`."""
+    if not has_request_context():
+        return DEFAULT_LANGUAGE
+    return page_language(current_services(), request.environ)
+
+
 def page_text(name: str) -> str:
-    services = current_services()
-    return services.texts.translate(page_language(services, request.environ), name)
+    return current_services().texts.translate(current_language(), name)
 
 
 def explain(refusal: Refusal) -> str:
-    services = current_services()
-    return refusal.advise(services.texts, page_language(services, request.environ))
+    return refusal.advise(current_services().texts, current_language())

@@ -11,7 +11,7 @@ from markupsafe import Markup
 
 from hmdp.core.errors import Failure
 from hmdp.core.files import TEMPLATES
-from hmdp.core.phone import is_placeholder
+from hmdp.core.phone import is_placeholder, region_name
 from hmdp.core.services import Services
 from hmdp.core.texts import DEFAULT_LANGUAGE
 from hmdp.sessions.types import SessionUser
@@ -22,11 +22,15 @@ from hmdp.web.host import has_own_route, is_ours
 from hmdp.web.languages import page_language
 from hmdp.web.refusals import return_path_here
 
+HERE = "hmdp.here"  # in the environ: an address that shows this page again, if its own would not
+_MAY_HAVE_ARRIVED = ("sent", "delivered", "unknown")
 _SCRIPTS_TEXTS = (
     "error.account_changed",
+    *("factors.copied", "factors.not_copied"),
     *(f"unit.{unit}" for unit in ("seconds", "minutes", "hours", "days")),
-    *(f"page.code_{state}" for state in ("sending", "sent", "delivered", "failed")),
-    *(f"page.{name}" for name in ("send_code", "resend_in", "resend_after", "recipient")),
+    *(f"page.code_{state}" for state in ("sending", "failed", "expired", "spent")),
+    *(f"page.{name}" for name in ("send_code", "resend_in", "recipient", "enter_code")),
+    *(f"page.{name}" for name in ("enter_password", "show", "hide", "cancel")),
     *(f"page.{name}" for name in ("checking", "cannot_check", "bad_date", "out_of_date")),
     *(f"page.{name}" for name in ("offline", "no_answer", "bad_answer", "reload")),
     *(f"page.{name}" for name in ("log_in", "logged_out", "account_changed", "text_kept")),
@@ -40,6 +44,12 @@ class PagePart(NamedTuple):
     template: str
     # Given the slot's arguments, returns more variables for the template, or None to hide it.
     context: Callable[..., dict[str, Any] | None] = dict
+
+
+def admin_menu_item(endpoint: str, label: str, symbol: str) -> PagePart:
+    """Return an entry for the menu of /admin. `label` names a text, and `symbol` an icon."""
+    shown = {"endpoint": endpoint, "label": label, "symbol": symbol}
+    return PagePart("admin_menu", "hmdp/admin/menu_item.html", shown.copy)
 
 
 class PageParts(list[PagePart]):
@@ -89,8 +99,21 @@ class PageHelpers:
         return self._services.texts.duration(self._chosen(), seconds)
 
     def delivery_text(self, state: str) -> str:
+        """Say what has become of a code, and for how long it works if it may have arrived."""
         hides_state = state == "unknown" and self.sign_up_is_closed and not self.user
-        return self.text("page.code_sent_if_known" if hides_state else f"page.code_{state}")
+        text = self.text("page.code_sent_if_known" if hides_state else f"page.code_{state}")
+        lasts = self.text("page.code_lasts", minutes=self._services.settings.code_minutes)
+        return f"{text} {lasts}" if state in _MAY_HAVE_ARRIVED else text
+
+    def region_name(self, region: str) -> str:
+        return region_name(region, self._chosen())
+
+    @property
+    def remembered_for(self) -> str:
+        """How long "Keep me logged in" lasts."""
+        idle, most = self._services.settings.remember_ttl, self._services.settings.session_lifetime
+        name = "page.remember_idle" if idle < most else "page.remember_most"
+        return self.text(name, idle=self.duration(idle), most=self.duration(most))
 
     def for_script(self, *more_texts: str) -> str:
         texts = {name: self._texts()[name] for name in (*_SCRIPTS_TEXTS, *more_texts)}
@@ -103,8 +126,10 @@ class PageHelpers:
             "statusUrl": self.user and status_path and request.script_root + status_path,
             "baseUrl": url_for("hmdp_login.code").removesuffix("/user/code"),
             "dialCode": str(next(iter(self.dial_codes.values()))),
+            "codeTtl": self._services.settings.code_ttl,
+            "cooldown": self._services.settings.code_cooldown,
             "takesReceipts": self.takes_receipts,
-            "texts": texts | {"page.code_unknown": self.delivery_text("unknown")},
+            "texts": texts | {f"page.code_{s}": self.delivery_text(s) for s in _MAY_HAVE_ARRIVED},
         }
         return json.dumps(told, ensure_ascii=False)
 
@@ -132,7 +157,9 @@ class PageHelpers:
     @property
     def here(self) -> str | None:
         """This page's path and query, unless it answers a POST."""
-        return return_path_here() if request and request.method == "GET" else None
+        if not request or request.method != "GET":
+            return None
+        return request.environ.get(HERE) or return_path_here()
 
     @property
     def outage(self) -> bool:

@@ -46,7 +46,7 @@ def add_factor(
     with services.db.transaction() as tx:
         record_own_change(tx, account)
         if is_stronger:
-            record_revoke_all(tx, account.id, EndReason.KICKED, keep=user)
+            record_revoke_all(tx, account.id, EndReason.FACTOR_CHANGED, keep=user)
             codes = RecoveryCodes(services).replace(tx, account.id, counts_for_admin=counts)
         if by_link:
             admins.erase_link(tx, account.id)
@@ -77,7 +77,7 @@ def remove_factor(
     proven = proving_a_change(services, account, visitor, proofs=proofs, second=second)
     with proven, services.db.transaction() as tx:
         record_own_change(tx, account)
-        record_revoke_all(tx, account.id, EndReason.KICKED, keep=user)
+        record_revoke_all(tx, account.id, EndReason.FACTOR_CHANGED, keep=user)
         left = account.factors if erase(tx) else account.factors - {name}
         _set_factors(tx, account.id, left)
         if not left:
@@ -89,7 +89,7 @@ def remove_factor(
 def _end_others(services: Services, user: SessionUser) -> None:
     # An error here would lose the new recovery codes. If Redis fails, the replay finishes this.
     with suppress(Failure):
-        revoke_all(services, user.id, EndReason.KICKED, keep=user)
+        revoke_all(services, user.id, EndReason.FACTOR_CHANGED, keep=user)
 
 
 def renew_recovery_codes(

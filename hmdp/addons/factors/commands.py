@@ -51,6 +51,7 @@ def enrol_link(services: Services, phone: str) -> None:
 @with_services
 def reset(services: Services, phone: str, password: bool) -> None:
     """Remove a user's authenticator app, passkeys and recovery codes, and end their sessions."""
-    user_id = account_of(services, phone).id
-    ended = reset_factors(services, user_id, COMMAND_LINE, password=password)
-    click.echo(f"Reset. A code now opens the account. {sessions_ended(services, ended)}")
+    account = account_of(services, phone)
+    ended = reset_factors(services, account.id, COMMAND_LINE, password=password)
+    done = "Reset." if account.factors else "It had no authenticator app or passkey."
+    click.echo(f"{done} A code now opens the account. {sessions_ended(services, ended)}")

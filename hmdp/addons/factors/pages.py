@@ -107,6 +107,7 @@ PARTS = [
     PagePart("second_proof", "hmdp/factors/second_proof.html", _second_proof),
     PagePart("login_help", "hmdp/factors/login_help.html"),
     PagePart("account_notices", "hmdp/factors/notices.html", _notices),
+    PagePart("security_intro", "hmdp/factors/intro.html"),
     PagePart("account_cards", "hmdp/factors/card.html", _card),
     PagePart("admin_user", "hmdp/factors/admin_reset.html"),
 ]

@@ -33,7 +33,8 @@ def finish_login(services: Services, held: LiveTicket, proof: FactorProof, login
         raise WrongCode("other_method", field=proof.name)
     with _using(services, held.account, proof, login) as counts, tickets.spending(services, held):
         extra = {SECOND_STEP: proof.name} | admins.session_field(counts_for_admin=counts)
-        login = replace(login, proved=login.proved | {proof.name}, extra=extra)
+        proved = login.proved | {proof.name}
+        login = replace(login, proved=proved, second_step=proof.name, extra=extra)
         return open_session(services, held.account, login)
 
 

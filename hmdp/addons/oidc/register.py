@@ -13,7 +13,7 @@ from hmdp.me.export import Exporters
 from hmdp.ops.doctor import DatabaseNotes
 from hmdp.web import add_routes
 from hmdp.web.redirects import ExternalRedirect, ExternalRedirects
-from hmdp.web.templating import PagePart, PageParts
+from hmdp.web.templating import PagePart, PageParts, admin_menu_item
 
 
 def register(services: Services) -> None:
@@ -24,7 +24,7 @@ def register(services: Services) -> None:
     )
     services[DatabaseNotes].append(partial(clients.doctors_notes, services))
     add_routes(services, admin.pages)  # which say what is missing
-    services[PageParts].append(PagePart("admin_tabs", "hmdp/oidc/tab.html"))
+    services[PageParts].append(admin_menu_item("hmdp_oidc_admin_pages.page", "oidc.title", "grid"))
     if clients.needs(services):
         return
     from hmdp.addons.oidc import backchannel, browser_session, views, watching

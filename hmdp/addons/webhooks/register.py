@@ -13,7 +13,7 @@ from hmdp.me.export import Exporters
 from hmdp.ops.doctor import DatabaseNotes
 from hmdp.ops.metrics import Collectors
 from hmdp.web import add_routes
-from hmdp.web.templating import PagePart, PageParts
+from hmdp.web.templating import PageParts, admin_menu_item
 
 
 def register(services: Services) -> None:
@@ -24,7 +24,7 @@ def register(services: Services) -> None:
     services[DatabaseNotes].append(partial(endpoints.doctors_notes, services))
     services[Collectors].append(partial(endpoints.metrics, services))
     add_routes(services, views.blueprint, views.pages)
-    services[PageParts].append(PagePart("admin_tabs", "hmdp/webhooks/tab.html"))
+    services[PageParts].append(admin_menu_item("hmdp_webhook_pages.page", "webhooks.title", "send"))
     services.tasks += [
         PeriodicTask("Sending webhooks", Deliverer(), TICK),
         PeriodicTask("Pruning the webhooks' events", events.prune_old, every=5),

@@ -32,6 +32,7 @@ def register(services: Services) -> None:
         add_routes(services, views.blueprint)
         card = PagePart("account_cards", "hmdp/wechat/card.html", web.card)
         services[PageParts].insert(0, card)  # above that of the factors
+        services[PageParts].append(PagePart("admin_links", "hmdp/wechat/admin.html", web.if_linked))
     if set(set_up) - {MINI_PROGRAM}:
         add_routes(services, web.pages, web.blueprint)
         notice = PagePart("login_notices", "hmdp/wechat/notice.html", web.login_notice)

@@ -87,7 +87,7 @@ def _identify(began: dict[str, Any]) -> Identity:
 
 
 def _with_a_way_on(refusal: Refusal) -> Refusal:
-    refusal.next_link = "hmdp_pages.login", "page.go_on"
+    refusal.next_link = "hmdp_pages.login", "factors.back_to_login"
     return refusal
 
 
@@ -140,3 +140,7 @@ def card(account: Account, **_: Any) -> dict[str, Any]:
         "is_permitted": permits.is_open(account),
         "apps": [each for each in APPS if app_id(each)],
     }
+
+
+def if_linked(account: Account) -> dict[str, Any] | None:
+    return {} if links.describe(account.id) else None

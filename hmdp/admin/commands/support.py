@@ -1,12 +1,16 @@
 """`phones …` and `blocks …`"""
 
+import sys
+
 import click
 
-from hmdp.abuse.blocks import add_block, all_blocks, follow_blocks, remove_block
+from hmdp.abuse.blocks import add_block, all_blocks, canonical_pattern, follow_blocks, remove_block
 from hmdp.admin import support
+from hmdp.admin.block_coverage import coverage_of
 from hmdp.core.commands import local_time, need_real_redis, print_table, with_services
 from hmdp.core.phone import normalise
 from hmdp.core.services import Services
+from hmdp.core.texts import BUILT_IN
 from hmdp.core.visitor import COMMAND_LINE
 
 phones = click.Group("phones")
@@ -17,11 +21,11 @@ blocks = click.Group("blocks")
 @click.argument("phone")
 @with_services
 def show(services: Services, phone: str) -> None:
-    """Show any phone's latest messages, and the limits that refuse it now."""
+    """Show any phone's latest messages, its last refusal, and what limits it now."""
     need_real_redis(services)
     phone = normalise(phone, services.settings.regions)
     follow_blocks(services)
-    messages, limits = support.look_up(services, phone)
+    messages, limits, refusal = support.look_up(services, phone)
     rows = []
     for message in messages:
         when, outcome = local_time(message.asked_at_ms // 1000), message.outcome
@@ -38,6 +42,9 @@ def show(services: Services, phone: str) -> None:
         print_table(("LIMIT", "SECONDS LEFT"), ((name, left or "-") for name, left in limits))
     else:
         click.echo("No limit refuses this phone.")
+    if refusal:
+        why = BUILT_IN.by_language["en"].get(f"refusal.{refusal.cause}", refusal.cause)
+        click.echo(f"It was last refused at {local_time(refusal.at_ms // 1000)}. {why}")
 
 
 @phones.command()
@@ -54,7 +61,15 @@ def unlock(services: Services, phone: str) -> None:
 @click.argument("pattern")
 @with_services
 def add(services: Services, pattern: str) -> None:
-    """Block a prefix such as +86170, or a network such as 203.0.113.0/24."""
+    """Block a prefix such as +86170, or a network such as 203.0.113.0/24.
+
+    In a terminal, it says what that covers, and asks first if it is much or nothing.
+    """
+    if sys.stdin and sys.stdin.isatty():
+        covered = coverage_of(services, canonical_pattern(pattern, services.settings.regions), "en")
+        click.echo("\n".join(covered.sentences))
+        if covered.needs_asking:
+            click.confirm("Block it?", abort=True)
     click.echo(f"Blocked {add_block(services, pattern, COMMAND_LINE)}. Servers follow in seconds.")
 
 

@@ -183,8 +183,9 @@ def set_phone(services: Services, phones: tuple[str, ...], user_id: int | None) 
 
 def _only_account_of(services: Services, typed: str) -> Account:
     """Return the number's account. Refuse if it has changed hands, as either may be meant."""
-    if earlier := accounts.that_had(services.db, normalise(typed, services.settings.regions)):
-        ids = ", ".join(str(account.id) for account in earlier)
+    phone = normalise(typed, services.settings.regions)
+    if earlier := accounts.that_had(services.db, phone, only_lost=True):
+        ids = ", ".join(map(str, earlier))
         raise click.ClickException(
             f"That number has changed hands. The accounts that lost it are: {ids}. "
             "Run `users search` with it to see them all, and name one with --id."

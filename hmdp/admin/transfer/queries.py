@@ -6,7 +6,7 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any
 
-from sqlalchemy import TIMESTAMP, cast, delete, extract, func, insert, select, text
+from sqlalchemy import delete, func, insert, select, text
 
 from hmdp.accounts import phone_tails
 from hmdp.accounts import queries as accounts
@@ -106,12 +106,7 @@ def _timestamps(tx: Transaction, seconds: list[int]) -> Sequence[datetime]:
 
 def pages_of_users(db: Database) -> Iterator[Sequence[Record]]:
     """Yield each account's columns, then whether its id is a deleted user's, and its Unix time."""
-    created: Any = func.strftime("%s", User.create_time)
-    if db.engine.name in MYSQL:
-        created = func.unix_timestamp(User.create_time)
-    elif db.engine.name == "postgresql":
-        created = extract("epoch", cast(User.create_time, TIMESTAMP(timezone=True)))
-    last_id = -1
+    created, last_id = accounts.created_at(db), -1
     while rows := db.read(
         accounts.after(last_id, _PAGE).add_columns(AccountState.deleted, created)
     ):

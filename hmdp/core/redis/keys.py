@@ -19,6 +19,7 @@ _PARTS = {
     "<phone>": rf"(?:\+?\d+|{PLACEHOLDER_FORM})",
     "<token>": f"(?:{TOKEN_FORM})",
     "<digest>": "[0-9a-f]{40}",
+    "<bucket>": "[0-9a-f]{4}",
     "<session>": "[^{}]+",
     "<id>": r"\d+",
     "<network>": r"[0-9a-z.:/]+",

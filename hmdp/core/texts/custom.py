@@ -15,7 +15,10 @@ log = logging.getLogger(__name__)
 _ENGLISH = BUILT_IN.by_language["en"]
 # If a site overrides the text on the right but not the one on the left, it is used for both.
 _WIDER = {
-    **{f"error.{kind}_phone": "error.invalid_phone" for kind in ("no", "short", "long", "foreign")},
+    **{
+        f"error.{kind}_phone": "error.invalid_phone"
+        for kind in ("no", "short", "long", "foreign", "landline")
+    },
     "error.other_region": "error.unsupported_region",
 }
 _LANGUAGE_TAG = re.compile(r"[a-z]{2,3}([-_][a-z]{4})?([-_]([a-z]{2}|[0-9]{3}))?", re.I | re.A)

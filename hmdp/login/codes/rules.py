@@ -9,6 +9,7 @@ from hmdp import signals
 from hmdp.abuse.blocks import refuse_if_blocked
 from hmdp.abuse.fixed_codes import FixedCodes
 from hmdp.abuse.known_devices import is_known
+from hmdp.abuse.last_refusal import LastRefusals
 from hmdp.abuse.limits import Budget, Limits, Payment
 from hmdp.accounts import queries as accounts
 from hmdp.core.errors import Failure, InvalidPhone, SmsFailed
@@ -59,16 +60,15 @@ def allowed_send(services: Services, phone: str, request: CodeRequest) -> Iterat
     """Refuse the send, or spend its limits. They are refunded if Redis or the database fails."""
     visitor, send_id = request.visitor, secrets.token_hex(16)
     fixed, seconds_left = services[FixedCodes].current(phone) or (None, None)
-    if not visitor.is_logged_in:
-        require_consent(services, agree=request.agree)
-    if is_placeholder(phone):
-        raise InvalidPhone("has_no_phone")
-    refuse_if_blocked(services, phone, visitor)
-    if not fixed and not services[Providers].serving("code", mainland=is_mainland(phone)):
-        raise SmsFailed("sms_no_provider")
-    known = is_known(services, phone, visitor)
-
-    with ExitStack() as unless_sent:
+    with services[LastRefusals].recording(phone), ExitStack() as unless_sent:
+        if not visitor.is_logged_in:
+            require_consent(services, agree=request.agree)
+        if is_placeholder(phone):
+            raise InvalidPhone("has_no_phone")
+        refuse_if_blocked(services, phone, visitor)
+        if not fixed and not services[Providers].serving("code", mainland=is_mainland(phone)):
+            raise SmsFailed("sms_no_provider")
+        known = is_known(services, phone, visitor)
         for guard in services[SendGuards]:
             guard.admit(send_id, request.challenge, is_known_device=known)
             unless_sent.callback(guard.record_unsent, send_id)

@@ -53,6 +53,7 @@ class Login:
     agree: bool = False
     # The proofs that we verified, such as "code". Trust this, and not `method`, which is free text.
     proved: frozenset[str] = frozenset()
+    second_step: str | None = None  # the proof that finished a login of two steps
     extra: Mapping[str, str] = field(default_factory=dict)  # an add-on's fields for the session
     carry: Any = None  # what `log_in` was given for the signal `carried`
     replaces: Sequence[SessionUser] = ()  # the sessions whose cookies this login overwrites
@@ -111,9 +112,8 @@ def complete_login(services: Services, account: Account, login: Login, session: 
             latest = _look_again(tx, account, login)
             if login.agree:
                 record_consent(tx, services, account.id, visitor)
-            services[AuditTrail].add(
-                tx, "login", account.id, visitor, visitor.device, method=login.method
-            )
+            how = {"method": login.method, "second_step": login.second_step}
+            services[AuditTrail].add(tx, "login", account.id, visitor, visitor.device, **how)
             if "code" in login.proved:
                 record_code(tx, services, account.id, account.phone)
             else:

@@ -2,11 +2,12 @@
 
 import json
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 from flask import Response, has_request_context, request
 
+from hmdp.abuse.last_refusal import LastRefusals
 from hmdp.accounts import queries as accounts
 from hmdp.core.errors import Refusal
 from hmdp.core.services import current_services
@@ -54,9 +55,9 @@ def log_in(
 
 @contextmanager
 def login_attempt(
-    method: str, *, cookie: bool, proved: Iterable[str] = (), **options: Any
+    method: str, *, cookie: bool, proved: Iterable[str] = (), phone: str = "", **options: Any
 ) -> Iterator[Login]:
-    """Describe the request as a `Login`, and count how the block ends for /metrics."""
+    """Describe the request as a `Login`, and record how the block ends for /metrics and support."""
     services = current_services()
     if cookie:
         browser.refuse_untrusted_write(request.environ, services.settings)
@@ -69,16 +70,17 @@ def login_attempt(
             visitors.give_credential(request.environ, credential, cookie=cookie)
 
     try:
-        yield Login(
-            method=method,
-            visitor=visitor(),
-            cookie=cookie,
-            proved=frozenset(proved),
-            replaces=live_sessions(services, overwritten),
-            header_session=session_user() if by_header else None,
-            give_credential=give_credential,
-            **options,
-        )
+        with services[LastRefusals].recording(phone) if phone else nullcontext():
+            yield Login(
+                method=method,
+                visitor=visitor(),
+                cookie=cookie,
+                proved=frozenset(proved),
+                replaces=live_sessions(services, overwritten),
+                header_session=session_user() if by_header else None,
+                give_credential=give_credential,
+                **options,
+            )
     except Refusal as refusal:
         services.metrics.logins.labels(method, refusal.code).inc()
         raise
@@ -95,4 +97,4 @@ def _set_any_cookie(token: str, login: Login) -> None:
     if login.cookie:
         settings = current_services().settings
         longest = min(settings.remember_ttl, settings.session_lifetime)
-        browser.set_cookie(request.environ, token, max_age=longest if login.remember else None)
+        browser.set_cookie(request.environ, token, longest if login.remember else None)

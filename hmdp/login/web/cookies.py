@@ -51,8 +51,8 @@ def _check_each(
 def share_cookie(environ: WSGIEnvironment, services: Services, user: SessionUser) -> None:
     """Set the cookie again for COOKIE_DOMAIN. An older one would not reach the subdomains."""
     if services.settings.cookie_domain and (tokens := browser.cookie_tokens(environ)):
-        max_age = user.ttl if user.kind.remembered else None
-        browser.set_cookie(environ, choose_token(services, tokens), max_age)
+        ttl = user.ttl if user.kind.remembered else None
+        browser.set_cookie(environ, choose_token(services, tokens), ttl)
 
 
 def log_out_of_this_browser() -> None:

@@ -11,6 +11,7 @@ from hmdp.web import browser, languages, public
 from hmdp.web.access import session_user, why_no_user
 from hmdp.web.pages import blueprint
 from hmdp.web.redirects import next_page, wants_a_new_login
+from hmdp.web.templating import HERE
 
 
 @blueprint.get("/login", strict_slashes=False)
@@ -26,16 +27,27 @@ def login() -> ResponseReturnValue:
         "hmdp/login.html",
         target=target,
         after_forgetting=target if is_resetting else url_for(".password", next=target),
-        notice=attempt["error"] if "error" in attempt else _why_asked(),
+        notice=attempt["error"] if "error" in attempt else _why_asked(target),
         typed=attempt.get("typed", {}),
         sent=attempt.get("sent", {}),
     )
 
 
-def _why_asked() -> str | None:
+def _why_asked(target: str) -> str | None:
     if session_user():
         return languages.page_text("page.log_in_again")
     refusal = why_no_user()
-    if isinstance(refusal, NotLoggedIn) and refusal.reason:
-        browser.clear_cookie(request.environ)  # so that the reason is shown only once
-    return None if refusal.message == "not_logged_in" else languages.explain(refusal)
+    if not isinstance(refusal, NotLoggedIn) or (
+        refusal.message != "not_logged_in" and not refusal.reason
+    ):
+        return languages.explain(refusal)
+    if browser.cookie_tokens(request.environ):
+        name = f"error.{refusal.reason}" if refusal.reason else "page.logged_out"
+        # The reason goes with the cookie, so it is shown only once. The language switch keeps it.
+        browser.clear_cookie(request.environ)
+        request.environ[HERE] = url_for(
+            ".login", next=target, why=plain_forms.signed({"why": name})
+        )
+    else:
+        name = plain_forms.unsigned(request.args.get("why", "")).get("why", "")
+    return name and languages.page_text(name)

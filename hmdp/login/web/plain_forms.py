@@ -4,8 +4,10 @@ The forms post to the usual routes, so every guard on those applies. Only the an
 into a redirect, and a short-lived cookie takes what was typed back to the login page.
 """
 
+import time
 from contextlib import suppress
 from functools import partial
+from math import inf
 from typing import Any
 from urllib.parse import urlencode
 
@@ -14,7 +16,9 @@ from itsdangerous import BadData, URLSafeTimedSerializer
 from werkzeug.wrappers import Response as BaseResponse
 
 from hmdp.core.crypto import Signer
+from hmdp.core.errors import Refusal
 from hmdp.core.services import current_services
+from hmdp.login.codes.records import state_of
 from hmdp.web import browser, redirects
 from hmdp.web.access import session_user
 from hmdp.web.inputs import LARGEST_BODY
@@ -31,9 +35,27 @@ def accept_on(blueprint: Blueprint, *, form_page: str) -> None:
 
 def last_attempt() -> dict[str, Any]:
     """Return the `typed` fields and the `error` or `sent` of the form that redirected here."""
-    if "again" in request.args:
-        with suppress(BadData):
-            return dict(_serializer().loads(request.cookies.get(_COOKIE, ""), _KEPT_FOR))
+    attempt = unsigned(request.cookies.get(_COOKIE, "")) if "again" in request.args else {}
+    if sent := attempt.get("sent"):  # bring its state up to date, as the script would
+        services = current_services()
+        with suppress(Refusal):
+            sent["state"] = state_of(services, sent["id"])
+        if (
+            sent["state"] != "failed"
+            and time.time() >= sent.get("at", inf) + services.settings.code_ttl
+        ):
+            sent["state"] = "expired"
+    return attempt
+
+
+def signed(values: dict[str, Any]) -> str:
+    """Return text from which `unsigned` gives the values back, for ten minutes."""
+    return _serializer().dumps(values)
+
+
+def unsigned(text: str) -> dict[str, Any]:
+    with suppress(BadData):
+        return dict(_serializer().loads(text, _KEPT_FOR))
     return {}
 
 
@@ -74,7 +96,7 @@ def _as_a_page(form_page: str, response: Response) -> BaseResponse:
         return _redirect(target, None, response)
     kept: dict[str, Any] = {"typed": {name: request.form.get(name, "")[:64] for name in _TYPED}}
     if answer["success"]:
-        kept["sent"] = answer["delivery"] | {"recipient": answer["recipient"]}
+        kept["sent"] = answer["delivery"] | {"recipient": answer["recipient"], "at": time.time()}
     elif answer.get("errorCode") == "challenge_required":
         kept["error"] = page_text("page.challenge_needs_script")
     else:
@@ -89,7 +111,7 @@ def _redirect(target: str, kept: dict[str, Any] | None, replaced: Response) -> B
     if kept or _COOKIE in request.cookies:
         response.set_cookie(
             _COOKIE,
-            _serializer().dumps(kept) if kept else "",
+            signed(kept) if kept else "",
             max_age=_KEPT_FOR if kept else 0,
             secure=browser.is_secure(request.environ, current_services().settings),
             httponly=True,

@@ -12,7 +12,7 @@ from hmdp.core.errors import Failure, RateLimited, Unavailable
 from hmdp.core.redis import Key, Repository, keys
 from hmdp.core.services import Services
 from hmdp.core.settings import DAY
-from hmdp.ops.key_audit.report import Tally
+from hmdp.ops.key_audit.report import Tally, is_fixable
 from hmdp.ops.key_audit.walk import KeyFacts, Walk
 from hmdp.sessions.revocation.confirm import restore_index_entry
 from hmdp.sessions.store import Sessions
@@ -66,7 +66,7 @@ def _walk(services: Services, fix: bool, progress: Callable[[int], object]) -> d
             for batch in walk:
                 for key in batch:
                     tally.add(key)
-                    if fix and key.ttl_ms == -1 and key.declared and key.declared.may_be(key.type):
+                    if fix and key.ttl_ms == -1 and key.declared and is_fixable("no_ttl", key):
                         _restore_ttl(services, key, key.declared)
                         tally.fixed("no_ttl")
                 _check_index(services, batch, tally, fix)
@@ -75,7 +75,7 @@ def _walk(services: Services, fix: bool, progress: Callable[[int], object]) -> d
     return tally.finish()
 
 
-def start_in_background(services: Services) -> None:
+def start_in_background(services: Services, *, fix: bool) -> None:
     audits = services[KeyAudits]
     if not audits.set(AUDIT_RUNNING, 1, "NX"):
         raise RateLimited("audit_running", retry_after=10)
@@ -86,7 +86,7 @@ def start_in_background(services: Services) -> None:
         with suppress(Unavailable):  # already logged by the store
             try:
                 # The key expires soon unless it is renewed, so it goes with a worker that dies.
-                run(services, False, lambda _: audits.set(AUDIT_RUNNING))
+                run(services, fix, lambda _: audits.set(AUDIT_RUNNING))
             finally:
                 services.store.call("DEL", AUDIT_RUNNING())
 

@@ -51,5 +51,11 @@ def _print_report(report: dict[str, Any]) -> None:
             facts = finding["details"][example]
             size = facts.get("bytes") and f"{facts['bytes']} bytes"
             click.echo("  ".join(["", example, *filter(None, (facts.get("type"), size))]))
+        if (more := finding["count"] - len(finding["examples"])) and finding[
+            "kind"
+        ] != "bunched_expiry":
+            click.echo(f"  and {more} more")
+        if left := finding["fixable"] - finding["fixed"]:
+            click.echo(f"  To repair the {left} of ours, run: hmdp keys audit --fix")
     if not report["findings"]:
         click.echo("No problems found.")

@@ -54,12 +54,22 @@ class Tally:
             self.flag(kind, key)
 
     def flag(self, kind: str, key: KeyFacts) -> None:
-        if len((finding := self._count(kind, 1))["examples"]) < _MOST_EXAMPLES:
-            _add_example(finding, shown_name(key.name), type=key.type, bytes=key.size)
+        """Count a fault. The examples begin with keys that can be fixed."""
+        finding, can_fix = self._count(kind, 1), is_fixable(kind, key)
+        finding["fixable"] += can_fix
+        examples, details = finding["examples"], finding["details"]
+        if len(examples) == _MOST_EXAMPLES and can_fix and not details[examples[-1]]["fixable"]:
+            del details[examples.pop()]
+        if len(examples) < _MOST_EXAMPLES:
+            _add_example(
+                finding, shown_name(key.name), type=key.type, bytes=key.size, fixable=can_fix
+            )
+            examples.sort(key=lambda name: not details[name]["fixable"])
 
     def _count(self, kind: str, count: int) -> dict[str, Any]:
+        counts = {"count": 0, "fixable": 0, "fixed": 0}
         finding = self._findings.setdefault(
-            kind, {"kind": kind, "count": 0, "fixed": 0, "examples": [], "details": {}}
+            kind, {"kind": kind, **counts, "examples": [], "details": {}}
         )
         finding["count"] += count
         return finding
@@ -89,6 +99,11 @@ class Tally:
             "findings": list(self._findings.values()),
             "notChecked": sorted(self.unknowns),
         }
+
+
+def is_fixable(kind: str, key: KeyFacts) -> bool:
+    """Return whether `--fix` repairs that fault. It never touches a key that is not ours."""
+    return kind in ("no_ttl", "unindexed") and bool(key.declared and key.declared.may_be(key.type))
 
 
 def _add_example(finding: dict[str, Any], name: str, **details: Any) -> None:

@@ -130,8 +130,9 @@ export class Hmdp {
   async _call(method, url, fields, timeout) {
     const [logins, isOurs] = [this._logins, originOf(url) === this._origins[0]];
     const device = isOurs && (await this._storage.getItem(this._key("device")));
-    const headers = { "Content-Type": "application/json", ...(device && { [DEVICE]: device }) };
-    const { response, body } = await this._read(url, { method, headers, body: JSON.stringify(fields) }, timeout);
+    const isUpload = typeof FormData !== "undefined" && fields instanceof FormData;
+    const headers = { ...(!isUpload && { "Content-Type": "application/json" }), ...(device && { [DEVICE]: device }) };
+    const { response, body } = await this._read(url, { method, headers, body: isUpload ? fields : JSON.stringify(fields) }, timeout);
     const { status } = response;
     const answer = envelopeIn(body);
     if (!answer) throw failure("bad_answer", `HTTP ${status}, with an answer that is not hmdp's. Check baseUrl and any proxy.`, { status });

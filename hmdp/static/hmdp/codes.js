@@ -2,11 +2,15 @@
 
 import { call, client } from "./api.js";
 import { clearErrors, drawWaits, showError } from "./errors.js";
+import { drawDialCodes } from "./fields.js";
+import { middleware } from "./forms.js";
 import { memory } from "./memory.js";
 import { all, duration, on, secondsUntil, setText, site, text } from "./page.js";
 import { fill, heed } from "./session.js";
 
 const WAITS_FOR_SMS = 600; // seconds
+const LONGEST_LOCK = 120; // only the server knows whether a longer wait still holds, as support can lift it
+let isUnloading = false;
 const presses = new WeakMap(); // each button's latest press. Removing it cancels that press
 const phoneOf = (button) => button.form.elements[button.dataset.sendTo];
 const codeOf = (button) => button.previousElementSibling;
@@ -22,6 +26,9 @@ function dialled(phone) {
 
 const cooldownOf = (button) => `cooldown.${phoneOf(button) ? dialled(phoneOf(button)) : site.user}`;
 
+const secondsLocked = (button) => secondsUntil(memory.get(cooldownOf(button)) || 0);
+const lock = (cooldown, seconds) => memory.set(cooldown, Date.now() + seconds * 1000, seconds > LONGEST_LOCK ? 0 : seconds);
+
 function movePicker(phone) {
   const options = phone.form.elements.region ? all("option", phone.form.elements.region) : [];
   const fitting = options.filter((option) => dialled(phone).startsWith(`+${option.dataset.dialCode}`));
@@ -31,11 +38,15 @@ function movePicker(phone) {
 // A countdown is kept as a time, so a reload or a sleep does not reset it.
 function draw() {
   drawWaits();
+  drawDialCodes();
   for (const button of all("[data-send-code]")) {
-    const left = secondsUntil(memory.get(cooldownOf(button)) || 0);
-    const waiting = left < 120 ? text("page.resend_in").replace("%s", left) : text("page.resend_after", { wait: duration(left) });
-    button.disabled = "sending" in button.dataset || left > 0;
-    setText(button, left > 0 ? waiting : text("page.send_code"));
+    const [isSending, left] = ["sending" in button.dataset, secondsLocked(button)];
+    button.disabled = isSending || left > 0;
+    setText(button, left > 0 && !isSending ? text("page.resend_in").replace("%s", left) : text("page.send_code"));
+    if ((presses.get(button) || {}).expiresAt <= Date.now()) {
+      presses.delete(button);
+      say(button, text("page.code_expired"));
+    }
   }
 }
 
@@ -67,36 +78,42 @@ async function send(button, event) {
   presses.set(button, { otp: fillFromMessage(codeOf(button)) });
   button.dataset.sending = "";
   draw();
-  const ticked = all("[type=checkbox]:checked", form).map(({ name }) => name);
-  const keep = (outcome) => phone && memory.set(`sent.${form.id}`, { ...fields, ticked, user: site.user, ...outcome }, WAITS_FOR_SMS);
-  keep({}); // the message may leave although no answer comes
-  const onState = (state) => say(button, text(state === "checking" ? "page.checking" : "page.code_sending"));
+  // The message may leave although a reload loses the answer, so remember the send beforehand.
+  let sent;
+  const onState = (state) => {
+    sent = state === "sending" ? { cooldown, expiresAt: Date.now() + site.codeTtl * 1000 } : null;
+    lock(cooldown, sent ? site.cooldown : 0);
+    keep(button, sent);
+    say(button, text(sent ? "page.code_sending" : "page.checking"));
+  };
   onState("sending");
   const answer = await call("POST", button.dataset.sendCode, { ...ownFields, ...fields }, { onState });
+  if (isUnloading && answer.isInDoubt) await new Promise((resolve) => setTimeout(resolve, 5000)); // a reload cuts requests off
   delete button.dataset.sending;
-  const seconds = answer.retryAfter || 0;
-  memory.set(cooldown, Date.now() + seconds * 1000, seconds);
+  lock(cooldown, answer.retryAfter || 0);
   draw();
 
   if (answer.success) {
-    const sent = { delivery: answer.delivery, recipient: answer.recipient, cooldown };
-    keep(sent);
+    keep(button, (sent = { ...sent, delivery: answer.delivery, recipient: answer.recipient }));
     codeOf(button).focus();
     return follow(button, sent);
   }
+  keep(button, null);
   drop(button);
   const blamed = { invalid_phone: button.dataset.sendTo, consent_required: "agree" }[answer.errorCode];
   if (!heed(answer)) showError(form, answer, [blamed, codeOf(button).name]);
 }
 
 // Reports each new state of a delivery, until it is final or nobody is waiting for it any more.
-function follow(button, { delivery = { state: "unknown" }, recipient, cooldown }) {
-  const press = presses.get(button);
+function follow(button, { delivery = { state: "unknown" }, recipient, cooldown, expiresAt }) {
+  const press = Object.assign(presses.get(button) || {}, { expiresAt });
   client().followDelivery(delivery, (state) => {
     if (presses.get(button) !== press) return false;
     if (state === "failed") {
       memory.take(cooldown);
+      keep(button, null);
       drop(button);
+      say(button, "", recipient);
       return showError(button.form, { errorMsg: text("page.code_failed") }, [codeOf(button).name]);
     }
     say(button, text(`page.code_${state}`), recipient);
@@ -112,17 +129,38 @@ function fillFromMessage(input) {
   return otp;
 }
 
-// After a reload, as when the phone has dropped the page while its user read the SMS.
+// Remembers what is typed and ticked, and the latest send. A phone may drop the page while its user reads the SMS.
+function keep(button, sent) {
+  const { form } = button;
+  if (!phoneOf(button)) return;
+  const ticked = all("[type=checkbox]:checked", form).map(({ name }) => name);
+  const typed = { phone: phoneOf(button).value, region: form.elements.region && form.elements.region.value, ticked };
+  memory.set(`code.${form.id}`, { ...typed, user: site.user, sent }, WAITS_FOR_SMS);
+}
+const lastSend = (button) => (memory.get(`code.${button.form.id}`) || {}).sent;
+
 function resume(button) {
   const { form } = button;
-  const sent = memory.get(`sent.${form.id}`);
-  if (!sent || sent.user !== site.user || !phoneOf(button)) return;
-  fill(phoneOf(button), sent.phone);
-  fill(form.elements.region, sent.region);
-  for (const box of all("[type=checkbox]", form)) box.checked = sent.ticked.includes(box.name);
+  const kept = memory.get(`code.${form.id}`);
+  if (!kept || kept.user !== site.user || !phoneOf(button) || !(kept.sent || !site.user)) return;
+  if (document.activeElement === phoneOf(button) && phoneOf(button).value) return; // typed before this script arrived
+  fill(phoneOf(button), kept.phone);
+  fill(form.elements.region, kept.region);
+  for (const box of all("[type=checkbox]", form)) box.checked = kept.ticked.includes(box.name);
   presses.set(button, {});
-  if (sent.recipient) follow(button, sent);
+  if (kept.sent) follow(button, kept.sent);
 }
+
+// A code with no tries left is spent. While the button is locked, say when a new one can be had.
+middleware.push(async (form, fields, send) => {
+  const answer = await send(fields);
+  const button = answer.attemptsLeft === 0 && all("[data-send-code]", form).find((each) => codeOf(each).name === answer.field);
+  if (!button) return answer;
+  keep(button, null);
+  drop(button);
+  const left = secondsLocked(button);
+  return left > 1 ? { ...answer, errorMsg: text("page.code_spent", { wait: duration(left) }), retryAfter: left, afterwards: answer.errorMsg } : answer;
+});
 
 const buttonsFor = (field) => all("[data-send-code]", field.form).filter(phoneOf);
 function numberEdited(field) {
@@ -130,7 +168,7 @@ function numberEdited(field) {
     if (field === phoneOf(button)) movePicker(field);
     if ("sending" in button.dataset) continue;
     drop(button);
-    memory.take(`sent.${field.form.id}`);
+    keep(button, null);
   }
   draw();
 }
@@ -138,6 +176,8 @@ function numberEdited(field) {
 on("click", "[data-send-code]", send);
 on("input", "form[data-hmdp-method] [type=tel]", numberEdited);
 on("change", "form[data-hmdp-method] [name=region]", numberEdited);
+on("change", "form[data-hmdp-method] [type=checkbox]", (box) => buttonsFor(box).forEach((button) => keep(button, lastSend(button))));
+window.addEventListener("beforeunload", () => (isUnloading = true));
 on("reset", "form[data-hmdp-method]", (form) => all("[data-send-code]", form).forEach(drop));
 // Enter in the phone field asks for the code, while there is none to log in with.
 on("keydown", "form[data-hmdp-method] [type=tel]", (phone, event) => {

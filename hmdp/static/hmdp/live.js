@@ -64,10 +64,8 @@ function followWorkInProgress() {
 
 function localise(part) {
   for (const time of all("time[data-local]", part)) {
-    time.textContent = new Date(time.dateTime).toLocaleString(site.language, { dateStyle: "medium", timeStyle: "short" });
-  }
-  for (const option of Intl.DisplayNames ? all("option[data-dial-code]", part) : []) {
-    option.textContent = `${new Intl.DisplayNames(site.language, { type: "region" }).of(option.value)} +${option.dataset.dialCode}`;
+    const timeStyle = time.dataset.local === "day" ? undefined : "short";
+    time.textContent = new Date(time.dateTime).toLocaleString(site.language, { dateStyle: "medium", timeStyle });
   }
 }
 

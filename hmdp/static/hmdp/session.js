@@ -1,5 +1,6 @@
 // Notices when the page's session has ended, or the browser has gone over to another account.
 
+import { reveal } from "./address.js";
 import { call } from "./api.js";
 import { blank, changedIn, refresh } from "./live.js";
 import { memory } from "./memory.js";
@@ -12,8 +13,8 @@ let isLeaving = false;
 
 const otherTabs = window.BroadcastChannel ? new BroadcastChannel("hmdp") : { postMessage() {} };
 
-const unsaved = (part = document) => changedIn(part).filter((field) => !field.matches("[type=password], [autocomplete=one-time-code], [role=search] *"));
-const loginUrl = () => `${site.loginUrl}?next=${encodeURIComponent(location.pathname + location.search)}`;
+const unsaved = (part = document) => changedIn(part).filter((field) => !field.matches("[type=password], [autocomplete*=password], [autocomplete=one-time-code], [role=search] *"));
+const loginUrl = () => `${site.loginUrl}?next=${encodeURIComponent(location.pathname + location.search)}${location.hash}`;
 
 // Goes to `url`, or reloads. Nothing of this user stays in the tab.
 function leave(url, notice) {
@@ -82,7 +83,7 @@ function restoreDraft() {
 export function fill(field, value) {
   if (!field) return;
   field.value = value;
-  if (field.closest("details")) field.closest("details").open = true;
+  reveal(field);
 }
 
 async function ask() {
@@ -99,7 +100,11 @@ async function ask() {
 
 otherTabs.onmessage = loggedOutElsewhere;
 const notice = memory.take("notice");
-if (notice && !document.querySelector("[data-says-why]")) banner(notice);
+if (notice && !document.querySelector("[data-says-why]")) {
+  banner(site.texts[notice] || notice);
+  // The next page says it again, in its own language if the text is one that it has.
+  on("click", "a[hreflang]", () => memory.set("notice", Object.keys(site.texts).find((name) => site.texts[name] === notice) || notice, 60));
+}
 if (site.user) {
   restoreDraft();
   on("input", "form[data-hmdp-method]", () => hasEnded && keepDraft());

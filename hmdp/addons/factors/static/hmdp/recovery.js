@@ -1,13 +1,14 @@
 // Shows the recovery codes that an answer brings. The server cannot show them again.
 
 import { call } from "./api.js";
+import { copy } from "./fields.js";
 import { middleware } from "./forms.js";
 import { refresh } from "./live.js";
-import { element, on, toast } from "./page.js";
+import { element } from "./page.js";
 import { heed } from "./session.js";
 
 const box = document.getElementById("recovery-codes");
-const [list, link, copy, done, error] = ["ul", "a[download]", "[data-copied]", "[data-saved]", ".error"].map((selector) => box.querySelector(selector));
+const [list, link, copyButton, done, error] = ["ul", "a[download]", "[data-copies-codes]", "[data-saved]", ".error"].map((selector) => box.querySelector(selector));
 let shown = [];
 let goOn = null; // for a form that leads to another page
 
@@ -21,15 +22,7 @@ function show(codes) {
   box.hidden = !codes.length;
 }
 
-copy.onclick = async () => {
-  try {
-    await navigator.clipboard.writeText(asText());
-  } catch (refusal) {
-    getSelection().selectAllChildren(list); // without https, or in an in-app browser
-    if (!document.execCommand("copy")) return toast(copy.dataset.notCopied);
-  }
-  toast(copy.dataset.copied);
-};
+copyButton.onclick = () => copy(asText(), list);
 
 done.onclick = async () => {
   const answer = await call("POST", done.dataset.saved, { recoveryCode: shown[0] });
@@ -38,9 +31,6 @@ done.onclick = async () => {
   else await refresh();
   show([]);
 };
-
-// Not every browser unfolds the section that a link leads into.
-on("click", "#recovery-notice a[href^='#']", (anchor) => (document.querySelector(anchor.hash).closest("details").open = true));
 
 // First, so that it sees the last answer of a form that makes several requests.
 middleware.unshift(async (form, fields, send) => {

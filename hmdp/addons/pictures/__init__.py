@@ -1,0 +1,1 @@
+"""Uploading a profile picture. See docs/pages.md."""

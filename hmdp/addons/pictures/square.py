@@ -1,0 +1,40 @@
+"""Turn an upload into a small, square JPEG. This is the only file that needs Pillow."""
+
+from io import BytesIO
+from threading import Lock
+from typing import IO
+
+from PIL import Image, ImageOps
+
+from hmdp.core.errors import InvalidRequest, TooLarge
+
+_SIDE, _MOST_PIXELS = 512, 50_000_000
+_FORMATS = ("JPEG", "PNG", "WEBP", "GIF")  # some of Pillow's other decoders run outside programs
+_one_at_a_time = Lock()  # the largest pictures take hundreds of megabytes
+
+
+def square_jpeg(upload: IO[bytes]) -> bytes:
+    """Return the picture's middle, upright and without any metadata."""
+    try:
+        picture = Image.open(upload, formats=_FORMATS)  # this reads only the header
+        if picture.width * picture.height > _MOST_PIXELS:
+            raise Image.DecompressionBombError
+        with _one_at_a_time, picture:
+            square = _upright_middle(picture)
+    except Image.DecompressionBombError:
+        raise TooLarge("picture_too_large", field="file") from None
+    except Exception:  # a damaged file can make Pillow raise almost anything
+        raise InvalidRequest("bad_picture", field="file") from None
+    clean, jpeg = Image.new("RGB", square.size, "white"), BytesIO()
+    clean.paste(square, mask=square)
+    clean.save(jpeg, "JPEG", quality=85)
+    return jpeg.getvalue()
+
+
+def _upright_middle(picture: Image.Image) -> Image.Image:
+    side = min(_SIDE, *picture.size)
+    picture.draft("RGB", (2 * side, 2 * side))  # a JPEG is then decoded at a fraction of its size
+    if picture.mode != "RGB":
+        picture = picture.convert("RGBA")
+    square = ImageOps.fit(picture, (side, side), Image.Resampling.LANCZOS)
+    return ImageOps.exif_transpose(square).convert("RGBA")

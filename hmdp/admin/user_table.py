@@ -1,0 +1,47 @@
+"""The filters and the columns of the admin's table of users."""
+
+import time
+from collections.abc import Sequence
+from typing import Any
+
+from sqlalchemy import ColumnElement, select
+
+from hmdp.accounts import queries as accounts
+from hmdp.accounts.models import AccountState, Activity, User
+from hmdp.accounts.queries import Account
+from hmdp.admin.schemas import LISTED_USER
+from hmdp.core.services import Services
+from hmdp.core.settings import DAY
+from hmdp.sessions.store import Sessions
+from hmdp.web.schemas import iso_time
+
+
+def conditions(
+    services: Services, *, role: str, state: str, joined: int, seen: int
+) -> list[ColumnElement[bool]]:
+    """Return the conditions on `tb_user` for the filters that are set. The last two are in days."""
+    now, banned = int(time.time()), select(AccountState.user_id).where(AccountState.banned)
+    by_filter = (
+        (role, accounts.with_role(role.lower())),
+        (state, User.id.in_(banned) if state == "banned" else User.id.not_in(banned)),
+        (joined, accounts.created_at(services.db) >= now - joined * DAY),
+        (seen, User.id.in_(select(Activity.user_id).where(Activity.at >= now - seen * DAY))),
+    )
+    return [condition for is_set, condition in by_filter if is_set]
+
+
+def rows(services: Services, users: Sequence[Account]) -> list[dict[str, Any]]:
+    """Return the users as the API lists them, each with `joinedAt` and `seenAt`."""
+    ids = [user.id for user in users]
+    query = select(User.id, accounts.created_at(services.db), Activity.at).where(User.id.in_(ids))
+    in_sessions = services[Sessions].last_seen(ids)  # activity reaches the database late
+    times = {}
+    for id_, joined, active in services.db.read(
+        query.outerjoin(Activity, Activity.user_id == User.id)
+    ):
+        seen = max(active or 0, in_sessions[id_])
+        times[id_] = {
+            "joinedAt": joined and iso_time(int(joined)),
+            "seenAt": seen and iso_time(seen),
+        }
+    return [LISTED_USER.dump(user) | times[user.id] for user in users if user.id in times]

@@ -1,0 +1,43 @@
+// The page's address: the section that its fragment shows, and keeping it through a login.
+
+import { all, on, site } from "./page.js";
+
+const asLoaded = location.search;
+const next = new URLSearchParams(asLoaded).get("next");
+
+// A browser brings the fragment of the page that was asked for to the login page. Take it further.
+export const withFragment = (url) => (next && !url.includes("#") && location.hash !== "#main" ? url + location.hash : url);
+
+// Shows the section that holds an element, and unfolds whatever hides it.
+export function reveal(target) {
+  const sections = all("[data-section]");
+  const chosen = (target && target.closest("[data-section]")) || sections.find((each) => !each.hidden);
+  for (const section of sections) section.hidden = section !== chosen;
+  for (const link of chosen ? all("[data-sections] a") : []) {
+    link.hash === `#${chosen.id}` ? link.setAttribute("aria-current", "page") : link.removeAttribute("aria-current");
+  }
+  if (target && target.closest("details")) target.closest("details").open = true;
+}
+
+function follow() {
+  const target = location.hash ? document.getElementById(location.hash.slice(1)) : document.querySelector("[data-section]");
+  reveal(target);
+  if (target && target.matches("[data-section] *")) target.scrollIntoView({ block: "center" });
+}
+
+on("click", "main a[href]", (link) => {
+  if (link.getAttribute("href") === next || new URLSearchParams(link.search).has("next")) link.href = withFragment(link.href);
+});
+// The server made the language switch before the address changed, and never sees the fragment.
+on("click", "a[hreflang]", (link) => {
+  const url = new URL(link.href);
+  if (!url.pathname.startsWith(`${site.loginUrl}/`)) return;
+  if (location.search !== asLoaded) url.searchParams.set("next", location.pathname + location.search);
+  url.hash = location.hash;
+  link.href = url.href;
+});
+if (document.querySelector("[data-section]")) {
+  on("click", "main a[href^='#']", (link) => link.hash === location.hash && follow());
+  window.addEventListener("hashchange", follow);
+  follow();
+}
