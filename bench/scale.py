@@ -9,6 +9,7 @@ from statistics import median
 from typing import Any
 
 import click
+import requests
 
 from bench.tools import NO_LIMITS, Caller, add_users, hmdp, phone, print_table, timed_hmdp
 from tests import databases, servers
@@ -50,7 +51,8 @@ def scale(folder: Path, sizes: tuple[int, ...]) -> None:
                 _clone(redis.client, model, size // 3 + 1, size)
                 each = (redis.client.info()["used_memory"] - empty) / size
                 memory = {"Redis `used_memory` a session, with its other two keys": f"{each:.0f} B"}
-                columns.append(_requests(caller, key, size) | memory | audit)
+                pages = _pages(server.url, caller, mariadb, size)
+                columns.append(_requests(caller, key, size) | pages | memory | audit)
     rows = ((name, *(column[name] for column in columns)) for name in columns[0])
     print_table(("", *(f"{size:,}" for size in sizes)), rows)
 
@@ -91,6 +93,32 @@ def _requests(caller: Caller, key: str, size: int) -> dict[str, str]:
             search, ["abc12", "fe0d1", "beef", "a1b2c", "dada"]
         ),
     }
+
+
+def _pages(url: str, caller: Caller, mariadb: databases.MariaDB, size: int) -> dict[str, str]:
+    """Time the admin's pages. The filters match few users, so each reads a whole table."""
+    mariadb.query(
+        "USE hmdp",
+        "UPDATE tb_user SET create_time = '2020-01-01' WHERE id % 10000",
+        "INSERT IGNORE INTO hmdp_activity (user_id, at) SELECT id, 1600000000 FROM tb_user",
+        "INSERT IGNORE INTO hmdp_standing (user_id, is_admin, demotions, banned, deleted, "
+        "profile_edited, generation) SELECT id, id = 2, 0, id > 2, 0, 0, 0 FROM tb_user "
+        "WHERE id % 10000 = 2",
+    )
+    headers = {"Authorization": caller.log_in(phone(2))}
+
+    def show(path: str) -> None:
+        requests.get(f"{url}/admin{path}", headers=headers, timeout=30).raise_for_status()
+
+    paths = {
+        "`/admin`, which counts the users": "",
+        "The users' table": "/users",
+        "The table, filtered by state": "/users?state=banned",
+        "The table, filtered by when they joined": "/users?joined=7",
+        "The table, filtered by when they were last seen": "/users?seen=7",
+        "One user's page": f"/users/{size // 2}",
+    }
+    return {name: _median_ms(show, [path] * 7) for name, path in paths.items()}
 
 
 def _median_ms(action: Callable[[Any], object], inputs: Iterable[Any]) -> str:

@@ -350,3 +350,11 @@ class _Recorder(BaseHTTPRequestHandler):
 
     def log_message(self, *_):
         pass
+
+
+REMEMBERED = f"Max-Age={(7 + 30) * 86400};"  # the cookie outlasts its session
+
+
+def keys_but_refusals(site):
+    """What Redis holds, apart from the record of why a phone was refused."""
+    return [key for key in site.redis.scan_iter() if not key.startswith("login:refusal:")]

@@ -7,7 +7,16 @@ import pytest
 from hmdp import Refused, signals
 from hmdp.core.errors import Unavailable
 from hmdp.sessions.store import Sessions
-from tests.support import OTHER_PHONE, PASSWORD, PHONE, at_once, outcome, phones, wrong
+from tests.support import (
+    OTHER_PHONE,
+    PASSWORD,
+    PHONE,
+    at_once,
+    keys_but_refusals,
+    outcome,
+    phones,
+    wrong,
+)
 
 
 @pytest.fixture
@@ -75,7 +84,7 @@ def test_a_refused_send_spends_nothing(make):
     with refusing(signals.before_code, site):
         refused = site.send(ip="203.0.113.9")
     assert (refused.status_code, refused.json["errorMsg"]) == (403, "Not today")
-    assert (site.redis.keys(), site.inbox.messages) == ([], [])
+    assert (keys_but_refusals(site), site.inbox.messages) == ([], [])
     assert outcome(site.send()) == "ok"
 
 

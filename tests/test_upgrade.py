@@ -95,7 +95,7 @@ def test_sessions_of_both_layouts_live_on_and_can_be_ended(upgraded):
         ("web", "127.0.0.1", False),
     ]
     slid = site.get("/me", headers={"Cookie": f"hmdp_session={old['remembered']}"})
-    assert "Max-Age=6" in slid.headers["Set-Cookie"]
+    assert "Max-Age=3" in slid.headers["Set-Cookie"]
 
     unproved = {"password": PASSWORD, "recentLogin": True}
     assert outcome(site.call("PUT", "/user/password", own[0], unproved)) == "wrong_code"

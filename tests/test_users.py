@@ -4,7 +4,7 @@ import pytest
 from flask import redirect
 
 from hmdp import Refusal, log_in, public, signals, users
-from tests.support import OTHER_PHONE, PHONE, outcome
+from tests.support import OTHER_PHONE, PHONE, REMEMBERED, outcome
 
 
 def test_get_find_and_create(on_each_database):
@@ -73,7 +73,7 @@ def test_log_in_sets_the_cookie_whatever_the_view_says_of_caching(either_way):
     for _ in range(2):
         answer = client.get("/link")
     assert answer.headers["Cache-Control"] == "no-store"
-    assert "Max-Age=604800" in answer.headers["Set-Cookie"]
+    assert REMEMBERED in answer.headers["Set-Cookie"]
     assert len(client.get("/user/sessions").json["data"]) == 1
 
 

@@ -26,6 +26,7 @@ _CHINA, _MEXICO, _ARGENTINA = 86, 52, 54
 _DIALABLE = re.compile(r"\(?\+?\(?[0-9][0-9().-]*")
 # The tutorial accepts a few ranges that libphonenumber does not; their owners must still get in.
 _TUTORIAL_MOBILE = re.compile(r"1([38][0-9]|4[579]|5[0-35-9]|66|7[0135678]|9[89])[0-9]{8}")
+_MAINLAND = {"en": "Mainland China", "zh": "中国大陆"}  # clearer than "China" beside +852
 _MAINLAND_LANDLINE = re.compile(r"(10|[2-9][0-9])[0-9]{8,9}")
 _SCIENTIFIC = re.compile(r"[+-]?[0-9]([.,][0-9]+)?[Ee]\+?[0-9]+")
 _FORMATTED_NUMBER = re.compile(r"([0-9]{8,}|[0-9]{1,3}(?:[,.'][0-9]{3}){3,})(?:[.,]00?)?")
@@ -100,8 +101,9 @@ def region_name(region: str, language: str) -> str:
     """Return a name such as "Japan". It is in English if Babel does not know the language."""
     from babel import Locale, localedata  # only some pages need it
 
-    known = (tag for tag in (language.partition("-")[0], "en") if localedata.exists(tag))
-    return str(Locale.parse(next(known)).territories.get(region, region))
+    known = next(tag for tag in (language.partition("-")[0], "en") if localedata.exists(tag))
+    name = Locale.parse(known).territories.get(region, region)
+    return _MAINLAND.get(known, name) if region == "CN" else str(name)
 
 
 def name_regions(regions: Sequence[str], language: str) -> str:

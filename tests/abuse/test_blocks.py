@@ -1,5 +1,7 @@
 """Blocks on a phone prefix or a network."""
 
+import io
+
 import pytest
 from sqlalchemy import event, insert
 
@@ -104,3 +106,28 @@ def test_many_blocks_are_read_only_when_they_change(on_each_database):
     other.command("blocks", "add", "+861705000")
     site.do_background_work()
     assert [outcome(site.send(p)) for p in ("17049990000", "17050000000")] == ["ok", "forbidden"]
+
+
+@pytest.mark.parametrize(
+    ("pattern", "said", "asks"),
+    [
+        ("+86", "every number in Mainland China (+86).\nAccounts with such a number: 2.", True),
+        ("+8", "Mainland China (+86), Hong Kong SAR China (+852)", True),
+        ("+86137", "An admin's number is among them", True),
+        ("+170", "The country code comes first, as in +86170.", True),
+        ("10.0.0.0/8", "from 10.0.0.0 to 10.255.255.255", True),
+        ("+86138", "that begin with 138.\nAccounts with such a number: 1.", False),
+        ("203.0.113.0/24", "from 203.0.113.0 to 203.0.113.255", False),
+    ],
+)
+def test_a_terminal_says_what_a_block_covers_and_a_script_is_not_asked(make, pattern, said, asks):
+    site = make(REGIONS="CN,HK")
+    site.login(), site.admin()
+
+    class Terminal(io.BytesIO):
+        def isatty(self):
+            return True
+
+    ran = site.app.test_cli_runner().invoke(args=["blocks", "add", pattern], input=Terminal(b"n\n"))
+    assert (said in ran.output, site.sql("SELECT * FROM hmdp_block") == []) == (True, asks)
+    assert site.command("blocks", "add", pattern).output.startswith(f"Blocked {pattern}.")

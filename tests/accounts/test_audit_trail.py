@@ -1,5 +1,6 @@
 """The audit trail."""
 
+from datetime import UTC, datetime
 from functools import partial
 
 from hmdp.accounts.audit import new_entry, save
@@ -80,3 +81,21 @@ def test_what_entries_hold_and_how_they_are_filtered(on_each_database):
     }.items():
         assert [each["action"] for each in found(actor=actor)] == actions
     assert outcome(site.get(f"{API}/audit?user=nobody", key)) == "invalid_request"
+
+
+def test_a_range_of_days_includes_both_ends_in_the_readers_time_zone(on_each_database, clock):
+    site = on_each_database()
+    key, start = site.service_key(), datetime(2100, 3, 1, tzinfo=UTC).timestamp()
+    for hour in (15, 16, 39, 40):  # the middle two are 2 March in UTC+8
+        clock.move_to(start + hour * 3600)
+        with site.services.db.transaction() as tx:
+            save(tx, [new_entry("kick", 1, Visitor(), str(hour))])
+
+    def hours(query):
+        return [e["detail"] for e in site.data(f"{API}/audit?action=kick&{query}", key)]
+
+    for whose in ("", "&user=1"):
+        assert hours(f"since=2100-03-02&until=2100-03-02&utcOffset=480{whose}") == ["39", "16"]
+    assert (hours("since=2100-03-02&utcOffset=0"), hours("until=2100-02-27")) == (["40", "39"], [])
+    for bad in ("since=2100-03-02&until=2100-03-01", "until=9999-12-31", "since=yesterday"):
+        assert outcome(site.get(f"{API}/audit?{bad}", key)) == "invalid_request"

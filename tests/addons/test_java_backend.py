@@ -8,6 +8,7 @@ import requests
 from hmdp import create_app
 from hmdp.core.settings import SettingsError
 from tests import servers
+from tests.pictures import is_upright, photo
 from tests.support import PASSWORD, PHONE, console_code, outcome
 
 DAY = 86400
@@ -160,6 +161,9 @@ def test_the_swap_guides_nginx_serves_the_front_ends_requests(tmp_path, stack, m
     page.headers["authorization"] = page.post(f"{origin}/api/user/login", json=body).json()["data"]
     assert page.get(f"{origin}/api/user/me").json()["data"]["id"] == 1
     assert page.get(f"{origin}/api/user/info/1").json() == {"success": True}
+    large = {"file": photo((2000, 1500), noise=True)}  # `serve` reads it as the view asks for it
+    icon = page.put(f"{server.url}/user/picture", files=large).json()["data"]["icon"]
+    assert (icon.startswith(origin), is_upright(requests.get(icon).content)) == (True, True)
 
     for path in ("/user/sign/count", "/blog/of/me"):
         page.get(f"{origin}/api{path}")

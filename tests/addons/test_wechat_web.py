@@ -8,7 +8,7 @@ import pytest
 
 from hmdp.core.settings import SettingsError
 from tests.factors import App, data_of, second
-from tests.support import OTHER_PHONE, PASSWORD, PHONE, at_once, outcome
+from tests.support import OTHER_PHONE, PASSWORD, PHONE, REMEMBERED, at_once, outcome
 from tests.wechat import (
     APP_ID,
     DESKTOP,
@@ -115,7 +115,7 @@ def test_a_new_identity_is_linked_after_a_code_and_a_yes_and_then_works_everywhe
         ("add_wechat",)
     ]
     returning = site.browser().come_back(next="/shop", remember="true")
-    assert (returning.location, "Max-Age=6048" in str(returning.headers)) == ("/shop", True)
+    assert (returning.location, REMEMBERED in str(returning.headers)) == ("/shop", True)
     assert site.browser().come_back(next="https://evil.test/").location == "/me"
 
 

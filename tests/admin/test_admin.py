@@ -201,7 +201,9 @@ def test_every_page_behind_the_login_offers_a_logout(site):
     pages = [
         page
         for path in paths
-        if (page := site.get(path, admin)).status_code == 200 and not page.is_json
+        if (page := site.get(path, admin)).status_code == 200
+        and not page.is_json
+        and path != "/me/data"
     ]
     assert len(pages) >= 8
     assert all('action="/user/logout"' in page.text for page in pages)

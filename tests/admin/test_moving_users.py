@@ -253,6 +253,7 @@ def test_an_export_is_private_audited_and_says_what_it_lacks(with_wechat, wechat
     assert site.command("users", "export", "out.csv").stdout.splitlines() == [
         "Exported: 2.",
         "Accounts with second factors, which the file does not hold: 1.",
+        "Accounts with uploaded pictures, which the file does not hold: 0.",
         "Accounts with links to WeChat, which the file does not hold: 1.",
     ]
     assert Path("out.csv").stat().st_mode & 0o777 == 0o600

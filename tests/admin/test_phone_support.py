@@ -4,9 +4,11 @@ from datetime import date, timedelta
 
 import pytest
 
+from hmdp import testing
+from hmdp.core.crypto import digest_of
 from hmdp.sms.store import MOST_FOR_A_PHONE
 from tests.providers import webhook
-from tests.support import API, OTHER_PHONE, PHONE, outcome, wrong
+from tests.support import API, OTHER_PHONE, PASSWORD, PHONE, new_host, outcome, phones, wrong
 
 
 def records(site):
@@ -92,4 +94,65 @@ def test_counts_by_day_and_provider(make, mock, clock):
     ] == [
         [str(date.today()), "webhook", 1, 0, 0],
         [str(date.today() - timedelta(1)), "webhook", 2, 1, 1],
+    ]
+
+
+def test_the_last_refusal_is_shown_until_something_works(on_each_store, clock):
+    site = on_each_store(CODE_ATTEMPTS=1, LIMIT_SEND_IP="1/hour")
+    site.with_password()
+    key = site.service_key()
+
+    def after(action):
+        clock.shift(2), action(), clock.shift(2)
+        return site.look_up().get("lastRefusal", {}).get("cause")
+
+    site.send(OTHER_PHONE, ip="203.0.113.7")
+    site.post(f"{API}/blocks", key, {"pattern": "198.51.100.0/24"})
+    assert after(lambda: site.send(ip="203.0.113.7")) == "limit_send_ip"
+    assert after(lambda: site.send(ip="198.51.100.9")) == "blocked_network"
+    assert after(site.send) is None
+    assert after(lambda: site.try_login(code=wrong(site.code()))) == "burnt_code"
+    assert after(lambda: site.login(password=PASSWORD)) is None
+    site.post(f"{API}/users/1/ban", key)
+    assert after(lambda: site.try_login(password=PASSWORD)) == "banned"
+    assert site.look_up()["limits"] == [{"name": "banned"}]
+    assert "lastRefusal" not in site.look_up(OTHER_PHONE)
+
+
+def test_two_phones_that_share_a_key_never_show_each_others_refusal(site):
+    by_key = {}
+    one, other = next(
+        (by_key[key], p) for p in phones(2000) if by_key.setdefault(key := digest_of(p)[:4], p) != p
+    )
+    site.try_login(one, code="123456"), site.try_login(other, code="123456")
+    assert len(site.redis.keys("login:refusal:*")) == 1
+    assert ["lastRefusal" in site.look_up(each) for each in (one, other)] == [False, True]
+
+
+@pytest.mark.parametrize(
+    ("status", "error", "said"),
+    [
+        (400, "invalid_phone", "this number cannot receive"),
+        (429, "rate_limited", "its own limit"),
+        (500, "", "no fault of the user"),
+        (504, "", "may still arrive"),
+    ],
+)
+def test_the_page_says_in_words_why_a_message_failed(make, mock, status, error, said):
+    site = make(host=new_host(TESTING=True), sender=None, **webhook(mock))
+    mock.reply(status, **{"X-Hmdp-Error": error})
+    site.send()
+    client = site.app.test_client()
+    testing.log_in(client, OTHER_PHONE, roles=["support"])
+    assert said in client.get(f"/admin/sms?phone={PHONE}", headers={"Accept-Language": "en"}).text
+
+
+def test_support_learns_whose_a_number_is_only_within_its_limit(make):
+    site = make(LIMIT_KEY_SEARCH="1/hour")
+    site.login(), site.login(OTHER_PHONE), site.command("users", "grant", OTHER_PHONE, "support")
+    desk = site.login(OTHER_PHONE)
+    pages = [site.get(f"/admin/sms?phone={PHONE}", desk).text for _ in range(2)]
+    assert [("/admin/users/1" in p, 'id="messages"' in p) for p in pages] == [
+        (True, True),
+        (False, True),
     ]

@@ -1,11 +1,13 @@
 """The admin's search among more users than it reads directly."""
 
+import re
+
 from sqlalchemy import event, insert
 
 from hmdp.accounts import phone_tails
 from hmdp.accounts.models import User
 from tests.servers import eventually
-from tests.support import API, OTHER_PHONE, outcome
+from tests.support import API, OTHER_PHONE, PHONE, outcome
 
 FILLERS = 5000
 
@@ -41,6 +43,9 @@ def test_by_id_and_by_either_end_of_a_phone(on_each_database):
         "１３８００",
         '"800138"',
         "138****8000",
+        "****8000",
+        "ID 1",
+        "（id：１）",
     ):
         assert ids(text) == [1], text
     for text in ("2", "85291", "+852 91", "6789", "+852****6789", "room", '"70046"', "“70046”"):
@@ -81,3 +86,36 @@ def test_a_search_that_times_out_fails_no_login(make, mariadb):
     assert outcome(site.try_login(code=code)) == "ok"
     running = "SELECT 1 FROM information_schema.processlist WHERE info LIKE 'SELECT tb_user%'"
     eventually(lambda: not mariadb.query(running), 2)
+
+
+def test_a_moved_user_is_found_by_their_previous_number_until_they_are_deleted(site):
+    site.login(), site.command("users", "set-phone", PHONE, OTHER_PHONE)
+    admin = site.admin()
+    site.login()
+    assert [user["id"] for user in site.data(f"{API}/users?q={PHONE}", admin)] == [3, 1]
+    assert "/admin/users/1" in site.get(f"/admin/sms?phone={PHONE}", admin).text
+    assert "Moved account 3" in site.command("users", "set-phone", PHONE, "13500135000").stdout
+    site.command("users", "delete", OTHER_PHONE)
+    assert site.sql("SELECT user_id FROM hmdp_standing WHERE previous_phone > ''") == [(3,)]
+
+
+def test_the_tables_filters_alone_and_with_a_search(on_each_database, clock):
+    site = on_each_database()
+    with_many_users(site)
+    site.login(OTHER_PHONE), site.command("users", "grant", OTHER_PHONE, "doctor")
+    site.sql("UPDATE tb_user SET create_time = '2020-01-02 12:00:00' WHERE id <= 5002")
+    site.sql("UPDATE hmdp_activity SET at = 1 WHERE user_id = 1")
+    site.post(f"{API}/users/2/ban", admin := site.admin())
+
+    def shown(query):
+        page = site.get(f"/admin/users?{query}", admin, headers={"Accept-Language": "en"}).text
+        [total] = re.findall(r"Users found: ([\d,+]+)", page)
+        return [int(each) for each in re.findall(r'href="/admin/users/(\d+)"', page)][:3], total
+
+    assert shown("") == ([5004, 5003, 5002], "1,000+")
+    assert shown("page=251") == ([4, 3, 2], "5,004")
+    assert shown("role=Doctor") == shown("q=9000&joined=1&state=active") == ([5003], "1")
+    assert shown("state=banned") == shown("q=room&state=banned") == ([2], "1")
+    assert shown("joined=7") == shown("seen=1") == ([5004, 5003], "2")
+    assert shown(f"q={PHONE}&seen=30") == ([], "0")
+    assert "2020-01-02" in site.get("/admin?q=ID+1", admin).text

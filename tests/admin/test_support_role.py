@@ -14,8 +14,9 @@ ROUTES = {
     f"GET {API}/audit",
     f"POST {API}/phones/lookup",
     f"POST {API}/phones/unlock",
+    f"POST {API}/users/1/unlock",
 }
-PAGES = {f"GET /admin{path}" for path in ("", "/users/1", "/audit", "/sms")}
+PAGES = {f"GET /admin{path}" for path in ("", "/users", "/users/1", "/audit", "/sms")}
 
 
 def receptionist(site, **options):
@@ -48,7 +49,7 @@ def test_its_pages_show_only_what_it_may_use(site):
         page = site.get(path, desk, headers=HTML).text
         assert set(re.findall('data-url="(.*?)"', page)) == {"/user/logout"}
         assert all(site.get(link, desk).status_code == 200 for link in links_in(page))
-        assert not re.search(r"secret-key|\+86170|<dd>", page)
+        assert not re.search(r"secret-key|\+86170|id=.(figures|devices|help).", page)
     assert {entry["userId"] for entry in site.data(f"{API}/audit", desk)} == {1, 2}
 
 

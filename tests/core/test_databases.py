@@ -71,17 +71,17 @@ def test_a_migration_may_outlast_the_read_timeout_and_shows_progress(make, reque
     database = request.getfixturevalue(server)
     url = database.new_database()
     site, other = make(DATABASE_URL=f"{url}?read_timeout=1"), make(DATABASE_URL=url)
-    assert "[1/11] Migration 0001: The tutorial's" in site.command("db", "upgrade").stderr
-    site.sql("UPDATE hmdp_alembic_version SET version_num = '0010'")
+    assert "[1/12] Migration 0001: The tutorial's" in site.command("db", "upgrade").stderr
+    site.sql("UPDATE hmdp_alembic_version SET version_num = '0011'")
     lines = []
     with ThreadPoolExecutor(2) as threads, other.services.db.engine.connect() as holder:
-        holder.exec_driver_sql("UPDATE hmdp_alembic_version SET version_num = '0010'")
+        holder.exec_driver_sql("UPDATE hmdp_alembic_version SET version_num = '0011'")
         both = [threads.submit(schema.upgrade, site.services.db, lines.append) for _ in range(2)]
         eventually(lambda: len(lines) == 2)
         assert not wait(both, 1.3).done
         holder.commit()
     assert [each.result() for each in both] == [None, None]
-    assert sorted(line[:20] for line in lines) == ["Waiting for another ", "[1/1] Migration 0011"]
+    assert sorted(line[:20] for line in lines) == ["Waiting for another ", "[1/1] Migration 0012"]
 
 
 def test_a_newer_schema_is_explained_and_stops_nothing(site):

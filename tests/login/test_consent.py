@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from tests.support import OTHER_PHONE, PHONE, outcome
+from tests.support import OTHER_PHONE, PHONE, keys_but_refusals, outcome
 
 STORED = "SELECT user_id, at, terms_url, privacy_url FROM hmdp_consent ORDER BY id"
 
@@ -20,7 +20,7 @@ def test_nothing_is_sent_or_spent_without_it(make, setting):
     for agree in (None, False, "false", "", 0, [True], {}):
         refused = site.post("/user/code", json={"phone": PHONE, "agree": agree})
         assert (refused.status_code, outcome(refused)) == (400, "consent_required")
-    assert (site.inbox.messages, site.redis.keys()) == ([], [])
+    assert (site.inbox.messages, keys_but_refusals(site)) == ([], [])
     assert outcome(site.post(f"/user/code?phone={PHONE}&agree=true")) == "ok"
 
 

@@ -3,7 +3,7 @@
 import pytest
 from flask import Response
 
-from tests.support import OTHER_PHONE, jar, outcome
+from tests.support import OTHER_PHONE, REMEMBERED, jar, outcome
 
 DAY = 86400
 DEAD = "d" * 32
@@ -31,7 +31,7 @@ def test_a_remembered_cookie_slides_but_never_on_a_cacheable_answer(make, clock)
     for path in ("/me", "/user/me", "/", "/auth/verify"):
         headers = site.get(path, headers=cookie).headers
         assert headers["Cache-Control"] == "no-store"
-        assert "Max-Age=604800" in headers["Set-Cookie"]
+        assert REMEMBERED in headers["Set-Cookie"]
     with site.get("/static/hmdp.css", headers=cookie) as static:
         assert "Set-Cookie" not in static.headers
 

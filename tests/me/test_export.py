@@ -1,5 +1,6 @@
 """A user's own data: its download, and what a deletion leaves."""
 
+import re
 import tracemalloc
 from functools import partial
 from unittest.mock import Mock
@@ -11,6 +12,7 @@ from hmdp.core.errors import Unavailable
 from hmdp.core.visitor import Visitor
 from tests.factors import App, Passkey
 from tests.oidc import Tool
+from tests.pictures import photo, upload
 from tests.support import OTHER_PHONE, PASSWORD, PHONE, at_once, edit, outcome
 from tests.wechat import LOGIN
 
@@ -28,6 +30,7 @@ PARTS = {
     "hmdp_recovery_code": "recoveryCodes",
     "hmdp_passkey": "passkeys",
     "hmdp_passkey_offer": "passkeyOfferedAt",
+    "hmdp_picture": "pictureUploadedAt",
     "hmdp_wechat": "wechat",
     "hmdp_oidc_grant": "applications",
     "hmdp_oidc_watch": "applications",
@@ -53,6 +56,7 @@ def test_the_download_has_everything_and_a_deletion_leaves_no_factor(
     edit(site, token, nickName="小鱼", city="杭州", birthday="1990-01-31")
     passkey, app = Passkey(site).add(token), App(site, token, clock)
     Tool(site).log_in(token)
+    upload(site, token, photo())
     site.command("users", "enrol-link", PHONE)
     site.sql(
         "INSERT INTO hmdp_consent (user_id, at, terms_url, privacy_url) VALUES (1, 1, '/t', '')"
@@ -78,6 +82,12 @@ def test_the_download_has_everything_and_a_deletion_leaves_no_factor(
     [(hashed,)] = site.sql("SELECT password FROM tb_user WHERE id = 1")
     assert not any(secret in answer.text for secret in (hashed, token, app.secret, OTHER_PHONE))
     assert "小鱼" not in str(site.data("/user/export", stranger))
+
+    english = site.get("/me/data", token, headers={"Accept-Language": "en"}).text
+    labels = set(re.findall("<(?:th|h2)>(.*?)<", english))
+    assert {"Mobile number", "Passkeys", "Applications that you logged in to"} < labels
+    assert [label for label in labels if label[0].islower()] == []  # as our own names begin
+    assert (english.count("<li>"), PHONE in english) == (len(exported["activity"]) + 1, True)
 
     assert outcome(site.call("DELETE", "/user/me", token, {"password": PASSWORD})) == "ok"
     left = {name for name in PARTS if site.sql(f"SELECT * FROM {name} WHERE user_id = 1")}

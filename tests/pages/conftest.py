@@ -27,9 +27,8 @@ def visit(browser):
         if token:
             contexts[-1].add_cookies([{"name": "hmdp_session", "value": token, "url": origin(url)}])
         page = contexts[-1].new_page()
-        page.questions, page.agrees = [], True
         page.on("pageerror", troubles.append)
-        page.on("dialog", lambda dialog: answer(page, dialog))
+        page.on("dialog", lambda dialog: (troubles.append(dialog.message), dialog.dismiss()))
         page.on("console", lambda m: "Content Security" in m.text and troubles.append(m.text))
         page.on("request", lambda r: _LOOPBACK.match(r.url) or troubles.append(r.url))
         delay_answers(page)
@@ -37,10 +36,6 @@ def visit(browser):
             prepare(page)
         page.goto(url)
         return page
-
-    def answer(page, dialog):
-        (page.questions if dialog.type == "confirm" else troubles).append(dialog.message)
-        dialog.accept() if page.agrees else dialog.dismiss()
 
     yield open_page
     for context in contexts:

@@ -36,8 +36,25 @@ def toast(page):
     return page.locator("#toast")
 
 
+def answer(page, button):
+    """Press a button of the open question, and return what it asked."""
+    dialog = page.get_by_role("dialog")
+    question = dialog.locator("p").inner_text()
+    press(dialog, button)
+    return question
+
+
+def section(page, name):
+    """Open a section of /me."""
+    page.locator(f".menu [href='#{name}']").click()
+    expect(page.locator(f"#{name}")).to_be_visible()
+    return page.locator(f"#{name}")
+
+
 def unfold(page, name):
-    page.locator(f"#{name} summary").click()
+    if page.locator(f"#security #{name}").count():
+        section(page, "security")
+    page.locator(f"#{name} > summary").click()
     return page.locator(f"#{name}")
 
 

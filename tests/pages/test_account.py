@@ -2,6 +2,7 @@
 
 import re
 
+from flask import request
 from playwright.sync_api import expect
 
 from tests.pages.support import (
@@ -9,11 +10,13 @@ from tests.pages.support import (
     follow,
     lose_the_reply,
     press,
+    section,
     send_code,
     submit,
     toast,
     unfold,
 )
+from tests.pictures import is_upright, photo, shown
 from tests.support import OTHER_PHONE, PASSWORD, edit
 
 
@@ -50,8 +53,9 @@ def test_saving_sends_only_what_changed_and_keeps_the_focus(web, visit):
     assert web.data("/user/info/1", token).items() >= stored.items()
 
     birthday.fill("1991-02-03")
+    unfold(page, "picture-address")
     for label, typed, advice in (
-        ("Picture", "www.example.com/a.png", "Begin the picture's address with https://"),
+        ("picture's address", "www.example.com/a.png", "Begin the picture's address with https://"),
         ("Nickname", "\u3164", "must be visible"),
     ):
         page.get_by_label(label).fill(typed)
@@ -68,14 +72,14 @@ def test_ending_a_device_keeps_typed_text_and_the_activity_names_that_device(web
     there = web.login(ip="203.0.113.7", headers=vivo)
     page = visit(f"{web.url}/me", web.login())
     page.get_by_label("City").fill("Suzhou")
-    press(page, "End session")
-    expect(toast(page)).to_have_text("Ended.")
+    press(section(page, "devices"), "Log it out")
+    expect(toast(page)).to_have_text("Logged out.")
     assert web.state(there) == "kicked"
     expect(page.locator("#devices li")).to_have_count(1)
-    expect(page.locator("#devices")).to_be_focused()
-    rows = page.locator("#activity li")
+    expect(page.locator("#device-list")).to_be_focused()
+    rows = section(page, "activity").locator("li")
     expect(rows.first).to_contain_text(
-        re.compile(r"Ended.*vivo Browser on Android\s*203.0.113.7", re.S)
+        re.compile(r"The device: vivo Browser on Android \(203.0.113.7\)\s*from 127.0.0.1", re.S)
     )
     expect(rows.nth(1)).to_contain_text("with an SMS code")
     expect(rows.nth(3)).to_contain_text("Logged out")
@@ -84,6 +88,7 @@ def test_ending_a_device_keeps_typed_text_and_the_activity_names_that_device(web
     expect(rows).to_have_count(3)
     follow(page, "中文")
     follow(page, "English")
+    expect(page.locator("#activity li")).to_have_count(3)
     expect(page.get_by_label("City")).to_have_value("Suzhou")
 
 
@@ -94,7 +99,7 @@ def test_password_phone_and_deletion(web, visit, clock):
     expect(page.locator("#set-password-code")).to_be_hidden()
     clock.shift(301)
     press(form, "Set a password")
-    expect(form).to_contain_text("no longer counts as proof")
+    expect(form).to_contain_text("confirm again that it is you")
     send_code(page, web, "#set-password-code")
     lose_the_reply(page, "/user/password")
     press(form, "Set a password")
@@ -139,3 +144,43 @@ def test_password_fields_are_masked_and_take_pasted_text(web, visit):
     for path, token in (("/login", None), ("/me", web.with_password())):
         fields = visit(web.url + path, token).locator("[name=password], [name=oldPassword]").all()
         assert {tuple(field.evaluate(facts)) for field in fields} == {("password", True, True)}
+
+
+def test_each_section_has_an_address_and_claims_nothing_before_it_happens(web, visit, clock):
+    token = web.login()
+    clock.shift(301)
+    page = visit(f"{web.url}/me#security", token)
+    expect(page.get_by_label("Nickname")).to_be_hidden()
+    form = unfold(page, "set-password")
+    assert "sent" not in form.inner_text()
+    form.get_by_label("New password").fill(PASSWORD)
+    press(form, "Show")
+    expect(form.get_by_label("New password")).to_have_attribute("type", "text")
+    press(form, "Set a password")
+    expect(page.locator("#set-password-code-error")).to_have_text("Enter the SMS code.")
+    section(page, "devices")
+    page.go_back()
+    expect(form.get_by_label("New password")).to_have_value(PASSWORD)
+    expect(page.get_by_role("link", name="Security")).to_have_attribute("aria-current", "page")
+
+
+def test_a_large_photo_is_shrunk_before_it_is_sent_and_shows_upright(web, visit):
+    sizes, large = [], photo((2400, 1800), noise=True, turned=True)
+    web.app.before_request(lambda: sizes.append(request.content_length or 0))
+    page = visit(f"{web.url}/me", token := web.login())
+
+    def choose(button, content):
+        with page.expect_file_chooser() as chooser:
+            press(page, button)
+        chooser.value.set_files({"name": "a.jpg", "mimeType": "image/jpeg", "buffer": content})
+
+    page.get_by_label("City").fill("Suzhou")
+    choose("Upload a picture", b"no picture")
+    expect(page.get_by_text("not a picture that we can read")).to_be_visible()
+    choose("Upload a picture", large)
+    expect(page.locator("#who img")).to_have_js_property("naturalWidth", 512)
+    assert max(sizes) < 2**20 < len(large)
+    assert is_upright(shown(web, token))
+    expect(page.get_by_label("City")).to_have_value("Suzhou")
+    press(page, "Remove")
+    expect(page.locator("#who img")).to_have_count(0)

@@ -6,14 +6,16 @@ import pytest
 from playwright.sync_api import expect
 
 from tests import servers
-from tests.pages.support import cookie_names, press, send_code, submit, toast
+from tests.pages.support import cookie_names, follow, press, send_code, submit, toast
+from tests.providers import webhook
 from tests.support import PASSWORD, PHONE, wrong
 
 HANDICAPS = {
     "null storage": "Object.defineProperty(window, 'sessionStorage', {value: null})",
     "storage that throws": "Object.defineProperty(window, 'sessionStorage', {get() { throw 1 }})",
     "an old engine": """
-        delete Intl.DisplayNames; delete window.AbortController; delete Object.fromEntries;
+        delete HTMLDialogElement.prototype.showModal; delete window.AbortController;
+        delete Object.fromEntries;
         delete window.OTPCredential; delete Element.prototype.ariaBusy;
         delete Element.prototype.replaceChildren""",
 }
@@ -82,3 +84,27 @@ def test_a_password_works_when_the_script_does_not_load_and_a_challenge_says_so(
     page.locator("#password").fill(PASSWORD)
     submit(page, "Log in")
     assert page.url == f"{site.url}/me"
+
+
+def test_without_javascript_a_slow_send_can_be_checked_until_it_fails(host, mock, visit):
+    site = host(sender=None, SMS_TIMEOUT=30, **webhook(mock))
+    page = visit(f"{site.url}/login", java_script_enabled=False)
+    page.locator("#phone").fill(PHONE)
+    mock.reply(500), mock.hang()
+    submit(page, "Send code")
+    expect(page.locator(".progress")).to_contain_text("had not left yet when this page loaded")
+    mock.released.set(), site.wait_for_the_outbox()
+    follow(page, "Check again")
+    expect(page.locator(".progress")).to_contain_text("did not get through")
+    expect(page.locator("#phone")).to_have_value(PHONE)
+
+
+def test_a_browser_without_dialogs_asks_in_its_own_way(web, visit):
+    token = web.login()
+    script = HANDICAPS["an old engine"] + "; window.confirm = (text) => text.startsWith('Log ')"
+    page = visit(
+        f"{web.url}/admin/users/1", web.admin(), prepare=lambda p: p.add_init_script(script)
+    )
+    press(page, "Ban"), press(page, "Log out everywhere")
+    expect(toast(page)).to_contain_text("out on every device")
+    assert web.state(token) == "kicked"

@@ -18,14 +18,15 @@ from tests.wechat import LOGIN
 
 LOOKS = {"zh-CN": ("light", 320), "en-GB": ("dark", 1100)}
 ADMINS = ("", "/users/1", "/users/2", f"/sms?phone={PHONE}", "/audit", "/services", "/keys")
-ADMINS += ("/webhooks",)
+ADMINS += ("/users", "/blocks?pattern=%2B86", "/webhooks")
 
 
 def faults_of(page, url):
     page.goto(url)
     page.evaluate("""() => {
       for (const each of document.querySelectorAll("details")) each.name = "", each.open = true;
-      for (const figure of document.querySelectorAll("dd")) figure.textContent = "12345";
+      for (const each of document.querySelectorAll("[data-section]")) each.hidden = false;
+      for (const each of document.querySelectorAll(".figures dd")) each.textContent = "1,234,567";
     }""")
     ids = page.locator("[id]").evaluate_all("all => all.map(each => each.id)")
     twice = [name for name, count in Counter(ids).items() if count > 1]  # axe lets these pass
@@ -116,12 +117,12 @@ def test_the_dashboard_on_a_small_chinese_phone(used, visit):
     page.set_viewport_size({"width": 320, "height": 640})
     figure = page.locator("dd").first
     height = figure.bounding_box()["height"]
-    page.locator("dd").evaluate_all("all => all.forEach(each => each.textContent = '12345')")
+    page.locator("dd").evaluate_all("all => all.forEach(each => each.textContent = '1,234,567')")
     assert figure.bounding_box()["height"] == height
     assert figure.evaluate("each => each.scrollWidth <= each.clientWidth")
 
     english = set()
-    for path in ("/sms", "/audit?action=promote", "/keys"):
+    for path in ("", "/users", "/sms", "/audit?action=promote", "/keys"):
         page.goto(f"{site.url}/admin{path}")
         page.locator("code, a").evaluate_all("all => all.forEach(each => each.remove())")
         english |= set(re.findall(r"\b[A-Za-z]{2,} [a-z]{2,}\b|Bytes?", page.inner_text("main")))

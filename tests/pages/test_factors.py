@@ -1,6 +1,5 @@
 """Passkeys, the authenticator app and the second step, in Chromium."""
 
-import json
 import re
 from pathlib import Path
 
@@ -10,9 +9,11 @@ from playwright.sync_api import expect
 from tests.factors import App, open_link
 from tests.pages.support import (
     MARKUP,
+    answer,
     cookie_names,
     follow,
     press,
+    section,
     send_code,
     stored_in_the_tab,
     submit,
@@ -20,6 +21,8 @@ from tests.pages.support import (
     unfold,
 )
 from tests.support import ADMIN_PHONE, API, OTHER_PHONE, PASSWORD, PHONE, outcome
+
+PASSKEY = "details[id^=passkey-]"
 
 
 def by_name(site):
@@ -73,7 +76,7 @@ def test_a_passkey_from_the_offer_to_its_removal(web, visit):
     saved_codes(page)
     submit(page, "I have saved them")
     assert page.url == f"{url}/me?from=shop"
-    expect(page.locator(".passkey bdi")).to_have_text(MARKUP)
+    expect(page.locator(f"{PASSKEY} bdi")).to_have_text(MARKUP)
 
     submit(page, "Log out")
     sent = len(web.inbox.messages)
@@ -95,11 +98,12 @@ def test_a_passkey_from_the_offer_to_its_removal(web, visit):
     assert "hmdp_session" not in cookie_names(page)
     submit(page, "Use a passkey")
 
-    row = page.locator(".passkey")
+    row = section(page, "security").locator(PASSKEY)
     row.locator("summary").click()
     row.get_by_label("Name").fill("Phone")
     press(row, "Rename")
     expect(row.locator("bdi")).to_have_text("Phone")
+    row.locator("summary").click()
     press(row, "Remove this passkey")
     expect(row).to_have_count(0)
     submit(page, "Log out")
@@ -121,7 +125,7 @@ def test_a_cancelled_prompt_costs_no_second_code_and_autofill_logs_in(web, visit
     device.send("setUserVerified", isUserVerified=True)
     press(form, "Add a passkey")
     saved_codes(page)
-    expect(page.locator(".passkey")).to_contain_text("Chrome on Linux")
+    expect(page.locator(PASSKEY)).to_contain_text("Chrome on Linux")
 
     page.context.clear_cookies()
     device.send("setAutomaticPresenceSimulation", enabled=False)
@@ -178,8 +182,8 @@ def test_the_authenticator_app_from_its_qr_code_to_a_login(web, visit, clock):
     kept = Path(download.value.path()).read_text()
     assert (kept.split()[-10:], "Use a recovery code" in kept) == (codes, True)
     page.context.grant_permissions(["clipboard-read", "clipboard-write"])
-    press(page, "Copy")
-    expect(toast(page)).to_have_text("The codes are copied.")
+    press(page.locator("#recovery-codes"), "Copy")
+    expect(toast(page)).to_have_text("Copied.")
     assert page.evaluate("navigator.clipboard.readText()").split() == kept.split()
     expect(page.locator("#authenticator summary")).to_contain_text("On")
     press(page, "I have saved them")
@@ -197,11 +201,7 @@ def test_the_authenticator_app_from_its_qr_code_to_a_login(web, visit, clock):
     form.get_by_label("Recovery code").fill(codes[0])
     submit(form, "Log in")
     expect(page.locator("#renew-codes summary")).to_contain_text("9 left")
-
-    unfold(page, "own-data")
-    with page.expect_download() as download:
-        page.locator("#own-data a").click()
-    assert json.loads(Path(download.value.path()).read_text())["data"]["account"]["phone"] == PHONE
+    expect(page.locator("#activity li").first).to_contain_text("SMS code and a recovery code")
 
 
 def test_a_login_by_recovery_code_leads_to_a_new_app(web, visit, clock):
@@ -220,7 +220,7 @@ def test_a_login_by_recovery_code_leads_to_a_new_app(web, visit, clock):
 
     page.reload()  # before saving them
     expect(page.locator("#recovery-notice")).to_contain_text("You have not confirmed")
-    page.locator("#recovery-notice a").first.click()
+    page.get_by_role("link", name="Make new codes").first.click()
     form = page.locator("#renew-codes-form")
     send_code(page, web, "#renew-code")
     clock.shift(30)
@@ -243,7 +243,7 @@ def test_what_strict_security_asks_for_on_the_account_page(host, visit, wechat, 
     press(page, "Confirm the number")
     expect(page.locator("#confirm-phone")).to_be_hidden()
 
-    form = unfold(page, "allow-wechat")
+    form = unfold(page, "wechat-link")
     form.locator("[name=password]").fill(PASSWORD)
     press(form, "Allow for ten minutes")
     expect(page.get_by_text("A link is allowed.")).to_be_visible()
@@ -302,29 +302,31 @@ def test_a_recycled_number_and_the_admin_who_gives_the_account_back(host, visit,
     form = unfold(page, "move")
     form.locator("#new-phone").fill(OTHER_PHONE)
     press(form, "Move to a new number")
+    assert OTHER_PHONE in answer(page, "Move to a new number")
     expect(page.locator("#who")).to_contain_text("139****9000")
+    expect(page.locator("#help").get_by_text("Reset")).to_have_count(0)  # there is nothing to reset
     App(web, token := web.login(OTHER_PHONE), clock, OTHER_PHONE)
-    press(unfold(page, "reset-factors"), "Reset second factors")
-    expect(toast(page)).to_contain_text("Reset the second factors")
-    assert OTHER_PHONE in page.questions[0]
-    assert (len(page.questions), web.state(token), web.id_of(web.login(OTHER_PHONE))) == (
-        2,
-        "kicked",
-        1,
-    )
+    page.reload()
+    press(unfold(page, "reset-factors"), "Remove the passkeys and the app")
+    answer(page, "Remove the passkeys and the app")
+    expect(toast(page)).to_contain_text("Removed the passkeys and the app")
+    assert (web.state(token), web.id_of(web.login(OTHER_PHONE))) == ("kicked", 1)
 
 
 def test_banning_an_admin_offers_to_revoke_their_keys(web, visit):
     key = web.post(f"{API}/services", web.admin(), {"name": "shop"}).json["data"]
     web.login()
     web.command("users", "promote", PHONE)
-    page = visit(f"{web.url}/admin", token := web.login())
+    page = visit(f"{web.url}/admin/users/1", token := web.login())
     press(page, "Ban")
+    answer(page, "Ban")
     expect(page.locator(".keys-made")).to_contain_text(re.compile("still work: shop"))
     assert (
         "No longer an admin"
         in web.get("/admin/services", token, headers={"Accept-Language": "en"}).text
     )
+    assert "仍有密钥" in web.get("/admin/users", token).text
     press(page, "Revoke them")
+    answer(page, "Revoke them")
     expect(page.locator(".keys-made")).to_have_count(0)
     assert web.get(f"{API}/stats", f"Bearer {key}").status_code == 401

@@ -32,7 +32,7 @@ def test_logging_in_and_out(tmp_path, stack, visit):
 
     phone.fill("9123 4567")
     press(page, "获取验证码")
-    expect(phone).to_have_accessible_description(re.compile("如果它属于 HK \\+852"))
+    expect(phone).to_have_accessible_description(re.compile("如果它属于中国香港"))
     expect(phone).to_have_value("9123 4567")
     page.get_by_label("国家或地区").select_option("HK")
     press(page, "获取验证码")
@@ -72,16 +72,16 @@ def test_the_page_follows_the_delivery(host, mock, visit):
     expect(page.get_by_role("button", name="Resend in")).to_be_disabled()
     expect(progress).to_have_text("Sending the code…")
     mock.released.set()
-    expect(code).to_have_accessible_description(re.compile("did not get through"))
+    expect(code).to_have_accessible_description(re.compile("did not get through. Please ask"))
     expect(progress).to_be_empty()
 
     mock.reply(200)
     press(page, "Send code")
-    expect(progress).to_have_text("The code was sent, and is on its way.")
+    expect(progress).to_have_text("The code is on its way. It works for 2 min.")
     receipt = {"id": json.loads(mock.requests[-1].body)["id"], "delivered": True}
     requests.post(f"{server.url}/sms/receipts/webhook/s", json=receipt)
     pass_time(page, 3)
-    expect(progress).to_have_text("The code has reached your phone.")
+    expect(progress).to_contain_text("The code has reached your phone.")
     page.locator("#phone").fill(OTHER_PHONE)
     expect(progress).to_be_empty()
 
@@ -106,7 +106,7 @@ def test_the_page_solves_the_challenge_once_and_fills_the_code_in(host, visit):
     page.locator("#phone").fill(PHONE)
     with page.expect_request(f"{server.url}/a/user/code") as send:
         press(page, "Send code")
-    expect(page.locator(".progress")).to_contain_text("was sent")
+    expect(page.locator(".progress")).to_contain_text("on its way")
     expect(page.locator("#code")).to_have_value("123456")
     assert send.value.post_data_json["captcha"] == "ticket"
     assert len(asked) == 1  # the browser is known by now
@@ -183,8 +183,10 @@ def test_an_error_says_what_to_do_and_goes_when_that_is_done(host, visit):
         ("", "Enter your mobile number."),
         ("1380013800", "too short"),
         ("138001380000", "too long"),
-        ("+44 7400 123456", "Use one from CN +86, HK +852."),
-        ("9123 4567", "If it is from HK +852"),
+        ("+44 7400 123456", "Use one from Mainland China (+86), Hong Kong SAR China (+852)."),
+        ("9123 4567", "If it is from Hong Kong"),
+        ("010 1234 5678", "A landline cannot"),
+        ("02112345678", "A landline cannot"),
     ):
         phone.fill(typed)
         expect(page.locator("#phone-error")).to_be_empty()
@@ -195,21 +197,81 @@ def test_an_error_says_what_to_do_and_goes_when_that_is_done(host, visit):
     expect(phone).not_to_have_attribute("aria-invalid", "true")
 
 
-def test_a_wait_counts_down_with_the_button_and_a_long_one_reads_as_minutes(host, visit, clock):
-    site = host(send_limits=True, CODE_COOLDOWN=300)
+def test_a_short_wait_counts_down_with_the_button(host, visit, clock):
+    site = host(send_limits=True)
     site.send()
     page = visit(f"{site.url}/login", prepare=lambda page: page.clock.install())
     error, button = page.locator("#code-error"), page.locator("#code + button")
     page.locator("#phone").fill(PHONE)
     button.click()
-    expect(error).to_have_text("A code was just sent. Ask again in 5 minutes.")
-    expect(button).to_have_text("Resend in 5 minutes")
-    pass_time(page, 250)
-    expect(error).to_have_text(re.compile(r"Ask again in [345]\d s"))
+    expect(button).to_have_text(re.compile(r"Resend in \d+ s"))
+    pass_time(page, 20)
+    expect(error).to_have_text(re.compile(r"Ask again in [23]\d s"))
     assert len(set(re.findall(r"in (\d+) s", page.locator("#with-code").inner_text()))) == 1
     pass_time(page, 50)
     expect(error).to_be_empty()
     expect(button).to_have_text("Send code")
+
+
+def test_a_code_is_said_to_be_spent_or_expired_when_it_is(host, visit, clock):
+    site = host(send_limits=True, CODE_ATTEMPTS=1)
+    page = visit(f"{site.url}/login", prepare=lambda page: page.clock.install())
+    error, progress = page.locator("#code-error"), page.locator(".progress")
+    expect(page.get_by_label("Keep me logged in")).to_have_accessible_description(
+        "For 7 days after each visit, and 30 days at most"
+    )
+    page.locator("#phone").fill(PHONE)
+    press(page, "Log in")
+    expect(error).to_have_text("Enter the SMS code.")
+    send_code(page, site)
+    page.locator("#code").fill(wrong(site.inbox.messages[0].code))
+    press(page, "Log in")
+    expect(error).to_contain_text(re.compile(r"You can ask for a new one in \d+ s"))
+    expect(progress).to_be_empty()
+    clock.shift(60), pass_time(page, 60)
+    expect(error).to_have_text("Too many wrong tries. Ask for a new code.")
+
+    send_code(page, site)
+    expect(progress).to_contain_text("It works for 2 min.")
+    pass_time(page, 120)
+    for _ in range(2):
+        expect(progress).to_have_text("The code has expired. Ask for a new one.")
+        page.reload()
+
+
+def test_a_reload_loses_nothing_even_during_a_slow_send(host, visit):
+    site, held = host(send_limits=True), []
+    page = visit(f"{site.url}/login")
+    page.locator("#phone").fill(PHONE)
+    page.get_by_label("Keep me logged in").check()
+    page.route("**/user/code", lambda route: held.append(route), times=1)
+    with page.expect_request("**/user/code"):
+        press(page, "Send code")
+    page.get_by_label("Keep me logged in").uncheck()
+    page.reload()
+    expect(page.get_by_role("button", name="Resend in")).to_be_disabled()
+    expect(page.locator(".progress")).to_contain_text("We cannot tell whether the message left")
+    expect(page.locator("#phone")).to_have_value(PHONE)
+    expect(page.get_by_label("Keep me logged in")).not_to_be_checked()
+
+
+def test_switching_language_keeps_the_reason_the_number_a_recovery_and_the_fragment(web, visit):
+    token = web.with_password()
+    web.call("DELETE", "/user/sessions", web.login())
+    page = visit(f"{web.url}/me?a=1#devices", token)
+    page.locator("#phone").fill(PHONE)
+    follow(page, "中文")
+    expect(page.get_by_text("本设备已被其他设备或管理员下线")).to_be_visible()
+    page.get_by_role("tab", name="密码登录").click()
+    page.get_by_role("link", name="忘记密码").click()
+    follow(page, "English")
+    expect(page.locator("#forgot-hint")).to_be_visible()
+    expect(page.locator("#phone")).to_have_value(PHONE)
+    send_code(page, web)
+    submit(page, "Log in")
+    follow(page, "Not now")
+    assert page.url == f"{web.url}/me?a=1#devices"
+    expect(page.locator("#devices")).to_be_visible()
 
 
 def test_a_hung_request_and_a_proxys_error_are_told_apart(web, visit):

@@ -59,7 +59,7 @@ def test_nginx_auth_request(tmp_path, stack, mock, visit):
         mock.reply(status, **({"Cache-Control": caching} if caching else {}))
         answer = requests.get(f"{origin}/orders", headers=headers).headers
         if sent_caching:
-            assert re.match(f"{headers['Cookie']};.* Max-Age=6\\d{{5}};", answer["Set-Cookie"])
+            assert re.match(f"{headers['Cookie']};.* Max-Age=3\\d{{6}};", answer["Set-Cookie"])
         assert ("Set-Cookie" in answer) == bool(sent_caching)
         assert answer.get("Cache-Control") == (sent_caching or caching)
     redis.kill()

@@ -16,7 +16,7 @@ from hmdp.middleware import WSGIMiddleware
 from hmdp.sessions.store import Sessions
 from tests import servers
 from tests.oidc import Tool
-from tests.pages.support import follow, press, submit
+from tests.pages.support import answer, follow, press, submit
 from tests.support import API, PHONE
 
 DOMAIN = "example.localhost"
@@ -157,6 +157,7 @@ def test_an_admin_registers_edits_and_revokes_a_client(team, visit):
     expect(page.locator("#clients .tag")).to_have_text(["Admits everybody", "Reads phone numbers"])
     follow(page, "Edit")
     press(page, "Replace the secret")
+    answer(page, "Replace the secret")
     expect(page.locator("output").first).to_have_text(shown[0])
     assert state() == "invalid_client"
     shown = tuple(page.locator("output").all_inner_texts())
@@ -165,7 +166,13 @@ def test_an_admin_registers_edits_and_revokes_a_client(team, visit):
     submit(page, "Save")
     expect(page.locator("#clients .tag")).to_have_text(["staff"])
     assert state() == "invalid_grant"
-    page.get_by_role("button", name="Revoke").click()
+    follow(page, "Edit")
+    page.get_by_label("Roles that may log in").fill("")
+    press(page, "Save")
+    assert "every user can log in" in answer(page, "Cancel")
+    page.go_back()
+    press(page, "Revoke")
+    answer(page, "Revoke")
     expect(page.locator("#clients")).not_to_contain_text("grafana")
     assert state() == "invalid_client"
 

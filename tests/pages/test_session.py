@@ -1,17 +1,23 @@
 """An open page, and the session that it was opened with."""
 
 import re
+import time
+from pathlib import Path
 
 from playwright.sync_api import expect
 
+from tests.factors import Passkey
 from tests.pages.support import (
+    MARKUP,
     check_session,
     follow,
     press,
+    section,
     send_code,
     stored_in_the_tab,
     submit,
     unfold,
+    violations,
 )
 from tests.support import OTHER_PHONE, PASSWORD, PHONE, edit
 
@@ -52,7 +58,7 @@ def test_a_tab_of_one_account_changes_nothing_of_another(web, visit):
 def test_a_page_learns_of_a_kick_within_five_seconds(web, visit):
     page = visit(f"{web.url}/me", web.login())
     web.call("DELETE", "/user/sessions", web.login())
-    expect(page.get_by_text("ended from another device")).to_be_visible(timeout=5000)
+    expect(page.get_by_text("logged out from another device")).to_be_visible(timeout=5000)
     assert page.url == f"{web.url}/login?next=%2Fme"
 
 
@@ -84,6 +90,8 @@ def test_an_open_tab_keeps_nothing_alive_and_typed_text_outlasts_the_timeout(web
     page = visit(f"{web.url}/me", token)
     page.get_by_label("About you").fill("half a thought")
     unfold(page, "set-password").get_by_label("New password").fill(PASSWORD)
+    page.get_by_role("button", name="Show").click()
+    section(page, "profile")
     clock.shift(1700)
     with page.expect_response("**/auth/status") as answer:
         check_session(page)
@@ -91,7 +99,7 @@ def test_an_open_tab_keeps_nothing_alive_and_typed_text_outlasts_the_timeout(web
     clock.shift(200)
     press(page, "Save")
     expect(page.locator("#hmdp-banner")).to_contain_text("inactive for too long")
-    expect(page.locator("#devices")).to_be_hidden()
+    expect(page.locator("#devices li")).to_have_count(0)
     page.get_by_label("About you").fill("a whole thought")
     page.get_by_label("Birthday").press("Backspace")
 
@@ -135,7 +143,7 @@ def test_typed_text_waits_for_its_own_user_only(web, visit):
     expect(page.locator("#hmdp-banner")).to_contain_text("What you typed is kept.")
     become(page, web, token := web.login())
     check_session(page)
-    expect(page.locator("#devices")).to_be_visible()
+    expect(page.locator("#devices li")).to_have_count(1)
     expect(page.locator("#hmdp-banner")).to_have_count(0)
 
     web.post("/user/logout", token)
@@ -158,3 +166,41 @@ def test_an_outage_logs_nobody_out(host, own_redis, visit):
     page.goto(site.url)
     expect(page.get_by_role("heading", level=1)).to_have_text("Temporarily unavailable")
     expect(page.get_by_role("link", name="Log in")).to_have_count(0)
+
+
+def test_a_remembered_login_that_idles_out_says_so(host, visit, clock):
+    site = host(REMEMBER_TTL=60, TTL_JITTER=0)
+    page = visit(f"{site.url}/login")
+    page.locator("#phone").fill(PHONE)
+    page.get_by_label("Keep me logged in").check()
+    send_code(page, site)
+    submit(page, "Log in")
+    [cookie] = (each for each in page.context.cookies() if each["name"] == "hmdp_session")
+    clock.shift(3600)
+    assert cookie["expires"] > time.time()  # the browser's own clock has not moved
+    page.reload()
+    expect(page.get_by_text("inactive for too long")).to_be_visible()
+
+
+def test_a_download_is_readable_and_only_of_the_account_that_the_tab_shows(web, visit):
+    edit(web, first := web.login(), nickName=MARKUP, gender=True)
+    page = visit(f"{web.url}/me#security", first, prepare=without_checks)
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Download").click()
+    become(page, web, web.login(OTHER_PHONE))
+    follow(page, "Download")
+    expect(page.get_by_text("logged in to another account")).to_be_visible()
+
+    page.goto("about:blank")
+    page.set_content(Path(download.value.path()).read_text("utf-8"))
+    for label, value in (("Mobile number", PHONE), ("Nickname", MARKUP), ("Gender", "Female")):
+        expect(page.locator(f"th:text-is('{label}') + td")).to_have_text(value)
+    assert violations(page) == []
+
+
+def test_a_new_passkey_is_what_the_other_devices_are_told_of(web, visit):
+    page = visit(f"{web.url}/me", token := web.login())
+    Passkey(web).add(web.login())
+    assert web.get("/user/me", token).json["errorCode"] == "kicked"  # which released clients know
+    check_session(page)
+    expect(page.get_by_text("a passkey or an authenticator app was added")).to_be_visible()

@@ -3,7 +3,17 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.pages.support import cookie_names, follow, press, send_code, submit, toast, violations
+from tests.pages.support import (
+    answer,
+    cookie_names,
+    follow,
+    press,
+    send_code,
+    submit,
+    toast,
+    unfold,
+    violations,
+)
 from tests.support import PHONE
 from tests.wechat import DESKTOP, INSIDE, LOGIN
 
@@ -54,12 +64,15 @@ def test_a_user_unlinks_and_links_on_the_account_page(host, wechat, visit):
         return site.post(LOGIN, json=wechat.codes_of(phone=None)).json["success"]
 
     expect(page.locator("#activity")).to_contain_text("Linked WeChat")
-    press(page, "Unlink")
-    expect(page.locator("#wechat")).to_contain_text("No WeChat account is linked")
+    press(unfold(page, "wechat-link"), "Unlink")
+    answer(page, "Unlink")
+    expect(page.locator("#wechat")).to_contain_text("Not linked")
     assert not opens()
+    unfold(page, "wechat-link")
     through_wechat(page, "Link WeChat")
     follow(page, "Not now")
-    assert (page.url, opens()) == (f"{site.url}/me", False)
+    assert (page.url, opens()) == (f"{site.url}/me#security", False)
+    unfold(page, "wechat-link")
     through_wechat(page, "Link WeChat")
     send_code(page, site, "#link-code")
     submit(page, "Link WeChat")

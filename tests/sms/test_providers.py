@@ -12,7 +12,7 @@ import pytest
 from hmdp.core.settings import SettingsError
 from tests.providers import ACCEPTED, QUOTE, SETTINGS, aliyun, settings_for, tencent, twilio
 from tests.servers import eventually, free_port
-from tests.support import PHONE, MockService, outcome
+from tests.support import PHONE, MockService, keys_but_refusals, outcome
 
 TENCENT_AUTH = {"Error": {"Code": "AuthFailure.SecretIdNotFound", "Message": QUOTE}}
 each_provider = pytest.mark.parametrize("provider", SETTINGS)
@@ -323,7 +323,7 @@ def test_a_number_abroad_never_gets_the_mainland_template(using, mock, caplog, p
     refused = site.send("+1 312 555 0123", headers={"Accept-Language": "en"}).json
     assert refused["errorCode"] == "sms_failed"
     assert "country or region" in refused["errorMsg"]
-    assert site.redis.keys() == []
+    assert keys_but_refusals(site) == []
     for command in (("sms", "test", CHICAGO), ("doctor",)):
         result = site.command(*command)
         assert result.exit_code == 1

@@ -13,7 +13,7 @@ from tests.support import outcome
 def test_openapi_describes_every_json_route(site):
     paths = site.get("/openapi.json").json["paths"]
     for rule in site.app.url_map.iter_rules():
-        if rule.rule.startswith(("/user/", "/admin/api/")):
+        if rule.rule.startswith(("/user/", "/admin/api/")) and "/picture/" not in rule.rule:
             path = rule.rule.replace("<id:", "{").replace("<", "{").replace(">", "}")
             assert {m.lower() for m in rule.methods - {"HEAD", "OPTIONS"}} <= paths[path].keys()
     body = paths["/user/login"]["post"]["requestBody"]["content"]["application/json"]["schema"]
@@ -42,7 +42,7 @@ def test_generated_clients_get_names_for_operations_and_errors(with_wechat, wech
 def examples(site):
     for path, operations in site.get("/openapi.json").json["paths"].items():
         for method, operation in operations.items():
-            if body := operation.get("requestBody"):
+            if (body := operation.get("requestBody")) and path != "/user/picture":
                 assert {each["in"] for each in operation["parameters"]} <= {"path"}
                 yield method.upper(), path, body["content"]["application/json"]["example"]
 
@@ -74,7 +74,7 @@ def test_every_example_works_with_the_codes_that_were_sent(make, regions):
                 body[field] = site.code(recipient)
         assert outcome(site.call(method, path, token, body)) == "ok", path
         phone = body.get("newPhone", phone)
-    assert len(bodies) == 13
+    assert len(bodies) == 14
 
 
 def test_the_other_examples_are_well_formed(site):

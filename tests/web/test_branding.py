@@ -1,11 +1,15 @@
 """A site's own logo, texts and templates. The page tests look at its colour."""
 
+import shutil
+
 import pytest
 from flask import Blueprint, render_template_string
 from jinja2 import StrictUndefined
 
 from hmdp import create_app, public
 from hmdp.core.settings import SettingsError
+from tests.factors import App
+from tests.servers import RELEASED
 from tests.support import new_host, write
 
 
@@ -101,10 +105,26 @@ def test_every_page_renders_for_a_host_whose_jinja_is_strict(make):
         "/me",
         "/docs",
         "/admin",
+        "/me/data",
+        "/admin/users",
         "/admin/users/1",
+        "/admin/users/2",
+        "/admin/sms",
+        "/admin/sms?phone=13800138000",
+        "/admin/blocks?pattern=%2B86",
+        "/admin/oidc",
+        "/admin/webhooks",
         "/admin/audit",
         "/admin/services",
         "/admin/keys",
     )
     assert {path: site.get(path, admin).status_code for path in pages} == dict.fromkeys(pages, 200)
     assert site.get("/login").status_code == 200
+
+
+def test_whole_copies_of_the_released_pages_still_work(make, clock):
+    shutil.copytree(RELEASED / "2/templates", "templates/hmdp")
+    site = make(host=new_host(), REGIONS="CN,HK")
+    App(site, token := site.with_password(), clock)
+    assert 'name="region"' in site.get("/login").text
+    assert all(part in site.get("/me", token).text for part in ('class="columns"', "totp-off"))

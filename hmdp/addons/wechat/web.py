@@ -136,7 +136,7 @@ def card(account: Account, **_: Any) -> dict[str, Any]:
     can_link = app and not (link and app in link["apps"])
     return {
         "link": link,
-        "link_url": can_link and _start_url(link=1),
+        "link_url": can_link and _start_url(link=1, next=url_for("hmdp_pages.me") + "#security"),
         "is_permitted": permits.is_open(account),
         "apps": [each for each in APPS if app_id(each)],
     }

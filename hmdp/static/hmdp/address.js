@@ -6,7 +6,8 @@ const asLoaded = location.search;
 const next = new URLSearchParams(asLoaded).get("next");
 
 // A browser brings the fragment of the page that was asked for to the login page. Take it further.
-export const withFragment = (url) => (next && !url.includes("#") && location.hash !== "#main" ? url + location.hash : url);
+const isOwn = () => location.hash === "#main" || (document.querySelector("[data-section]") && document.getElementById(location.hash.slice(1)));
+export const withFragment = (url) => (next && !url.includes("#") && !isOwn() ? url + location.hash : url);
 
 // Shows the section that holds an element, and unfolds whatever hides it.
 export function reveal(target) {
