@@ -71,7 +71,7 @@ def overview() -> str:
 @takes(schemas.UserTable(), body=False, query=True)
 def users(q: str = "", page: int = 1, **filters: Any) -> str:
     services = current_services()
-    where = user_table.conditions(services, **filters)
+    where = user_table.filters(services, **filters)
     found, total = search.find_users(
         services, visitor(), q, page, filters=where, count_ahead=_COUNT_AHEAD
     )

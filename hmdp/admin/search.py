@@ -29,6 +29,11 @@ _MASKED_PHONE = re.compile(r"(?:\+86)?(?P<head>\+?[0-9]{0,7})[*•]{2,}(?P<tail>
 _NAMED_ID = re.compile(rf"\(?(?:id|#):?({accounts.ID_FORM.pattern})\)?", re.IGNORECASE)
 
 
+class Filters(NamedTuple):
+    where: list[ColumnElement[bool]]
+    id: ColumnElement[int]  # of the table to read first
+
+
 class _Matches(NamedTuple):
     """The ids that a search finds."""
 
@@ -44,18 +49,18 @@ def find_users(
     text: str,
     page: int,
     *,
-    filters: Sequence[ColumnElement[bool]] = (),
+    filters: Filters | None = None,
     count_ahead: int | None = None,
 ) -> Found:
-    """Return a page of the users who match the text and the `filters`, which are on `tb_user`.
+    """Return a page of the users who match the text and the filters.
 
     With `count_ahead`, the total stops at that many beyond the earlier pages.
     """
     record_search(services, text, visitor)
     found = _matches(services, text.strip())
-    if filters:
+    if filters and filters.where:
         joined = [] if found.id is _ID else [User.id == found.id]
-        found = found._replace(where=[*found.where, *joined, *filters])
+        found = found._replace(id=filters.id, where=[*found.where, *joined, *filters.where])
     if found.is_indexed or (count_ahead and not found.where):
         return _page(services.db.engine, found, page, count_ahead)
     with services.slow_work.slot():  # this may read the whole table

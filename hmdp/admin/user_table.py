@@ -4,30 +4,31 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import ColumnElement, select
+from sqlalchemy import select
 
 from hmdp.accounts import queries as accounts
 from hmdp.accounts.models import AccountState, Activity, User
 from hmdp.accounts.queries import Account
 from hmdp.admin.schemas import LISTED_USER
+from hmdp.admin.search import Filters
 from hmdp.core.services import Services
 from hmdp.core.settings import DAY
 from hmdp.sessions.store import Sessions
 from hmdp.web.schemas import iso_time
 
 
-def conditions(
-    services: Services, *, role: str, state: str, joined: int, seen: int
-) -> list[ColumnElement[bool]]:
-    """Return the conditions on `tb_user` for the filters that are set. The last two are in days."""
+def filters(services: Services, *, role: str, state: str, joined: int, seen: int) -> Filters:
+    """Return the conditions for those that are set. `joined` and `seen` are in days."""
     now, banned = int(time.time()), select(AccountState.user_id).where(AccountState.banned)
-    by_filter = (
+    conditions = (
         (role, accounts.with_role(role.lower())),
         (state, User.id.in_(banned) if state == "banned" else User.id.not_in(banned)),
         (joined, accounts.created_at(services.db) >= now - joined * DAY),
-        (seen, User.id.in_(select(Activity.user_id).where(Activity.at >= now - seen * DAY))),
+        (seen, (Activity.user_id == User.id) & (Activity.at >= now - seen * DAY)),
     )
-    return [condition for is_set, condition in by_filter if is_set]
+    # In the order of tb_user, MariaDB would look up every user's activity, one by one.
+    id_ = Activity.user_id if seen else User.id
+    return Filters([where for is_set, where in conditions if is_set], id_.expression)
 
 
 def rows(services: Services, users: Sequence[Account]) -> list[dict[str, Any]]:

@@ -40,6 +40,7 @@ def test_bad_input_is_refused_with_its_cause_and_changes_nothing(site):
         (photo(noise=True)[:9000], "not a picture"),
         (saved(Image.new("RGB", (9, 9)), "TIFF"), "not a picture"),
         (saved(Image.new("1", (10_000, 5001)), "PNG"), "50 megapixels"),
+        (saved(Image.new("L", (4001, 4000)), "WEBP", method=0), "16 megapixels"),
         (photo().ljust(10 * 2**20 + 1), "10 MB"),
         (bytes(11 * 2**20), "10 MB"),
     ):

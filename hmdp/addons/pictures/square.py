@@ -9,6 +9,7 @@ from PIL import Image, ImageOps
 from hmdp.core.errors import InvalidRequest, TooLarge
 
 _SIDE, _MOST_PIXELS = 512, 50_000_000
+_MOST_AS_WEBP = 16_000_000  # its decoder needs four times the memory
 _FORMATS = ("JPEG", "PNG", "WEBP", "GIF")  # some of Pillow's other decoders run outside programs
 _one_at_a_time = Lock()  # the largest pictures take hundreds of megabytes
 
@@ -17,7 +18,8 @@ def square_jpeg(upload: IO[bytes]) -> bytes:
     """Return the picture's middle, upright and without any metadata."""
     try:
         picture = Image.open(upload, formats=_FORMATS)  # this reads only the header
-        if picture.width * picture.height > _MOST_PIXELS:
+        most = _MOST_AS_WEBP if picture.format == "WEBP" else _MOST_PIXELS
+        if picture.width * picture.height > most:
             raise Image.DecompressionBombError
         with _one_at_a_time, picture:
             square = _upright_middle(picture)
@@ -34,7 +36,6 @@ def square_jpeg(upload: IO[bytes]) -> bytes:
 def _upright_middle(picture: Image.Image) -> Image.Image:
     side = min(_SIDE, *picture.size)
     picture.draft("RGB", (2 * side, 2 * side))  # a JPEG is then decoded at a fraction of its size
-    if picture.mode != "RGB":
-        picture = picture.convert("RGBA")
-    square = ImageOps.fit(picture, (side, side), Image.Resampling.LANCZOS)
-    return ImageOps.exif_transpose(square).convert("RGBA")
+    rough = min(4 * _SIDE, *picture.size)  # a smooth scaling would first copy the whole picture
+    square = ImageOps.fit(picture, (rough, rough), Image.Resampling.NEAREST).convert("RGBA")
+    return ImageOps.exif_transpose(square.resize((side, side), Image.Resampling.LANCZOS))

@@ -25,7 +25,7 @@ _LARGEST = 10 * 1024 * 1024
 @gives(OwnUser())
 @takes_a_file
 def upload() -> Response:
-    """Make a JPEG, PNG, WebP or GIF your picture. It may have 10 MB and 50 megapixels."""
+    """Make a JPEG, PNG, GIF or WebP of up to 10 MB your picture."""
     if (request.content_length or 0) > _LARGEST + LARGEST_BODY:
         raise TooLarge("picture_too_large", field="file")
     return edited_user(pictures.upload(current_services(), logged_in_user().id, _receive, _url_of))

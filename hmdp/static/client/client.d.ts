@@ -124,7 +124,7 @@ export class Hmdp {
   logOut(): Promise<void>;
   /** The usual `fetch`, with the token if the address is under `baseUrl` or `origins`. A path follows `baseUrl`. */
   fetch(url: string | URL, options?: RequestInit): Promise<Response>;
-  /** Calls any of the API's routes, with `fields` as its body or a GET's query, and gives its whole answer. `timeout` is 12 seconds by default. */
+  /** Calls any of the API's routes, with `fields` as its body or a GET's query, and gives its whole answer. `fields` may be a `FormData`. `timeout` is 12 seconds by default. */
   call<Data = any>(
     method: string,
     path: string,
