@@ -4,9 +4,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from flask import Flask, render_template
+from flask import Flask, Response, render_template
 from flask_migrate import Migrate
 from flask_wtf import CSRFProtect
+from flask_wtf.csrf import CSRFError
 from werkzeug.exceptions import HTTPException
 
 import cooling_off
@@ -44,8 +45,11 @@ def create_app(config: Mapping[str, Any] | None = None) -> Flask:
     return app
 
 
-def error_page(error: HTTPException) -> tuple[str, int]:
+def error_page(error: HTTPException) -> Response:
     # Flask's own descriptions are in English only, and are written for programmers.
-    is_ours = error.description in CHINESE
-    message = _(error.description if is_ours else "Go back, reload the page, and try again.")
-    return render_template("hmdp/error.html", status=error.code, message=message), error.code
+    message = _(error.description) if error.description in CHINESE else ""
+    if isinstance(error, CSRFError):
+        message = _("Go back, reload the page, and try again.")
+    response = error.get_response()  # with the status, and headers such as Allow
+    response.data = render_template("hmdp/error.html", status=error.code, message=message)
+    return response

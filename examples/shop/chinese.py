@@ -10,6 +10,7 @@ CHINESE = {
     "Your welcome coupon takes ¥{} off your first order.": "新人优惠券：首单立减 ¥{}。",
     "We do not sell that tea.": "本店没有这种茶。",
     "Thank you. Your {} is ordered.": "谢谢，{}已下单。",
+    "That order is placed. For another, press Buy again.": "这笔订单已提交。如需再买，请重新下单。",
     "Orders": "订单",
     "Ordered": "已下单",
     "Shipped": "已发货",
@@ -26,7 +27,7 @@ CHINESE = {
     "A name is one line of 1 to 64 characters.": "姓名应为一行，1 到 64 个字符。",
     "Go back, reload the page, and try again.": "请返回并刷新页面后重试。",
     "Wait until your orders have been shipped.": "请等订单全部发货后再注销。",
-    "We will delete this account on {}, unless you log in.": "如不再登录，账号将于 {} 删除。",
+    "This account goes on {}, unless its owner logs in.": "如本人不再登录，账号将于 {} 删除。",
 }
 
 

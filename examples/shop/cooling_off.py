@@ -17,7 +17,7 @@ def postpone(app: Flask, user: users.UserRecord) -> None:
     db.session.commit()
     if date.today() < leaver.day:
         users.kick(user.id)  # so that whoever comes back must log in, which cancels it
-        raise Refused(_("We will delete this account on {}, unless you log in.", leaver.day))
+        raise Refused(_("This account goes on {}, unless its owner logs in.", leaver.day))
 
 
 def cancel(app: Flask, user: users.UserRecord, method: str) -> None:

@@ -106,7 +106,7 @@ def test_a_new_user_is_asked_for_their_name_once(app):
 
 
 def test_an_account_is_deleted_after_the_cooling_off_period(app, buyer, caplog):
-    assert "We will delete this account on" in ask_to_leave(buyer, caplog)
+    assert "unless its owner logs in" in ask_to_leave(buyer, caplog)
     assert buyer.get("/orders").status_code == 401
     assert is_left_after(app, cooling_off.PERIOD - timedelta(days=2))
     assert not is_left_after(app, timedelta(days=2))

@@ -36,10 +36,11 @@ def buy() -> Response:
     db.session.add(Order(user_id=g.user.id, tea=tea, price=price, form_key=key))
     try:
         db.session.commit()
-    except IntegrityError:  # a double click sends the same form again, and its key is unique
+        flash(_("Thank you. Your {} is ordered.", _(tea)))
+    except IntegrityError:  # a double click or Back sent this form again
         db.session.rollback()
         db.first_or_404(db.select(Order).filter_by(user_id=g.user.id, form_key=key))
-    flash(_("Thank you. Your {} is ordered.", _(tea)))
+        flash(_("That order is placed. For another, press Buy again."))
     return redirect(url_for(".orders"))
 
 

@@ -1,5 +1,6 @@
 """Say what a block would cover, before an admin adds it."""
 
+import re
 from collections.abc import Callable
 from ipaddress import ip_network
 from typing import Any, NamedTuple
@@ -47,9 +48,11 @@ def _of_prefix(
     hit = {
         r: code for r, code in codes.items() if prefix.startswith(code) or code.startswith(prefix)
     }
-    if not hit:
-        guess = next(iter(codes.values())) + prefix[1:]
-        return Coverage([say("nothing", prefix=prefix, guess=guess)], needs_asking=True)
+    if not hit or re.match(r"\+86[^1]", prefix):  # every mainland mobile begins with 1
+        sentences = [say("nothing", prefix=prefix)]
+        if "CN" in codes and re.match(r"\+1[3-9]", prefix):
+            sentences.append(say("guess", guess=f"+86{prefix[1:]}"))
+        return Coverage(sentences, needs_asking=True)
     digits, where = prefix[max(map(len, hit.values())) :], name_regions(list(hit), language)
     sentences = [
         say("prefix", where=where, digits=digits) if digits else say("region", where=where)

@@ -20,7 +20,7 @@ from hmdp.admin.block_coverage import coverage_of
 from hmdp.admin.history import find_entries, id_in, people_in
 from hmdp.admin.service_keys import SCOPES, all_keys, keys_by_maker, names_in
 from hmdp.core.errors import InvalidPhone, InvalidRequest, NotFound, RateLimited
-from hmdp.core.phone import is_placeholder, mask, normalise, spell_out
+from hmdp.core.phone import is_phone, is_placeholder, mask, normalise, spell_out
 from hmdp.core.redis import keys
 from hmdp.core.services import current_services
 from hmdp.core.texts import BUILT_IN
@@ -51,8 +51,10 @@ def _rights() -> dict[str, bool]:
 @blueprint.get("", strict_slashes=False)
 @_with_support
 def overview() -> str:
-    if visitor().is_support or request.args.keys() & {"q", "page"}:  # as links to a search have
+    if request.args.keys() & {"q", "page"}:  # as older links to a search have
         return users()
+    if visitor().is_support:
+        return messages()
     services = current_services()
     [(total,)] = services.db.read(select(func.count()).select_from(User), scan=True)
     counts = services[CodeStats].code_counts()
@@ -79,6 +81,7 @@ def users(q: str = "", page: int = 1, **filters: Any) -> str:
         "hmdp/admin/users.html",
         users=user_table.rows(services, found),
         key_names=_key_names_by_maker(),
+        is_a_phone=is_phone(q, services.settings.regions),
         total=total,
         is_capped=total == (page - 1) * search.PAGE_SIZE + _COUNT_AHEAD,
         filters=_as_given({"q": q, **filters}),

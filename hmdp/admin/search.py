@@ -25,7 +25,7 @@ from hmdp.core.visitor import Visitor
 PAGE_SIZE = 20
 Found = tuple[list[Account], int]
 _ID = User.id.expression
-_MASKED_PHONE = re.compile(r"(?:\+86)?(?P<head>\+?[0-9]{0,7})[*•]{2,}(?P<tail>[0-9]{1,4})")
+_MASKED_PHONE = re.compile(r"(?:\+86)?(?P<head>\+?[0-9]{0,7})[*•]{2,}(?P<tail>[0-9]{0,4})")
 _NAMED_ID = re.compile(rf"\(?(?:id|#):?({accounts.ID_FORM.pattern})\)?", re.IGNORECASE)
 
 

@@ -40,7 +40,7 @@ def need_real_redis(services: Services) -> None:
     if not services.settings.redis_url:
         raise click.ClickException(
             "The embedded store lives inside the running server, where a command cannot reach it. "
-            "Use /admin, or set REDIS_URL."
+            "Use /admin, or set HMDP_REDIS_URL."
         )
 
 

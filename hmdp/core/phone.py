@@ -5,6 +5,7 @@ import secrets
 import string
 import unicodedata
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 
 import phonenumbers
@@ -17,6 +18,7 @@ from phonenumbers import (
 )
 
 from hmdp.core.errors import InvalidPhone, UnsupportedRegion
+from hmdp.core.texts import narrow_to_wide
 from hmdp.core.user_text import draws_nothing
 
 LONGEST_INPUT = 64
@@ -27,7 +29,7 @@ _DIALABLE = re.compile(r"\(?\+?\(?[0-9][0-9().-]*")
 # The tutorial accepts a few ranges that libphonenumber does not; their owners must still get in.
 _TUTORIAL_MOBILE = re.compile(r"1([38][0-9]|4[579]|5[0-35-9]|66|7[0135678]|9[89])[0-9]{8}")
 _MAINLAND = {"en": "Mainland China", "zh": "中国大陆"}  # clearer than "China" beside +852
-_MAINLAND_LANDLINE = re.compile(r"(10|[2-9][0-9])[0-9]{8,9}")
+_MAINLAND_LANDLINE = re.compile(r"\(?0(10|[2-9])")
 _SCIENTIFIC = re.compile(r"[+-]?[0-9]([.,][0-9]+)?[Ee]\+?[0-9]+")
 _FORMATTED_NUMBER = re.compile(r"([0-9]{8,}|[0-9]{1,3}(?:[,.'][0-9]{3}){3,})(?:[.,]00?)?")
 _DIAL_CODES = frozenset(f"+{code}" for code in phonenumbers.COUNTRY_CODE_TO_REGION_CODE)
@@ -99,11 +101,13 @@ def check_region(region: str | None, regions: Sequence[str]) -> None:
 
 def region_name(region: str, language: str) -> str:
     """Return a name such as "Japan". It is in English if Babel does not know the language."""
-    from babel import Locale, localedata  # only some pages need it
+    from babel import Locale, UnknownLocaleError  # only some pages need it
 
-    known = next(tag for tag in (language.partition("-")[0], "en") if localedata.exists(tag))
-    name = Locale.parse(known).territories.get(region, region)
-    return _MAINLAND.get(known, name) if region == "CN" else str(name)
+    for tag in (*narrow_to_wide(language), "en"):
+        with suppress(UnknownLocaleError, ValueError):
+            name = Locale.parse(tag, sep="-").territories.get(region, region)
+            return _MAINLAND.get(tag, name) if region == "CN" else str(name)
+    return region
 
 
 def name_regions(regions: Sequence[str], language: str) -> str:
@@ -123,8 +127,7 @@ def _why_not(text: str, regions: Sequence[str]) -> InvalidPhone:
         number = phonenumbers.parse(text, regions[0])
     except phonenumbers.NumberParseException:
         return InvalidPhone(advice="short_phone" if len(text) < 3 else None)
-    national = phonenumbers.national_significant_number(number)
-    has_an_area_code = number.country_code == _CHINA and _MAINLAND_LANDLINE.fullmatch(national)
+    has_an_area_code = number.country_code == _CHINA and _MAINLAND_LANDLINE.match(text)
     if has_an_area_code or phonenumbers.is_valid_number(number):
         return InvalidPhone(advice="landline_phone")
     length = phonenumbers.is_possible_number_for_type_with_reason(number, PhoneNumberType.MOBILE)

@@ -3,7 +3,8 @@
 from itertools import chain
 from typing import IO, Any
 
-from flask import Response, current_app, render_template, request
+from flask import current_app, redirect, render_template, request, url_for
+from flask.typing import ResponseReturnValue
 
 from hmdp.accounts import queries as accounts
 from hmdp.accounts.audit import AuditTrail
@@ -13,7 +14,8 @@ from hmdp.login.rules.proofs import is_recent_login
 from hmdp.me import export, profile, schemas
 from hmdp.me.views import download
 from hmdp.sessions.store import Sessions
-from hmdp.web import browser, logged_in_user
+from hmdp.web import browser, logged_in_user, public
+from hmdp.web.access import session_user
 from hmdp.web.pages import blueprint
 from hmdp.web.redirects import next_page
 from hmdp.web.schemas import LAST_PAGE
@@ -43,8 +45,11 @@ def password() -> str:
 
 
 @blueprint.get("/me/data")
-def own_data() -> Response:
+@public
+def own_data() -> ResponseReturnValue:
     """Download the user's data as a page. `user` is the account that the link was shown for."""
+    if not session_user():  # a login that led here would leave its form on the screen
+        return redirect(url_for(".me", _anchor="security"))
     browser.refuse_another_users_page(request.args.get("user"), logged_in_user())
     return download(_write_page, "html", "text/html; charset=utf-8")
 

@@ -1,12 +1,15 @@
 """Blocks on a phone prefix or a network."""
 
-import io
+import html
+import os
+import subprocess
+import sys
 
 import pytest
 from sqlalchemy import event, insert
 
 from hmdp.abuse.blocks import Block
-from tests.servers import eventually
+from tests.servers import HMDP, environment, eventually
 from tests.support import API, OTHER_PHONE, PHONE, outcome
 
 BLOCKS = f"{API}/blocks"
@@ -115,19 +118,33 @@ def test_many_blocks_are_read_only_when_they_change(on_each_database):
         ("+8", "Mainland China (+86), Hong Kong SAR China (+852)", True),
         ("+86137", "An admin's number is among them", True),
         ("+170", "The country code comes first, as in +86170.", True),
+        ("+86010", "This blocks nothing", True),
         ("10.0.0.0/8", "from 10.0.0.0 to 10.255.255.255", True),
         ("+86138", "that begin with 138.\nAccounts with such a number: 1.", False),
         ("203.0.113.0/24", "from 203.0.113.0 to 203.0.113.255", False),
     ],
 )
-def test_a_terminal_says_what_a_block_covers_and_a_script_is_not_asked(make, pattern, said, asks):
+def test_what_a_block_covers_and_whether_that_is_worth_a_question(make, pattern, said, asks):
     site = make(REGIONS="CN,HK")
-    site.login(), site.admin()
+    site.login()
+    english = {"Accept-Language": "en"}
+    page = site.get(
+        "/admin/blocks", site.admin(), query_string={"pattern": pattern}, headers=english
+    )
+    shown = html.unescape(page.text.replace("</p><p>", "\n"))
+    assert (said in shown, f"Block {pattern}?" in shown) == (True, asks)
 
-    class Terminal(io.BytesIO):
-        def isatty(self):
-            return True
 
-    ran = site.app.test_cli_runner().invoke(args=["blocks", "add", pattern], input=Terminal(b"n\n"))
-    assert (said in ran.output, site.sql("SELECT * FROM hmdp_block") == []) == (True, asks)
-    assert site.command("blocks", "add", pattern).output.startswith(f"Blocked {pattern}.")
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")
+@pytest.mark.parametrize("is_shown", [True, False])
+def test_a_terminal_is_asked_before_a_wide_block_and_a_script_is_not(site, is_shown):
+    keyboard, terminal = os.openpty()
+    os.write(keyboard, b"n\n")
+    output = terminal if is_shown else subprocess.DEVNULL
+    command = [*HMDP, "blocks", "add", "+86"]
+    subprocess.run(command, env=environment({}), stdin=terminal, stdout=output, timeout=60)
+    screen = os.read(keyboard, 4096).decode()
+    os.close(keyboard), os.close(terminal)
+    assert ("every number in" in screen, not site.sql("SELECT * FROM hmdp_block")) == (
+        is_shown,
+    ) * 2

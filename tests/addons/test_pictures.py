@@ -31,6 +31,11 @@ def test_a_small_one_stays_small_and_a_transparent_one_is_white(site, mode, kind
     assert (picture.size, picture.getpixel((9, 9))) == ((40, 40), (255, 255, 255))
 
 
+def test_a_grey_of_16_bits_stays_grey(site):
+    upload(site, token := site.login(), saved(Image.new("I;16", (9, 9), 100 * 256), "PNG"))
+    assert Image.open(BytesIO(shown(site, token))).getpixel((4, 4)) == (100, 100, 100)
+
+
 def test_bad_input_is_refused_with_its_cause_and_changes_nothing(site):
     upload(site, token := site.login(), photo())
     before, english = shown(site, token), {"Accept-Language": "en"}

@@ -156,3 +156,10 @@ def test_support_learns_whose_a_number_is_only_within_its_limit(make):
         (True, True),
         (False, True),
     ]
+
+
+def test_asking_again_too_soon_does_not_hide_a_burnt_code(make):
+    site = make(send_limits=True, CODE_ATTEMPTS=1)
+    site.try_login(code=wrong(site.code()))
+    assert outcome(site.send()) == "rate_limited"
+    assert site.look_up()["lastRefusal"]["cause"] == "burnt_code"

@@ -44,6 +44,7 @@ def test_by_id_and_by_either_end_of_a_phone(on_each_database):
         '"800138"',
         "138****8000",
         "****8000",
+        "138****",
         "ID 1",
         "（id：１）",
     ):

@@ -46,7 +46,7 @@ def answer(page, button):
 
 def section(page, name):
     """Open a section of /me."""
-    page.locator(f".menu [href='#{name}']").click()
+    page.locator(f".hmdp-menu [href='#{name}']").click()
     expect(page.locator(f"#{name}")).to_be_visible()
     return page.locator(f"#{name}")
 

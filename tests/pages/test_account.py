@@ -17,7 +17,7 @@ from tests.pages.support import (
     unfold,
 )
 from tests.pictures import is_upright, photo, shown
-from tests.support import OTHER_PHONE, PASSWORD, edit
+from tests.support import OTHER_PHONE, PASSWORD, edit, new_host, write
 
 
 def test_saving_sends_only_what_changed_and_keeps_the_focus(web, visit):
@@ -146,11 +146,15 @@ def test_password_fields_are_masked_and_take_pasted_text(web, visit):
         assert {tuple(field.evaluate(facts)) for field in fields} == {("password", True, True)}
 
 
-def test_each_section_has_an_address_and_claims_nothing_before_it_happens(web, visit, clock):
+def test_each_section_has_an_address_and_claims_nothing_before_it_happens(host, visit, clock):
+    own = '{% block links %}<a id="a-hosts-own" data-section="shop">Shop</a>{% endblock %}'
+    write("templates/hmdp/base.html", '{% extends "hmdp-original/base.html" %}' + own)
+    web = host(host=new_host())
     token = web.login()
     clock.shift(301)
     page = visit(f"{web.url}/me#security", token)
     expect(page.get_by_label("Nickname")).to_be_hidden()
+    expect(page.locator("#a-hosts-own")).to_be_visible()
     form = unfold(page, "set-password")
     assert "sent" not in form.inner_text()
     form.get_by_label("New password").fill(PASSWORD)

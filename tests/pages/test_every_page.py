@@ -25,7 +25,7 @@ def faults_of(page, url):
     page.goto(url)
     page.evaluate("""() => {
       for (const each of document.querySelectorAll("details")) each.name = "", each.open = true;
-      for (const each of document.querySelectorAll("[data-section]")) each.hidden = false;
+      document.querySelectorAll("[data-hmdp-section]").forEach((each) => (each.hidden = false));
       for (const each of document.querySelectorAll(".figures dd")) each.textContent = "1,234,567";
     }""")
     ids = page.locator("[id]").evaluate_all("all => all.map(each => each.id)")

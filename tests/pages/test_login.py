@@ -186,6 +186,7 @@ def test_an_error_says_what_to_do_and_goes_when_that_is_done(host, visit):
         ("+44 7400 123456", "Use one from Mainland China (+86), Hong Kong SAR China (+852)."),
         ("9123 4567", "If it is from Hong Kong"),
         ("010 1234 5678", "A landline cannot"),
+        ("3800138000", "too short"),
         ("02112345678", "A landline cannot"),
     ):
         phone.fill(typed)
@@ -218,7 +219,7 @@ def test_a_code_is_said_to_be_spent_or_expired_when_it_is(host, visit, clock):
     page = visit(f"{site.url}/login", prepare=lambda page: page.clock.install())
     error, progress = page.locator("#code-error"), page.locator(".progress")
     expect(page.get_by_label("Keep me logged in")).to_have_accessible_description(
-        "For 7 days after each visit, and 30 days at most"
+        "Until you are away for 7 days, and 30 days at most"
     )
     page.locator("#phone").fill(PHONE)
     press(page, "Log in")
@@ -237,6 +238,16 @@ def test_a_code_is_said_to_be_spent_or_expired_when_it_is(host, visit, clock):
     for _ in range(2):
         expect(progress).to_have_text("The code has expired. Ask for a new one.")
         page.reload()
+
+
+def test_a_refused_resend_leaves_the_first_code_on_the_page(host, visit):
+    site = host(LIMIT_SEND_PHONE="1/hour")
+    page = visit(f"{site.url}/login")
+    page.locator("#phone").fill(PHONE)
+    send_code(page, site)
+    press(page, "Send code")
+    expect(page.locator("#code-error")).to_contain_text("too many codes")
+    expect(page.locator(".recipient")).to_have_text("Number: +86 138 0013 8000")
 
 
 def test_a_reload_loses_nothing_even_during_a_slow_send(host, visit):
@@ -263,6 +274,7 @@ def test_switching_language_keeps_the_reason_the_number_a_recovery_and_the_fragm
     follow(page, "中文")
     expect(page.get_by_text("本设备已被其他设备或管理员下线")).to_be_visible()
     page.get_by_role("tab", name="密码登录").click()
+    follow(page, "English"), follow(page, "中文")
     page.get_by_role("link", name="忘记密码").click()
     follow(page, "English")
     expect(page.locator("#forgot-hint")).to_be_visible()

@@ -190,6 +190,7 @@ def test_a_download_is_readable_and_only_of_the_account_that_the_tab_shows(web, 
     become(page, web, web.login(OTHER_PHONE))
     follow(page, "Download")
     expect(page.get_by_text("logged in to another account")).to_be_visible()
+    assert web.get("/me/data?user=1").location == "/me#security"  # and so to the login
 
     page.goto("about:blank")
     page.set_content(Path(download.value.path()).read_text("utf-8"))

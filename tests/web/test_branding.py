@@ -39,11 +39,11 @@ def test_single_texts_are_replaced_in_pages_errors_and_messages(make, encoding):
 def test_another_language_falls_back_to_the_nearest(make):
     write("texts/ja.toml", 'page.log_in = "ログイン"')
     write("texts/zh_TW.toml", 'page.log_in = "登入"')
-    site = make(TEXTS_PATH="texts")
+    site = make(TEXTS_PATH="texts", REGIONS="CN,US")
     for accepted, expected in (
-        ("ja-JP,en;q=0.8", ('lang="ja"', "ログイン", "Send code")),
-        ("zh-TW,zh;q=0.9", ('lang="zh-tw"', "登入", "获取验证码")),
-        ("zh-CN", ('lang="zh-CN"', "登录")),
+        ("ja-JP,en;q=0.8", ('lang="ja"', "ログイン", "Send code", "アメリカ")),
+        ("zh-TW,zh;q=0.9", ('lang="zh-tw"', "登入", "获取验证码", "美國")),
+        ("zh-CN", ('lang="zh-CN"', "登录", "中国大陆")),
     ):
         page = site.get("/login", headers=speaking(accepted)).text
         assert [text for text in expected if text not in page] == []

@@ -37,5 +37,8 @@ def _upright_middle(picture: Image.Image) -> Image.Image:
     side = min(_SIDE, *picture.size)
     picture.draft("RGB", (2 * side, 2 * side))  # a JPEG is then decoded at a fraction of its size
     rough = min(4 * _SIDE, *picture.size)  # a smooth scaling would first copy the whole picture
-    square = ImageOps.fit(picture, (rough, rough), Image.Resampling.NEAREST).convert("RGBA")
+    square = ImageOps.fit(picture, (rough, rough), Image.Resampling.NEAREST)
+    if square.mode == "I;16":  # converting would turn all but its darkest greys white
+        square = square.point(lambda grey: grey / 256)
+    square = square.convert("RGBA")
     return ImageOps.exif_transpose(square.resize((side, side), Image.Resampling.LANCZOS))

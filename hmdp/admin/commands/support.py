@@ -59,13 +59,14 @@ def unlock(services: Services, phone: str) -> None:
 
 @blocks.command()
 @click.argument("pattern")
+@click.option("--yes", is_flag=True, help="Do not ask.")
 @with_services
-def add(services: Services, pattern: str) -> None:
+def add(services: Services, pattern: str, yes: bool) -> None:
     """Block a prefix such as +86170, or a network such as 203.0.113.0/24.
 
     In a terminal, it says what that covers, and asks first if it is much or nothing.
     """
-    if sys.stdin and sys.stdin.isatty():
+    if not yes and all(stream and stream.isatty() for stream in (sys.stdin, sys.stdout)):
         covered = coverage_of(services, canonical_pattern(pattern, services.settings.regions), "en")
         click.echo("\n".join(covered.sentences))
         if covered.needs_asking:

@@ -19,6 +19,7 @@ _WIDER = {
         f"error.{kind}_phone": "error.invalid_phone"
         for kind in ("no", "short", "long", "foreign", "landline")
     },
+    "error.factor_changed": "error.kicked",
     "error.other_region": "error.unsupported_region",
 }
 _LANGUAGE_TAG = re.compile(r"[a-z]{2,3}([-_][a-z]{4})?([-_]([a-z]{2}|[0-9]{3}))?", re.I | re.A)

@@ -6,24 +6,24 @@ const asLoaded = location.search;
 const next = new URLSearchParams(asLoaded).get("next");
 
 // A browser brings the fragment of the page that was asked for to the login page. Take it further.
-const isOwn = () => location.hash === "#main" || (document.querySelector("[data-section]") && document.getElementById(location.hash.slice(1)));
+const isOwn = () => location.hash === "#main" || (document.querySelector("[data-hmdp-section]") && document.getElementById(location.hash.slice(1)));
 export const withFragment = (url) => (next && !url.includes("#") && !isOwn() ? url + location.hash : url);
 
 // Shows the section that holds an element, and unfolds whatever hides it.
 export function reveal(target) {
-  const sections = all("[data-section]");
-  const chosen = (target && target.closest("[data-section]")) || sections.find((each) => !each.hidden);
+  const sections = all("[data-hmdp-section]");
+  const chosen = (target && target.closest("[data-hmdp-section]")) || sections.find((each) => !each.hidden);
   for (const section of sections) section.hidden = section !== chosen;
-  for (const link of chosen ? all("[data-sections] a") : []) {
+  for (const link of chosen ? all("[data-hmdp-sections] a") : []) {
     link.hash === `#${chosen.id}` ? link.setAttribute("aria-current", "page") : link.removeAttribute("aria-current");
   }
   if (target && target.closest("details")) target.closest("details").open = true;
 }
 
 function follow() {
-  const target = location.hash ? document.getElementById(location.hash.slice(1)) : document.querySelector("[data-section]");
+  const target = location.hash ? document.getElementById(location.hash.slice(1)) : document.querySelector("[data-hmdp-section]");
   reveal(target);
-  if (target && target.matches("[data-section] *")) target.scrollIntoView({ block: "center" });
+  if (target && target.matches("[data-hmdp-section] *")) target.scrollIntoView({ block: "center" });
 }
 
 on("click", "main a[href]", (link) => {
@@ -37,7 +37,7 @@ on("click", "a[hreflang]", (link) => {
   url.hash = location.hash;
   link.href = url.href;
 });
-if (document.querySelector("[data-section]")) {
+if (document.querySelector("[data-hmdp-section]")) {
   on("click", "main a[href^='#']", (link) => link.hash === location.hash && follow());
   window.addEventListener("hashchange", follow);
   follow();

@@ -43,7 +43,8 @@ function draw() {
     const [isSending, left] = ["sending" in button.dataset, secondsLocked(button)];
     button.disabled = isSending || left > 0;
     setText(button, left > 0 && !isSending ? text("page.resend_in").replace("%s", left) : text("page.send_code"));
-    if ((presses.get(button) || {}).expiresAt <= Date.now()) {
+    const { sent } = presses.get(button) || {};
+    if (sent && sent.expiresAt <= Date.now()) {
       presses.delete(button);
       say(button, text("page.code_expired"));
     }
@@ -73,6 +74,7 @@ async function send(button, event) {
   const ownFields = {};
   for (const { name, value } of all("[data-send-with-code]")) ownFields[name] = value;
 
+  const { sent: earlier } = presses.get(button) || {};
   clearErrors(form);
   drop(button);
   presses.set(button, { otp: fillFromMessage(codeOf(button)) });
@@ -98,15 +100,18 @@ async function send(button, event) {
     codeOf(button).focus();
     return follow(button, sent);
   }
-  keep(button, null);
+  keep(button, earlier);
   drop(button);
+  if (earlier) follow(button, earlier); // that code still works
   const blamed = { invalid_phone: button.dataset.sendTo, consent_required: "agree" }[answer.errorCode];
   if (!heed(answer)) showError(form, answer, [blamed, codeOf(button).name]);
 }
 
 // Reports each new state of a delivery, until it is final or nobody is waiting for it any more.
-function follow(button, { delivery = { state: "unknown" }, recipient, cooldown, expiresAt }) {
-  const press = Object.assign(presses.get(button) || {}, { expiresAt });
+function follow(button, sent) {
+  const { delivery = { state: "unknown" }, recipient, cooldown } = sent;
+  const press = { ...presses.get(button), sent };
+  presses.set(button, press);
   client().followDelivery(delivery, (state) => {
     if (presses.get(button) !== press) return false;
     if (state === "failed") {
@@ -147,7 +152,6 @@ function resume(button) {
   fill(phoneOf(button), kept.phone);
   fill(form.elements.region, kept.region);
   for (const box of all("[type=checkbox]", form)) box.checked = kept.ticked.includes(box.name);
-  presses.set(button, {});
   if (kept.sent) follow(button, kept.sent);
 }
 

@@ -90,9 +90,9 @@ async function showSuccess(form, answer, fields, sent) {
     box.focus();
   }
   if (!document.querySelector("[data-hmdp-live]")) return secrets.length || goOn(form, () => location.reload());
-  if (form.dataset.done) fold(form.closest("details.row"));
+  if (form.dataset.done) fold(form.closest("details.hmdp-row"));
   const isUpToDate = await refresh();
-  if (secrets.length) secrets.forEach((box) => (box.dataset.shownOnce = sent.name.trim()));
+  if (secrets.length) secrets.forEach((box) => (box.dataset.shownOnce = (sent.name || "").trim()));
   else if (isUpToDate) hideRevokedSecrets();
   toast(`${form.dataset.done} ${isUpToDate ? "" : text("page.out_of_date")}`.trim());
 }
@@ -105,7 +105,7 @@ function fold(row) {
 
 function hideRevokedSecrets() {
   const listed = all("[data-name]").map((each) => each.dataset.name.normalize("NFKC"));
-  for (const box of all("[data-shown-once]").filter((each) => !listed.includes(each.dataset.shownOnce.normalize("NFKC")))) {
+  for (const box of all("[data-shown-once]").filter((each) => each.dataset.shownOnce && !listed.includes(each.dataset.shownOnce.normalize("NFKC")))) {
     box.querySelector("output").textContent = "";
     box.hidden = true;
   }

@@ -1,6 +1,7 @@
 // The login form comes with both a code and a password. Here they become two tabs.
 
 import { clearErrors } from "./errors.js";
+import { memory } from "./memory.js";
 import { all, on } from "./page.js";
 
 const tabs = all("[data-tabs] [role=tab]");
@@ -39,7 +40,8 @@ on("click", "a[data-forgot]", (link, event) => {
 
 if (tabs.length) {
   // Somebody may have begun to type a password before this script arrived.
-  choose(tabs.find((tab) => panelOf(tab).contains(document.activeElement)) || tabs[0]);
+  choose(tabs.find((tab) => panelOf(tab).contains(document.activeElement)) || tabs[memory.take("tab") || 0]);
+  on("click", "a[hreflang]", () => memory.set("tab", tabs.findIndex((tab) => !tab.tabIndex), 15));
   tabs[0].parentElement.hidden = false;
 }
 all("form[data-hmdp-method] [data-without-script]").forEach((part) => part.remove());

@@ -83,7 +83,8 @@ function restoreDraft() {
 export function fill(field, value) {
   if (!field) return;
   field.value = value;
-  reveal(field);
+  if (!location.hash) reveal(field); // or else the address has chosen the section
+  else if (field.closest("details")) field.closest("details").open = true;
 }
 
 async function ask() {
