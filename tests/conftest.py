@@ -3,7 +3,7 @@ import os
 import shutil
 import time
 from contextlib import ExitStack
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -188,8 +188,6 @@ def make(request, migrated_sqlite, compiled_templates):
             shutil.copy(migrated_sqlite, "instance")
         site = Site(config, sender and sender(), host)
         site.app.jinja_env.bytecode_cache = compiled_templates
-        if "DATABASE_URL" in backend:
-            assert site.command("db", "upgrade").exit_code == 0
         if client is None and "REDIS_URL" not in config:
             with site.services.store.masters() as masters:
                 [client] = masters.values()
@@ -204,6 +202,15 @@ def make(request, migrated_sqlite, compiled_templates):
             _assert_keys_are_governed(site.redis, site.services.settings.token_prefix)
 
 
+@cache
+def _migrated(server):
+    """Give the server a database for each test to copy, as `migrated_sqlite` does."""
+    db = Database(server.new_database("migrated"), "")
+    schema.upgrade(db)
+    db.close()
+    return server
+
+
 def _empty_backend(request, store):
     if store == "embedded":
         return {}, None
@@ -211,7 +218,7 @@ def _empty_backend(request, store):
     server.client.flushall()
     backend = {"REDIS_URL": server.url, "REDIS_TIMEOUT": 10}
     if database := {"standalone": "mariadb", "postgres": "postgres"}.get(store):
-        backend["DATABASE_URL"] = request.getfixturevalue(database).new_database()
+        backend["DATABASE_URL"] = _migrated(request.getfixturevalue(database)).copy_of("migrated")
     return backend, server.client
 
 

@@ -46,6 +46,12 @@ class MariaDB(Process):
         self.query(f"DROP DATABASE IF EXISTS {name}", f"CREATE DATABASE {name}")
         return f"mysql+pymysql://root@127.0.0.1:{self.port}/{name}"
 
+    def copy_of(self, source):
+        url, tables = self.new_database(), self.query(f"SHOW TABLES FROM {source}")
+        steps = "CREATE TABLE hmdp.{0} LIKE {1}.{0}", "INSERT INTO hmdp.{0} SELECT * FROM {1}.{0}"
+        self.query(*(step.format(table, source) for (table,) in tables for step in steps))
+        return url
+
     def drop_connections(self):
         for (each,) in self.query(
             "SELECT id FROM information_schema.processlist WHERE db = 'hmdp'"
@@ -93,6 +99,9 @@ class Postgres(Process):
     def new_database(self, name="hmdp", options=""):
         self.query(f"DROP DATABASE IF EXISTS {name} (FORCE)", f"CREATE DATABASE {name} {options}")
         return f"postgresql+psycopg://root@127.0.0.1:{self.port}/{name}"
+
+    def copy_of(self, source):
+        return self.new_database(options=f"TEMPLATE {source}")
 
     def drop_connections(self):
         self.query(

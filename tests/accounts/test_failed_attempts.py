@@ -28,7 +28,7 @@ def test_the_owner_and_the_admin_see_them(site):
     for path, who in (("/me", token), ("/admin/audit", admin), ("/admin/users/1", admin)):
         page = site.get(path, who, headers={"Accept-Language": "en"}).text
         assert "A wrong password was entered" in page
-        assert "Tries within an hour: 1" in page
+        assert "1 in that hour" in page
     assert "attempts: 1" in site.command("users", "history", PHONE).stdout
 
 

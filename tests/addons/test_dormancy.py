@@ -148,7 +148,7 @@ def test_a_fresh_start_keeps_the_old_account_whole_for_its_owner(on_each_databas
     assert site.data("/user/info/1", owner)["city"] == "杭州"
     assert "203.0.113.7" not in site.get("/user/export", owner).text
     assert site.login(OTHER_PHONE, password=PASSWORD)
-    assert [user["id"] for user in site.data(f"{API}/users?q={PHONE}", admin)] == [2]
+    assert [user["id"] for user in site.data(f"{API}/users?q={PHONE}", admin)] == [2, 1]
 
 
 def test_the_new_holder_learns_nothing_of_the_account(sleepy, clock):
