@@ -9,8 +9,9 @@ run: .venv/has-run
 test: .venv/has-dev
 	$(BIN)/pytest -n logical --maxprocesses 8 --dist worksteal -m "not external"
 
+# These tests often wait for a server, so three workers suit two cores.
 test-all: test
-	$(BIN)/pytest -n 2 -m external
+	$(BIN)/pytest -n 3 --dist worksteal -m external
 
 coverage: export PYTEST_ADDOPTS = --cov --cov-report term --cov-report html
 coverage: test

@@ -47,6 +47,7 @@ def pytest_collection_modifyitems(items):
         parameters = item.callspec.params.values() if hasattr(item, "callspec") else ()
         if any(name in EXTERNAL_FIXTURES for name in (*item.fixturenames, *parameters)):
             item.add_marker("external")
+    items.sort(key=lambda item: "who_gets_in" not in item.nodeid)  # the slowest tests start first
 
 
 def pytest_collection_finish():

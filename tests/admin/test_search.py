@@ -76,6 +76,7 @@ def test_digits_do_not_read_the_whole_table(make, mariadb):
 
 def test_a_search_that_times_out_fails_no_login(make, mariadb):
     site = make("standalone", DATABASE_URL=mariadb.new_database("slow") + "?read_timeout=1")
+    assert site.command("db", "upgrade").exit_code == 0
     _, ids = with_many_users(site)
 
     @event.listens_for(site.services.db.scan_engine, "before_cursor_execute", retval=True)
