@@ -13,7 +13,8 @@ from tests.support import API, OTHER_PHONE, at_once, outcome, phones, stored
 
 CONNECTIONS = {
     "mariadb": "SELECT count(*) FROM information_schema.processlist WHERE db = 'idle'",
-    "postgres": "SELECT count(*) FROM pg_stat_activity WHERE datname = 'idle'",
+    # Autovacuum is listed there too, without a port.
+    "postgres": "SELECT count(client_port) FROM pg_stat_activity WHERE datname = 'idle'",
 }
 
 
@@ -52,7 +53,8 @@ def test_an_idle_worker_has_one_connection_and_one_query(
         return len(set(statements)) == 1 and round_trips[5] - round_trips[0] <= most
 
     eventually(lambda: len(ticks) >= 6 and last_six_are_one_query(), 15)
-    assert database.query(CONNECTIONS[server])[0][0] == 1
+    # Two tasks that happen to overlap open a second connection, which closes a little later.
+    eventually(lambda: database.query(CONNECTIONS[server])[0][0] == 1, 10)
     assert "Pool" not in caplog.text
 
 
