@@ -9,11 +9,13 @@ from types import SimpleNamespace
 
 import pytest
 import time_machine
+from argon2 import PasswordHasher
 from flask import request as flask_request
 from flask import request_finished
 from hypothesis import settings
 from jinja2 import FileSystemBytecodeCache
 
+from hmdp.accounts import passwords
 from hmdp.client import Client
 from hmdp.core.db import schema
 from hmdp.core.db.engine import Database
@@ -90,6 +92,12 @@ def no_unexpected_500(request):
         yield
     if not request.node.get_closest_marker("answers_500"):
         assert crashed == []
+
+
+@pytest.fixture(autouse=True)
+def cheap_password_hashes(request, monkeypatch):
+    if not request.node.get_closest_marker("real_hashes"):
+        monkeypatch.setattr(passwords, "_argon2", PasswordHasher(1, 8, 1))
 
 
 @pytest.fixture

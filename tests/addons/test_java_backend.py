@@ -131,6 +131,7 @@ def test_sessions_adopt(make, store):
     assert site.redis.exists(*(f"login:token:{token}" for token in tokens)) == 0
 
 
+@pytest.mark.real_hashes
 def test_their_md5_passwords_log_in_and_are_upgraded(on_each_database):
     site = on_each_database()
     token = site.login()

@@ -61,6 +61,7 @@ def exported(site, *options):
         return list(csv.DictReader(file))
 
 
+@pytest.mark.real_hashes
 def test_every_kind_of_hash_logs_in_and_becomes_argon2(on_each_database):
     site, numbers = on_each_database(LIMIT_GUESS_IP=""), phones(len(HASHES))
     assert (
