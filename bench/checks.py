@@ -14,7 +14,7 @@ from bench.tools import HERE, Caller, Target, granian, phone, print_table, wrk
 from tests import servers
 
 ME, VERIFY = "hmdp `GET /user/me`", "hmdp `/auth/verify`"
-BARE, PORT = "bare Flask, no login", "literal port of the tutorial"
+BARE, PORT = "bare Flask, no login", "the plain tutorial"
 EXTENSIONS, EXPRESS = "Flask-Login + Flask-Session", "express-session + connect-redis"
 COMPARED = ((ME, BARE), (ME, PORT), (ME, EXTENSIONS), (ME, EXPRESS), (VERIFY, EXPRESS))
 

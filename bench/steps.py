@@ -1,4 +1,4 @@
-"""Sending a code and a first login, each beside a literal port of the tutorial."""
+"""Sending a code and a first login, each beside the plain tutorial in examples/tutorial."""
 
 import sys
 from contextlib import ExitStack
@@ -26,7 +26,7 @@ def steps(folder: Path, rounds: int) -> None:
         settings = {"TRUSTED_PROXIES": 1, "LIMIT_SEND_SITE": "1000000/day"}
         ours = running.enter_context(servers.serve(folder, REDIS_URL=redis.url, **settings))
         storage = {"REDIS_URL": redis.url, "DATABASE_URL": f"sqlite:///{folder}/port.db"}
-        port = running.enter_context(granian(folder, "tutorial_login", storage))
+        port = running.enter_context(granian(folder, "tutorial", storage))
         firsts = count(0, _PHONES_A_ROUND)
 
         def rate(url: str, path: str) -> float:
@@ -42,9 +42,9 @@ def steps(folder: Path, rounds: int) -> None:
                     pairs.append([rate(server.url, path) for server in (ours, port)])
     rows = []
     for path, (_warm_up, *pairs) in rates.items():
-        hmdp, literal = map(median, zip(*pairs, strict=True))
-        rows.append((f"`POST {path}`", f"{hmdp:,.0f}", f"{literal:,.0f}", f"{hmdp / literal:.2f}×"))
-    print_table(("Requests/s", "hmdp", "A literal port", "Ratio"), rows)
+        hmdp, plain = map(median, zip(*pairs, strict=True))
+        rows.append((f"`POST {path}`", f"{hmdp:,.0f}", f"{plain:,.0f}", f"{hmdp / plain:.2f}×"))
+    print_table(("Requests/s", "hmdp", "The plain tutorial", "Ratio"), rows)
 
 
 def _put_codes(client: Any, first: int) -> None:

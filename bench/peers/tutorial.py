@@ -1,28 +1,19 @@
-"""The tutorial's two interceptors, ported literally: HGETALL, then EXPIRE."""
+"""examples/tutorial, on the benchmark's Redis and database."""
 
 import os
+import sqlite3
 
-from flask import Flask, abort, g, request
 from redis import Redis
+from sqlalchemy import Engine, event
 
-app = Flask(__name__)
-redis = Redis.from_url(os.environ["REDIS_URL"], decode_responses=True)
-
-
-@app.before_request
-def refresh_token() -> None:
-    key = f"login:token:{request.headers.get('Authorization')}"
-    g.user = redis.hgetall(key)
-    if g.user:
-        redis.expire(key, 1800)
+from examples.tutorial import app as tutorial
 
 
-@app.before_request
-def require_login() -> None:
-    if not g.user:
-        abort(401)
+@event.listens_for(Engine, "connect")
+def _as_hmdp_does(connection: sqlite3.Connection, _: object) -> None:
+    # Otherwise this side would be timing the disk.
+    connection.executescript("PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL")
 
 
-@app.get("/user/me")
-def me() -> dict[str, object]:
-    return {"success": True, "data": g.user | {"id": int(g.user["id"])}}
+tutorial.redis = Redis.from_url(os.environ["REDIS_URL"], decode_responses=True)
+app = tutorial.create_app(os.environ.get("DATABASE_URL", "sqlite://"))
