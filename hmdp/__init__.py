@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from hmdp.admin.access import admin_required, role_required
     from hmdp.app import create_app
     from hmdp.core.errors import Refusal, Refused
+    from hmdp.core.services import get_redis
     from hmdp.extension import Hmdp
     from hmdp.login.web.attempt import log_in
     from hmdp.web.access import public
@@ -22,6 +23,7 @@ __all__ = [
     "admin_required",
     "create_app",
     "current_language",
+    "get_redis",
     "include_object",
     "log_in",
     "public",
@@ -39,6 +41,7 @@ _HOMES = {
     "admin_required": "admin.access",
     "create_app": "app",
     "current_language": "web.languages",
+    "get_redis": "core.services",
     "include_object": "accounts.models",
     "log_in": "login.web.attempt",
     "public": "web.access",

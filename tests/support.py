@@ -18,7 +18,7 @@ from flask import Flask
 from flask.cli import ScriptInfo
 from sqlalchemy import text
 
-from hmdp import Hmdp, create_app
+from hmdp import Hmdp, create_app, get_redis
 from hmdp.sessions.revocation.queries import HIGHEST_ID
 from hmdp.sms.outbox import Outbox
 from tests.servers import HMDP, environment, eventually
@@ -232,6 +232,10 @@ class Site:
         with self.services.db.engine.begin() as connection:
             result = connection.execute(text(statement), values)
             return [tuple(row) for row in result] if result.returns_rows else None
+
+    def own_redis(self):
+        with self.app.app_context():
+            return get_redis()
 
     def java_session(self, user_id, token="a" * 32, ttl=1800, **fields):
         fields = {"id": user_id, "nickName": "小鱼同学", "icon": "/imgs/a.jpg"} | fields

@@ -9,6 +9,7 @@ from threading import BoundedSemaphore
 from typing import Any, TypeVar
 
 from flask import Flask, current_app
+from redis import Redis
 
 from hmdp.core.background import PeriodicTask
 from hmdp.core.concurrency import ConcurrencyLimit
@@ -104,3 +105,13 @@ class Services:
 def current_services() -> Services:
     services: Services = current_app.extensions["hmdp"]
     return services
+
+
+def get_redis() -> Redis:
+    """Return a redis-py client for the application's own keys, on the Redis that hmdp uses.
+
+    It decodes replies, and needs an application context. It has redis-py's timeouts and errors,
+    and not ours. With a Cluster it is a `RedisCluster`.
+    """
+    client: Redis = current_services().store.application_client()
+    return client

@@ -151,6 +151,7 @@ def test_sentinel_failover(make, tmp_path, stack, fault):
     group = stack(servers.Sentinels(tmp_path))
     site = make(REDIS_URL=group.url)
     *tokens, leaving = (site.login(phone) for phone in phones(6))
+    site.own_redis().ping()
     group.wait_until_able_to_fail_over()
     eventually(lambda: len(group.replica.client.keys("login:token:*")) == 6)
     if fault == "killed":
@@ -175,6 +176,7 @@ def test_sentinel_failover(make, tmp_path, stack, fault):
     assert seen <= {200, 503}
     assert outcome(site.post("/user/logout", leaving)) == "ok"
     assert not group.replica.client.exists(f"login:token:{leaving}")
+    assert site.own_redis().info()["tcp_port"] == group.replica.port
 
     for sentinel in group.sentinels:
         sentinel.kill()

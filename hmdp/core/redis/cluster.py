@@ -5,6 +5,7 @@ turn. In a network partition, that holds requests for tens of seconds.
 """
 
 import random
+from functools import cached_property
 from itertools import count
 from typing import Any
 
@@ -12,7 +13,15 @@ import redis
 from redis.crc import REDIS_CLUSTER_HASH_SLOTS, key_slot
 from redis.exceptions import AskError, MovedError, TryAgainError
 
-from hmdp.core.redis.topology import Address, Lookup, Node, Topology, node_at
+from hmdp.core.redis.topology import (
+    Address,
+    Lookup,
+    Node,
+    Topology,
+    for_application,
+    node_at,
+    with_ssl_flag,
+)
 
 
 class Cluster(Topology):
@@ -27,6 +36,16 @@ class Cluster(Topology):
         self._owners: list[Address | None] = []
         self._last_error = ""
         self._lookup = Lookup(self._read_slot_map, interval=1)
+
+    def application_client(self) -> Any:
+        return self._application_client
+
+    @cached_property
+    def _application_client(self) -> redis.RedisCluster:
+        """It connects when it is made, so that waits for the first use."""
+        seeds = [redis.cluster.ClusterNode(*seed) for seed in self._seeds]
+        options = with_ssl_flag(for_application(self._options))
+        return redis.RedisCluster(startup_nodes=seeds, require_full_coverage=False, **options)
 
     def node_for(self, key: str) -> Node:
         slot = key_slot(key.encode(errors="replace"))

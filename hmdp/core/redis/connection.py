@@ -118,6 +118,9 @@ class Store:
         except _ERRORS as error:
             raise self._failed(error) from error
 
+    def application_client(self) -> Any:
+        return self._topology.application_client()
+
     def ping(self) -> None:
         with self.masters() as masters:
             for master in masters.values():

@@ -8,8 +8,17 @@ from typing import Any
 
 import redis
 from redis.exceptions import NoPermissionError
+from redis.sentinel import MasterNotFoundError, SentinelConnectionPool
 
-from hmdp.core.redis.topology import Address, Lookup, Node, Topology, node_at
+from hmdp.core.redis.topology import (
+    Address,
+    Lookup,
+    Node,
+    Topology,
+    for_application,
+    node_at,
+    with_ssl_flag,
+)
 
 
 class Sentinel(Topology):
@@ -22,6 +31,21 @@ class Sentinel(Topology):
         self._forbidding: set[Node] = set()  # servers whose ACL refuses our optional check
         self._last_error = ""
         self._lookup = Lookup(self._follow_master, interval=0.25)
+        self._pool = SentinelConnectionPool(
+            service, self, **with_ssl_flag(for_application(options))
+        )
+        self._application_client = redis.Redis(connection_pool=self._pool)
+
+    def application_client(self) -> Any:
+        self._pool.get_master_address()  # closes the idle connections to a former master
+        return self._application_client
+
+    def discover_master(self, _service: str) -> Address:
+        """Tell redis-py's pool where the master is, even if it is too slow for our timeout."""
+        self._lookup.run_if_due(wait_for_others=not self._nodes)
+        if not (named := self._nodes):
+            raise MasterNotFoundError(f"found no master through the Sentinels: {self._last_error}")
+        return max(named, key=lambda address: named[address] is self._master)
 
     def node_for(self, key: str) -> Node:
         self._lookup.run_if_due(wait_for_others=self._master is None)

@@ -14,6 +14,13 @@ from hmdp.core.background import after_fork
 from hmdp.core.concurrency import CircuitBreaker
 
 Address = tuple[str, int]
+_ONLY_OURS = (
+    "encoding_errors",
+    "max_connections",
+    "socket_connect_timeout",
+    "socket_timeout",
+    "timeout",
+)
 
 
 class Node:
@@ -39,8 +46,23 @@ def node_at(address: Address, options: dict[str, Any]) -> Node:
     return pooled_node(options | {"host": address[0], "port": address[1]})
 
 
+def for_application(options: dict[str, Any]) -> dict[str, Any]:
+    """Return our connections' options without our timeouts and limits, for `get_redis`."""
+    return {name: value for name, value in options.items() if name not in _ONLY_OURS}
+
+
+def with_ssl_flag(options: dict[str, Any]) -> dict[str, Any]:
+    """Ask for TLS as redis-py's Sentinel and Cluster clients expect it."""
+    others = {name: value for name, value in options.items() if name != "connection_class"}
+    return others | {"ssl": "connection_class" in options}
+
+
 class Topology(ABC):
     is_one_server = True
+
+    @abstractmethod
+    def application_client(self) -> Any:
+        """Return a redis-py client that shares no connection and no breaker with ours."""
 
     @abstractmethod
     def node_for(self, key: str) -> Node: ...
@@ -65,8 +87,12 @@ class Topology(ABC):
 
 
 class Standalone(Topology):
-    def __init__(self, node: Node) -> None:
+    def __init__(self, node: Node, application_client: redis.Redis) -> None:
         self._node = node
+        self._application_client = application_client
+
+    def application_client(self) -> Any:
+        return self._application_client
 
     def node_for(self, key: str) -> Node:
         return self._node

@@ -1,6 +1,7 @@
 """From REDIS_URL to a topology."""
 
 import re
+from functools import partial
 from typing import Any
 from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
 
@@ -11,7 +12,15 @@ from redis.retry import Retry
 
 from hmdp.core.redis.cluster import Cluster
 from hmdp.core.redis.sentinel import Sentinel
-from hmdp.core.redis.topology import Address, Node, Standalone, Topology, node_at, pooled_node
+from hmdp.core.redis.topology import (
+    Address,
+    Node,
+    Standalone,
+    Topology,
+    for_application,
+    node_at,
+    pooled_node,
+)
 from hmdp.core.settings import Settings, SettingsError
 
 _URL_FORMS = (
@@ -28,10 +37,10 @@ def topology_for(settings: Settings) -> Topology:
     if not settings.redis_url:
         import fakeredis  # slow to import, and only the demo needs it
 
-        client = fakeredis.FakeRedis(
-            server=fakeredis.FakeServer(), decode_responses=True, protocol=2, max_connections=2**16
-        )
-        return Standalone(Node(client, settings.redis_timeout))
+        server = fakeredis.FakeServer()
+        connect = partial(fakeredis.FakeRedis, server=server, decode_responses=True, protocol=2)
+        ours = connect(encoding_errors="replace", max_connections=2**16)
+        return Standalone(Node(ours, settings.redis_timeout), connect())
     try:
         return _from_url(settings)
     except (ValueError, TypeError, redis.RedisError):
@@ -58,7 +67,9 @@ def _from_url(settings: Settings) -> Topology:
         settings.redis_url,
     )
     if many is None:
-        return Standalone(pooled_node(common | _parse(settings.redis_url)))
+        options = common | _parse(settings.redis_url)
+        pool = redis.ConnectionPool(**for_application(options))
+        return Standalone(pooled_node(options), redis.Redis(connection_pool=pool))
 
     scheme, kind, credentials, hosts, path, query = many.groups("")
     addresses = [_address(host, 26379 if kind == "sentinel" else 6379) for host in hosts.split(",")]
