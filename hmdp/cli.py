@@ -59,10 +59,15 @@ def _commands() -> list[click.Command]:
     return [LazyCommand(name, path, summary) for name, (path, summary) in listed.items()]
 
 
+def _group(commands: list[click.Command], *options: click.Option) -> click.Group:
+    group = click.Group("hmdp", commands, params=list(options), help=hmdp.__doc__)
+    return click.version_option(package_name="hmdp", message="hmdp %(version)s")(group)
+
+
 def register_commands(app: Flask) -> None:
     """Always `flask hmdp db`, and also `flask db` unless the application has its own."""
     commands = _commands()
-    app.cli.add_command(click.Group("hmdp", commands, help=hmdp.__doc__))
+    app.cli.add_command(_group(commands))
     for command in commands:
         if command.name not in app.cli.commands:
             app.cli.add_command(command)
@@ -77,8 +82,7 @@ def main() -> None:
         expose_value=False,
         allow_from_autoenv=False,  # FLASK_APP may name an application that has no hmdp
     )
-    commands = [run_command, *_commands()]
-    group = click.Group("hmdp", commands, params=[app_option], help=hmdp.__doc__)
+    group = _group([run_command, *_commands()], app_option)
     loader = ScriptInfo(create_app=_plain_app, load_dotenv_defaults=False)
     group(prog_name="hmdp", obj=loader, auto_envvar_prefix="FLASK")
 

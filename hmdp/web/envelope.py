@@ -17,7 +17,7 @@ JSON = "application/json"
 
 
 class _Success(Response):
-    """A response that skips Werkzeug's general handling, for speed. See docs/performance.md."""
+    """A response that skips Werkzeug's general handling, for speed."""
 
     def __call__(self, environ: WSGIEnvironment, start: StartResponse) -> Iterable[bytes]:
         if self._on_close or self.status_code != 200 or environ["REQUEST_METHOD"] == "HEAD":

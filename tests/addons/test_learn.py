@@ -7,13 +7,16 @@ import pytest
 from tests.support import PHONE, Inbox, as_under, new_host
 
 PATHS = ("/learn", "/learn/redis")
+WALKTHROUGH = "/learn/docs/walkthrough.zh.md"
 RECORD = {"X-Hmdp-Learn": "1"}
 
 
 def is_absent(site, headers=(), **request):
     assert "/learn" not in site.get("/login", headers=headers, **request).text
     recorded = site.post("/user/code?phone=1", headers=dict(headers) | RECORD, **request)
-    statuses = {site.get(path, headers=headers, **request).status_code for path in PATHS}
+    statuses = {
+        site.get(path, headers=headers, **request).status_code for path in (*PATHS, WALKTHROUGH)
+    }
     return statuses == {404} and "X-Hmdp-Step" not in recorded.headers
 
 
@@ -69,3 +72,13 @@ def test_it_shows_sessions_but_no_whole_token(make, settings):
     pages = [site.get(path, token).text for path in PATHS]
     assert all("nickName=" in page for page in pages)
     assert token[:12] not in told + "".join(pages)
+
+
+def test_it_serves_the_manual_and_what_that_links_to_and_nothing_else(make):
+    with as_under("run"):
+        site = make(sender=None)
+    assert f'href="{WALKTHROUGH}"' in site.get("/learn").text
+    assert "<table>" in site.get(WALKTHROUGH).text
+    assert site.get("/learn/hmdp/login/hooks.py").content_type == "text/plain; charset=utf-8"
+    for name in ("config.py", ".git/config", "docs/../Makefile", "docs", "nothing.md"):
+        assert site.get(f"/learn/{name}").status_code == 404

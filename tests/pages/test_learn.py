@@ -6,7 +6,7 @@ from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from tests.pages.support import follow, press
-from tests.support import PHONE
+from tests.support import PHONE, as_under
 
 
 def test_a_first_login_beside_redis(demo, visit, clock):
@@ -40,9 +40,26 @@ def test_a_first_login_beside_redis(demo, visit, clock):
     expect(result).to_contain_text(f"EXPIRE login:token:{token[:6]}… {full}")
     expect(result).to_contain_text(f"from {full - 100} back to {full}")
     expect(step("enforce", "Without the token")).to_contain_text(re.compile("401.*No Redis", re.S))
-    expect(step("enforce", "With the token")).to_contain_text("nickName")
+    expect(page.locator("#step-enforce .notice")).to_contain_text("There was no token")
+    expect(step("enforce", "With the token")).to_contain_text(re.compile("nickName.*through", re.S))
     assert token not in page.content()
     assert not [each.url for each in seen if token in each.headers.get("x-hmdp-step", "")]
     assert Axe().run(page).violations_count == 0
     expect(step("logout", "Log out")).to_contain_text("DEL login:token:")
     expect(keys).to_have_text("There is no code and no session.")
+    expect(step("enforce", "With the token")).to_contain_text("no live session")
+
+    follow(page, "The walkthrough, docs/walkthrough.md, explains each step and has exercises.")
+    assert Axe().run(page).violations_count == 0
+    follow(page, "examples/tutorial/app.py")
+    expect(page.locator("body")).to_contain_text("第一步：发送验证码")
+
+
+def test_it_solves_a_challenge(host, visit):
+    with as_under("run"):
+        demo = host(sender=None, CHALLENGE="always")
+    page = visit(f"{demo.url}/learn")
+    press(page, "Send code")
+    expect(page.locator("#code")).to_have_value(re.compile(r"\d{6}"), timeout=30_000)
+    press(page, "Log in")
+    expect(page.locator("#main-keys")).to_contain_text("id=1")

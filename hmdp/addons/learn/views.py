@@ -1,10 +1,11 @@
-"""GET /learn, and the view of Redis that it asks for again and again."""
+"""GET /learn, the view of Redis that it asks for again and again, and the walkthrough."""
 
 import time
 from typing import Any
 
-from flask import render_template, request
+from flask import Response, render_template, request, send_file, url_for
 
+from hmdp.addons.learn import manual
 from hmdp.addons.learn.recorder import Recorder, Stored
 from hmdp.addons.learn.steps import is_local, is_the_tutorials, shorten_tokens
 from hmdp.core.errors import NotFound
@@ -12,6 +13,7 @@ from hmdp.core.services import current_services
 from hmdp.sessions.store import LOGIN_AT
 from hmdp.web import OurBlueprint, public
 from hmdp.web.api_docs import example_phones
+from hmdp.web.languages import current_language
 
 _MOST_KEYS = 300
 blueprint = OurBlueprint("hmdp_learn", __name__, url_prefix="/learn")
@@ -28,7 +30,20 @@ def _only_for_this_machine() -> None:
 @public
 def page() -> str:
     phone, _ = example_phones(current_services().settings.regions[0])
-    return shorten_tokens(render_template("hmdp/learn/page.html", phone=phone, **_keys()))
+    name = f"docs/walkthrough{'.zh' if current_language().startswith('zh') else ''}.md"
+    walkthrough = name in manual.files() and url_for(".read", name=name)
+    html = render_template("hmdp/learn/page.html", phone=phone, walkthrough=walkthrough, **_keys())
+    return shorten_tokens(html)
+
+
+@blueprint.get("/<path:name>")
+@public
+def read(name: str) -> Response | str:
+    if not (file := manual.files().get(name)):
+        raise NotFound
+    if file.suffix != ".md":
+        return send_file(file, "image/png" if file.suffix == ".png" else "text/plain")
+    return render_template("hmdp/learn/manual.html", name=name, content=manual.as_html(file))
 
 
 @blueprint.get("/redis")

@@ -1,6 +1,6 @@
 // /learn: each button makes a real request, and shows its answer and its Redis commands.
 
-import { request } from "./api.js";
+import { call, client, request } from "./api.js";
 import { all, element, on, setText, site, text } from "./page.js";
 
 const redis = document.getElementById("redis");
@@ -41,6 +41,20 @@ function renewal(ttlsBefore) {
   return renewed ? text("learn.renewed", gaps) : sessions().length ? "" : text("learn.no_session");
 }
 
+function verdict(status, isWithToken) {
+  return status === 200 ? text("learn.passed") : status === 401 && text(isWithToken ? "learn.refused_no_session" : "learn.refused");
+}
+
+// Like any client, this repeats a send with a proof of work if the server asks for one.
+async function send(url, options, fields) {
+  const headers = { "Content-Type": "application/json", "X-Hmdp-Learn": "1" };
+  const reply = await request(url, { ...options, headers, body: JSON.stringify(fields) }, 12);
+  if (!reply || !reply.body.includes('"challenge_required"') || fields.challenge) return reply;
+  const { data: challenge } = await call("GET", `${site.baseUrl}/user/challenge`);
+  const solution = challenge && (await client()._solve(challenge).catch(() => null));
+  return solution ? send(url, options, { ...fields, challenge: { challenge, solution } }) : reply;
+}
+
 async function run(button, event) {
   event.preventDefault();
   const { form } = button;
@@ -51,8 +65,8 @@ async function run(button, event) {
   const ttlsBefore = new Map(sessions().map(({ dataset }) => [dataset.key, Number(dataset.ttl)]));
   const agree = all("#agree:checked").length > 0;
   const fields = { send: { phone: valueOf("phone"), agree }, login: { phone: valueOf("phone"), code: valueOf("code"), agree, cookie: true } };
-  const options = { method, body: JSON.stringify(fields[form.dataset.step]), credentials: "anonymous" in button.dataset ? "omit" : "same-origin" };
-  const reply = await request(url, { ...options, headers: { "Content-Type": "application/json", "X-Hmdp-Learn": "1" } }, 12);
+  const { step } = form.dataset;
+  const reply = await send(url, { method, credentials: "anonymous" in button.dataset ? "omit" : "same-origin" }, fields[step]);
   await look();
   form.removeAttribute("aria-busy");
 
@@ -64,9 +78,9 @@ async function run(button, event) {
   const asked = [element("strong", {}, `${method} ${url}\n`), cookie ? `Cookie: ${cookie}\n` : ""];
   const answered = [element("strong", {}, `→ ${reply.response.status}\n`), setCookie ? `Set-Cookie: ${setCookie}\n` : "", answer];
   result.append(element("pre", {}, ...asked, ...answered), ...commandLists(commands));
-  const note = form.dataset.step === "refresh" && renewal(ttlsBefore);
+  const note = step === "refresh" ? renewal(ttlsBefore) : step === "enforce" && verdict(reply.response.status, !("anonymous" in button.dataset));
   if (note) result.append(element("p", { class: "notice" }, note));
-  const saved = form.dataset.step === "send" && /^SET login:code:\S+ (\d{6}) /m.exec(result.textContent);
+  const saved = step === "send" && /^SET login:code:\S+ (\d{6}) /m.exec(result.textContent);
   if (saved) document.getElementById("code").value = saved[1];
 }
 

@@ -1,0 +1,27 @@
+"""The manual of a clone, so that /learn can link to it. An installed wheel has none."""
+
+import re
+from pathlib import Path
+
+from markdown import markdown
+from markdown.extensions.toc import TocExtension, slugify_unicode
+from markupsafe import Markup
+
+_PROJECT = Path(__file__).resolve().parents[3]
+_LINK = re.compile(r"\]\(([\w./-]+)[)#]")
+
+
+def files() -> dict[str, Path]:
+    """Return the pages and what they link to, by name. Any other file may hold a secret."""
+    if not (_PROJECT / "docs/walkthrough.md").is_file():
+        return {}
+    pages = [*_PROJECT.glob("README*.md"), *_PROJECT.glob("docs/*.md")]
+    linked = (page.parent / to for page in pages for to in _LINK.findall(page.read_text("utf-8")))
+    found = {file.resolve() for file in (*pages, *linked) if file.is_file()}
+    inside = (file for file in found if file.is_relative_to(_PROJECT))
+    return {file.relative_to(_PROJECT).as_posix(): file for file in inside}
+
+
+def as_html(page: Path) -> Markup:
+    anchors = TocExtension(slugify=slugify_unicode)
+    return Markup(markdown(page.read_text("utf-8"), extensions=["fenced_code", "tables", anchors]))
