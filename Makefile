@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test test-all coverage lint bench requirements
+.PHONY: run test test-all coverage lint docs bench requirements
 
 run: .venv/has-run
 	$(BIN)/flask run
@@ -21,6 +21,9 @@ lint: .venv/has-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache --no-logo
+
+docs: .venv/has-docs
+	$(BIN)/mkdocs serve
 
 bench: .venv/has-bench
 	$(BIN)/python -m bench $(ARGS)

@@ -1,4 +1,4 @@
-"""A tea shop on hmdp. docs/shop.md builds it step by step."""
+"""A tea shop on hmdp. docs/building.md says how to run it."""
 
 from collections.abc import Mapping
 from pathlib import Path

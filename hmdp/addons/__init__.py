@@ -1,4 +1,4 @@
 """What the login works without. Each folder is an add-on, and the files beside them are shared.
 
-To remove an add-on, delete its folder. See "Add-ons" in docs/development.md.
+To remove an add-on, delete its folder. See docs/add-ons.md.
 """

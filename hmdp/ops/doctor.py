@@ -132,5 +132,5 @@ def _missing_factors(services: Services) -> Iterator[Check]:
             yield Check(
                 "problem",
                 f"Accounts that cannot log in, because their factor's add-on ({missing}) is gone: "
-                f'{count}. Restore it, and see "Removing an add-on" in docs/development.md.',
+                f'{count}. Restore it, and see "Removing an add-on" in docs/add-ons.md.',
             )

@@ -1,1 +1,1 @@
-"""What `serve` puts between granian and Flask. See "How serve answers" in docs/operations.md."""
+"""What `serve` puts between granian and Flask. See "How serve answers" in docs/internals.md."""

@@ -35,6 +35,8 @@ _RECORD_EXPIRY = Script.load(__file__, "record_expiry")
 # Our fields in the hash, beside the tutorial's. They are short, as every session repeats them.
 CLIENT, DEVICE, ADDRESS, KIND, INSTALLATION = "c", "d", "ip", "k", "db"
 LOGIN_AT, SEEN_AT, DEADLINE, IDLE = _TIMES = "at", "ls", "dl", "t"
+# REVOKE_ALL_SEEN is the account's cutoff at the login, and PROVED the credential version that an
+# SMS code proved, for `recentLogin`. PASSED_A_FACTOR is set if that factor counts for admins.
 REVOKE_ALL_SEEN, PROVED, ROLES, PASSED_A_FACTOR, PROOFS = "sw", "pg", "rl", "af", "pr"
 _LISTED = ("id", CLIENT, DEVICE, ADDRESS, INSTALLATION, REVOKE_ALL_SEEN, *_TIMES)
 _NOT_OURS = "foreign"  # the kind that touch_session.lua gives a hash without our fields

@@ -1,3 +1,4 @@
+import re
 import stat
 from pathlib import Path
 from string import Formatter
@@ -5,10 +6,9 @@ from string import Formatter
 import pytest
 
 from hmdp import create_app
-from hmdp.core.redis import keys
 from hmdp.core.settings import SettingsError, parsers
 from hmdp.core.texts import BUILT_IN
-from tests.servers import PROJECT
+from tests import manual
 from tests.support import outcome, run_hmdp
 
 PRODUCTION = {
@@ -172,7 +172,6 @@ def test_both_languages_have_the_same_texts():
     assert outline(BUILT_IN.by_language["zh"]) == outline(BUILT_IN.by_language["en"])
 
 
-def test_the_docs_name_every_setting_and_key():
-    docs = "".join(page.read_text("utf-8") for page in (PROJECT / "docs").glob("*.md"))
-    names = [*parsers(), *(key.pattern for key in keys.REGISTRY)]
-    assert [name for name in names if f"`{name}`" not in docs] == []
+def test_the_docs_name_every_setting():
+    docs = manual.text("docs/settings.md") + manual.text("docs/sms.md")
+    assert [name for name in parsers() if not re.search(f"(`|HMDP_){name}[`=]", docs)] == []

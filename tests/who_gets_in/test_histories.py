@@ -100,7 +100,7 @@ class Histories(RuleBasedStateMachine):
 
     @rule()
     def an_admin_gives_an_account_back(self):
-        """As docs/recovery.md says. Afterwards nobody else has a way in."""
+        """As docs/factors.md says. Afterwards nobody else has a way in."""
         people = self.people
         if self.exists(account := self.pick(list(people.accounts.values()))):
             phone = people.new_number(account.owner)

@@ -1,4 +1,4 @@
-"""A code alone does not open an account whose number may be recycled. See docs/recovery.md."""
+"""A code alone does not open an account whose number may be recycled. See docs/factors.md."""
 
 from hmdp.core.settings import Setting, types
 

@@ -88,7 +88,7 @@ class RecoveryCodes:
         login_at = int(stored_at or 0)
         used = [row.used_at or 0 for row in self._rows(user.id)]
         left = used.count(0)
-        # Release 2 did not record the proof, so assume a code if none is left.
+        # Version 1.1 did not record the proof, so assume a code if none is left.
         is_by_a_code = proof == RECOVERY_CODE or (proof is None and not left)
         if not (is_by_a_code and any(0 <= login_at - at <= _LONGEST_LOGIN for at in used)):
             return None

@@ -1,1 +1,1 @@
-"""Uploading a profile picture. See docs/pages.md."""
+"""Uploading a profile picture. See docs/branding.md."""

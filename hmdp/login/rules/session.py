@@ -1,6 +1,7 @@
 """What comes before and after a session is stored.
 
-The account is read again after the session is stored, so a ban needs no lock. See docs/sessions.md.
+The account is read again after the session is stored, so a ban needs no lock.
+See docs/internals.md.
 """
 
 from collections.abc import Callable, Mapping, Sequence

@@ -1,1 +1,1 @@
-"""End sessions so that they stay ended. See "Revocation" in docs/sessions.md."""
+"""End sessions so that they stay ended. See "Revocation" in docs/internals.md."""

@@ -78,7 +78,7 @@ def _missed_revocation(db: Database, user_id: int, session_id: str, seen: int) -
     for revocation in recorded:
         if revocation.covers(session_id, seen):
             return revocation.reason
-    # Release 1 wrote no row for a revoke-all, only its time in the account state.
+    # Version 1.0 wrote no row for a revoke-all, only its time in the account state.
     if row and row.revoked_all_at and row.revoked_all_at not in {each.cutoff for each in recorded}:
         return EndReason(row.revoke_all_reason) if seen < row.revoked_all_at else None
     return None

@@ -1,4 +1,4 @@
-"""Apply each revocation that a Redis master lacks. See "Revocation" in docs/sessions.md."""
+"""Apply each revocation that a Redis master lacks. See "Revocation" in docs/internals.md."""
 
 import logging
 from collections import defaultdict
