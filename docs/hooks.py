@@ -27,7 +27,7 @@ def on_files(files: Files, config: MkDocsConfig) -> None:
             return link  # MkDocs reports it if it is broken
         path = file.relative_to(PROJECT).as_posix()
         code = f"````{file.suffix[1:]}\n{file.read_text('utf-8')}````"
-        page = f"---\nsearch: {{exclude: true}}\n---\n# {path}\n\n{code}"
+        page = f"---\nsearch: {{exclude: true}}\nhide: [navigation, toc]\n---\n# {path}\n\n{code}"
         add(f"source/{path}.md", page, inclusion=InclusionLevel.NOT_IN_NAV)
         return f"source/{path}.md"
 

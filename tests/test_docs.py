@@ -39,7 +39,7 @@ def test_a_chinese_page_has_the_commands_and_settings_of_the_english_one(page):
         return {
             "blocks": [re.sub(r" +# .*", "", block) for block in blocks(page)],
             "inline": set(re.findall(r"`([^`]+)`", prose)),
-            "defaults": {name: re.findall(r"`.*?`|[\d.]+|true|false", cell) for name, cell in rows},
+            "defaults": {name: {*re.findall(r"`.*?`|[\d.]+|true|false", it)} for name, it in rows},
             "headings": re.findall("^#+", prose, re.M),
         }
 

@@ -1,3 +1,9 @@
+"""Delete an account after a cooling-off period.
+
+`postpone` notes the day, logs the user out and refuses. Their next login cancels the request. An
+admin's deletion is postponed too, so the user can cancel that unless they are banned.
+"""
+
 from datetime import date, timedelta
 
 import click

@@ -1,3 +1,5 @@
+"""Ask for a real name. It has its own table, because any logged-in user can read a nickname."""
+
 from flask import Blueprint, Response, abort, g, redirect, render_template, request, url_for
 
 from hmdp import users

@@ -16,6 +16,7 @@ DISCOUNT = 10
 def home() -> str:
     # This path is public, so g.user may be None.
     coupon = g.user and db.session.scalar(db.select(Coupon).filter_by(user_id=g.user.id))
+    # Each Buy form carries a random key, so that a double click orders once.
     teas = [(tea, price, secrets.token_hex(16)) for tea, price in PRICES.items()]
     return render_template("home.html", teas=teas, discount=DISCOUNT, has_coupon=bool(coupon))
 

@@ -6,6 +6,7 @@ from functools import partial
 from itertools import count, permutations, product
 
 import pytest
+import redis
 import requests
 
 from hmdp.sessions.store import Sessions
@@ -312,9 +313,13 @@ def test_nothing_is_read_from_a_master_that_was_demoted(make, tmp_path, stack):
     group.master.client.replicaof("127.0.0.1", servers.free_port())
     assert status(site, token) == status(site, "0" * 32) == 503
     eventually(lambda: site.get("/readyz").status_code == 503, 2)
-    assert make(REDIS_URL=group.url).get("/readyz").status_code == 503
+    new_node = make(REDIS_URL=group.url)
+    assert new_node.get("/readyz").status_code == 503
+    with pytest.raises(redis.ConnectionError, match="is a replica"):
+        new_node.own_redis()
     group.master.client.replicaof("NO", "ONE")
     eventually(lambda: status(site, token) == site.get("/readyz").status_code == 200, 2)
+    eventually(lambda: new_node.own_redis().ping(), 2)
 
 
 def test_sentinels_that_only_name_the_master_are_enough(make, tmp_path, stack):

@@ -28,6 +28,7 @@ class Sentinel(Topology):
         self._options = options
         self._nodes: dict[Address, Node] = {}  # the servers that are named as the master
         self._master: Node | None = None
+        self._replicas: set[Node] = set()  # those that last said that they are replicas
         self._forbidding: set[Node] = set()  # servers whose ACL refuses our optional check
         self._last_error = ""
         self._lookup = Lookup(self._follow_master, interval=0.25)
@@ -42,8 +43,9 @@ class Sentinel(Topology):
 
     def discover_master(self, _service: str) -> Address:
         """Tell redis-py's pool where the master is, even if it is too slow for our timeout."""
-        self._lookup.run_if_due(wait_for_others=not self._nodes)
-        if not (named := self._nodes):
+        self._lookup.run_if_due(wait_for_others=self._master is None)
+        named = {at: node for at, node in self._nodes.items() if node not in self._replicas}
+        if not named:
             raise MasterNotFoundError(f"found no master through the Sentinels: {self._last_error}")
         return max(named, key=lambda address: named[address] is self._master)
 
@@ -110,7 +112,9 @@ class Sentinel(Topology):
             if node.breaker.is_tripped:
                 return node is self._master  # its breaker refuses calls until it answers again
             if node.client.info("replication")["role"] == "master":
+                self._replicas.discard(node)
                 return True
+            self._replicas = {node} | self._replicas.intersection(self._nodes.values())
             self._last_error = "the server that they name is a replica"
         except NoPermissionError:
             self._forbidding.add(node)

@@ -122,7 +122,8 @@ export class Hmdp {
   me(): Promise<User>;
   /** Ends the session, and then forgets its token. */
   logOut(): Promise<void>;
-  /** The usual `fetch`, with the token if the address is under `baseUrl` or `origins`. A path follows `baseUrl`. */
+  /** The usual `fetch`, with the token if the address is under `baseUrl` or `origins`. A path follows `baseUrl`.
+   * With the option `request`, the body is a text, and the response has only `ok`, `status`, `headers.get`, `text` and `json`. */
   fetch(url: string | URL, options?: RequestInit): Promise<Response>;
   /** Calls any of the API's routes, with `fields` as its body or a GET's query, and gives its whole answer. `fields` may be a `FormData`. `timeout` is 12 seconds by default. */
   call<Data = any>(
