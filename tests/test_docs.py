@@ -64,7 +64,7 @@ def test_every_page_that_the_code_names_exists():
 
 @pytest.mark.parametrize("page", ["docs/walkthrough.md", "docs/walkthrough.zh.md"])
 def test_the_walkthroughs_faults_print_what_it_says(page, capsys):
-    *examples, _exercise = blocks(page, "python")
+    examples = blocks(page, "python")[:4]  # the others check the exercises
     exec("".join(examples), runpy.run_path(str(PROJECT / "examples/tutorial/app.py")))
     printed = re.findall("^(True|False)$", capsys.readouterr().out, re.M)
     assert printed == re.findall("# (True|False)", "".join(examples))
