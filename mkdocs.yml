@@ -19,9 +19,7 @@ plugins:
       separator: '[\s\u200b\-,.:/()，。、：（）]+'
 
 markdown_extensions:
-  - pymdownx.superfences:
-      custom_fences:
-        - {name: mermaid, class: mermaid, format: !!python/name:pymdownx.superfences.fence_code_format ""}
+  - pymdownx.superfences  # without Mermaid, whose script from a CDN stalls the search if it fails
   - toc:
       permalink: true
       slugify: !!python/name:markdown.extensions.toc.slugify_unicode

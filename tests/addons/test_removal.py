@@ -10,8 +10,9 @@ import pytest
 
 from hmdp.login.rules.proofs import Factors
 from tests.factors import App, Passkey
+from tests.manual import blocks
 from tests.servers import PROJECT, environment
-from tests.support import NO_SEND_LIMITS, PASSWORD
+from tests.support import NO_SEND_LIMITS, PASSWORD, PHONE, write
 
 ADDONS = sorted(file.parent.name for file in PROJECT.glob("hmdp/addons/*/__init__.py"))
 WITH_APP, WITH_PASSKEY = "13500000001", "13500000002"
@@ -103,6 +104,17 @@ def test_a_live_session_is_told_that_its_factor_cannot_be_checked(make, clock):
     answer = site.call("DELETE", "/user/me", token, body, headers={"Accept-Language": "en"})
     assert "cannot check" in answer.json["errorMsg"]
     assert site.state(token) == "ok"
+
+
+def test_the_manuals_add_on():
+    folder = (copy := copy_of_the_project()) / "hmdp/addons/pause"
+    for name, code in zip(
+        ("__init__", "register"), blocks("docs/add-ons.md", "python"), strict=True
+    ):
+        write(folder / f"{name}.py", code)
+    client = "hmdp.create_app({'ENV': 'demo', 'SENDS_PAUSED': True}).test_client()"
+    script = f"import hmdp; print({client}.post('/user/code?phone={PHONE}').json['errorMsg'])"
+    assert python("-c", script, folder=copy).stdout == "Sending is paused.\n"
 
 
 def test_a_new_folder_is_an_add_on():
