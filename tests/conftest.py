@@ -71,6 +71,16 @@ pytest_runtest_call = pytest_runtest_setup
 
 
 @pytest.fixture(autouse=True)
+def garbage_waits_for_the_tests_end(request):
+    """Freeing earlier tests' applications can take over a second, and so fire a short timeout."""
+    is_a_state_machine = "who_gets_in" in request.node.nodeid or "_model.py" in request.node.nodeid
+    if not is_a_state_machine:  # those make too much garbage to wait
+        gc.disable()
+    yield
+    gc.enable()
+
+
+@pytest.fixture(autouse=True)
 def no_real_settings(tmp_path, monkeypatch):
     """The developer's own config.py, .env and variables may name a real SMS provider."""
     monkeypatch.chdir(tmp_path)
