@@ -61,7 +61,11 @@ def _commands() -> list[click.Command]:
 
 def _group(commands: list[click.Command], *options: click.Option) -> click.Group:
     group = click.Group("hmdp", commands, params=list(options), help=hmdp.__doc__)
-    return click.version_option(package_name="hmdp", message="hmdp %(version)s")(group)
+    return click.version_option(
+        package_name="hmdp",
+        message="hmdp %(version)s",
+        allow_from_autoenv=False,  # an image may set FLASK_VERSION for its own ends
+    )(group)
 
 
 def register_commands(app: Flask) -> None:

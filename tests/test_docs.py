@@ -8,14 +8,13 @@ import runpy
 import subprocess
 import sys
 import tomllib
-from pathlib import Path
 
 import pytest
 
 import hmdp
 from hmdp import signals, testing, users
 from tests.manual import blocks, text
-from tests.servers import PROJECT, environment
+from tests.servers import HMDP, PROJECT, environment
 from tests.support import run_hmdp, write
 
 FILES = [*PROJECT.glob("README*.md"), *PROJECT.glob("docs/*.md")]
@@ -76,13 +75,18 @@ def test_the_building_pages_application_passes_its_test():
     write("app.py", "\n".join(application))
     write("test_app.py", test)
     script = "import test_app; test_app.test_a_doctors_day()"
-    subprocess.run([sys.executable, "-c", script], env=environment({}), cwd=Path.cwd(), check=True)
+    subprocess.run([sys.executable, "-c", script], env=environment({}), check=True)
 
 
 def test_the_version_is_the_one_that_the_upgrading_page_names():
     version = tomllib.loads(text("pyproject.toml"))["project"]["version"]
     assert run_hmdp("--version").stdout.strip() == f"hmdp {version}"
     assert f"`hmdp {version}`" in text("docs/upgrading.md")
+
+
+def test_the_variable_flask_version_is_not_taken_for_the_option():
+    env = environment({}) | {"FLASK_VERSION": "3.1.3"}
+    assert "promote" in subprocess.check_output([*HMDP, "users", "--help"], env=env, text=True)
 
 
 def test_the_security_page_has_every_requirement_and_names_real_tests():
