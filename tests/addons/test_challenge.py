@@ -2,7 +2,6 @@
 
 import base64
 import json
-import re
 from collections import Counter
 from functools import partial
 
@@ -12,8 +11,8 @@ import pytest
 from hmdp import Refused, signals
 from hmdp.client import Client, HmdpError
 from tests import servers
+from tests.manual import blocks
 from tests.providers import webhook
-from tests.servers import PROJECT
 from tests.support import OTHER_PHONE, PHONE, at_once, console_code, outcome, phones
 
 
@@ -95,8 +94,8 @@ def test_sends_that_sent_nothing_are_no_unused_codes(make, mock):
 
 
 def test_the_docs_captcha_spares_only_a_users_own_phone(site):
-    token, guide = site.login(), PROJECT / "docs/abuse.md"
-    [snippet] = re.findall(r"```python\n(.*?)```", guide.read_text("utf-8"), re.DOTALL)
+    token = site.login()
+    [snippet] = blocks("docs/abuse.md", "python")
     exec(snippet, names := {"app": site.app, "vendor_accepts": "good".__eq__})
 
     def send(phone, token=None, **more):

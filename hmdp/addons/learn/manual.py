@@ -9,9 +9,13 @@ _PROJECT = Path(__file__).resolve().parents[3]
 _LINK = re.compile(r"\]\(([\w./-]+)[)#]")
 
 
+def is_here() -> bool:
+    return (_PROJECT / "docs/walkthrough.md").is_file()
+
+
 def files() -> dict[str, Path]:
     """Return the pages and what they link to, by name. Any other file may hold a secret."""
-    if not (_PROJECT / "docs/walkthrough.md").is_file():
+    if not is_here():
         return {}
     pages = [*_PROJECT.glob("README*.md"), *_PROJECT.glob("docs/*.md")]
     linked = (page.parent / to for page in pages for to in _LINK.findall(_text(page)))

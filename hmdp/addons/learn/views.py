@@ -31,7 +31,7 @@ def _only_for_this_machine() -> None:
 def page() -> str:
     phone, _ = example_phones(current_services().settings.regions[0])
     name = f"docs/walkthrough{'.zh' if current_language().startswith('zh') else ''}.md"
-    walkthrough = name in manual.files() and url_for(".read", name=name)
+    walkthrough = manual.is_here() and url_for(".read", name=name)
     html = render_template("hmdp/learn/page.html", phone=phone, walkthrough=walkthrough, **_keys())
     return shorten_tokens(html)
 
