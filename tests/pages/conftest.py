@@ -9,6 +9,11 @@ from tests.browser import PHONE_SCREEN, chromium, delay_answers
 from tests.support import PHONE, as_under
 
 _LOOPBACK = re.compile(r"http://(127\.0\.0\.1|([\w.]+\.)?localhost):|data:")
+# A page that finds its session changed goes elsewhere, which would interrupt a test's next step.
+_CHECKS_ON_DEMAND = """{
+  const repeat = window.setInterval;
+  window.setInterval = (work, ms) => (work.name === "ask" ? (window.ask = work) : repeat(work, ms));
+}"""
 
 
 @pytest.fixture(scope="package")
@@ -19,10 +24,13 @@ def browser():
 
 @pytest.fixture
 def visit(browser):
-    """Each call is another browser. Errors, alerts and requests elsewhere fail the test."""
+    """Each call is another browser. Errors, alerts and requests elsewhere fail the test.
+
+    Without `timed_checks`, a page asks about its session only at `check_session`.
+    """
     contexts, troubles = [], []
 
-    def open_page(url, token=None, *, locale="en-GB", prepare=None, **options):
+    def open_page(url, token=None, *, locale="en-GB", prepare=None, timed_checks=False, **options):
         contexts.append(browser.new_context(viewport=PHONE_SCREEN, locale=locale, **options))
         if token:
             contexts[-1].add_cookies([{"name": "hmdp_session", "value": token, "url": origin(url)}])
@@ -34,6 +42,8 @@ def visit(browser):
         delay_answers(page)
         if prepare:
             prepare(page)
+        if not timed_checks:
+            page.context.add_init_script(_CHECKS_ON_DEMAND)
         page.goto(url)
         return page
 

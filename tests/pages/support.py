@@ -66,8 +66,8 @@ def send_code(page, site, field="#code", phone=PHONE):
 
 
 def check_session(page):
-    """As when the user comes back to the tab, so that a test need not wait for the next check."""
-    page.evaluate("document.dispatchEvent(new Event('visibilitychange'))")
+    """Do what the page's timer would do."""
+    page.evaluate("void window.ask()")
 
 
 def pass_time(page, seconds):

@@ -27,13 +27,9 @@ def become(page, site, token):
     page.context.add_cookies([{"name": "hmdp_session", "value": token, "url": site.url}])
 
 
-def without_checks(page):
-    page.route("**/auth/status", lambda route: route.abort())
-
-
 def test_a_tab_of_one_account_changes_nothing_of_another(web, visit):
     first, second = web.with_password(), web.with_password(OTHER_PHONE)
-    page = visit(f"{web.url}/me", first, prepare=without_checks)
+    page = visit(f"{web.url}/me", first)
     page.get_by_label("Nickname").fill("meant for the first")
     become(page, web, second)
     submit(page, "Save")
@@ -48,15 +44,14 @@ def test_a_tab_of_one_account_changes_nothing_of_another(web, visit):
     expect(page.locator(".who")).to_contain_text("138****8000")
     assert (web.state(first), web.state(second)) == ("ok", "ok")
 
-    page.unroute("**/auth/status")
     become(page, web, second)
-    with page.expect_navigation():
-        check_session(page)
+    with page.expect_navigation():  # as the user comes back to the tab
+        page.evaluate("document.dispatchEvent(new Event('visibilitychange'))")
     expect(page.locator(".who")).to_contain_text("139****9000")
 
 
 def test_a_page_learns_of_a_kick_within_five_seconds(web, visit):
-    page = visit(f"{web.url}/me", web.login())
+    page = visit(f"{web.url}/me", web.login(), timed_checks=True)
     web.call("DELETE", "/user/sessions", web.login())
     expect(page.get_by_text("logged out from another device")).to_be_visible(timeout=5000)
     assert page.url == f"{web.url}/login?next=%2Fme"
@@ -184,7 +179,7 @@ def test_a_remembered_login_that_idles_out_says_so(host, visit, clock):
 
 def test_a_download_is_readable_and_only_of_the_account_that_the_tab_shows(web, visit):
     edit(web, first := web.login(), nickName=MARKUP, gender=True)
-    page = visit(f"{web.url}/me#security", first, prepare=without_checks)
+    page = visit(f"{web.url}/me#security", first)
     with page.expect_download() as download:
         page.get_by_role("link", name="Download").click()
     become(page, web, web.login(OTHER_PHONE))
