@@ -46,10 +46,15 @@ EXTERNAL_FIXTURES = (*SERVER_FIXTURES, "own_redis", "snapshots", "tls", "browser
 def pytest_collection_modifyitems(items):
     """Mark a test as `external` if it takes one of those fixtures, or its name as a parameter."""
     for item in items:
-        parameters = item.callspec.params.values() if hasattr(item, "callspec") else ()
-        if any(name in EXTERNAL_FIXTURES for name in (*item.fixturenames, *parameters)):
+        if _takes(item, EXTERNAL_FIXTURES):
             item.add_marker("external")
+    items.sort(key=lambda item: _takes(item, ("sentinel", "cluster")))  # idle, these still use CPU
     items.sort(key=lambda item: "who_gets_in" not in item.nodeid)  # the slowest tests start first
+
+
+def _takes(item, fixtures):
+    parameters = item.callspec.params.values() if hasattr(item, "callspec") else ()
+    return any(name in fixtures for name in (*item.fixturenames, *parameters))
 
 
 def pytest_collection_finish():
