@@ -119,6 +119,18 @@ def test_a_logout_in_another_tab_leaves_nothing_in_this_one(web, visit):
     assert stored_in_the_tab(page) == "[{},{},null]"
 
 
+def test_a_check_during_a_slow_logout_does_not_decide_where_it_leads(web, visit):
+    page, held = visit(f"{web.url}/me", token := web.login()), []
+    page.route("**/user/logout", lambda route: held.append(route))
+    with page.expect_request("**/user/logout"):
+        press(page, "Log out")
+    web.post("/user/logout", token)
+    with page.expect_navigation():
+        page.evaluate("window.ask()")  # unlike check_session, this waits for the answer
+        held[0].continue_()
+    assert page.url == f"{web.url}/login"
+
+
 def test_text_in_an_applications_own_form_keeps_the_page_open(web, visit):
     page = visit(f"{web.url}/me", token := web.login())
     page.evaluate("document.querySelector('main').prepend(document.createElement('textarea'))")
